@@ -1,0 +1,87 @@
+// Package cache keeps downloads between runs, in the user's cache folder.
+//
+// The cache only ever saves time: an entry that is missing, damaged or cannot
+// be written is a miss, never an error. Processes may share it and be killed
+// at any moment.
+package cache
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+)
+
+// DirVariable names the environment variable that moves the cache.
+const DirVariable = "KUBECTL_BOOTSTRAP_CACHE"
+
+// Bucket is a folder of the cache that holds one kind of entry.
+type Bucket string
+
+// Get returns what Put stored under key.
+func (b Bucket) Get(key string) ([]byte, bool) {
+	path, err := b.path(key)
+	if err != nil {
+		return nil, false
+	}
+	entry, err := os.ReadFile(path)
+	if err != nil || len(entry) < crc32.Size {
+		return nil, false
+	}
+	data := entry[crc32.Size:]
+	if binary.BigEndian.Uint32(entry) != crc32.ChecksumIEEE(data) {
+		return nil, false
+	}
+	return data, true
+}
+
+// Put stores the parts, joined, under key. Readers see the old entry or the new one.
+func (b Bucket) Put(key string, parts ...[]byte) {
+	if path, err := b.path(key); err == nil {
+		_ = replace(path, parts)
+	}
+}
+
+func (b Bucket) path(key string) (string, error) {
+	dir := os.Getenv(DirVariable)
+	if dir == "" {
+		home, err := os.UserCacheDir()
+		if err != nil {
+			return "", err
+		}
+		dir = filepath.Join(home, "kubectl-bootstrap")
+	}
+	name := sha256.Sum256([]byte(key))
+	return filepath.Join(dir, string(b), hex.EncodeToString(name[:])), nil
+}
+
+// replace writes a checksum in place of calling fsync, which would cost more
+// than many of the downloads that it saves.
+func replace(path string, parts [][]byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".partial-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+
+	var sum uint32
+	for _, part := range parts {
+		sum = crc32.Update(sum, crc32.IEEETable, part)
+	}
+	err = binary.Write(file, binary.BigEndian, sum)
+	for _, part := range parts {
+		if err == nil {
+			_, err = file.Write(part)
+		}
+	}
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
