@@ -1,0 +1,158 @@
+package charts
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"helm.sh/helm/v3/pkg/helmpath"
+	helmregistry "helm.sh/helm/v3/pkg/registry"
+	"oras.land/oras-go/v2"
+	"oras.land/oras-go/v2/content"
+	"oras.land/oras-go/v2/errdef"
+	"oras.land/oras-go/v2/registry"
+	orasremote "oras.land/oras-go/v2/registry/remote"
+	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/credentials"
+)
+
+// fromRegistry talks to the registry itself: Helm's client takes no context,
+// and cannot skip an archive that is cached.
+func (f *Finder) fromRegistry(ctx context.Context, source Source, reference string) (*Chart, error) {
+	// A tag cannot hold the + of a version, so Helm writes _ for it.
+	repository, err := orasremote.NewRepository(strings.ReplaceAll(strings.TrimPrefix(reference, "oci://"), "+", "_"))
+	if err != nil {
+		return nil, fmt.Errorf("%s is not of the form oci://HOST/PATH[:TAG][@DIGEST]", withoutSecrets(reference))
+	}
+	client, err := f.client(ctx, source.tlsFiles())
+	if err != nil {
+		return nil, err
+	}
+	repository.PlainHTTP = source.PlainHTTP
+	repository.Client = &auth.Client{
+		Client:     client,
+		Header:     http.Header{"User-Agent": {userAgent}},
+		Cache:      auth.NewCache(),
+		Credential: source.registryCredential,
+	}
+
+	found, err := retrying(ctx, func() (*Chart, error) { return pull(ctx, source, repository) })
+	hint := ""
+	switch status := statusOf(err); {
+	case err == nil:
+		return found, nil
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, errors.Is(err, auth.ErrBasicCredentialNotFound):
+		hint = `: check --repository-username and --repository-password, or run "helm registry login"`
+	case errors.Is(err, http.ErrSchemeMismatch):
+		hint = ": pass --plain-http"
+	}
+	return nil, fmt.Errorf("pull %s: %w%s", repository.Reference, err, hint)
+}
+
+func pull(ctx context.Context, source Source, repository *orasremote.Repository) (*Chart, error) {
+	manifest, err := fetchManifest(ctx, repository, source.Version)
+	if err != nil {
+		return nil, err
+	}
+	layer, err := layerOf(manifest, helmregistry.ChartLayerMediaType, helmregistry.LegacyChartLayerMediaType)
+	if err != nil {
+		return nil, fmt.Errorf("it is not a Helm chart: %w", err)
+	}
+	archive, err := cachedArchive(layer.Digest.String(), func() ([]byte, error) { return content.FetchAll(ctx, repository, layer) })
+	if err != nil {
+		return nil, err
+	}
+	filename := path.Base(repository.Reference.Repository) + ".tgz"
+	found, err := fromArchive(Source{}, filename, archive, nil)
+	if err != nil || !source.Verify {
+		return found, err
+	}
+	// The provenance file knows the archive by the name that packaging gave it.
+	filename = found.loaded.Name() + "-" + found.loaded.Metadata.Version + ".tgz"
+	return fromArchive(source, filename, archive, func() ([]byte, error) {
+		layer, err := layerOf(manifest, helmregistry.ProvLayerMediaType)
+		if err != nil {
+			return nil, err
+		}
+		return content.FetchAll(ctx, repository, layer)
+	})
+}
+
+func fetchManifest(ctx context.Context, repository *orasremote.Repository, version string) (*ocispec.Manifest, error) {
+	tag := repository.Reference.Reference
+	if tag != "" && !strings.Contains(tag, ":") && version != "" && !satisfies(tagVersion(tag), version) {
+		return nil, fmt.Errorf("the tag %s contradicts the version %s", tag, version)
+	}
+	if tag != "" {
+		return fetchTagged(ctx, repository, tag)
+	}
+	// An exact version needs no list of tags, which some registries deny.
+	if _, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v")); err == nil {
+		if manifest, err := fetchTagged(ctx, repository, version); !errors.Is(err, errdef.ErrNotFound) {
+			return manifest, err
+		}
+	}
+	tags, err := registry.Tags(ctx, repository)
+	if err != nil {
+		return nil, err
+	}
+	for i := range tags {
+		tags[i] = tagVersion(tags[i])
+	}
+	if version, err = chooseVersion(tags, version); err != nil {
+		return nil, err
+	}
+	return fetchTagged(ctx, repository, version)
+}
+
+func fetchTagged(ctx context.Context, repository *orasremote.Repository, version string) (*ocispec.Manifest, error) {
+	_, text, err := oras.FetchBytes(ctx, repository, strings.ReplaceAll(version, "+", "_"), oras.DefaultFetchBytesOptions)
+	if err != nil {
+		return nil, err
+	}
+	manifest := &ocispec.Manifest{}
+	return manifest, json.Unmarshal(text, manifest)
+}
+
+func tagVersion(tag string) string {
+	return strings.ReplaceAll(tag, "_", "+")
+}
+
+func layerOf(manifest *ocispec.Manifest, mediaTypes ...string) (ocispec.Descriptor, error) {
+	for _, layer := range manifest.Layers {
+		if slices.Contains(mediaTypes, layer.MediaType) {
+			return layer, nil
+		}
+	}
+	return ocispec.Descriptor{}, fmt.Errorf("no layer has the type %s", mediaTypes[0])
+}
+
+// registryCredential looks afresh on every run, since stored tokens expire:
+// in the source, then in Helm's logins, then in Docker's.
+func (s Source) registryCredential(ctx context.Context, host string) (auth.Credential, error) {
+	if s.Username != "" || s.Password != "" {
+		return auth.Credential{Username: s.Username, Password: s.Password}, nil
+	}
+	options := credentials.StoreOptions{DetectDefaultNativeStore: true}
+	var stores []credentials.Store
+	// Helm leaves an empty file behind, which is not valid but means no logins.
+	if helm, err := credentials.NewStore(cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath(helmregistry.CredentialsFileBasename)), options); err == nil {
+		stores = append(stores, helm)
+	}
+	if docker, err := credentials.NewStoreFromDocker(options); err == nil {
+		stores = append(stores, docker)
+	}
+	if len(stores) == 0 {
+		return auth.EmptyCredential, nil
+	}
+	return credentials.Credential(credentials.NewStoreWithFallbacks(stores[0], stores[1:]...))(ctx, host)
+}
