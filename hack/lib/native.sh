@@ -3,7 +3,7 @@
 # namespaces. The node has no route out, no DNS and no StorageClass.
 
 source "$root/hack/lib/native-config.sh"
-source "$root/hack/lib/native-images.sh"
+source "$root/hack/lib/image.sh"
 
 host_ip=192.168.$id.1
 node_ip=192.168.$id.2
@@ -42,6 +42,17 @@ connect_network() {
   for link in lo eth0 cni0; do ip -n "$name" link set "$link" up; done
   # Service addresses need a route to be translated; everything else is unreachable.
   ip -n "$name" route add 10.96.0.0/16 dev cni0
+}
+
+# The node can pull nothing, so its first images are made from the system's busybox.
+load_base_images() {
+  local applet path='"Env":["PATH=/usr/local/bin:/usr/bin:/bin"]'
+  mkdir -p busybox/{bin,tmp}
+  chmod 1777 busybox/tmp
+  cp /bin/busybox busybox/bin/
+  for applet in $(busybox --list | grep -vx busybox); do ln -s busybox "busybox/bin/$applet"; done
+  load_directory busybox "{$path}" docker.io/library/busybox:1.35
+  load_directory busybox "{$path,"'"Entrypoint":["sh","-c","trap exit TERM; sleep 999999 & wait"]}' cluster.invalid/pause:1
 }
 
 driver_up() (

@@ -71,17 +71,17 @@ func (c *Cluster) hack(script string, args ...string) (string, error) {
 	return output(exec.Command(filepath.Join(root, "hack", script), args...))
 }
 
-// build compiles a main package of the checkout for an operating system and returns the program.
-func (c *Cluster) build(pkg, goos string) (string, error) {
-	return c.once("build "+pkg+" "+goos, func() (string, error) {
+// plugin builds the plugin from the checkout.
+func (c *Cluster) plugin() (string, error) {
+	return c.once("plugin", func() (string, error) {
 		root, err := c.root()
 		if err != nil {
 			return "", err
 		}
-		program := filepath.Join(root, "bin", "e2e", goos, filepath.Base(pkg))
-		cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", program, pkg)
+		program := filepath.Join(root, "bin", "e2e", "kubectl-bootstrap")
+		cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", program, "./cmd/kubectl-bootstrap")
 		cmd.Dir = root
-		cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos)
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 		_, err = output(cmd)
 		return program, err
 	})

@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/stretchr/testify/require"
@@ -30,7 +29,7 @@ func (e *Env) Plugin() string {
 	if path := os.Getenv("E2E_PLUGIN"); path != "" {
 		return e.must(filepath.Abs(path))
 	}
-	return e.must(e.cluster.build("./cmd/kubectl-bootstrap", runtime.GOOS))
+	return e.must(e.cluster.plugin())
 }
 
 // Tool returns the path of one of the tools that hack/tool knows.
