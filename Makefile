@@ -1,0 +1,63 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+
+# One set of flags for every build, so that dependencies compile once.
+export CGO_ENABLED := 0
+export GOFLAGS ?= -trimpath
+
+# The tag, or a version below every release for a checkout that has none.
+export VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo "v0.0.0-g$$(git rev-parse --short HEAD)")
+export GO_LDFLAGS = -s -w -X main.version=$(VERSION)
+
+DIST ?= dist
+HOST = $(shell go env GOHOSTOS)_$(shell go env GOHOSTARCH)
+PLUGIN := bin/kubectl-bootstrap
+SCRIPTS = $(shell grep -rlE '^\#(!.*bash| shellcheck shell)' hack .ci)
+E2E = E2E_PLUGIN=$(CURDIR)/$(PLUGIN) go test ./test/e2e -count=1 -parallel=6
+KREW = KREW_NO_UPGRADE_CHECK=1 "$$(hack/tool krew)"
+KREW_TEMPLATE = go -C hack run ./packaging ../plugins.yaml krew-template
+
+.PHONY: help build install dist demo test test-unit test-e2e soak lint generate clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
+
+build: ## Build bin/kubectl-bootstrap
+	go build -ldflags '$(GO_LDFLAGS)' -o $(PLUGIN) ./cmd/kubectl-bootstrap
+
+install: ## Build the plugin and install it with krew, under ~/.krew or KREW_ROOT
+	hack/dist '$(DIST)' $(HOST)
+	@$(KREW) uninstall bootstrap &>/dev/null || true
+	$(KREW) install --manifest '$(DIST)/bootstrap.yaml' --archive '$(DIST)'/kubectl-bootstrap_*_$(HOST).tar.gz
+
+dist: ## Build archives, checksums and a krew manifest in dist/; PLATFORMS=linux_amd64 narrows it
+	hack/dist '$(DIST)' $(PLATFORMS)
+
+demo: build ## Run the plugin on examples/ in a throwaway cluster
+	@hack/demo
+
+test: test-unit test-e2e ## Run the unit and end-to-end tests
+
+test-unit: ## Run the tests that need no cluster
+	go test -short ./...
+	go -C hack test ./...
+
+test-e2e: build ## Run the built plugin against a throwaway cluster
+	$(E2E) -timeout=25m
+
+soak: build ## Run the whole fault suite; FAULT_SEED picks other faults
+	FAULT_SUITE=full $(E2E) -timeout=3h -run='^TestFaults' -v
+
+lint: ## Run the linters, and check that generated files are current
+	go vet ./...
+	go -C hack vet ./...
+	"$$(hack/tool golangci-lint)" run
+	cd hack && "$$(./tool golangci-lint)" run
+	"$$(hack/tool shellcheck)" $(SCRIPTS)
+	$(KREW_TEMPLATE) | diff .krew.yaml - || { echo 'run `make generate`' >&2; exit 1; }
+
+generate: ## Rewrite the generated files
+	$(KREW_TEMPLATE) >.krew.yaml
+
+clean: ## Remove what was built
+	rm -rf bin dist
