@@ -1,0 +1,83 @@
+// Package settings reads the struct tags with which pkg/spec declares each
+// setting once, for its flag, file field, default and reference entry:
+//
+//	json     the field's name in a bootstrap file
+//	help     one line on what it does
+//	default  its value when unset
+//	flag     its flag, then aliases, where not the kebab case of json; "-" for none
+//	group    the heading under which help lists the flag
+//	path     "true" for paths, which in a file are relative to that file
+package settings
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+)
+
+// Setting is one declared field of a struct.
+type Setting struct {
+	reflect.StructField
+
+	Key     string
+	Help    string
+	Default string
+	Group   string
+	IsPath  bool
+	// Flags holds the flag's name and then its aliases. It is empty when there is no flag.
+	Flags []string
+}
+
+// Of returns the settings of a struct type, in declaration order.
+func Of(structType reflect.Type) []Setting {
+	var all []Setting
+	for field := range structType.Fields() {
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if key == "" || key == "-" {
+			continue
+		}
+		setting := Setting{
+			StructField: field,
+			Key:         key,
+			Help:        field.Tag.Get("help"),
+			Default:     field.Tag.Get("default"),
+			Group:       field.Tag.Get("group"),
+			IsPath:      field.Tag.Get("path") == "true",
+		}
+		switch flag := field.Tag.Get("flag"); flag {
+		case "-":
+		case "":
+			setting.Flags = []string{Kebab(key)}
+		default:
+			setting.Flags = strings.Split(flag, ",")
+		}
+		all = append(all, setting)
+	}
+	return all
+}
+
+// Kebab turns a camel-case key into a flag's name: tlsCACert into tls-ca-cert.
+func Kebab(key string) string {
+	boundary := regexp.MustCompile(`([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z])`)
+	return strings.ToLower(boundary.ReplaceAllString(key, "$1$3-$2$4"))
+}
+
+// SetDefaults gives each unset field of the struct that target points to its declared default.
+func SetDefaults(target any) {
+	value := reflect.ValueOf(target).Elem()
+	for declared, field := range value.Fields() {
+		text := declared.Tag.Get("default")
+		switch {
+		case text == "" || !field.IsZero():
+		case field.Kind() == reflect.String:
+			field.SetString(text)
+		default:
+			if err := yaml.Unmarshal([]byte(text), field.Addr().Interface()); err != nil {
+				panic(fmt.Sprintf("the default tag of %s.%s does not fit its type: %v", value.Type(), declared.Name, err))
+			}
+		}
+	}
+}

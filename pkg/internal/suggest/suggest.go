@@ -1,0 +1,34 @@
+// Package suggest finds what a mistyped word was meant to be.
+package suggest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Closest returns the candidate that word nearly is, or "". Case, dashes and
+// underscores are ignored, so that create_namespace finds createNamespace.
+func Closest(word string, candidates []string) string {
+	plain := strings.NewReplacer("_", "", "-", "")
+	word = plain.Replace(strings.ToLower(word))
+	best, limit := "", 2
+	if len(word) <= 4 {
+		limit = 1
+	}
+	for _, candidate := range candidates {
+		if distance := levenshtein.ComputeDistance(word, plain.Replace(strings.ToLower(candidate))); distance <= limit {
+			best, limit = candidate, distance-1
+		}
+	}
+	return best
+}
+
+// Hint returns `; did you mean "x"?` to end an error with, or "".
+func Hint(word string, candidates []string) string {
+	if closest := Closest(word, candidates); closest != "" {
+		return fmt.Sprintf("; did you mean %q?", closest)
+	}
+	return ""
+}

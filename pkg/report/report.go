@@ -1,0 +1,119 @@
+// Package report holds the one result type that every command prints with -o.
+package report
+
+// The identity of the report format.
+const (
+	APIVersion = "bootstrap/v1"
+	Kind       = "Report"
+)
+
+// Report says what a run found and did. A command on one component has one step.
+type Report struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Context    string `json:"context"`
+	DryRun     bool   `json:"dryRun"`
+	Steps      []Step `json:"steps"`
+	// Error is why the run failed, when no single step is to blame.
+	Error string `json:"error,omitempty"`
+}
+
+// Step is the result for one component.
+type Step struct {
+	Name      string `json:"name"`
+	Type      string `json:"type"`
+	Namespace string `json:"namespace"`
+	State     State  `json:"state"`
+	// Action is what was done or, in a preview, is to be done.
+	Action   Action    `json:"action"`
+	Ready    bool      `json:"ready"`
+	Changes  []Change  `json:"changes"`
+	Problems []Problem `json:"problems"`
+	Outputs  Outputs   `json:"outputs"`
+	// Version is the component's version, where status knows one.
+	Version  string   `json:"version,omitempty"`
+	Kept     []Kept   `json:"kept,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Message is why the step failed or was skipped.
+	Message string `json:"message,omitempty"`
+}
+
+// Outputs are the values that a step offers to scripts and to later steps.
+type Outputs map[string]any
+
+// State is how a step found its component.
+type State string
+
+// The states in which a component can be found.
+const (
+	Absent   State = "absent"   // not installed
+	Outdated State = "outdated" // installed from other inputs
+	Drifted  State = "drifted"  // changed by someone else since
+	Broken   State = "broken"   // the last attempt failed or was cut short
+	Current  State = "current"  // as wanted
+	Unknown  State = "unknown"  // not looked at, or dependent on an earlier step
+)
+
+// Action is what a step did about the state.
+type Action string
+
+// The actions that a step can take.
+const (
+	Installed Action = "installed"
+	Upgraded  Action = "upgraded"
+	Repaired  Action = "repaired"
+	Unchanged Action = "unchanged"
+	Removed   Action = "removed"
+	Skipped   Action = "skipped"
+	Failed    Action = "failed"
+)
+
+// Change is a write to one object. In status it is the write that would undo drift.
+type Change struct {
+	Object    string     `json:"object"`
+	Namespace string     `json:"namespace,omitempty"`
+	Change    ChangeKind `json:"change"`
+	// Diff is a unified diff against the live object. Only previews and status have one.
+	Diff string `json:"diff,omitempty"`
+}
+
+// ChangeKind is kubectl's word for a write.
+type ChangeKind string
+
+// The kinds of write.
+const (
+	Created    ChangeKind = "created"
+	Configured ChangeKind = "configured"
+	Deleted    ChangeKind = "deleted"
+)
+
+// Problem is one reason why an object is not ready, or not gone.
+type Problem struct {
+	Object    string   `json:"object"`
+	Namespace string   `json:"namespace,omitempty"`
+	Pod       string   `json:"pod,omitempty"`
+	Container string   `json:"container,omitempty"`
+	Reason    string   `json:"reason"`
+	Message   string   `json:"message"`
+	Events    []string `json:"events,omitempty"`
+	Logs      string   `json:"logs,omitempty"`
+}
+
+// Kept is an object that was left in the cluster on purpose.
+type Kept struct {
+	Object    string `json:"object"`
+	Namespace string `json:"namespace,omitempty"`
+	Reason    string `json:"reason"`
+}
+
+// Settled reports whether the step leaves nothing to do and nothing to wait for.
+func (s Step) Settled() bool {
+	switch s.Action {
+	case Skipped:
+		return true
+	case Unchanged:
+		return s.State == Current && s.Ready
+	default:
+		return false
+	}
+}

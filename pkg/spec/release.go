@@ -1,0 +1,106 @@
+package spec
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// maxReleaseName is Helm's limit, which leaves charts room for suffixes.
+const maxReleaseName = 53
+
+// Release is a Helm release. Its settings and defaults are those of Terraform's helm_release.
+type Release struct {
+	Name      string `json:"name,omitempty" flag:"-" help:"The release's name, if not the step's"`
+	Namespace string `json:"namespace,omitempty" flag:"-" help:"The release's namespace"`
+	Chart     string `json:"chart,omitempty" flag:"-" help:"A name in the repository, REPO/NAME, a folder, an archive, an archive's URL or an oci:// reference"`
+
+	Repository       string `json:"repository,omitempty" flag:"repository,repo" group:"Chart" help:"URL of the chart's repository or registry, or the name of a configured repository"`
+	Version          string `json:"version,omitempty" group:"Chart" help:"The chart's version, or a constraint such as ^1.2. Without it, the newest"`
+	Devel            bool   `json:"devel,omitempty" group:"Chart" help:"Let the newest version be a pre-release"`
+	DependencyUpdate bool   `json:"dependencyUpdate,omitempty" group:"Chart" help:"Download the chart's missing dependencies"`
+	Verify           bool   `json:"verify,omitempty" group:"Chart" help:"Verify the chart's signature"`
+	Keyring          string `json:"keyring,omitempty" group:"Chart" path:"true" help:"Public keys to verify with, if not ~/.gnupg/pubring.gpg"`
+	Lint             bool   `json:"lint,omitempty" group:"Chart" help:"Refuse a chart in which helm lint finds errors"`
+
+	RepositoryUsername              string `json:"repositoryUsername,omitempty" flag:"repository-username,username" group:"Repository" help:"User name for the repository"`
+	RepositoryPassword              string `json:"repositoryPassword,omitempty" flag:"repository-password,password" group:"Repository" help:"Password for the repository"`
+	RepositoryCAFile                string `json:"repositoryCAFile,omitempty" flag:"repository-ca-file,ca-file" group:"Repository" path:"true" help:"Authority that signed the repository's certificate"`
+	RepositoryCertFile              string `json:"repositoryCertFile,omitempty" flag:"repository-cert-file,cert-file" group:"Repository" path:"true" help:"Client certificate for the repository"`
+	RepositoryKeyFile               string `json:"repositoryKeyFile,omitempty" flag:"repository-key-file,key-file" group:"Repository" path:"true" help:"Client key for the repository"`
+	RepositoryInsecureSkipTLSVerify bool   `json:"repositoryInsecureSkipTLSVerify,omitempty" group:"Repository" help:"Do not check the repository's certificate"`
+	PlainHTTP                       bool   `json:"plainHTTP,omitempty" group:"Repository" help:"Talk to an OCI registry without TLS"`
+	PassCredentials                 bool   `json:"passCredentials,omitempty" group:"Repository" help:"Send the credentials to every host that the repository names"`
+
+	ValuesFiles  []string       `json:"valuesFiles,omitempty" flag:"-" path:"true" help:"Files or URLs with values; later ones win"`
+	Values       map[string]any `json:"values,omitempty" flag:"-" help:"Values, merged over the files"`
+	Set          []Value        `json:"set,omitempty" flag:"-" help:"Single values, merged next"`
+	SetList      []ListValue    `json:"setList,omitempty" flag:"-" help:"Lists, merged next"`
+	SetSensitive []Value        `json:"setSensitive,omitempty" flag:"-" help:"Values that no output shows, merged last"`
+	ResetValues  bool           `json:"resetValues,omitempty" group:"Values" help:"Forget the last revision's values, even when none are given"`
+	ReuseValues  bool           `json:"reuseValues,omitempty" group:"Values" help:"Merge the given values over the last revision's"`
+
+	CreateNamespace      bool              `json:"createNamespace,omitempty" help:"Create the namespace if it is missing"`
+	NamespaceLabels      map[string]string `json:"namespaceLabels,omitempty" help:"Labels that the namespace must have, such as Pod Security's"`
+	NamespaceAnnotations map[string]string `json:"namespaceAnnotations,omitempty" help:"Annotations that the namespace must have"`
+
+	Atomic                   bool        `json:"atomic,omitempty" help:"On failure, remove a new release or roll an upgrade back. Implies waiting"`
+	CleanupOnFail            bool        `json:"cleanupOnFail,omitempty" help:"Delete the objects that a failed upgrade created"`
+	Description              string      `json:"description,omitempty" help:"Description of the revision, for helm history"`
+	DisableCRDHooks          bool        `json:"disableCRDHooks,omitempty" help:"Leave out a Helm 2 chart's crd-install hooks"`
+	DisableOpenAPIValidation bool        `json:"disableOpenAPIValidation,omitempty" flag:"disable-openapi-validation" help:"Let the server drop fields that it does not know, instead of refusing them"`
+	DisableWebhooks          bool        `json:"disableWebhooks,omitempty" flag:"disable-webhooks,no-hooks" help:"Do not run the chart's hooks"`
+	ForceUpdate              bool        `json:"forceUpdate,omitempty" help:"Upgrade objects by replacing them whole, not by patching"`
+	MaxHistory               int         `json:"maxHistory,omitempty" flag:"max-history,history-max" help:"Revisions kept; 0 for no limit"`
+	Postrender               *Postrender `json:"postrender,omitempty" flag:"-" help:"A program that rewrites the rendered manifest"`
+	RecreatePods             bool        `json:"recreatePods,omitempty" help:"Restart the workloads' pods on an upgrade or rollback"`
+	RenderSubchartNotes      *bool       `json:"renderSubchartNotes,omitempty" default:"true" help:"Include the subcharts' notes"`
+	Replace                  bool        `json:"replace,omitempty" help:"Install afresh over a failed release, with its install hooks, instead of upgrading it"`
+	SkipCRDs                 bool        `json:"skipCRDs,omitempty" flag:"skip-crds" help:"Leave out the chart's crds/ folder"`
+	TakeOwnership            bool        `json:"takeOwnership,omitempty" help:"Adopt objects that exist already, whoever owns them"`
+	WaitForJobs              bool        `json:"waitForJobs,omitempty" group:"Waiting" help:"Also wait until the release's Jobs are complete"`
+}
+
+// Value sets one key of a release's values.
+type Value struct {
+	Name  string `json:"name" help:"Helm's key path, such as a.b[0].c; a backslash escapes a dot"`
+	Value string `json:"value" help:"The value, never split on commas"`
+	Type  string `json:"type,omitempty" help:"auto, the default, makes true, false, null and integers what they look like; string does not"`
+}
+
+// ListValue sets one key of a release's values to a list.
+type ListValue struct {
+	Name  string   `json:"name" help:"Helm's key path"`
+	Value []string `json:"value" help:"The items"`
+	Type  string   `json:"type,omitempty" help:"auto or string, for each item"`
+}
+
+// Postrender is a program that reads a manifest on stdin and prints the one to use.
+type Postrender struct {
+	BinaryPath string   `json:"binaryPath" help:"The program: a path, or a name on PATH"`
+	Args       []string `json:"args,omitempty" help:"Its arguments"`
+}
+
+func (r *Release) validate(check *checker) {
+	check.valid("name", r.Name, validation.IsDNS1123Subdomain)
+	check.require(len(r.Name) <= maxReleaseName, "name", "%q is longer than Helm's limit of %d characters", r.Name, maxReleaseName)
+	check.namespace("namespace", r.Namespace)
+	check.require(r.MaxHistory >= 0, "maxHistory", "must not be negative, and is %d", r.MaxHistory)
+	check.labels("namespaceLabels", r.NamespaceLabels)
+	check.require(r.Postrender == nil || r.Postrender.BinaryPath != "", "postrender", "names no program")
+	checkValue := func(list string, i int, name, kind string) {
+		check.require(name != "", fmt.Sprintf("%s[%d].name", list, i), "is required")
+		if kind != "" {
+			check.oneOf(fmt.Sprintf("%s[%d].type", list, i), kind, "auto", "string")
+		}
+	}
+	for i, value := range r.Set {
+		checkValue("set", i, value.Name, value.Type)
+	}
+	for i, value := range r.SetList {
+		checkValue("setList", i, value.Name, value.Type)
+	}
+	for i, value := range r.SetSensitive {
+		checkValue("setSensitive", i, value.Name, value.Type)
+	}
+}

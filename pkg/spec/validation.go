@@ -1,0 +1,64 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// FieldError is a setting with a value that cannot work.
+type FieldError struct {
+	// Field is the setting's path within its step, such as "tiller.replicas".
+	Field  string
+	Reason string
+}
+
+func (e *FieldError) Error() string { return e.Field + ": " + e.Reason }
+
+// checker collects every FieldError of a step, so that users see them all at once.
+type checker struct {
+	prefix string
+	errs   []error
+}
+
+func (c *checker) fail(field, format string, args ...any) {
+	c.errs = append(c.errs, &FieldError{Field: c.prefix + field, Reason: fmt.Sprintf(format, args...)})
+}
+
+func (c *checker) require(ok bool, field, format string, args ...any) {
+	if !ok {
+		c.fail(field, format, args...)
+	}
+}
+
+// valid fails with the complaints, if any, that rule has about value.
+func (c *checker) valid(field, value string, rule func(string) []string) {
+	if complaints := rule(value); len(complaints) > 0 {
+		// The regular expression that Kubernetes appends helps nobody.
+		complaint, _, _ := strings.Cut(complaints[0], " (e.g.")
+		c.fail(field, "%q is not valid: %s", value, complaint)
+	}
+}
+
+func (c *checker) namespace(field, value string) {
+	if value != "" {
+		c.valid(field, value, validation.IsDNS1123Label)
+	}
+}
+
+func (c *checker) labels(field string, labels map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		c.valid(field, key, validation.IsQualifiedName)
+		c.valid(field, labels[key], validation.IsValidLabelValue)
+	}
+}
+
+func (c *checker) oneOf(field, value string, allowed ...string) {
+	c.require(slices.Contains(allowed, value), field, "%q is not one of %s", value, strings.Join(allowed, ", "))
+}
+
+func (c *checker) err() error { return errors.Join(c.errs...) }
