@@ -1,0 +1,117 @@
+// Package await waits for objects by watching them, and says why they take so long.
+package await
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/diagnose"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/ready"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// Waiter waits on behalf of one step, until its context ends. A wait that fails returns a *diagnose.Error.
+type Waiter struct {
+	Cluster *kube.Cluster
+	// FailFast, unless 0, ends a wait once a pod has been failing for that long.
+	FailFast time.Duration
+	// Exempt, if set, names the objects whose readiness does not count.
+	Exempt func(object.Ref) bool
+}
+
+// Goal is an object and the rule that it must come to meet.
+type Goal struct {
+	// Object is the last known state. One without a UID merely names the object.
+	Object *object.Object
+	Rule   ready.Rule
+}
+
+// Ready waits until the objects, as last read or written, are in working order.
+func (w Waiter) Ready(ctx context.Context, objects []*object.Object) error {
+	return w.Until(ctx, w.readiness(ctx, objects)...)
+}
+
+// Gone waits until the deleted objects have disappeared.
+func (w Waiter) Gone(ctx context.Context, objects []*object.Object) error {
+	goals := make([]Goal, len(objects))
+	for i, obj := range objects {
+		goals[i] = Goal{Object: Named(object.RefOf(obj), obj.GroupVersionKind().Version), Rule: ready.Gone(obj)}
+	}
+	return w.Until(ctx, goals...)
+}
+
+// Named returns the Object of a Goal whose state is not known. An empty version means the preferred one.
+func Named(ref object.Ref, version string) *object.Object {
+	obj := &object.Object{}
+	obj.SetGroupVersionKind(ref.GroupKind().WithVersion(version))
+	obj.SetNamespace(ref.Namespace)
+	obj.SetName(ref.Name)
+	return obj
+}
+
+// AllReady reports whether Ready would return at once.
+func (w Waiter) AllReady(ctx context.Context, objects []*object.Object) bool {
+	return len(unmet(ctx, w.readiness(ctx, objects))) == 0
+}
+
+// Problems returns the diagnosis that Ready would give if it timed out now: none if all is ready.
+func (w Waiter) Problems(ctx context.Context, objects []*object.Object) []report.Problem {
+	return w.diagnose(ctx, unmet(ctx, w.readiness(ctx, objects)))
+}
+
+func (w Waiter) readiness(ctx context.Context, objects []*object.Object) []Goal {
+	var goals []Goal
+	for _, obj := range objects {
+		switch ref := object.RefOf(obj); {
+		case w.Exempt != nil && w.Exempt(ref):
+		case object.KindOf(obj) == object.Job:
+			goals = append(goals, Goal{Object: obj, Rule: ready.Completed})
+		case w.awaitsConsumer(ctx, obj):
+			progress.Warn(ctx, "%s: the claim is not bound until a pod uses it", ref)
+		default:
+			goals = append(goals, Goal{Object: obj, Rule: ready.Judge})
+		}
+	}
+	return goals
+}
+
+// awaitsConsumer reports whether obj is a claim that its class binds only once a pod needs it.
+func (w Waiter) awaitsConsumer(ctx context.Context, obj *object.Object) bool {
+	name := object.String(obj, "spec", "storageClassName")
+	if object.KindOf(obj) != object.Claim || name == "" || object.String(obj, "status", "phase") == string(corev1.ClaimBound) {
+		return false
+	}
+	class, err := w.Cluster.Typed.StorageV1().StorageClasses().Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		// A user who may not read the class still learns of an unbound claim from the pod that needs it.
+		return !kube.IsAbsent(err)
+	}
+	return class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
+}
+
+// diagnose reads the surroundings of the unmet goals afresh, and explains each.
+func (w Waiter) diagnose(ctx context.Context, pending []*pursuit) []report.Problem {
+	scenes := map[string]diagnose.Scene{"": nil}
+	var findings []diagnose.Finding
+	for _, goal := range pending {
+		namespace := goal.Object.GetNamespace()
+		if _, read := scenes[namespace]; !read {
+			scenes[namespace] = diagnose.ReadScene(ctx, w.Cluster, namespace)
+		}
+		found := diagnose.Explain(goal.Object, goal.verdict, scenes[namespace])
+		if len(found) == 0 {
+			found = []diagnose.Finding{{Problem: report.Problem{
+				Object: object.RefOf(goal.Object).String(), Namespace: namespace, Reason: diagnose.NotReady, Message: goal.verdict.Message,
+			}}}
+		}
+		findings = append(findings, found...)
+	}
+	return diagnose.Conclude(ctx, w.Cluster, findings)
+}

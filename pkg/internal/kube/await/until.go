@@ -1,0 +1,154 @@
+package await
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/diagnose"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/ready"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+)
+
+const (
+	// patience is how long a wait runs before it looks for faults. Most are over sooner, and cost no more watches.
+	patience = 2 * time.Second
+	// diagnosisTimeout bounds the reading of events and logs after a wait has failed.
+	diagnosisTimeout = 10 * time.Second
+)
+
+// pursuit is a Goal that has not been met yet.
+type pursuit struct {
+	Goal
+
+	verdict ready.Verdict
+}
+
+// unmet judges each goal by its last known state, and returns those that need watching.
+func unmet(ctx context.Context, goals []Goal) []*pursuit {
+	var pending []*pursuit
+	for _, goal := range goals {
+		current := &pursuit{Goal: goal}
+		if goal.Object.GetUID() == "" || !current.see(ctx, goal.Object) {
+			pending = append(pending, current)
+		}
+	}
+	return pending
+}
+
+// see judges a new state, and reports whether the goal is met.
+func (p *pursuit) see(ctx context.Context, obj *object.Object) bool {
+	if obj == nil && p.verdict.Hopeless {
+		return false // A Job that failed and then deleted itself has still failed.
+	}
+	if p.verdict = p.Rule(obj); obj != nil {
+		p.Object = obj
+	}
+	if p.verdict.Ready && p.verdict.Message != "" {
+		progress.Warn(ctx, "%s: %s", object.RefOf(p.Object), p.verdict.Message)
+	}
+	return p.verdict.Ready
+}
+
+// Until waits until every goal has been met. It gives up early only on what cannot heal, and for FailFast.
+func (w Waiter) Until(ctx context.Context, goals ...Goal) error {
+	pending := unmet(ctx, goals)
+	if len(pending) == 0 {
+		return nil
+	}
+	watching, stop := context.WithCancel(ctx)
+	wait := &wait{Waiter: w, pending: pending, news: make(chan func()), announced: map[suspect]bool{}}
+	cause := wait.run(watching)
+	stop()
+	switch {
+	case cause == nil:
+		return nil
+	case errors.Is(ctx.Err(), context.Canceled):
+		return cause
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), diagnosisTimeout)
+	defer cancel()
+	return &diagnose.Error{Cause: cause, Problems: w.diagnose(ctx, wait.pending)}
+}
+
+// wait is the state of one call to Until. Only run's goroutine touches it; the watches send it their news.
+type wait struct {
+	Waiter
+
+	news         chan func()
+	pending      []*pursuit
+	scenes       map[string]diagnose.Scene
+	announced    map[suspect]bool
+	failingSince map[suspect]time.Time
+	failure      error
+	lastSaid     string
+}
+
+func (w *wait) run(ctx context.Context) error {
+	for _, goal := range w.pending {
+		w.watchGoal(ctx, goal)
+	}
+	investigate := time.After(patience)
+	for len(w.pending) > 0 && w.failure == nil {
+		if summary := w.summary(); summary != w.lastSaid {
+			w.lastSaid = summary
+			progress.Waiting(ctx, "%s", summary)
+		}
+		deadline, err := w.review(ctx)
+		if err != nil {
+			return err
+		}
+		select {
+		case apply := <-w.news:
+			apply()
+		case <-investigate:
+			w.watchScenes(ctx)
+		case <-deadline:
+		case <-ctx.Done():
+			return fmt.Errorf("%w waiting for %s", context.Cause(ctx), w.summary())
+		}
+	}
+	return w.failure
+}
+
+// send has run's goroutine call apply.
+func (w *wait) send(ctx context.Context, apply func()) {
+	select {
+	case w.news <- apply:
+	case <-ctx.Done():
+	}
+}
+
+func (w *wait) watchGoal(ctx context.Context, goal *pursuit) {
+	ref, kind := object.RefOf(goal.Object), goal.Object.GroupVersionKind()
+	ctx, met := context.WithCancel(ctx)
+	go func() {
+		err := w.Cluster.WatchOne(ctx, kind, ref.Namespace, ref.Name, func(obj *object.Object) bool {
+			w.send(ctx, func() {
+				if ctx.Err() == nil && goal.see(ctx, obj) {
+					w.pending = slices.DeleteFunc(w.pending, func(other *pursuit) bool { return other == goal })
+					met()
+				}
+			})
+			return false
+		})
+		if ctx.Err() == nil {
+			w.send(ctx, func() { w.failure = fmt.Errorf("watching %s: %w", ref, err) })
+		}
+	}()
+}
+
+func (w *wait) summary() string {
+	first := w.pending[0]
+	text := object.RefOf(first.Object).String()
+	if first.verdict.Message != "" {
+		text += " (" + first.verdict.Message + ")"
+	}
+	if others := len(w.pending) - 1; others > 0 {
+		text += fmt.Sprintf(" and %d more", others)
+	}
+	return text
+}

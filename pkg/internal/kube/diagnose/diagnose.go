@@ -1,0 +1,143 @@
+// Package diagnose explains why an object is not ready, down to the container.
+package diagnose
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/ready"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// Limits that keep a diagnosis to about a screen.
+const (
+	maxFindings = 5
+	maxEvents   = 3
+	maxLogLines = 10
+	maxLogBytes = 16 << 10
+)
+
+// Finding is a problem, and how bad it is.
+type Finding struct {
+	report.Problem
+
+	// Hopeless means that waiting cannot help.
+	Hopeless bool
+	// PodFails means that a pod is in a failing state, or cannot be made.
+	PodFails bool
+	// hasLog and previousLog say whether the container has run, and whether it has been restarted since.
+	hasLog, previousLog bool
+}
+
+// Error is a failure with its diagnosis.
+type Error struct {
+	Cause    error
+	Problems []report.Problem
+}
+
+func (e *Error) Error() string { return e.Cause.Error() }
+func (e *Error) Unwrap() error { return e.Cause }
+
+// ProblemsOf returns the diagnoses anywhere in err.
+func ProblemsOf(err error) []report.Problem {
+	var problems []report.Problem
+	var joined interface{ Unwrap() []error }
+	var diagnosed *Error
+	if errors.As(err, &joined) {
+		for _, part := range joined.Unwrap() {
+			problems = append(problems, ProblemsOf(part)...)
+		}
+	}
+	if len(problems) == 0 && errors.As(err, &diagnosed) {
+		return diagnosed.Problems
+	}
+	return problems
+}
+
+// Explain returns the faults that keep obj from being ready: none if it is merely on its way.
+func Explain(obj *object.Object, verdict ready.Verdict, scene Scene) []Finding {
+	ref := object.RefOf(obj)
+	var findings []Finding
+	if verdict.Reason != "" {
+		findings = append(findings, Finding{
+			Problem:  report.Problem{Reason: verdict.Reason, Message: verdict.Message, Events: scene.warningsAbout(obj, "")},
+			Hopeless: verdict.Hopeless,
+		})
+	} else if finding, found := explainByEvents(obj, scene); found {
+		findings = append(findings, finding)
+	}
+	for _, workload := range scene.workloadsOf(obj) {
+		if refused := object.Condition(workload, "ReplicaFailure"); refused.Status == "True" {
+			findings = append(findings, Finding{Problem: report.Problem{Reason: refused.Reason, Message: refused.Message}, PodFails: true})
+		}
+		for _, pod := range scene.podsOf(workload) {
+			findings = append(findings, explainPod(pod, scene)...)
+		}
+	}
+
+	// Replicas fail alike, so one speaks for all.
+	var distinct []Finding
+	for _, finding := range findings {
+		finding.Object, finding.Namespace = ref.String(), cmp.Or(finding.Namespace, ref.Namespace)
+		if !slices.ContainsFunc(distinct, func(other Finding) bool {
+			return other.Reason == finding.Reason && other.Container == finding.Container
+		}) {
+			distinct = append(distinct, finding)
+		}
+	}
+	return distinct
+}
+
+// explainByEvents covers what controllers report in events alone: a pod that
+// admission refused, and a claim that nothing binds.
+func explainByEvents(obj *object.Object, scene Scene) (Finding, bool) {
+	for _, event := range scene.eventsAbout(obj) {
+		switch event.Reason {
+		case "SuccessfulCreate":
+			return Finding{}, false
+		case "FailedCreate":
+			return Finding{Problem: report.Problem{Reason: event.Reason, Message: event.Message}, PodFails: true}, true
+		case "ProvisioningFailed", "FailedBinding":
+			return Finding{Problem: report.Problem{Reason: event.Reason, Message: event.Message}}, true
+		}
+	}
+	return Finding{}, false
+}
+
+// Conclude turns findings into the problems of a report: the worst few, with their logs.
+func Conclude(ctx context.Context, cluster *kube.Cluster, findings []Finding) []report.Problem {
+	severity := func(finding Finding) int {
+		return slices.Index([]bool{finding.Hopeless, finding.PodFails, finding.Reason != NotReady, true}, true)
+	}
+	findings = slices.SortedStableFunc(slices.Values(findings), func(a, b Finding) int { return severity(a) - severity(b) })
+	problems, _ := parallel.Map(findings[:min(len(findings), maxFindings)], func(finding Finding) (report.Problem, error) {
+		if finding.hasLog {
+			finding.Logs = readLog(ctx, cluster, finding)
+		}
+		return finding.Problem, nil
+	})
+	return problems
+}
+
+// NotReady is the reason of an object that is unready and says nothing more.
+const NotReady = "NotReady"
+
+// readLog returns what it can get: the diagnosis stands without the log.
+func readLog(ctx context.Context, cluster *kube.Cluster, finding Finding) string {
+	for _, previous := range []bool{finding.previousLog, !finding.previousLog} {
+		options := &corev1.PodLogOptions{Container: finding.Container, Previous: previous, TailLines: new(int64(maxLogLines)), LimitBytes: new(int64(maxLogBytes))}
+		log, err := cluster.Typed.CoreV1().Pods(finding.Namespace).GetLogs(finding.Pod, options).DoRaw(ctx)
+		if text := strings.TrimRight(string(log), "\n"); err == nil && text != "" && !strings.HasPrefix(text, "unable to retrieve container logs") {
+			return text
+		}
+	}
+	return ""
+}

@@ -1,0 +1,144 @@
+// Package ready decides whether an object works: kstatus, plus the kinds that it gets wrong.
+package ready
+
+import (
+	"cmp"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+)
+
+// Verdict is a judgement of one object.
+type Verdict struct {
+	Ready bool
+	// Reason is set when the object reports a fault, rather than being on its way.
+	Reason string
+	// Hopeless means that the fault cannot heal.
+	Hopeless bool
+	// Message says what is missing. With Ready, it is a warning.
+	Message string
+}
+
+// Rule judges an object, which is nil when it does not exist.
+type Rule func(*object.Object) Verdict
+
+// Judge is the Rule for an object that should be in working order.
+func Judge(obj *object.Object) Verdict {
+	if obj == nil {
+		return Verdict{Reason: "NotFound", Message: "does not exist"}
+	}
+	if obj.GetDeletionTimestamp() != nil {
+		return Verdict{Reason: "Terminating", Message: "is being deleted"}
+	}
+	switch object.KindOf(obj) {
+	case object.Job:
+		return Completed(obj)
+	case object.Pod:
+		if phase := object.String(obj, "status", "phase"); phase == "Succeeded" || phase == "Failed" {
+			return Completed(obj)
+		}
+		return Verdict{Ready: object.Condition(obj, "Ready").Status == metav1.ConditionTrue}
+	case object.APIService:
+		return judgeAPIService(obj)
+	case object.CSV:
+		return judgeCSV(obj)
+	case object.Service:
+		if object.String(obj, "spec", "type") == "LoadBalancer" && len(object.Maps(obj.Object, "status", "loadBalancer", "ingress")) == 0 {
+			return Verdict{Ready: true, Message: "the load balancer has no address yet"}
+		}
+		return Verdict{Ready: true}
+	case object.Deployment:
+		if paused, _, _ := unstructured.NestedBool(obj.Object, "spec", "paused"); paused {
+			return Verdict{Ready: true, Message: "the rollout is paused"}
+		}
+	}
+	return judgeStandard(obj)
+}
+
+// Completed is the Rule for a Job or Pod that must run to its end. One that is
+// gone has: it may delete itself when it finishes.
+func Completed(obj *object.Object) Verdict {
+	if obj == nil {
+		return Verdict{Ready: true}
+	}
+	if object.KindOf(obj) == object.Pod {
+		phase := object.String(obj, "status", "phase")
+		if phase == "Failed" {
+			return Verdict{Hopeless: true, Reason: cmp.Or(object.String(obj, "status", "reason"), "Failed"), Message: cmp.Or(object.String(obj, "status", "message"), "the pod failed")}
+		}
+		return Verdict{Ready: phase == "Succeeded"}
+	}
+	if failed := object.Condition(obj, "Failed"); failed.Status == metav1.ConditionTrue {
+		return Verdict{Hopeless: true, Reason: failed.Reason, Message: failed.Message}
+	}
+	return Verdict{Ready: object.Condition(obj, "Complete").Status == metav1.ConditionTrue}
+}
+
+// Gone is the Rule for an object that has been deleted.
+func Gone(deleted *object.Object) Rule {
+	return func(obj *object.Object) Verdict {
+		if obj == nil || obj.GetUID() != deleted.GetUID() {
+			return Verdict{Ready: true}
+		}
+		var causes []string
+		if finalizers := obj.GetFinalizers(); len(finalizers) > 0 {
+			causes = append(causes, "held by the finalizer "+strings.Join(finalizers, ", ")+", which its controller has not removed")
+		}
+		for _, name := range []string{"NamespaceDeletionDiscoveryFailure", "NamespaceFinalizersRemaining"} {
+			if condition := object.Condition(obj, name); condition.Status == metav1.ConditionTrue {
+				causes = append(causes, condition.Message)
+			}
+		}
+		if len(causes) == 0 {
+			return Verdict{Message: "is being deleted"}
+		}
+		return Verdict{Reason: "Finalizer", Message: strings.Join(causes, "; ")}
+	}
+}
+
+func judgeAPIService(obj *object.Object) Verdict {
+	available := object.Condition(obj, "Available")
+	if available.Status == metav1.ConditionTrue {
+		return Verdict{Ready: true}
+	}
+	return Verdict{Reason: available.Reason, Message: cmp.Or(available.Message, "not available yet")}
+}
+
+func judgeCSV(obj *object.Object) Verdict {
+	phase := object.String(obj, "status", "phase")
+	if phase == "Succeeded" {
+		return Verdict{Ready: true}
+	}
+	verdict := Verdict{Message: strings.TrimSuffix("phase "+cmp.Or(phase, "not set")+": "+object.String(obj, "status", "message"), ": ")}
+	// OLM retries a failed CSV.
+	if reason := object.String(obj, "status", "reason"); phase == "Failed" || reason == "RequirementsNotMet" {
+		verdict.Reason = reason
+	}
+	return verdict
+}
+
+func judgeStandard(obj *object.Object) Verdict {
+	result, err := kstatus.Compute(obj)
+	if err != nil {
+		return Verdict{Ready: true, Message: "its status cannot be read: " + err.Error()}
+	}
+	if result.Status == kstatus.CurrentStatus {
+		return Verdict{Ready: true}
+	}
+	verdict := Verdict{Message: result.Message}
+	if condition := object.Condition(obj, "Ready"); condition.Status == metav1.ConditionFalse {
+		verdict.Reason = cmp.Or(condition.Reason, "NotReady")
+		verdict.Message = cmp.Or(condition.Message, "Ready is False")
+	}
+	if result.Status == kstatus.FailedStatus && len(result.Conditions) > 0 {
+		verdict.Reason = cmp.Or(result.Conditions[0].Reason, "Stalled")
+		verdict.Message = cmp.Or(result.Conditions[0].Message, result.Message)
+		// A custom resource's controller may yet recover.
+		verdict.Hopeless = !object.IsCustom(obj)
+	}
+	return verdict
+}
