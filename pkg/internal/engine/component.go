@@ -1,0 +1,68 @@
+// Package engine runs steps. Locking, timeouts, previews, masking and reports
+// exist once, here; a Component only looks at the cluster and says what to do.
+package engine
+
+import (
+	"context"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// Component is something that can be installed. None of its methods writes:
+// they return a Plan, which a preview prints and a real run executes.
+type Component interface {
+	// Load reads and checks what installing needs from outside the cluster: files, charts, downloads.
+	// It is called once, before Render or PlanInstall. env.Cluster may be nil.
+	Load(ctx context.Context, env *Env) error
+	// Render returns the objects that installing would write, without a cluster.
+	Render(ctx context.Context, env *Env) ([]*object.Object, error)
+	PlanInstall(ctx context.Context, env *Env) (*Plan, error)
+	// PlanRemoval and Status work without Load.
+	PlanRemoval(ctx context.Context, env *Env) (*Plan, error)
+	Status(ctx context.Context, env *Env) (*Status, error)
+}
+
+// Plan is the state in which a component was found, and the one action for that state.
+type Plan struct {
+	State  report.State
+	Action report.Action
+	// Ready says that the component works as it is.
+	Ready bool
+	// Changes, Kept and Outputs are for a preview. Execute reports the real ones.
+	Changes []apply.Change
+	Kept    []report.Kept
+	Outputs report.Outputs
+
+	// Namespace, if set, is created before anything else, the Lease included. See Env.MissingNamespace.
+	Namespace *object.Object
+	// Lock is the Lease to hold during Execute. It is nil when Execute only waits.
+	Lock *lease.Key
+	// StillValid, if set, tells cheaply whether another run has written since
+	// the plan was made. Without it the component plans again under the Lease.
+	StillValid func(context.Context) (bool, error)
+	// Execute writes, and then waits if env.Wait. It reports each write through
+	// pkg/internal/progress. Its outputs count even with an error. It may be nil.
+	Execute func(context.Context) (report.Outputs, error)
+}
+
+// Status is what a component looks like now.
+type Status struct {
+	State   report.State
+	Version string
+	// Objects are the live objects whose readiness is the component's.
+	Objects []*object.Object
+	// Drift holds the writes that would undo others' changes.
+	Drift []apply.Change
+	// Problems are those that the Objects do not show.
+	Problems []report.Problem
+	Outputs  report.Outputs
+	// Rows is what the status tables show of the component.
+	Rows table.Query
+}
+
+// Nothing returns the plan for removing a component that is not there.
+func Nothing() *Plan { return &Plan{State: report.Absent, Action: report.Unchanged} }

@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+type planner func(context.Context, *Env) (*Plan, error)
+
+// converge plans, and executes the plan under its Lease. A plan with nothing to write takes none.
+func (r *run) converge(ctx context.Context, makePlan planner) error {
+	plan, err := makePlan(ctx, r.env)
+	if err != nil {
+		return err
+	}
+	r.adopt(plan)
+	if r.env.DryRun {
+		r.preview(plan)
+		return nil
+	}
+	if err := r.createNamespace(ctx, plan.Namespace); err != nil {
+		return err
+	}
+	if plan.Lock != nil {
+		release, err := lease.Acquire(ctx, r.env.Cluster, *plan.Lock, r.stop)
+		if err != nil {
+			return err
+		}
+		defer release()
+		if plan, err = r.replanIfStale(ctx, plan, makePlan); err != nil {
+			return err
+		}
+	}
+	if plan.Execute == nil {
+		return nil
+	}
+	outputs, err := plan.Execute(ctx)
+	r.outputs = outputs
+	r.result.Ready = err == nil && (r.env.Wait || (plan.Action == report.Unchanged && plan.Ready))
+	return err
+}
+
+func (r *run) adopt(plan *Plan) {
+	r.result.State, r.result.Action, r.result.Ready, r.outputs = plan.State, plan.Action, plan.Ready, plan.Outputs
+}
+
+func (r *run) replanIfStale(ctx context.Context, plan *Plan, makePlan planner) (*Plan, error) {
+	if plan.StillValid != nil {
+		if valid, err := plan.StillValid(ctx); valid || err != nil {
+			return plan, err
+		}
+	}
+	r.env.Cluster.ForgetAPIs()
+	plan, err := makePlan(ctx, r.env)
+	if err == nil {
+		r.adopt(plan)
+	}
+	return plan, err
+}
+
+func (r *run) preview(plan *Plan) {
+	changes := plan.Changes
+	if plan.Namespace != nil {
+		changes = append([]apply.Change{{After: plan.Namespace}}, changes...)
+	}
+	var coming []*object.Object
+	for _, change := range changes {
+		if change.After != nil && object.KindOf(change.After) == object.CRD {
+			coming = append(coming, change.After)
+		}
+	}
+	r.env.Cluster.Expect(coming)
+	r.result.Changes, r.result.Kept = describe(changes, r.env.Secrets), plan.Kept
+}
+
+func (r *run) createNamespace(ctx context.Context, namespace *object.Object) error {
+	if namespace == nil {
+		return nil
+	}
+	err := r.env.Writer().Apply(ctx, []*apply.Edit{{Desired: namespace, Method: apply.Merge}})
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
+
+func (r *run) load(ctx context.Context) error {
+	if r.step.loaded {
+		return nil
+	}
+	err := r.step.Component.Load(ctx, r.env)
+	r.step.loaded = err == nil
+	return err
+}
+
+// leftAlone reports whether the step is installOnly and installed. One whose install failed is not.
+func (r *run) leftAlone(ctx context.Context) (bool, error) {
+	if !r.step.Spec.InstallOnly {
+		return false, nil
+	}
+	looking := *r.env
+	looking.DryRun = true
+	status, err := r.step.Component.Status(ctx, &looking)
+	if err != nil {
+		return false, fmt.Errorf("looking whether it is installed: %w", err)
+	}
+	if status.State == report.Absent || status.State == report.Broken {
+		return false, nil
+	}
+	r.adopt(&Plan{State: status.State, Action: report.Unchanged, Ready: r.env.Waiter.AllReady(ctx, status.Objects), Outputs: status.Outputs})
+	return true, r.awaitConditions(ctx)
+}

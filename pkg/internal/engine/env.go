@@ -1,0 +1,103 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
+)
+
+// CreatedBy is the annotation on a namespace that a step created. Its value is that step's Owner.
+const CreatedBy = object.Prefix + "created-by"
+
+// Options are the choices that hold for a whole run.
+type Options struct {
+	// DryRun says that no plan will be executed.
+	DryRun bool
+	// Force overrides a component's refusals.
+	Force bool
+	// Unlock overrides what another tool, or a killed run, has left in the way.
+	Unlock        bool
+	AllowDataLoss bool
+	// FailFast, unless 0, ends a wait once a pod has been failing for that long.
+	FailFast time.Duration
+}
+
+// Env is what a Component works with.
+type Env struct {
+	Options
+
+	Cluster *kube.Cluster
+	Waiter  await.Waiter
+	// Secrets masks what it is told in everything that the run prints.
+	Secrets *redact.Redactor
+	// Owner identifies the component among all in the cluster: "release/shop/web".
+	Owner string
+	// Wait says whether Execute waits for readiness.
+	Wait bool
+	// Timeout is the step's, or 0 for none.
+	Timeout time.Duration
+	// Provisional says that this is a preview, and that earlier steps have yet to make their changes.
+	Provisional bool
+
+	ignore func(object.Ref) []string
+	// untimed ends with an interrupt or the loss of the Lease, but not with the timeout.
+	untimed context.Context
+}
+
+// Writer returns the writer for the step's objects.
+func (e *Env) Writer() apply.Writer {
+	return apply.Writer{Waiter: e.Waiter, Manager: kube.FieldManager, Ignore: e.ignore, ReadOnly: e.DryRun, Provisional: e.Provisional}
+}
+
+// Guard returns the guard for the step's deletions.
+func (e *Env) Guard() remove.Guard {
+	return remove.Guard{Waiter: e.Waiter, AllowDataLoss: e.AllowDataLoss}
+}
+
+// FreshTimeout returns a context with the step's whole timeout ahead of it, as a rollback needs.
+func (e *Env) FreshTimeout() (context.Context, context.CancelFunc) {
+	if e.Timeout == 0 {
+		return context.WithCancel(e.untimed)
+	}
+	return context.WithTimeoutCause(e.untimed, e.Timeout, fmt.Errorf("timed out after %s", e.Timeout))
+}
+
+// MissingNamespace returns the namespace for Plan.Namespace, or nil if it exists.
+// It waits for one that is being deleted, so call it before looking at anything in it.
+func (e *Env) MissingNamespace(ctx context.Context, name string) (*object.Object, error) {
+	live, err := e.Cluster.Get(ctx, object.Ref{Kind: object.Namespace, Name: name})
+	switch {
+	case apierrors.IsForbidden(err):
+		return nil, nil // Whoever may not read it may still have rights in it.
+	case err != nil:
+		return nil, err
+	case live != nil && live.GetDeletionTimestamp() == nil:
+		return nil, nil
+	case live != nil && !e.DryRun:
+		if err := e.Waiter.Gone(ctx, []*object.Object{live}); err != nil {
+			return nil, err
+		}
+	}
+	return e.NewNamespace(name), nil
+}
+
+// NewNamespace returns a namespace that is marked as created by this step.
+func (e *Env) NewNamespace(name string) *object.Object {
+	namespace := object.From(&corev1.Namespace{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: object.Namespace},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{CreatedBy: e.Owner}},
+	})
+	delete(namespace.Object, "spec")
+	return namespace
+}

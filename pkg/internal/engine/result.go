@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/diagnose"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// run is one step's turn. It gathers the step's events into its result, and masks both.
+type run struct {
+	runner *Runner
+	step   *Step
+	env    *Env
+	stop   context.CancelCauseFunc
+	// outputs are unmasked.
+	outputs report.Outputs
+
+	// mutex guards the lists in result, to which events add.
+	mutex  sync.Mutex
+	result report.Step
+}
+
+func newResult(name, stepType, namespace string) report.Step {
+	// Scripts find empty lists, not nulls.
+	return report.Step{
+		Name: name, Type: stepType, Namespace: namespace, State: report.Unknown,
+		Changes: []report.Change{}, Problems: []report.Problem{}, Outputs: report.Outputs{},
+	}
+}
+
+func (r *run) timed(work func(context.Context) error) error {
+	ctx, cancel := r.env.FreshTimeout()
+	defer cancel()
+	return work(ctx)
+}
+
+// complete does the step's work, and announces and returns its result.
+func (r *run) complete(work func(context.Context) error) report.Step {
+	defer r.stop(nil)
+	r.hear(progress.Event{Kind: progress.KindStarted})
+	err := r.timed(work)
+
+	secrets := r.env.Secrets
+	r.mutex.Lock()
+	result := r.result
+	r.mutex.Unlock()
+	if err != nil {
+		result.Action, result.Ready, result.Message = report.Failed, false, secrets.String(err.Error())
+		result.Problems = diagnose.ProblemsOf(err)
+	}
+	problems := make([]report.Problem, len(result.Problems))
+	for i, problem := range result.Problems {
+		problems[i] = maskProblem(problem, secrets)
+	}
+	result.Problems = problems
+	for name, value := range r.outputs {
+		result.Outputs[name] = maskOutput(value, secrets)
+	}
+	r.hear(progress.Event{Kind: progress.KindFinished, Result: result})
+	return result
+}
+
+func (r *run) hear(event progress.Event) {
+	event.Step = r.step.Spec.Name
+	event.Message = r.env.Secrets.String(event.Message)
+	event.Problem = maskProblem(event.Problem, r.env.Secrets)
+	if r.record(event) {
+		r.runner.Listener(event)
+	}
+}
+
+// record adds an event to the result, and reports whether it is news.
+func (r *run) record(event progress.Event) bool {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	switch event.Kind {
+	case progress.KindChanged:
+		r.result.Changes = append(r.result.Changes, event.Change)
+	case progress.KindKept:
+		r.result.Kept = append(r.result.Kept, event.Kept)
+	case progress.KindWarning:
+		if slices.Contains(r.step.warnings, event.Message) {
+			return false
+		}
+		r.step.warnings = append(r.step.warnings, event.Message)
+	default:
+	}
+	r.result.Warnings = r.step.warnings
+	return true
+}
+
+func maskProblem(problem report.Problem, secrets *redact.Redactor) report.Problem {
+	problem.Message, problem.Logs = secrets.String(problem.Message), secrets.String(problem.Logs)
+	problem.Events = slices.Clone(problem.Events)
+	for i, event := range problem.Events {
+		problem.Events[i] = secrets.String(event)
+	}
+	return problem
+}
+
+// Masked is an output that a report shows differently from how later steps get it.
+type Masked struct {
+	Value any
+	// Shown is what the report has in its place.
+	Shown any
+}
+
+// Sensitive returns an output that later steps get and no report shows.
+func Sensitive(value any) Masked { return Masked{Value: value, Shown: redact.Mask} }
+
+func maskOutput(value any, secrets *redact.Redactor) any {
+	if masked, ok := value.(Masked); ok {
+		return masked.Shown
+	}
+	return secrets.Value(value)
+}

@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// Step is a Component with the settings that every kind of step has.
+type Step struct {
+	// Spec has its defaults set.
+	Spec      spec.Step
+	Component Component
+	Namespace string
+	// Owner identifies the component among all in the cluster.
+	Owner string
+	// Provisional says that the steps before this one are only previewed.
+	Provisional bool
+
+	loaded bool
+	// warnings outlast Load, which may run long before the rest.
+	warnings []string
+}
+
+// Runner runs steps on one cluster. It is safe for concurrent use.
+type Runner struct {
+	Options
+
+	// Cluster may be nil for Load and Render.
+	Cluster  *kube.Cluster
+	Listener progress.Listener
+	Secrets  *redact.Redactor
+}
+
+// Load has the component read its inputs, unless it already has. The error is masked.
+func (r *Runner) Load(ctx context.Context, step *Step) error {
+	run := r.begin(ctx, step)
+	defer run.stop(nil)
+	return r.Masked(run.timed(run.load))
+}
+
+// Render returns the objects of a step, unmasked, without a cluster.
+func (r *Runner) Render(ctx context.Context, step *Step) (objects []*object.Object, err error) {
+	run := r.begin(ctx, step)
+	defer run.stop(nil)
+	err = run.timed(func(ctx context.Context) error {
+		if err := run.load(ctx); err != nil {
+			return err
+		}
+		objects, err = step.Component.Render(ctx, run.env)
+		return err
+	})
+	return objects, r.Masked(err)
+}
+
+// Install converges a step, or previews that. Beside the masked result it returns the real outputs, for later steps.
+func (r *Runner) Install(ctx context.Context, step *Step) (report.Step, report.Outputs) {
+	run := r.begin(ctx, step)
+	result := run.complete(func(ctx context.Context) error {
+		if left, err := run.leftAlone(ctx); left || err != nil {
+			return err
+		}
+		if err := run.load(ctx); err != nil {
+			return err
+		}
+		if err := run.converge(ctx, step.Component.PlanInstall); err != nil {
+			return err
+		}
+		return run.awaitConditions(ctx)
+	})
+	return result, run.outputs
+}
+
+// Remove uninstalls a step, or previews that.
+func (r *Runner) Remove(ctx context.Context, step *Step) report.Step {
+	run := r.begin(ctx, step)
+	return run.complete(func(ctx context.Context) error {
+		err := run.converge(ctx, step.Component.PlanRemoval)
+		run.result.Ready = false
+		return err
+	})
+}
+
+// Status describes a step's component, and says which rows the tables show of it.
+func (r *Runner) Status(ctx context.Context, step *Step) (report.Step, report.Outputs, table.Query) {
+	run := r.begin(ctx, step)
+	run.env.DryRun = true
+	var rows table.Query
+	result := run.complete(func(ctx context.Context) error {
+		status, err := step.Component.Status(ctx, run.env)
+		if err != nil {
+			return err
+		}
+		rows, run.outputs = status.Rows, status.Outputs
+		run.result.State, run.result.Action, run.result.Version = status.State, report.Unchanged, status.Version
+		run.result.Changes = describe(status.Drift, r.Secrets)
+		run.result.Problems = slices.Concat(status.Problems, run.env.Waiter.Problems(ctx, status.Objects))
+		run.result.Ready = status.State != report.Absent && len(run.result.Problems) == 0
+		return nil
+	})
+	return result, run.outputs, rows
+}
+
+// Conclude reports a step that never got to run: skipped for a reason, or failed.
+func (r *Runner) Conclude(name, stepType string, action report.Action, message string) report.Step {
+	result := newResult(name, stepType, "")
+	result.Action, result.Message = action, r.Secrets.String(message)
+	r.Listener(progress.Event{Kind: progress.KindFinished, Step: name, Result: result})
+	return result
+}
+
+// Masked returns err with its secrets masked, or nil.
+func (r *Runner) Masked(err error) error {
+	if err == nil || r.Secrets.String(err.Error()) == err.Error() {
+		return err
+	}
+	return errors.New(r.Secrets.String(err.Error()))
+}
+
+func (r *Runner) begin(ctx context.Context, step *Step) *run {
+	run := &run{runner: r, step: step, result: newResult(step.Spec.Name, step.Spec.Type(), step.Namespace)}
+	run.env = &Env{
+		Options:     r.Options,
+		Cluster:     r.Cluster,
+		Waiter:      await.Waiter{Cluster: r.Cluster, FailFast: r.FailFast},
+		Secrets:     r.Secrets,
+		Owner:       step.Owner,
+		Wait:        *step.Spec.Wait,
+		Timeout:     time.Duration(*step.Spec.Timeout),
+		Provisional: step.Provisional,
+	}
+	run.env.untimed, run.stop = context.WithCancelCause(progress.WithListener(ctx, run.hear))
+	run.env.Waiter.Exempt = func(ref object.Ref) bool {
+		return slices.ContainsFunc(step.Spec.NoWait, func(name string) bool { return r.names(ctx, name, ref) })
+	}
+	run.env.ignore = func(ref object.Ref) (paths []string) {
+		for _, rule := range step.Spec.IgnoreDrift {
+			if r.names(ctx, rule.Object, ref) {
+				paths = append(paths, rule.Paths...)
+			}
+		}
+		return paths
+	}
+	return run
+}
+
+// names reports whether the user's TYPE/NAME means ref.
+func (r *Runner) names(ctx context.Context, typeAndName string, ref object.Ref) bool {
+	typeName, name, _ := strings.Cut(typeAndName, "/")
+	if name != ref.Name {
+		return false
+	}
+	apis, err := r.Cluster.APIs(ctx)
+	if err != nil {
+		return false
+	}
+	resource, found := apis.Named(typeName)
+	return strings.EqualFold(typeName, ref.Kind) || (found && resource.Group == ref.Group && resource.Kind == ref.Kind)
+}

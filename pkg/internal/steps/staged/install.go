@@ -1,0 +1,196 @@
+// Package staged installs a component that is a list of objects: it records
+// the inventory, applies server-side (namespaces and CRDs first), waits, and prunes.
+package staged
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// Set is the objects that a component should consist of.
+type Set struct {
+	Key Key
+	// Inventory is the stored one, from ReadInventory.
+	Inventory *Inventory
+	// Objects have their namespaces set.
+	Objects []*object.Object
+	Version string
+	Outputs report.Outputs
+	// Namespace, if set, is created first and is none of the Objects. See engine.Env.MissingNamespace.
+	Namespace *object.Object
+	// Remember stores the objects, but for Secrets and CRDs, so that Status can find drift without them.
+	Remember bool
+	// Leftovers, if set, returns the fields of a live object that must go although others wrote them, or nil.
+	Leftovers func(live, desired *object.Object) *object.Object
+	// Await, if set, takes the place of waiting for the applied objects to be ready.
+	Await func(ctx context.Context, applied []*object.Object) error
+	// Claimed, if set, reports whether an object that has left the set belongs to another now, and must not be pruned.
+	Claimed func(*object.Object) bool
+}
+
+// installation is a Set that has been compared with the cluster.
+type installation struct {
+	Set
+
+	env    *engine.Env
+	writer apply.Writer
+	edits  []*apply.Edit
+	// wanted is the inventory once all is done, and dropped what it no longer lists.
+	wanted  *Inventory
+	dropped []Entry
+	pruning *remove.Removal
+}
+
+// PlanInstall compares a Set with the cluster.
+func PlanInstall(ctx context.Context, env *engine.Env, set Set) (*engine.Plan, error) {
+	in := &installation{Set: set, env: env, writer: env.Writer(), wanted: &Inventory{Version: set.Version}}
+	if set.Namespace != nil {
+		in.writer.NewNamespace = set.Namespace.GetName()
+	}
+	if err := in.observe(ctx); err != nil {
+		return nil, err
+	}
+	plan := &engine.Plan{
+		Changes:   append(apply.Changes(in.edits), in.pruning.Changes()...),
+		Kept:      in.pruning.Kept,
+		Outputs:   set.Outputs,
+		Namespace: set.Namespace,
+		Execute:   in.execute,
+	}
+	plan.State, plan.Action = in.state(len(plan.Changes) > 0)
+	plan.Ready = plan.State == report.Current && env.Waiter.AllReady(ctx, apply.Results(in.edits))
+	if in.writes() {
+		plan.Lock = set.Key.Lock()
+		plan.StillValid = func(ctx context.Context) (bool, error) {
+			now, err := ReadInventory(ctx, env.Cluster, set.Key)
+			return err == nil && now.resourceVersion == set.Inventory.resourceVersion && !now.Pending, err
+		}
+	}
+	return plan, nil
+}
+
+func (in *installation) observe(ctx context.Context) (err error) {
+	objects := slices.Clone(in.Objects)
+	object.SortForInstall(objects)
+	in.env.Secrets.AddSecrets(objects...)
+	if in.edits, err = in.writer.Edits(ctx, objects, apply.ServerSide); err != nil {
+		return err
+	}
+	for _, edit := range in.edits {
+		in.env.Secrets.AddSecrets(edit.Live)
+		entry := entryFor(edit.Desired)
+		in.wanted.Entries = append(in.wanted.Entries, entry)
+		// An object that the plugin has never applied has no fields of ours to lose.
+		edit.Thorough = in.Inventory.Owns(entry.Ref) && !slices.Contains(in.Inventory.Entries, entry)
+		if in.Leftovers != nil && edit.Live != nil {
+			edit.Previous = in.Leftovers(edit.Live, edit.Desired)
+		}
+		if kind := object.KindOf(edit.Desired); in.Remember && kind != object.Secret && kind != object.CRD {
+			in.wanted.applied = append(in.wanted.applied, edit.Desired)
+		}
+	}
+	// A finished Job that has been cleaned up is not run again, unless it has changed.
+	in.edits = slices.DeleteFunc(in.edits, func(edit *apply.Edit) bool {
+		return edit.Live == nil && object.RunsOnce(edit.Desired) && slices.Contains(in.Inventory.Entries, entryFor(edit.Desired))
+	})
+	if err := in.writer.Preview(ctx, in.edits); err != nil {
+		return err
+	}
+	in.dropped = slices.DeleteFunc(slices.Clone(in.Inventory.Entries), func(entry Entry) bool { return in.wanted.Owns(entry.Ref) })
+	stale, err := in.env.Cluster.Existing(ctx, (&Inventory{Entries: in.dropped}).Refs())
+	if err != nil {
+		return err
+	}
+	if in.Claimed != nil {
+		stale = slices.DeleteFunc(stale, in.Claimed)
+	}
+	guard := in.env.Guard()
+	guard.Pruning = true
+	in.pruning, err = guard.Plan(ctx, stale)
+	return err
+}
+
+func (in *installation) state(changes bool) (report.State, report.Action) {
+	// Namespaces are shared, so that one is there says nothing.
+	present := slices.ContainsFunc(in.edits, func(edit *apply.Edit) bool {
+		return edit.Live != nil && object.KindOf(edit.Live) != object.Namespace
+	})
+	switch {
+	case !changes:
+		return report.Current, report.Unchanged
+	case !present && (!in.Inventory.Exists() || in.Inventory.Pending):
+		return report.Absent, report.Installed
+	case in.Inventory.Pending:
+		return report.Broken, report.Repaired
+	case in.recorded() && !slices.ContainsFunc(in.edits, isNewSecret):
+		return report.Drifted, report.Repaired
+	default:
+		return report.Outdated, report.Upgraded
+	}
+}
+
+// isNewSecret reports whether a Secret's data changes although the plugin was the last to write it.
+func isNewSecret(edit *apply.Edit) bool {
+	return !edit.Unchanged && edit.Live != nil && object.KindOf(edit.Live) == object.Secret && len(edit.Live.GetManagedFields()) == 1
+}
+
+// recorded reports whether the stored inventory is the wanted one.
+func (in *installation) recorded() bool {
+	return in.Inventory.Exists() && !in.Inventory.Pending && in.Inventory.Version == in.Version && slices.Equal(in.Inventory.Entries, in.wanted.Entries)
+}
+
+func (in *installation) writes() bool { return !in.recorded() || len(apply.Changes(in.edits)) > 0 }
+
+func (in *installation) execute(ctx context.Context) (report.Outputs, error) {
+	if !in.writes() {
+		return in.Outputs, in.await(ctx)
+	}
+	// Entries keep their old digest until the new objects have been written.
+	widened := &Inventory{Version: in.Inventory.Version, Pending: true, Entries: slices.Clone(in.Inventory.Entries), applied: in.wanted.applied}
+	for _, entry := range in.wanted.Entries {
+		if !widened.Owns(entry.Ref) {
+			widened.Entries = append(widened.Entries, Entry{Ref: entry.Ref})
+		}
+	}
+	if err := widened.write(ctx, in.env.Cluster, in.Key); err != nil {
+		return nil, err
+	}
+	if err := in.writer.Apply(ctx, in.edits); err != nil {
+		return nil, err
+	}
+	// What is being replaced stays until its replacement works.
+	if len(in.dropped) > 0 {
+		widened.Version, widened.Entries = in.Version, slices.Concat(in.wanted.Entries, in.dropped)
+		if err := widened.write(ctx, in.env.Cluster, in.Key); err != nil {
+			return nil, err
+		}
+		if err := in.await(ctx); err != nil {
+			return in.Outputs, err
+		}
+		if err := in.pruning.Execute(ctx, in.env.Wait); err != nil {
+			return in.Outputs, err
+		}
+		return in.Outputs, in.wanted.write(ctx, in.env.Cluster, in.Key)
+	}
+	if err := in.wanted.write(ctx, in.env.Cluster, in.Key); err != nil {
+		return nil, err
+	}
+	return in.Outputs, in.await(ctx)
+}
+
+func (in *installation) await(ctx context.Context) error {
+	switch {
+	case !in.env.Wait:
+		return nil
+	case in.Await != nil:
+		return in.Await(ctx, apply.Results(in.edits))
+	default:
+		return in.env.Waiter.Ready(ctx, apply.Results(in.edits))
+	}
+}
