@@ -25,7 +25,8 @@ type run struct {
 	result report.Step
 }
 
-func newResult(name, stepType, namespace string) report.Step {
+// NewResult returns the result of a step that has not looked at anything yet.
+func NewResult(name, stepType, namespace string) report.Step {
 	// Scripts find empty lists, not nulls.
 	return report.Step{
 		Name: name, Type: stepType, Namespace: namespace, State: report.Unknown,

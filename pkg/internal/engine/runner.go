@@ -114,7 +114,7 @@ func (r *Runner) Status(ctx context.Context, step *Step) (report.Step, report.Ou
 
 // Conclude reports a step that never got to run: skipped for a reason, or failed.
 func (r *Runner) Conclude(name, stepType string, action report.Action, message string) report.Step {
-	result := newResult(name, stepType, "")
+	result := NewResult(name, stepType, "")
 	result.Action, result.Message = action, r.Secrets.String(message)
 	r.Listener(progress.Event{Kind: progress.KindFinished, Step: name, Result: result})
 	return result
@@ -129,7 +129,7 @@ func (r *Runner) Masked(err error) error {
 }
 
 func (r *Runner) begin(ctx context.Context, step *Step) *run {
-	run := &run{runner: r, step: step, result: newResult(step.Spec.Name, step.Spec.Type(), step.Namespace)}
+	run := &run{runner: r, step: step, result: NewResult(step.Spec.Name, step.Spec.Type(), step.Namespace)}
 	run.env = &Env{
 		Options:     r.Options,
 		Cluster:     r.Cluster,

@@ -3,10 +3,13 @@ package staged
 import (
 	"context"
 	"slices"
+	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
@@ -77,4 +80,19 @@ func Status(ctx context.Context, env *engine.Env, inventory *Inventory) (*engine
 		status.State = report.Drifted
 	}
 	return status, nil
+}
+
+// Find returns the keys of a type's inventories in a namespace, or in all for "".
+func Find(ctx context.Context, cluster *kube.Cluster, stepType, namespace string) ([]Key, error) {
+	configMaps := cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("configmaps"))
+	list, err := configMaps.Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: typeLabel + "=" + stepType})
+	if err != nil {
+		return nil, err
+	}
+	keys := make([]Key, len(list.Items))
+	for i, item := range list.Items {
+		name := strings.TrimPrefix(item.Name, Key{Type: stepType}.objectName())
+		keys[i] = Key{Namespace: item.Namespace, Type: stepType, Name: strings.TrimPrefix(name, ".")}
+	}
+	return keys, nil
 }

@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// TypeLabel marks an inventory. Its value is the type of step.
-	TypeLabel    = object.Prefix + "inventory"
+	// typeLabel marks an inventory. Its value is the type of step.
+	typeLabel    = object.Prefix + "inventory"
 	formatLabel  = object.Prefix + "format"
 	format       = "1"
 	inventoryKey = "inventory.json"
@@ -138,7 +138,7 @@ func decode(stored *corev1.ConfigMap) (*Inventory, error) {
 func (i *Inventory) write(ctx context.Context, cluster *kube.Cluster, key Key) error {
 	data, _ := json.Marshal(i)
 	stored := applycorev1.ConfigMap(key.objectName(), key.Namespace).
-		WithLabels(map[string]string{TypeLabel: key.Type, formatLabel: format}).
+		WithLabels(map[string]string{typeLabel: key.Type, formatLabel: format}).
 		WithData(map[string]string{inventoryKey: string(data)})
 	if len(i.applied) > 0 {
 		var packed bytes.Buffer

@@ -1,0 +1,47 @@
+// Command kubectl-bootstrap takes a cluster from empty to ready, as a plugin of kubectl or Helm.
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/klog/v2"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/cmd"
+)
+
+// version is stamped by the linker.
+var version string
+
+func main() {
+	// Libraries log what the plugin says in its own words, and Helm's lines can quote secret values.
+	klog.SetLogger(logr.Discard())
+	log.SetOutput(io.Discard)
+
+	program := cmd.Program{
+		Version: version,
+		Streams: genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr},
+	}
+	os.Exit(program.Run(interruptible(), os.Args[1:]))
+}
+
+// interruptible returns a context that the first signal ends. A second signal ends the process.
+func interruptible() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		cancel(errors.New("interrupted"))
+		<-signals
+		os.Exit(1)
+	}()
+	return ctx
+}

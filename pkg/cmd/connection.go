@@ -1,0 +1,82 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// connection holds the flags that choose a cluster and a namespace.
+type connection struct {
+	flags          *genericclioptions.ConfigFlags
+	waitForCluster spec.Duration
+}
+
+func newConnection() *connection {
+	flags := genericclioptions.NewConfigFlags(true)
+	flags.CacheDir = nil // Discovery is cached in memory only.
+	return &connection{flags: flags}
+}
+
+func (c *connection) addFlags(flags *pflag.FlagSet) {
+	c.flags.AddFlags(flags)
+	flags.Var(&c.waitForCluster, "wait-for-cluster", "Wait this long for a cluster that is still starting")
+	flags.Lookup("wait-for-cluster").NoOptDefVal = "5m"
+}
+
+// givenNamespace returns the namespace that the user named, or "".
+func (c *connection) givenNamespace() string { return *c.flags.Namespace }
+
+// namespace returns the given namespace, else the context's. Faults in the kubeconfig are for connect to report.
+func (c *connection) namespace() string {
+	fromContext, _, _ := c.flags.ToRawKubeConfigLoader().Namespace()
+	return cmp.Or(c.givenNamespace(), fromContext, "default")
+}
+
+// contextName returns the context in use, which is "" inside a pod.
+func (c *connection) contextName() string {
+	config, _ := c.flags.ToRawKubeConfigLoader().RawConfig()
+	return cmp.Or(*c.flags.Context, config.CurrentContext)
+}
+
+// configure returns the chosen cluster without contacting it.
+func (c *connection) configure() (*kube.Cluster, error) {
+	kubeconfig, err := c.flags.ToRawKubeConfigLoader().RawConfig()
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	name := c.contextName()
+	if name != "" && kubeconfig.Contexts[name] == nil {
+		known := strings.Join(slices.Sorted(maps.Keys(kubeconfig.Contexts)), ", ")
+		return nil, fmt.Errorf("context %q does not exist; the kubeconfig has: %s", name, cmp.Or(known, "none"))
+	}
+	config, err := c.flags.ToRESTConfig()
+	// With nothing configured, client-go falls back on a port of this machine.
+	if clientcmd.IsEmptyConfig(err) || (err == nil && name == "" && *c.flags.APIServer == "" && config.Host == clientcmd.ClusterDefaults.Server) { //nolint:staticcheck // Deprecated, but still what it falls back on.
+		return nil, errors.New("no cluster is configured: set KUBECONFIG, or use --kubeconfig or --context")
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	return kube.New(name, config)
+}
+
+// connect returns the chosen cluster once it has answered.
+func (c *connection) connect(ctx context.Context) (*kube.Cluster, error) {
+	cluster, err := c.configure()
+	if err != nil {
+		return nil, err
+	}
+	return cluster, cluster.Reach(ctx, time.Duration(c.waitForCluster))
+}

@@ -1,0 +1,110 @@
+package cmd
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// The values of --dry-run.
+const (
+	dryRunNone   = "none"
+	dryRunServer = "server"
+	dryRunClient = "client"
+)
+
+// runFlags are the flags about one run, which are no fields of a bootstrap file.
+type runFlags struct {
+	// looking says that the command only reads, as status does.
+	looking bool
+
+	dryRun           string
+	output           string
+	detailedExitCode bool
+	force            bool
+	unlock           bool
+	allowDataLoss    bool
+	failFast         spec.Duration
+}
+
+func (f *runFlags) addOutput(flags *pflag.FlagSet) {
+	help, code := "Print the report instead: json, yaml, jsonpath=... or go-template=...", "a preview finds changes"
+	if f.looking {
+		help, code = "wide or name, as in kubectl get; or the report as json, yaml, jsonpath=... or go-template=...", "something is unready, drifted or absent"
+	}
+	flags.StringVarP(&f.output, "output", "o", "", help)
+	flags.BoolVar(&f.detailedExitCode, "detailed-exitcode", false, "Exit with 2 if "+code)
+	group(flags, "Output", "output", "detailed-exitcode")
+}
+
+// addWriting adds the flags of a command that changes the cluster.
+func (f *runFlags) addWriting(flags *pflag.FlagSet) {
+	f.addOutput(flags)
+	flags.StringVar(&f.dryRun, "dry-run", dryRunNone, "server prints the diff and writes nothing; client prints the objects and needs no cluster")
+	flags.Lookup("dry-run").NoOptDefVal = dryRunServer
+	group(flags, "Output", "dry-run")
+	flags.Var(&f.failFast, "fail-fast", "Give up once a pod has been failing for this long")
+	flags.Lookup("fail-fast").NoOptDefVal = "30s"
+	group(flags, "Waiting", "fail-fast")
+	flags.BoolVar(&f.allowDataLoss, "allow-data-loss", false, "Also delete claims, and CRDs and namespaces that hold others' objects")
+	group(flags, "Overrides", "allow-data-loss")
+}
+
+func (f *runFlags) addForce(flags *pflag.FlagSet, help string) {
+	flags.BoolVar(&f.force, "force", false, help)
+	group(flags, "Overrides", "force")
+}
+
+func (f *runFlags) addUnlock(flags *pflag.FlagSet, help string) {
+	flags.BoolVar(&f.unlock, "unlock", false, help)
+	group(flags, "Overrides", "unlock")
+}
+
+// runOptions are runFlags, checked and resolved.
+type runOptions struct {
+	engine.Options
+
+	mode ui.Mode
+	// renderOnly is --dry-run=client.
+	renderOnly       bool
+	detailedExitCode bool
+	// printer is nil unless -o asks for the report. tableFormat is what else -o may say.
+	printer     printers.ResourcePrinter
+	tableFormat string
+}
+
+func (f *runFlags) toOptions() (runOptions, error) {
+	options := runOptions{
+		Options:          engine.Options{Force: f.force, Unlock: f.unlock, AllowDataLoss: f.allowDataLoss, FailFast: time.Duration(f.failFast)},
+		detailedExitCode: f.detailedExitCode,
+	}
+	switch f.dryRun {
+	case "", dryRunNone, "false":
+	case dryRunServer, "true", dryRunClient:
+		options.DryRun, options.mode, options.renderOnly = true, ui.Previewing, f.dryRun == dryRunClient
+	default:
+		return options, fmt.Errorf("--dry-run: %q is not one of server, client, none", f.dryRun)
+	}
+	if f.looking {
+		options.mode = ui.Looking
+	}
+	if f.output == "" || (f.looking && (f.output == "wide" || f.output == "name")) {
+		options.tableFormat = f.output
+		return options, nil
+	}
+	formats := genericclioptions.NewPrintFlags("").WithDefaultOutput(f.output)
+	var err error
+	if options.printer, err = formats.ToPrinter(); genericclioptions.IsNoCompatiblePrinterError(err) || f.output == "name" {
+		return options, fmt.Errorf("--output: %q is not one of json, yaml, jsonpath=..., go-template=...; status also takes wide and name", f.output)
+	} else if err != nil {
+		return options, fmt.Errorf("--output: %w", err)
+	}
+	return options, nil
+}

@@ -1,0 +1,98 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// stepCommand is a command on one component. Its flags are bound to step.
+type stepCommand struct {
+	runFlags
+
+	app     *app
+	step    spec.Step
+	factory steps.Factory
+	// complete fills in what comes from the arguments and the connection flags.
+	complete func(args []string) error
+}
+
+// asInstall makes cmd install the step.
+func (c *stepCommand) asInstall(cmd *cobra.Command) *cobra.Command {
+	c.addWriting(cmd.Flags())
+	c.step.SetDefaults()
+	bindSettings(cmd.Flags(), &c.step)
+	return c.bind(cmd, func(ctx context.Context, s *session, step *engine.Step) error {
+		if s.renderOnly {
+			objects, err := s.runner.Render(ctx, step)
+			if err != nil {
+				return err
+			}
+			return s.printObjects(objects)
+		}
+		if err := s.connect(ctx); err != nil {
+			return err
+		}
+		result, _ := s.runner.Install(ctx, step)
+		s.report.Steps = append(s.report.Steps, result)
+		return nil
+	})
+}
+
+// asUninstall makes cmd remove the step.
+func (c *stepCommand) asUninstall(cmd *cobra.Command) *cobra.Command {
+	c.addWriting(cmd.Flags())
+	c.step.SetDefaults()
+	bindSettings(cmd.Flags(), &c.step)
+	return c.bind(cmd, func(ctx context.Context, s *session, step *engine.Step) error {
+		if s.renderOnly {
+			return errors.New("only the cluster knows what would be removed; use --dry-run=server")
+		}
+		if err := s.connect(ctx); err != nil {
+			return err
+		}
+		s.report.Steps = append(s.report.Steps, s.runner.Remove(ctx, step))
+		return nil
+	})
+}
+
+// asStatus makes cmd show the step's status.
+func (c *stepCommand) asStatus(cmd *cobra.Command) *cobra.Command {
+	c.looking = true
+	c.addOutput(cmd.Flags())
+	return c.bind(cmd, func(ctx context.Context, s *session, step *engine.Step) error {
+		if err := s.connect(ctx); err != nil {
+			return err
+		}
+		return s.showStatus(ctx, []*engine.Step{step}, step.Namespace)
+	})
+}
+
+// bind makes cmd check the step and hand it to work.
+func (c *stepCommand) bind(cmd *cobra.Command, work func(context.Context, *session, *engine.Step) error) *cobra.Command {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return c.app.run(cmd.Context(), &c.runFlags, func(ctx context.Context, s *session) error {
+			err := c.complete(args)
+			if c.step.SetDefaults(); err == nil {
+				err = inFlagTerms(cmd.Flags(), c.step.Validate())
+			}
+			if err == nil {
+				err = work(ctx, s, c.factory.Build(c.step))
+			}
+			if err != nil && len(s.report.Steps) == 0 {
+				// Scripts can count on the one step, however early the run ends.
+				failed := engine.NewResult(c.step.Name, c.step.Type(), "")
+				failed.Action, failed.Message = report.Failed, s.runner.Masked(err).Error()
+				s.report.Steps = append(s.report.Steps, failed)
+			}
+			return err
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,138 @@
+package tiller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// Find returns a step for each Tiller in a namespace, or in all for "".
+func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.Step, error) {
+	deployments, err := cluster.Typed.AppsV1().Deployments(namespace).List(ctx, metav1.ListOptions{LabelSelector: podSelector})
+	if err != nil {
+		return nil, err
+	}
+	keys, err := staged.Find(ctx, cluster, "tiller", namespace)
+	if err != nil {
+		return nil, err
+	}
+	var namespaces []string
+	for _, deployment := range deployments.Items {
+		namespaces = append(namespaces, deployment.Namespace)
+	}
+	for _, key := range keys {
+		namespaces = append(namespaces, key.Namespace)
+	}
+	slices.Sort(namespaces)
+	var steps []spec.Step
+	for _, found := range slices.Compact(namespaces) {
+		steps = append(steps, spec.Step{Name: "tiller", Tiller: &spec.Tiller{Namespace: found}})
+	}
+	return steps, nil
+}
+
+// Status implements engine.Component.
+func (t *Tiller) Status(ctx context.Context, env *engine.Env) (*engine.Status, error) {
+	inventory, err := staged.ReadInventory(ctx, env.Cluster, t.key())
+	if err != nil {
+		return nil, err
+	}
+	status, err := staged.Status(ctx, env, inventory)
+	if err != nil {
+		return nil, err
+	}
+	status.Rows = table.Query{Namespace: t.spec.Namespace, Selector: "app=helm"}
+	deployment := object.ByRef(status.Objects)[t.deploymentRef()]
+	if !inventory.Exists() {
+		if deployment, err = env.Cluster.Get(ctx, t.deploymentRef()); deployment != nil {
+			status.State, status.Objects = report.Current, []*object.Object{deployment}
+		}
+	}
+	if deployment != nil {
+		status.Version = describe(object.As[appsv1.Deployment](deployment).Spec.Template.Spec).version
+		status.Outputs = t.outputs(status.Version)
+	}
+	return status, err
+}
+
+// PlanRemoval implements engine.Component. Release records are never among what it deletes.
+func (t *Tiller) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
+	inventory, err := staged.ReadInventory(ctx, env.Cluster, t.key())
+	if err != nil {
+		return nil, err
+	}
+	refs := inventory.Refs()
+	if !inventory.Exists() {
+		if refs, err = t.installedByOthers(ctx, env.Cluster); err != nil {
+			return nil, err
+		}
+	}
+	live, err := env.Cluster.Existing(ctx, append(refs, object.Ref{Kind: object.Namespace, Name: t.spec.Namespace}))
+	if err != nil {
+		return nil, err
+	}
+	records, deployed, err := t.records(ctx, env.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	live = slices.DeleteFunc(live, func(obj *object.Object) bool {
+		return object.KindOf(obj) == object.Namespace && (records > 0 || obj.GetAnnotations()[engine.CreatedBy] != env.Owner)
+	})
+	if len(live) > 0 && len(deployed) > 0 && !env.Force {
+		return nil, fmt.Errorf("these Helm 2 releases are still deployed: %s\nMove them to Helm 3 with `tiller migrate`, or use --force; their records are kept either way", strings.Join(deployed, ", "))
+	}
+	return staged.PlanRemoval(ctx, env.Guard(), env.Wait, t.key(), inventory, live)
+}
+
+// installedByOthers returns what `helm init` or the Terraform module would have made.
+func (t *Tiller) installedByOthers(ctx context.Context, cluster *kube.Cluster) ([]object.Ref, error) {
+	existing, err := t.readRunning(ctx, cluster)
+	if existing == nil {
+		return nil, err
+	}
+	refs := []object.Ref{
+		t.deploymentRef(),
+		{Kind: object.Service, Namespace: t.spec.Namespace, Name: deploymentName},
+		{Kind: object.Secret, Namespace: t.spec.Namespace, Name: secretName},
+	}
+	if existing.account != "tiller" {
+		return refs, nil
+	}
+	refs = append(refs, t.accountRef(existing.account))
+	binding, err := cluster.Get(ctx, bindingRef(existing.account))
+	if t.bindsOnly(binding, existing.account) {
+		refs = append(refs, object.RefOf(binding))
+	}
+	return refs, err
+}
+
+// records counts Tiller's release records in both kinds of storage, and names the releases that are deployed.
+func (t *Tiller) records(ctx context.Context, cluster *kube.Cluster) (count int, deployed []string, err error) {
+	for _, resource := range []string{"configmaps", "secrets"} {
+		client := cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(resource)).Namespace(t.spec.Namespace)
+		list, err := client.List(ctx, metav1.ListOptions{LabelSelector: "OWNER=TILLER"})
+		if err != nil {
+			return 0, nil, fmt.Errorf("looking for Helm 2 releases: %w", err)
+		}
+		for _, record := range list.Items {
+			if count++; record.Labels["STATUS"] == "DEPLOYED" {
+				deployed = append(deployed, record.Labels["NAME"])
+			}
+		}
+	}
+	slices.Sort(deployed)
+	return count, slices.Compact(deployed), nil
+}

@@ -1,0 +1,96 @@
+package ui
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// title names a step as kubectl names an object: release/web.
+func title(step report.Step) string {
+	if step.Name == step.Type || step.Type == "" {
+		return Plain(step.Name)
+	}
+	return Plain(step.Type + "/" + step.Name)
+}
+
+// subject names where a problem is: deployment.apps/web, pod web-1, container app.
+func subject(problem report.Problem) string {
+	text := problem.Object
+	if problem.Pod != "" && problem.Object != "pod/"+problem.Pod {
+		text += ", pod " + problem.Pod
+	}
+	if problem.Container != "" {
+		text += ", container " + problem.Container
+	}
+	return Plain(text)
+}
+
+func formatProblems(colours palette, problems []report.Problem) string {
+	var text strings.Builder
+	for _, problem := range problems {
+		fmt.Fprintf(&text, "  %s: %s\n", subject(problem), colours.paint(red, Plain(problem.Reason)))
+		if problem.Message != "" {
+			text.WriteString(indent("    ", Plain(problem.Message)))
+		}
+		for _, event := range problem.Events {
+			text.WriteString(indent("    ", "event "+Plain(event)))
+		}
+		if problem.Logs != "" {
+			text.WriteString("    last log lines:\n" + indent("    | ", Plain(problem.Logs)))
+		}
+	}
+	return text.String()
+}
+
+func formatDiff(colours palette, diff string) string {
+	styles := map[byte]string{'+': green, '-': red, '@': cyan}
+	var text strings.Builder
+	for line := range strings.Lines(Plain(diff)) {
+		if style := styles[line[0]]; style != "" {
+			line = colours.paint(style, strings.TrimSuffix(line, "\n")) + "\n"
+		}
+		text.WriteString(line)
+	}
+	return text.String()
+}
+
+func formatKept(kept report.Kept) string {
+	return Plain(fmt.Sprintf("%s kept: %s\n", kept.Object, kept.Reason))
+}
+
+// formatStatus is a component's line after the tables, and what is wrong with it.
+func formatStatus(colours palette, step report.Step) string {
+	head := title(step)
+	if step.Namespace != "" {
+		head += " in " + step.Namespace
+	}
+	switch {
+	case step.Action == report.Skipped:
+		return fmt.Sprintf("%s: %s\n", head, Plain(step.Message))
+	case step.Action == report.Failed:
+		return fmt.Sprintf("%s: %s: %s", head, colours.paint(red, "unknown"), hanging(Plain(step.Message)))
+	case step.State == report.Absent:
+		return head + ": not installed\n"
+	}
+	var facts []string
+	if step.Version != "" {
+		facts = append(facts, Plain(step.Version))
+	}
+	if step.Ready {
+		facts = append(facts, colours.paint(green, "ready"))
+	} else {
+		facts = append(facts, colours.paint(red, "not ready"))
+	}
+	if step.State != report.Current {
+		facts = append(facts, colours.paint(yellow, string(step.State)))
+	}
+	text := fmt.Sprintf("%s: %s\n%s", head, strings.Join(facts, ", "), formatProblems(colours, step.Problems))
+	for _, change := range step.Changes {
+		if change.Change == report.Configured {
+			text += fmt.Sprintf("  %s has been changed:\n%s", Plain(change.Object), indent("    ", formatDiff(colours, change.Diff)))
+		}
+	}
+	return text
+}

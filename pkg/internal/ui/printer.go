@@ -1,0 +1,141 @@
+// Package ui shows a run to a person or a log: results on stdout, all else on stderr.
+package ui
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// Mode is the kind of run that a Printer shows.
+type Mode int
+
+// The kinds of run.
+const (
+	Writing    Mode = iota // changes are shown as they are made
+	Previewing             // each step's diffs are shown when it is planned
+	Looking                // the caller shows the results at the end
+)
+
+// Printer shows events. It is safe for concurrent use.
+type Printer struct {
+	mode                   Mode
+	out, errOut            io.Writer
+	outColours, errColours palette
+
+	mutex sync.Mutex
+	board board
+	// sharedScreen says that results go to the terminal on which the board draws.
+	sharedScreen bool
+}
+
+// NewPrinter returns a Printer, which must be closed.
+func NewPrinter(out, errOut io.Writer, mode Mode) *Printer {
+	p := &Printer{mode: mode, out: out, errOut: errOut, outColours: paletteFor(out), errColours: paletteFor(errOut)}
+	if IsTerminal(errOut) && os.Getenv("TERM") != "dumb" {
+		p.board, p.sharedScreen = &liveBoard{out: errOut}, IsTerminal(out)
+	} else {
+		p.board = newLogBoard(errOut, heartbeat)
+	}
+	return p
+}
+
+// Close ends the progress display. The Printer can still print lines.
+func (p *Printer) Close() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.board.close()
+}
+
+// Listen is the progress.Listener.
+func (p *Printer) Listen(event progress.Event) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	var prefix string
+	if event.Step != "" {
+		prefix = Plain(event.Step) + ": "
+	}
+	message := Plain(event.Message)
+	switch event.Kind {
+	case progress.KindStarted:
+		if p.mode == Writing {
+			p.board.start(Plain(event.Step))
+		}
+	case progress.KindWaiting:
+		p.board.wait(Plain(event.Step), strings.Join(strings.Fields(message), " "))
+	case progress.KindNote:
+		p.board.print(hanging(prefix + message))
+	case progress.KindOutput:
+		p.board.print(message + "\n")
+	case progress.KindWarning:
+		p.board.print(p.errColours.paint(yellow, "Warning:") + " " + hanging(prefix+message))
+	case progress.KindProblem:
+		problem := event.Problem
+		p.board.print(hanging(fmt.Sprintf("%s%s: %s: %s", prefix, subject(problem), p.errColours.paint(yellow, Plain(problem.Reason)), Plain(problem.Message))))
+	case progress.KindChanged:
+		p.result(fmt.Sprintf("%s %s\n", Plain(event.Change.Object), event.Change.Change))
+	case progress.KindKept:
+		p.result(formatKept(event.Kept))
+	case progress.KindFinished:
+		p.board.finish(Plain(event.Step))
+		p.finished(event.Result)
+	}
+}
+
+func (p *Printer) result(text string) {
+	if p.sharedScreen || p.out == p.errOut {
+		p.board.print(text)
+	} else {
+		_, _ = io.WriteString(p.out, text)
+	}
+}
+
+func (p *Printer) finished(step report.Step) {
+	var suffix string
+	switch {
+	case p.mode == Looking:
+		return
+	case step.Action == report.Failed:
+		p.board.print(p.errColours.paint(red, "error:") + " " + hanging(title(step)+": "+Plain(step.Message)) + formatProblems(p.errColours, step.Problems))
+		return
+	case p.mode == Previewing:
+		suffix = " (server dry run)"
+		for _, change := range step.Changes {
+			p.result(fmt.Sprintf("%s %s%s\n%s", Plain(change.Object), change.Change, suffix, formatDiff(p.outColours, change.Diff)))
+		}
+		for _, kept := range step.Kept {
+			p.result(formatKept(kept))
+		}
+	}
+	switch {
+	case step.Message != "":
+		suffix += ": " + Plain(step.Message)
+	case step.State == report.Absent && step.Action == report.Unchanged:
+		suffix += ": not installed"
+	}
+	p.result(p.outColours.paint(bold, fmt.Sprintf("%s %s", title(step), step.Action)) + suffix + "\n")
+}
+
+// Say prints a line on stderr.
+func (p *Printer) Say(format string, args ...any) {
+	p.Listen(progress.Event{Kind: progress.KindOutput, Message: fmt.Sprintf(format, args...)})
+}
+
+// Statuses prints a line for each component on stderr.
+func (p *Printer) Statuses(steps []report.Step) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for _, step := range steps {
+		p.board.print(formatStatus(p.errColours, step))
+	}
+}
+
+// Error prints why a command failed.
+func Error(errOut io.Writer, err error) {
+	_, _ = io.WriteString(errOut, paletteFor(errOut).paint(red, "error:")+" "+hanging(Plain(err.Error())))
+}

@@ -1,0 +1,46 @@
+package ui
+
+import (
+	"fmt"
+	"io"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
+)
+
+// Tables prints as kubectl get does for several kinds. The format is "", "wide" or "name".
+func Tables(out io.Writer, tables []table.Table, format string) error {
+	namespaces := map[string]bool{}
+	for _, kind := range tables {
+		for _, row := range kind.Rows {
+			if namespace := table.Metadata(row).Namespace; namespace != "" {
+				namespaces[namespace] = true
+			}
+			if format == "name" {
+				ref := object.Ref{Group: kind.Resource.Group, Kind: kind.Resource.Kind, Name: table.Metadata(row).Name}
+				_, _ = fmt.Fprintln(out, Plain(ref.String()))
+			}
+		}
+	}
+	if format == "name" {
+		return nil
+	}
+	for i, kind := range tables {
+		if i > 0 {
+			_, _ = fmt.Fprintln(out)
+		}
+		printer := printers.NewTablePrinter(printers.PrintOptions{
+			WithKind:      true,
+			Kind:          schema.GroupKind{Group: kind.Resource.Group, Kind: kind.Resource.Kind},
+			Wide:          format == "wide",
+			WithNamespace: len(namespaces) > 1 && kind.Resource.Namespaced,
+		})
+		if err := printer.PrintObj(&kind.Table, out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
