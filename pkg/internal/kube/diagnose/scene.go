@@ -53,7 +53,8 @@ func (s Scene) workloadsOf(obj *object.Object) []*object.Object {
 	if !object.IsCustom(obj) {
 		return []*object.Object{obj}
 	}
-	return s.ownedBy(obj, object.Deployment)
+	// A controller may also run pods without a Deployment, as OLM does for a catalog.
+	return append(s.ownedBy(obj, object.Deployment), obj)
 }
 
 // podsOf returns the pods of a workload's current template. Those of an earlier

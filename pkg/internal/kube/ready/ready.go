@@ -3,6 +3,7 @@ package ready
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -105,7 +106,11 @@ func judgeAPIService(obj *object.Object) Verdict {
 	if available.Status == metav1.ConditionTrue {
 		return Verdict{Ready: true}
 	}
-	return Verdict{Reason: available.Reason, Message: cmp.Or(available.Message, "not available yet")}
+	verdict := Verdict{Reason: available.Reason, Message: cmp.Or(available.Message, "not available yet")}
+	if port, found, _ := unstructured.NestedInt64(obj.Object, "spec", "service", "port"); found && available.Reason == "FailedDiscoveryCheck" {
+		verdict.Message += fmt.Sprintf("; the control plane must be able to reach the pods behind port %d of service %s", port, object.String(obj, "spec", "service", "name"))
+	}
+	return verdict
 }
 
 func judgeCSV(obj *object.Object) Verdict {

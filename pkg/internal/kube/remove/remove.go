@@ -57,6 +57,21 @@ func (g Guard) Plan(ctx context.Context, doomed []*object.Object) (*Removal, err
 	return removal, nil
 }
 
+// Take moves the objects of a kind into a Removal of their own, for a component that needs an order of its own.
+func (r *Removal) Take(kind string) *Removal {
+	taken := &Removal{waiter: r.waiter}
+	var rest []*object.Object
+	for _, obj := range r.Objects {
+		if object.KindOf(obj) == kind {
+			taken.Objects = append(taken.Objects, obj)
+		} else {
+			rest = append(rest, obj)
+		}
+	}
+	r.Objects = rest
+	return taken
+}
+
 // Changes returns the deletions, for a preview.
 func (r *Removal) Changes() []apply.Change {
 	changes := make([]apply.Change, len(r.Objects))
