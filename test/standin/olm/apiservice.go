@@ -23,9 +23,9 @@ func (c client) installAPIServices(v csv) error {
 			return metav1.ObjectMeta{Name: name, OwnerReferences: v.asOwner()}
 		}
 		labelled := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name, Labels: v.ownerLabels()} }
-		binding := func(name, kind, role string) fields {
+		binding := func(meta metav1.ObjectMeta, kind, role string) fields {
 			return fields{
-				"metadata": labelled(name),
+				"metadata": meta,
 				"roleRef":  rbacv1.RoleRef{Kind: kind, Name: role},
 				"subjects": []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: v.Namespace, Name: server.Spec.Template.Spec.ServiceAccountName}},
 			}
@@ -36,8 +36,8 @@ func (c client) installAPIServices(v csv) error {
 				"selector": server.Spec.Selector.MatchLabels,
 				"ports":    []fields{{"name": "5443", "port": 5443}},
 			}}),
-			c.create(at(clusterRoleBindings, ""), binding(service+"-system:auth-delegator", "ClusterRole", "system:auth-delegator")),
-			c.create(at(roleBindings, metav1.NamespaceSystem), binding(service+"-auth-reader", "Role", "extension-apiserver-authentication-reader")),
+			c.create(at(clusterRoleBindings, ""), binding(labelled(service+"-system:auth-delegator"), "ClusterRole", "system:auth-delegator")),
+			c.create(at(roleBindings, metav1.NamespaceSystem), binding(metav1.ObjectMeta{Name: service + "-auth-reader"}, "Role", "extension-apiserver-authentication-reader")),
 			c.create(at(apiServices, ""), fields{"metadata": labelled(api.Version + "." + api.Group), "spec": fields{
 				"group": api.Group, "version": api.Version, "groupPriorityMinimum": 2000, "versionPriority": 15,
 				"service":               fields{"namespace": v.Namespace, "name": service, "port": 5443},

@@ -49,7 +49,7 @@ func (c client) manifests(namespace, selector string) ([]fields, error) {
 	manifests := []fields{}
 	for _, source := range sources {
 		origin := labels.Set{"catalog": source.Name, "catalog-namespace": source.Namespace}
-		if !slices.Contains([]string{"", source.Namespace}, namespace) && source.Namespace != "olm" || !wanted.Matches(origin) {
+		if !source.serves(namespace) || !wanted.Matches(origin) {
 			continue
 		}
 		for _, offered := range source.packages() {

@@ -55,6 +55,20 @@ func (c client) startSource(source catalogSource, name string) error {
 	})
 }
 
+// checkSources fails while any catalog that a namespace can use is away: OLM then resolves nothing there.
+func (c client) checkSources(namespace string) error {
+	return each(c, catalogSources, func(source catalogSource) error {
+		if source.serves(namespace) && source.Status.ConnectionState.LastObservedState != "READY" {
+			return fmt.Errorf("failed to populate resolver cache from source %s/%s", source.Name, source.Namespace)
+		}
+		return nil
+	})
+}
+
+func (s catalogSource) serves(namespace string) bool {
+	return s.Namespace == "olm" || s.Namespace == namespace || namespace == metav1.NamespaceAll
+}
+
 // packages returns what a source offers, which is nothing while it does not answer.
 func (s catalogSource) packages() []operatorPackage {
 	if s.Status.ConnectionState.LastObservedState != "READY" {

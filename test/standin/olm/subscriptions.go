@@ -50,10 +50,13 @@ func (c client) resolve(namespace string) (err error) {
 			return c.updateSubscription(sub, status)
 		}
 	}
+	if err := c.checkSources(namespace); err != nil {
+		return c.failResolution(r, "ErrorPreventedResolution", err.Error())
+	}
 	next := map[string]string{}
 	for _, sub := range r.subs {
 		if next[sub.Name], err = r.next(sub, c.channelOf(sub)); err != nil {
-			return c.failResolution(r, err)
+			return c.failResolution(r, "ConstraintsNotSatisfiable", "constraints not satisfiable: "+err.Error())
 		}
 	}
 	return c.offer(r, next)
@@ -123,10 +126,10 @@ func (r resolution) next(sub subscription, channel []csv) (string, error) {
 	return channel[len(channel)-1].Name, nil
 }
 
-func (c client) failResolution(r resolution, cause error) error {
+func (c client) failResolution(r resolution, reason, message string) error {
 	for _, sub := range r.subs {
 		status := r.observed(sub)
-		status.Conditions = append(status.Conditions, condition{"ResolutionFailed", "True", "ConstraintsNotSatisfiable", "constraints not satisfiable: " + cause.Error()})
+		status.Conditions = append(status.Conditions, condition{"ResolutionFailed", "True", reason, message})
 		if err := c.updateSubscription(sub, status); err != nil {
 			return err
 		}
