@@ -80,6 +80,8 @@ works, and says why when it does not. Running it again is always safe.`,
 	a.connection.addFlags(root.PersistentFlags())
 	root.AddCommand(
 		a.tillerCommand(),
+		a.olmCommand(),
+		a.operatorCommand(),
 		a.statusCommand(),
 		a.versionCommand(),
 		optionsCommand(),

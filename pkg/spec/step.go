@@ -25,8 +25,10 @@ type Step struct {
 	NoWait      []string      `json:"noWait,omitempty" flag:"-" help:"Objects, as TYPE/NAME, whose readiness does not count"`
 	IgnoreDrift []IgnoreDrift `json:"ignoreDrift,omitempty" flag:"-" help:"Fields that others may change"`
 
-	Tiller  *Tiller  `json:"tiller,omitempty" flag:"-" help:"Helm 2's server"`
-	Release *Release `json:"release,omitempty" flag:"-" help:"A Helm release"`
+	Tiller   *Tiller   `json:"tiller,omitempty" flag:"-" help:"Helm 2's server"`
+	Release  *Release  `json:"release,omitempty" flag:"-" help:"A Helm release"`
+	OLM      *OLM      `json:"olm,omitempty" flag:"-" help:"Operator Lifecycle Manager"`
+	Operator *Operator `json:"operator,omitempty" flag:"-" help:"An operator, installed by OLM"`
 }
 
 // WaitFor is a condition on an object, which need not be the step's own.

@@ -37,7 +37,7 @@ func (t *Tiller) validate(check *checker) {
 	check.require(t.History >= 0, "history", "must not be negative, and is %d", t.History)
 	check.valid("serviceAccount", t.ServiceAccount, validation.IsDNS1123Subdomain)
 	check.require(!strings.ContainsAny(path.Base(t.Image), ":@"), "image", "%q has a tag or digest; give the tag as the version", t.Image)
-	check.require(!strings.ContainsAny(t.Image, " \t\n"), "image", "%q is not an image name", t.Image)
+	check.image("image", t.Image)
 	check.require(regexp.MustCompile(`^(\w[\w.-]{0,127})?$`).MatchString(t.Version), "version", "%q cannot be an image tag", t.Version)
 	check.labels("nodeSelector", t.NodeSelector)
 	check.oneOf("storage", t.Storage, "configmap", "secret")

@@ -57,6 +57,10 @@ func (c *checker) labels(field string, labels map[string]string) {
 	}
 }
 
+func (c *checker) image(field, value string) {
+	c.require(!strings.ContainsAny(value, " \t\n"), field, "%q is not an image name", value)
+}
+
 func (c *checker) oneOf(field, value string, allowed ...string) {
 	c.require(slices.Contains(allowed, value), field, "%q is not one of %s", value, strings.Join(allowed, ", "))
 }

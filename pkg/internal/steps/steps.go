@@ -10,6 +10,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/olm"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/operator"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/tiller"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -24,6 +26,10 @@ func (f *Factory) Build(settings spec.Step) *engine.Step {
 	switch {
 	case settings.Tiller != nil:
 		step.Component, step.Namespace = tiller.New(*settings.Tiller), settings.Tiller.Namespace
+	case settings.OLM != nil:
+		step.Component, step.Namespace = olm.New(*settings.OLM), olm.Namespace
+	case settings.Operator != nil:
+		step.Component, step.Namespace, name = operator.New(*settings.Operator), settings.Operator.Namespace, settings.Operator.Package
 	}
 	step.Owner = path.Join(settings.Type(), step.Namespace, name)
 	return step
@@ -36,6 +42,8 @@ type finder func(ctx context.Context, cluster *kube.Cluster, namespace string) (
 func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.Step, error) {
 	finders := []finder{
 		tiller.Find,
+		olm.Find,
+		operator.Find,
 	}
 	found, err := parallel.Map(finders, func(find finder) ([]spec.Step, error) { return find(ctx, cluster, namespace) })
 	return slices.Concat(found...), err

@@ -1,0 +1,148 @@
+package olm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/cache"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/download"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
+)
+
+const (
+	upstream = "https://github.com/operator-framework/operator-lifecycle-manager/releases"
+	latest   = "latest"
+
+	downloads cache.Bucket = "olm"
+)
+
+// mirror is where release files come from.
+type mirror struct {
+	// location is a folder, a URL, or empty for upstream.
+	location     string
+	needsCatalog bool
+}
+
+// release loads a version, which may be latest.
+func (m mirror) release(ctx context.Context, version string) (*release, error) {
+	tag, exact := tagOf(version)
+	if !exact {
+		tag = m.latestTag()
+	}
+	objects, err := m.read(ctx, tag, olmFile)
+	if err != nil {
+		return nil, err
+	}
+	tag = versionOf(object.ByRef(objects)[serverCSV()])
+	crds, err := m.read(ctx, tag, crdsFile)
+	if err != nil {
+		return nil, err
+	}
+	return &release{version: tag, objects: append(crds, objects...)}, nil
+}
+
+func (m mirror) isFolder() bool { return m.location != "" && !strings.Contains(m.location, "://") }
+
+// tags returns the versions in a folder, oldest first.
+func (m mirror) tags() []string {
+	entries, _ := os.ReadDir(m.location) // reading a file from it gives the error
+	var tags []string
+	for _, entry := range entries {
+		if tag, _ := tagOf(entry.Name()); tag == entry.Name() {
+			tags = append(tags, tag)
+		}
+	}
+	slices.SortFunc(tags, func(a, b string) int {
+		if isNewer(a, b) {
+			return 1
+		}
+		return -1
+	})
+	return tags
+}
+
+func (m mirror) latestTag() string {
+	if tags := m.tags(); m.isFolder() && len(tags) > 0 {
+		return tags[len(tags)-1]
+	}
+	return latest
+}
+
+func (m mirror) address(tag, file string) string {
+	switch {
+	case m.isFolder():
+		return filepath.Join(m.location, tag, file)
+	case m.location != "":
+		return strings.TrimSuffix(m.location, "/") + "/" + tag + "/" + file
+	case tag == latest:
+		return upstream + "/latest/download/" + file
+	default:
+		return upstream + "/download/" + tag + "/" + file
+	}
+}
+
+// read returns the objects of one file. Only a download that has passed every check is cached.
+func (m mirror) read(ctx context.Context, tag, file string) ([]*object.Object, error) {
+	address := m.address(tag, file)
+	cacheable := !m.isFolder() && tag != latest
+	if text, cached := downloads.Get(address); cacheable && cached {
+		if objects, err := m.parse(tag, file, text); err == nil {
+			return objects, nil
+		}
+	}
+	text, err := m.fetch(ctx, address)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("OLM %s was not found: %w%s", tag, err, m.alternatives())
+	} else if err != nil {
+		return nil, fmt.Errorf("getting OLM %s: %w", tag, err)
+	}
+	objects, err := m.parse(tag, file, text)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not OLM's complete %s: %w", download.Redacted(address), file, err)
+	}
+	if cacheable {
+		downloads.Put(address, text)
+	}
+	return objects, nil
+}
+
+func (m mirror) fetch(ctx context.Context, address string) ([]byte, error) {
+	if m.isFolder() {
+		return textfile.ReadFile(address)
+	}
+	text, err := download.Text(ctx, address)
+	if err != nil && m.location == "" && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; where GitHub cannot be reached, --source names a mirror", err)
+	}
+	return text, err
+}
+
+func (m mirror) parse(tag, file string, text []byte) ([]*object.Object, error) {
+	objects, err := parseFile(file, text, m.needsCatalog)
+	if err != nil || file != olmFile {
+		return objects, err
+	}
+	// The copy in OLM's git tree, for one, has said 0.18.3 for years.
+	if found := versionOf(object.ByRef(objects)[serverCSV()]); found == "" || (found != tag && tag != latest) {
+		return nil, fmt.Errorf("its version is %s", cmp.Or(found, "not stated"))
+	}
+	return objects, nil
+}
+
+func (m mirror) alternatives() string {
+	if tags := m.tags(); m.isFolder() && len(tags) > 0 {
+		return "; the folder has " + strings.Join(tags, ", ")
+	}
+	if m.location == "" {
+		return "; " + upstream + " lists the versions"
+	}
+	return ""
+}

@@ -1,0 +1,64 @@
+package olm
+
+import "github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+
+// Namespace is where OLM runs. Like every name here, it is fixed in the release files.
+const Namespace = "olm"
+
+const (
+	operatorsNamespace = "operators"
+	olmOperator        = "olm-operator"
+	packageServer      = "packageserver"
+	subscriptionCRD    = "subscriptions." + object.OLMGroup
+
+	clusterRole        = "ClusterRole.rbac.authorization.k8s.io"
+	clusterRoleBinding = "ClusterRoleBinding.rbac.authorization.k8s.io"
+	roleBinding        = "RoleBinding.rbac.authorization.k8s.io"
+)
+
+func serverCSV() object.Ref        { return object.NewRef(object.CSV, Namespace, packageServer) }
+func serverDeployment() object.Ref { return object.NewRef(object.Deployment, Namespace, packageServer) }
+func serverAPI() object.Ref        { return object.NewRef(object.APIService, "", object.PackagesAPIService) }
+func operatorBinding() object.Ref {
+	return object.NewRef(clusterRoleBinding, "", "olm-operator-binding-olm")
+}
+
+func defaultCatalog() object.Ref {
+	return object.NewRef(object.CatalogSource, Namespace, "operatorhubio-catalog")
+}
+
+// essentials names what every release has, and OLM cannot work without.
+func essentials() []object.Ref {
+	refs := []object.Ref{
+		object.NewRef("ServiceAccount", Namespace, "olm-operator-serviceaccount"),
+		object.NewRef(clusterRole, "", "system:controller:operator-lifecycle-manager"),
+		operatorBinding(),
+		object.NewRef(object.Deployment, Namespace, olmOperator),
+		object.NewRef(object.Deployment, Namespace, "catalog-operator"),
+		object.NewRef(object.OperatorGroup, Namespace, "olm-operators"),
+		serverCSV(),
+	}
+	return append(refs, crds("catalogsources", "clusterserviceversions", "installplans", "operatorgroups", "subscriptions")...)
+}
+
+// extras names the rest of a release, so that an OLM without an inventory can be found without its files.
+func extras() []object.Ref {
+	refs := []object.Ref{
+		object.NewRef(object.Namespace, "", Namespace),
+		object.NewRef(object.Namespace, "", operatorsNamespace),
+		object.NewRef(clusterRole, "", "aggregate-olm-edit"),
+		object.NewRef(clusterRole, "", "aggregate-olm-view"),
+		object.NewRef("OLMConfig."+object.OLMGroup, "", "cluster"),
+		object.NewRef(object.OperatorGroup, operatorsNamespace, "global-operators"),
+		defaultCatalog(),
+	}
+	return append(refs, crds("olmconfigs", "operatorconditions", "operators")...)
+}
+
+func crds(plurals ...string) []object.Ref {
+	refs := make([]object.Ref, len(plurals))
+	for i, plural := range plurals {
+		refs[i] = object.NewRef(object.CRD, "", plural+"."+object.OLMGroup)
+	}
+	return refs
+}

@@ -1,0 +1,145 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/ready"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// follower takes a Subscription from the installed CSV to the target, one InstallPlan at a time.
+type follower struct {
+	*Operator
+
+	env          *engine.Env
+	offer        offer
+	subscription object.Ref
+	// installed is nil before the first CSV.
+	installed *object.Object
+}
+
+func (f follower) run(ctx context.Context) (report.Outputs, error) {
+	csv, last := f.installed, ""
+	if csv != nil {
+		last = csv.GetName()
+	}
+	for {
+		var err error
+		if csv != nil && !isReplaced(csv) && compareVersions(versionOf(csv), f.offer.target.Version) >= 0 {
+			if !f.env.Wait || ready.Judge(csv).Ready {
+				return outputs(entry{Name: csv.GetName(), Version: versionOf(csv)}, f.offer.channel), f.awaitCRDs(ctx, csv)
+			}
+		} else {
+			var plan *object.Object
+			if last, plan, err = f.approveNext(ctx, last); err != nil {
+				return nil, err
+			}
+			// Even without waiting, each plan on the way needs its approval.
+			if !f.env.Wait && (last == f.offer.target.Name || plan == nil || object.String(plan, "spec", "approval") == automatic) {
+				return outputs(f.offer.target, f.offer.channel), nil
+			}
+			if plan != nil {
+				if _, err := f.until(ctx, object.RefOf(plan), planCompletes); err != nil {
+					return nil, err
+				}
+			}
+		}
+		if csv, err = f.until(ctx, object.NewRef(object.CSV, f.spec.Namespace, last), csvSettles); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// until waits for one object to meet a rule, and returns it as it then was.
+func (f follower) until(ctx context.Context, ref object.Ref, rule ready.Rule) (met *object.Object, err error) {
+	err = f.env.Waiter.Until(ctx, await.Goal{Object: await.Named(ref, ""), Rule: func(obj *object.Object) ready.Verdict {
+		met = obj
+		return rule(obj)
+	}})
+	return met, err
+}
+
+// approveNext waits for OLM's plan for the CSV after last, and approves it if it may. The plan is nil if OLM has deleted it.
+func (f follower) approveNext(ctx context.Context, last string) (csv string, plan *object.Object, err error) {
+	met, err := f.until(ctx, f.subscription, plansBeyond(last))
+	if err != nil {
+		return "", nil, err
+	}
+	sub := asSubscription(met)
+	plan, err = f.env.Cluster.Get(ctx, object.NewRef(object.InstallPlan, f.spec.Namespace, sub.plan))
+	if err != nil || plan == nil || isApproved(plan) {
+		return sub.currentCSV, plan, err
+	}
+	if err := f.vet(ctx, sub.currentCSV, plan); err != nil {
+		return "", nil, fmt.Errorf("not approving %s: %w", object.RefOf(plan), err)
+	}
+	progress.Note(ctx, "approving the plan for %s", sub.currentCSV)
+	client, err := f.env.Cluster.Client(ctx, plan.GroupVersionKind(), plan.GetNamespace())
+	if err == nil {
+		_, err = client.Patch(ctx, plan.GetName(), types.MergePatchType, []byte(`{"spec":{"approved":true}}`), metav1.PatchOptions{FieldManager: kube.FieldManager})
+	}
+	if err != nil {
+		return "", nil, fmt.Errorf("approving %s: %w", object.RefOf(plan), err)
+	}
+	progress.Changed(ctx, object.RefOf(plan).Change(report.Configured))
+	return sub.currentCSV, plan, nil
+}
+
+func (f follower) vet(ctx context.Context, csv string, plan *object.Object) error {
+	if f.spec.Version != "" {
+		if err := f.offer.overshoots(csv); err != nil {
+			return err
+		}
+	}
+	if f.env.Force {
+		return nil
+	}
+	here, err := readSite(ctx, f.env.Cluster, f.spec.Namespace, f.spec.Package)
+	if err != nil {
+		return err
+	}
+	return here.pinnedNeighbourIn(csvsOf(plan))
+}
+
+// awaitCRDs returns once later steps can use the operator's kinds.
+func (f follower) awaitCRDs(ctx context.Context, csv *object.Object) error {
+	if !f.env.Wait {
+		return nil
+	}
+	crds, err := ownedCRDs(ctx, f.env.Cluster, csv)
+	if err == nil {
+		err = f.env.Waiter.Ready(ctx, crds)
+	}
+	if err != nil {
+		return err
+	}
+	return f.env.Cluster.AwaitAPIs(ctx, crds)
+}
+
+// ownedCRDs returns none to a user who may not read them: OLM has checked them for the CSV to succeed.
+func ownedCRDs(ctx context.Context, cluster *kube.Cluster, csv *object.Object) ([]*object.Object, error) {
+	var refs []object.Ref
+	for _, owned := range object.Maps(csv.Object, "spec", "customresourcedefinitions", "owned") {
+		name, _ := owned["name"].(string)
+		// A CRD is listed once for each of its versions.
+		if ref := object.NewRef(object.CRD, "", name); !slices.Contains(refs, ref) {
+			refs = append(refs, ref)
+		}
+	}
+	crds, err := cluster.Existing(ctx, refs)
+	if apierrors.IsForbidden(err) {
+		return nil, nil
+	}
+	return crds, err
+}

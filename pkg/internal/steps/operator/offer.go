@@ -1,0 +1,148 @@
+package operator
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
+)
+
+// maxListed keeps an error about a catalog of hundreds to a few lines.
+const maxListed = 25
+
+// manifest is the status of a PackageManifest.
+type manifest struct {
+	Package          string    `json:"packageName"`
+	Catalog          string    `json:"catalogSource"`
+	CatalogNamespace string    `json:"catalogSourceNamespace"`
+	DefaultChannel   string    `json:"defaultChannel"`
+	Channels         []channel `json:"channels"`
+}
+
+func (m manifest) catalog() string { return m.CatalogNamespace + "/" + m.Catalog }
+
+type channel struct {
+	Name    string  `json:"name"`
+	Entries []entry `json:"entries"`
+	HeadCSV string  `json:"currentCSV"`
+	Head    struct {
+		Version      string `json:"version"`
+		InstallModes []struct {
+			Type      string `json:"type"`
+			Supported bool   `json:"supported"`
+		} `json:"installModes"`
+	} `json:"currentCSVDesc"`
+}
+
+// entry is one CSV of a channel.
+type entry struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+// entries has the head first. An older OLM lists no others.
+func (c channel) entries() []entry {
+	head := entry{Name: c.HeadCSV, Version: c.Head.Version}
+	return append([]entry{head}, slices.DeleteFunc(slices.Clone(c.Entries), func(e entry) bool { return e.Name == head.Name })...)
+}
+
+// query is what to look for. All but pkg may be empty.
+type query struct {
+	pkg, catalog, channel, version string
+}
+
+// offer is the answer to a query.
+type offer struct {
+	catalog, channel string
+	// target is the pinned CSV, or else the channel's head.
+	target  entry
+	entries []entry
+	// modes holds the install modes of the channel's head.
+	modes []string
+}
+
+// notOfferedError says that the catalogs do not have what was asked for, and what they have.
+type notOfferedError struct {
+	message string
+	// packageKnown means that the package is there, but not the channel or the version.
+	packageKnown bool
+}
+
+func (e *notOfferedError) Error() string { return e.message }
+
+// choose picks from the manifests of every catalog that the namespace can use.
+func (q query) choose(manifests []manifest) (offer, error) {
+	var names, catalogs []string
+	var found manifest
+	for _, m := range manifests {
+		if q.catalog == "" || q.catalog == m.catalog() {
+			if names = append(names, m.Package); m.Package == q.pkg {
+				found, catalogs = m, append(catalogs, m.catalog())
+			}
+		}
+	}
+	slices.Sort(names)
+	slices.Sort(catalogs)
+	switch names = slices.Compact(names); {
+	case len(catalogs) == 0 && q.catalog != "":
+		return offer{}, &notOfferedError{message: fmt.Sprintf("the catalog %s has no package %q; it has %s", q.catalog, q.pkg, listed(names, q.pkg))}
+	case len(catalogs) == 0:
+		return offer{}, &notOfferedError{message: fmt.Sprintf("no catalog has a package %q; they have %s", q.pkg, listed(names, q.pkg))}
+	case len(catalogs) > 1:
+		return offer{}, fmt.Errorf("several catalogs have %s: %s; choose one with --catalog", q.pkg, strings.Join(catalogs, ", "))
+	}
+	return q.chooseChannel(found)
+}
+
+func (q query) chooseChannel(m manifest) (offer, error) {
+	wanted := cmp.Or(q.channel, m.DefaultChannel)
+	var names, alsoIn []string
+	var found *channel
+	for _, c := range m.Channels {
+		if names = append(names, c.Name); c.Name == wanted {
+			found = &c
+		} else if slices.ContainsFunc(c.entries(), q.matches) {
+			alsoIn = append(alsoIn, c.Name)
+		}
+	}
+	if found == nil {
+		slices.Sort(names)
+		return offer{}, &notOfferedError{packageKnown: true, message: fmt.Sprintf("%s has no channel %q; it has %s", q.pkg, wanted, listed(names, wanted))}
+	}
+
+	result := offer{catalog: m.catalog(), channel: wanted, entries: found.entries()}
+	for _, mode := range found.Head.InstallModes {
+		if mode.Supported {
+			result.modes = append(result.modes, mode.Type)
+		}
+	}
+	if i := slices.IndexFunc(result.entries, q.matches); i >= 0 {
+		result.target = result.entries[i]
+		return result, nil
+	}
+	var versions []string
+	for _, e := range result.entries {
+		versions = append(versions, e.Version)
+	}
+	message := fmt.Sprintf("channel %s of %s has no version %s; it has %s", wanted, q.pkg, q.version, listed(versions, ""))
+	if len(alsoIn) > 0 {
+		message += fmt.Sprintf("; --channel %s has it", alsoIn[0])
+	}
+	return offer{}, &notOfferedError{packageKnown: true, message: message}
+}
+
+func (q query) matches(e entry) bool { return q.version == "" || q.version == e.Version }
+
+// listed names the choices, and the one that a mistyped word is closest to.
+func listed(choices []string, word string) string {
+	text := cmp.Or(strings.Join(choices[:min(len(choices), maxListed)], ", "), "none")
+	if more := len(choices) - maxListed; more > 0 {
+		text += fmt.Sprintf(" and %d more (see kubectl get packagemanifests)", more)
+	}
+	if word != "" {
+		text += suggest.Hint(word, choices)
+	}
+	return text
+}

@@ -1,0 +1,163 @@
+// Package operator installs an operator through OLM, and holds it at a version if asked to.
+package operator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// Operator is the engine.Component for one package in one namespace.
+type Operator struct {
+	spec spec.Operator
+}
+
+// New returns the component for settings whose defaults are set.
+func New(settings spec.Operator) *Operator {
+	settings.Version = strings.TrimPrefix(settings.Version, "v")
+	if settings.CatalogImage != "" && settings.Catalog == "" {
+		// OLM names a Service after the catalog.
+		settings.Catalog = settings.Namespace + "/catalog-" + strings.ReplaceAll(settings.Package, ".", "-")
+	}
+	return &Operator{spec: settings}
+}
+
+// lock is shared by a namespace's operators, because one InstallPlan can move them all.
+func (o *Operator) lock() *lease.Key {
+	return &lease.Key{Namespace: o.spec.Namespace, Name: "operator"}
+}
+
+// Load implements engine.Component. All that an operator needs is in the cluster.
+func (o *Operator) Load(context.Context, *engine.Env) error { return nil }
+
+// Render implements engine.Component. Without a catalog to ask, it has to assume the
+// usual: the default catalog, CSVs named PACKAGE.vVERSION, and OLM's own group in operators.
+func (o *Operator) Render(_ context.Context, env *engine.Env) ([]*object.Object, error) {
+	var objects []*object.Object
+	if o.spec.CreateNamespace {
+		objects = append(objects, env.NewNamespace(o.spec.Namespace))
+	}
+	if o.spec.CatalogImage != "" {
+		objects = append(objects, o.catalogSource(env.Owner))
+	}
+	if targets := o.spec.TargetNamespaces; len(targets) > 0 {
+		objects = append(objects, o.operatorGroup(groupName, targets, env.Owner))
+	} else if o.spec.Namespace != "operators" {
+		objects = append(objects, o.operatorGroup(groupName, []string{o.spec.Namespace}, env.Owner))
+	}
+	assumed := offer{
+		catalog: cmp.Or(o.spec.Catalog, "olm/operatorhubio-catalog"),
+		channel: o.spec.Channel,
+		target:  entry{Name: o.spec.Package + ".v" + o.spec.Version},
+	}
+	return append(objects, o.subscription(o.spec.Package, assumed)), nil
+}
+
+// PlanInstall implements engine.Component.
+func (o *Operator) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
+	resource, err := env.Cluster.Resource(ctx, kindOf(object.Subscription))
+	switch {
+	case resource.Expected, kube.IsAbsent(err) && env.Provisional:
+		return o.estimate(ctx, env, &site{})
+	case kube.IsAbsent(err):
+		return nil, errors.New("the cluster has no OLM; install it with `kubectl bootstrap olm`")
+	case err != nil:
+		return nil, err
+	}
+	namespace, err := env.MissingNamespace(ctx, o.spec.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	if namespace != nil && !o.spec.CreateNamespace && !env.Provisional {
+		return nil, fmt.Errorf("namespace %s does not exist; --create-namespace would create it", o.spec.Namespace)
+	}
+	here, err := readSite(ctx, env.Cluster, o.spec.Namespace, o.spec.Package)
+	if err == nil {
+		err = o.refusal(here, env.Force)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	plan, err := o.planCatalog(ctx, env, here)
+	if plan == nil && err == nil {
+		plan, err = o.planSubscription(ctx, env, here, false)
+	}
+	if missing := (*notOfferedError)(nil); errors.As(err, &missing) && env.Provisional {
+		progress.Warn(ctx, "unless an earlier step changes that, %v", err)
+		plan, err = o.estimate(ctx, env, here)
+	}
+	if err == nil && o.spec.CreateNamespace {
+		plan.Namespace = namespace
+	}
+	return plan, err
+}
+
+// estimate is the preview of an operator whose catalog cannot be asked yet.
+func (o *Operator) estimate(ctx context.Context, env *engine.Env, here *site) (*engine.Plan, error) {
+	plan := &engine.Plan{State: report.Outdated, Action: report.Upgraded}
+	if here.own != nil {
+		return plan, nil
+	}
+	plan.State, plan.Action = report.Absent, report.Installed
+	objects, err := o.Render(ctx, env)
+	for _, obj := range objects {
+		if kind := object.KindOf(obj); kind == object.Subscription || (kind == object.OperatorGroup && len(here.groups) == 0) {
+			plan.Changes = append(plan.Changes, apply.Change{After: obj})
+		}
+	}
+	return plan, err
+}
+
+// planCatalog returns nil unless the operator's own catalog has to be written. The rest is planned once that serves.
+func (o *Operator) planCatalog(ctx context.Context, env *engine.Env, here *site) (*engine.Plan, error) {
+	if o.spec.CatalogImage == "" {
+		return nil, nil
+	}
+	writer := o.writer(env)
+	edits, err := writer.Edits(ctx, []*object.Object{o.catalogSource(env.Owner)}, apply.ServerSide)
+	if err != nil {
+		return nil, err
+	}
+	live := edits[0].Live
+	if live != nil && object.String(live, "spec", "image") == o.spec.CatalogImage {
+		return nil, nil
+	}
+	if live != nil && live.GetAnnotations()[engine.CreatedBy] == "" && !env.Force {
+		return nil, fmt.Errorf("the catalog %s exists with another image; --force would change it", o.spec.Catalog)
+	}
+	if err := writer.Preview(ctx, edits); err != nil {
+		return nil, err
+	}
+	plan, err := o.estimate(ctx, env, here)
+	plan.Changes, plan.Lock = slices.Concat(apply.Changes(edits), plan.Changes), o.lock()
+	plan.Execute = func(ctx context.Context) (report.Outputs, error) {
+		if err := writer.Apply(ctx, edits); err != nil {
+			return nil, err
+		}
+		rest, err := o.planSubscription(ctx, env, here, live != nil)
+		if err != nil {
+			return nil, err
+		}
+		return rest.Execute(ctx)
+	}
+	return plan, err
+}
+
+func (o *Operator) writer(env *engine.Env) apply.Writer {
+	writer := env.Writer()
+	writer.NewNamespace = o.spec.Namespace
+	return writer
+}

@@ -1,0 +1,141 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"maps"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// planSubscription plans all but the catalog. catalogChanged says that this has just been given another image.
+func (o *Operator) planSubscription(ctx context.Context, env *engine.Env, here *site, catalogChanged bool) (*engine.Plan, error) {
+	if o.isCurrent(here) {
+		return o.planWaiting(ctx, env, here), nil
+	}
+	if err := o.considerNeighbours(ctx, here, env.Force); err != nil {
+		return nil, err
+	}
+	found, err := lookup{query: o.query(here), waiter: env.Waiter, namespace: o.spec.Namespace, changed: catalogChanged}.find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	edits, obsolete, err := o.edits(ctx, env, here, found)
+	if err != nil {
+		return nil, err
+	}
+	removal, err := env.Guard().Plan(ctx, obsolete)
+	if err != nil {
+		return nil, err
+	}
+
+	follow := follower{Operator: o, env: env, offer: found, subscription: object.RefOf(edits[len(edits)-1].Desired)}
+	if len(obsolete) == 0 {
+		follow.installed = here.installed()
+	}
+	plan := &engine.Plan{
+		Changes: append(removal.Changes(), apply.Changes(edits)...),
+		Outputs: outputs(found.target, found.channel),
+		Lock:    o.lock(),
+		Execute: func(ctx context.Context) (report.Outputs, error) {
+			if err := removal.Execute(ctx, true); err != nil {
+				return nil, err
+			}
+			if err := o.writer(env).Apply(ctx, edits); err != nil {
+				return nil, err
+			}
+			return follow.run(ctx)
+		},
+	}
+	plan.State, plan.Action = state(here, found, edits[len(edits)-1].Unchanged)
+	return plan, nil
+}
+
+func state(here *site, found offer, subscribed bool) (report.State, report.Action) {
+	switch installed := here.installed(); {
+	case here.own == nil && installed == nil:
+		return report.Absent, report.Installed
+	case here.own == nil || installed == nil:
+		return report.Broken, report.Repaired
+	case subscribed && len(here.groups) == 0 && installed.GetName() == found.target.Name:
+		return report.Drifted, report.Repaired
+	default:
+		return report.Outdated, report.Upgraded
+	}
+}
+
+// query leaves an existing Subscription its catalog and channel, unless others were asked for.
+func (o *Operator) query(here *site) query {
+	wanted := query{pkg: o.spec.Package, catalog: o.spec.Catalog, channel: o.spec.Channel, version: o.spec.Version}
+	if here.own != nil {
+		wanted.catalog, wanted.channel = cmp.Or(wanted.catalog, here.own.catalog), cmp.Or(wanted.channel, here.own.channel)
+	}
+	return wanted
+}
+
+// considerNeighbours refuses, before any write, a first plan that is sure to move a pinned operator.
+func (o *Operator) considerNeighbours(ctx context.Context, here *site, force bool) error {
+	for _, neighbour := range here.neighbours {
+		if o.spec.Version != "" && !neighbour.manual {
+			progress.Warn(ctx, "while %s is pinned, OLM's upgrades of %s in the same namespace wait for approval too", o.spec.Package, neighbour.pkg)
+		}
+	}
+	if force || here.installed() != nil {
+		return nil
+	}
+	return here.pinnedNeighbourIn(here.pending())
+}
+
+// edits returns the previewed writes, the Subscription's last, and what has to be deleted before them.
+func (o *Operator) edits(ctx context.Context, env *engine.Env, here *site, found offer) (edits []*apply.Edit, obsolete []*object.Object, err error) {
+	group, err := o.neededGroup(here, found.modes, env.Owner)
+	if err != nil {
+		return nil, nil, err
+	}
+	if group != nil {
+		edits = append(edits, &apply.Edit{Desired: group, Live: object.ByRef(here.groups)[object.RefOf(group)], Thorough: true})
+	}
+	sub := &apply.Edit{Desired: o.subscription(o.spec.Package, found), Thorough: true}
+	if here.own != nil {
+		sub.Desired, sub.Live = o.subscription(here.own.GetName(), found), here.own.Object
+	} else if err := here.checkNameIsFree(o.spec.Package); err != nil {
+		return nil, nil, err
+	}
+	edits = append(edits, sub)
+	if err := o.writer(env).Preview(ctx, edits); err != nil {
+		return nil, nil, err
+	}
+
+	switch {
+	case here.own == nil:
+		obsolete = here.csvs
+	case here.isStuck(!sub.Unchanged):
+		obsolete = []*object.Object{sub.Live}
+		// Others' settings, such as spec.config, carry over.
+		merged, _ := sub.Result.Object["spec"].(map[string]any)
+		sub.Desired.Object["spec"] = maps.Clone(merged)
+		sub.Live, sub.Result, sub.Unchanged = nil, sub.Desired, false
+	}
+	return edits, obsolete, nil
+}
+
+func (o *Operator) planWaiting(ctx context.Context, env *engine.Env, here *site) *engine.Plan {
+	csv := here.installed()
+	installed := entry{Name: csv.GetName(), Version: versionOf(csv)}
+	follow := follower{Operator: o, env: env, offer: offer{channel: here.own.channel, target: installed}, subscription: object.RefOf(here.own.Object), installed: csv}
+	return &engine.Plan{
+		State:   report.Current,
+		Action:  report.Unchanged,
+		Ready:   env.Waiter.AllReady(ctx, []*object.Object{csv}),
+		Outputs: outputs(installed, here.own.channel),
+		Execute: follow.run,
+	}
+}
+
+func outputs(csv entry, channel string) report.Outputs {
+	return report.Outputs{"csv": csv.Name, "version": csv.Version, "channel": channel}
+}
