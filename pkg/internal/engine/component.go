@@ -36,6 +36,8 @@ type Plan struct {
 	Changes []apply.Change
 	Kept    []report.Kept
 	Outputs report.Outputs
+	// Elsewhere are changes for a preview that have no diff, such as those to Terraform's resources.
+	Elsewhere []report.Change
 
 	// Namespace, if set, is created before anything else, the Lease included. See Env.MissingNamespace.
 	Namespace *object.Object
@@ -46,6 +48,7 @@ type Plan struct {
 	StillValid func(context.Context) (bool, error)
 	// Execute writes, and then waits if env.Wait. It reports each write through
 	// pkg/internal/progress. Its outputs count even with an error. It may be nil.
+	// If only doing the work shows what there was to do, it corrects State and Action.
 	Execute func(context.Context) (report.Outputs, error)
 }
 

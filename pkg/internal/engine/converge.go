@@ -42,7 +42,7 @@ func (r *run) converge(ctx context.Context, makePlan planner) error {
 		return nil
 	}
 	outputs, err := plan.Execute(ctx)
-	r.outputs = outputs
+	r.result.State, r.result.Action, r.outputs = plan.State, plan.Action, outputs
 	r.result.Ready = err == nil && (r.env.Wait || (plan.Action == report.Unchanged && plan.Ready))
 	return err
 }
@@ -77,7 +77,7 @@ func (r *run) preview(plan *Plan) {
 		}
 	}
 	r.env.Cluster.Expect(coming)
-	r.result.Changes, r.result.Kept = describe(changes, r.env.Secrets), plan.Kept
+	r.result.Changes, r.result.Kept = append(describe(changes, r.env.Secrets), plan.Elsewhere...), plan.Kept
 }
 
 func (r *run) createNamespace(ctx context.Context, namespace *object.Object) error {
