@@ -10,12 +10,13 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
 )
 
-// takes requires exactly the named arguments.
+// takes requires exactly the named arguments, but for those in brackets.
 func takes(names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
+		required := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name[0] == '[' })
 		switch {
-		case len(args) < len(names):
-			return fmt.Errorf("missing %s; the usage is `%s %s`", strings.Join(names[len(args):], " and "), cmd.CommandPath(), strings.Join(names, " "))
+		case len(args) < len(required):
+			return fmt.Errorf("missing %s; the usage is `%s %s`", strings.Join(required[len(args):], " and "), cmd.CommandPath(), strings.Join(names, " "))
 		case len(args) > len(names):
 			// Only the position is named: a stray argument may be the rest of a password.
 			return fmt.Errorf("too many arguments (%d); the usage is `%s`", len(args), strings.TrimSpace(cmd.CommandPath()+" "+strings.Join(names, " ")))

@@ -21,6 +21,10 @@ type stepCommand struct {
 	factory steps.Factory
 	// complete fills in what comes from the arguments and the connection flags.
 	complete func(args []string) error
+	// adapt, if set, makes the step do something else than its kind usually does.
+	adapt func(*engine.Step)
+	// beforeRemoval, if set, may refuse an uninstall.
+	beforeRemoval func(context.Context, *session, *engine.Step) error
 }
 
 // asInstall makes cmd install the step.
@@ -57,6 +61,11 @@ func (c *stepCommand) asUninstall(cmd *cobra.Command) *cobra.Command {
 		if err := s.connect(ctx); err != nil {
 			return err
 		}
+		if c.beforeRemoval != nil {
+			if err := c.beforeRemoval(ctx, s, step); err != nil {
+				return err
+			}
+		}
 		s.report.Steps = append(s.report.Steps, s.runner.Remove(ctx, step))
 		return nil
 	})
@@ -83,7 +92,11 @@ func (c *stepCommand) bind(cmd *cobra.Command, work func(context.Context, *sessi
 				err = inFlagTerms(cmd.Flags(), c.step.Validate())
 			}
 			if err == nil {
-				err = work(ctx, s, c.factory.Build(c.step))
+				step := c.factory.Build(c.step)
+				if c.adapt != nil {
+					c.adapt(step)
+				}
+				err = work(ctx, s, step)
 			}
 			if err != nil && len(s.report.Steps) == 0 {
 				// Scripts can count on the one step, however early the run ends.
