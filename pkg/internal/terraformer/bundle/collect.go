@@ -1,0 +1,130 @@
+package bundle
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// maxRead ends the reading of a folder that could never fit.
+const maxRead = 64 << 20
+
+// private matches what is never uploaded, whatever .terraformignore says.
+// Variable files hold secrets, and reach the cluster through the Secret alone.
+const private = "{.git,.terraform,*.tfstate,*.tfstate.*,*.tfvars,*.tfvars.json,*.tfplan,tfplan}"
+
+type collector struct {
+	top   string
+	files map[string]file
+	size  int64
+}
+
+// collect reads the folders into files named from top. It follows links.
+func collect(top string, folders []string) (map[string]file, error) {
+	c := &collector{top: top, files: map[string]file{}}
+	for i, folder := range folders {
+		if i > 0 && isWithin(folders[0], folder) {
+			continue
+		}
+		rules, err := readIgnoreFile(folder)
+		if err != nil {
+			return nil, err
+		}
+		if err := c.walk(folder, rules, nil); err != nil {
+			return nil, err
+		}
+	}
+	return c.files, nil
+}
+
+func (c *collector) walk(dir string, rules ignoreFile, above []fs.FileInfo) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		info, err := os.Stat(path)
+		isDir := err == nil && info.IsDir()
+		switch {
+		case doublestar.MatchUnvalidated(private, entry.Name()), rules.skips(path, isDir):
+			continue
+		case err != nil:
+		case isDir && slices.ContainsFunc(above, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
+			err = fmt.Errorf("%s links to a folder above it: name it in .terraformignore", path)
+		case isDir:
+			err = c.walk(path, rules, append(above, info))
+		case info.Mode().IsRegular():
+			err = c.read(path, info)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *collector) read(path string, info fs.FileInfo) error {
+	if c.size += info.Size(); c.size > maxRead {
+		return fmt.Errorf("the configuration passes %d MiB at %s: name what Terraform does not need in .terraformignore", maxRead>>20, path)
+	}
+	data, err := os.ReadFile(path)
+	c.files[relative(c.top, path)] = file{data: data, executable: info.Mode()&0o100 != 0}
+	return err
+}
+
+// ignoreFile is a .terraformignore: like .gitignore, except that a later rule
+// can bring back a file from a folder that an earlier one left out.
+type ignoreFile struct {
+	dir   string
+	rules []ignoreRule
+}
+
+type ignoreRule struct {
+	pattern            string
+	keeps, foldersOnly bool
+}
+
+func readIgnoreFile(dir string) (ignoreFile, error) {
+	path := filepath.Join(dir, ".terraformignore")
+	text, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return ignoreFile{}, err
+	}
+	parsed := ignoreFile{dir: dir}
+	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
+		var rule ignoreRule
+		line, rule.keeps = strings.CutPrefix(line, "!")
+		line, rule.foldersOnly = strings.CutSuffix(line, "/")
+		if rule.pattern = strings.TrimPrefix(line, "/"); !strings.HasPrefix(line, "/") {
+			rule.pattern = "**/" + line
+		}
+		// Guessing at a rule could upload what it was meant to keep out.
+		if !doublestar.ValidatePattern(rule.pattern) || strings.ContainsRune(line, 0) {
+			return ignoreFile{}, fmt.Errorf("%s:%d: not a valid pattern in UTF-8", path, i+1)
+		}
+		parsed.rules = append(parsed.rules, rule)
+	}
+	return parsed, nil
+}
+
+func (f ignoreFile) skips(path string, isDir bool) bool {
+	name, skipped := relative(f.dir, path), false
+	for _, rule := range f.rules {
+		matches := (isDir || !rule.foldersOnly) && doublestar.MatchUnvalidated(rule.pattern, name) ||
+			doublestar.MatchUnvalidated(rule.pattern+"/**/*", name)
+		if matches || rule.keeps && isDir {
+			skipped = !rule.keeps
+		}
+	}
+	return skipped
+}
