@@ -29,6 +29,8 @@ type Step struct {
 	Release  *Release  `json:"release,omitempty" flag:"-" help:"A Helm release"`
 	OLM      *OLM      `json:"olm,omitempty" flag:"-" help:"Operator Lifecycle Manager"`
 	Operator *Operator `json:"operator,omitempty" flag:"-" help:"An operator, installed by OLM"`
+
+	Terraform *Terraform `json:"terraform,omitempty" flag:"-" help:"A Terraform configuration"`
 }
 
 // WaitFor is a condition on an object, which need not be the step's own.

@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/olm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/operator"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/terraform"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/tiller"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -30,6 +31,8 @@ func (f *Factory) Build(settings spec.Step) *engine.Step {
 		step.Component, step.Namespace = olm.New(*settings.OLM), olm.Namespace
 	case settings.Operator != nil:
 		step.Component, step.Namespace, name = operator.New(*settings.Operator), settings.Operator.Namespace, settings.Operator.Package
+	case settings.Terraform != nil:
+		step.Component, step.Namespace, name = terraform.New(*settings.Terraform), settings.Terraform.Namespace, settings.Terraform.Name
 	}
 	step.Owner = path.Join(settings.Type(), step.Namespace, name)
 	return step
@@ -44,6 +47,7 @@ func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.
 		tiller.Find,
 		olm.Find,
 		operator.Find,
+		terraform.Find,
 	}
 	found, err := parallel.Map(finders, func(find finder) ([]spec.Step, error) { return find(ctx, cluster, namespace) })
 	return slices.Concat(found...), err

@@ -1,0 +1,182 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/terraform"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+const terraformUnlockHelp = "Go ahead although a run ended without saving its state, or holds it and has fallen silent"
+
+func (a *app) terraformCommand() *cobra.Command {
+	return verbGroup("terraform", "Run Terraform in the cluster, which keeps its state",
+		a.terraformValidateCommand(),
+		a.terraformPlanCommand(),
+		a.terraformApplyCommand(),
+		a.terraformDestroyCommand(),
+		a.terraformStatusCommand(),
+		a.terraformOutputCommand(),
+		verbGroup("state", "Copy a state out of the cluster, or into it", a.statePullCommand(), a.statePushCommand()),
+	)
+}
+
+// terraformStep makes the step that the first argument names.
+func (a *app) terraformStep() *stepCommand {
+	c := &stepCommand{app: a, step: spec.Step{Terraform: &spec.Terraform{}}}
+	c.complete = func(args []string) error {
+		c.step.Name, c.step.Terraform.Name, c.step.Terraform.Namespace = args[0], args[0], a.connection.namespace()
+		return nil
+	}
+	return c
+}
+
+// terraformRunStep is terraformStep for the commands that take a folder and variables.
+func (a *app) terraformRunStep(cmd *cobra.Command) *stepCommand {
+	c := a.terraformStep()
+	settings, named := c.step.Terraform, c.complete
+	cmd.Args = takes("NAME", "[DIR]")
+	cmd.Flags().StringArrayVar(&settings.VarFiles, "var-file", nil, "File of variables; later ones win")
+	assignments := cmd.Flags().StringArray("var", nil, "A variable, as NAME=VALUE, which wins over the files")
+	c.complete = func(args []string) error {
+		if len(args) > 1 {
+			if settings.Dir = args[1]; settings.Dir == "" {
+				return errors.New("DIR is empty; leave it out to use the stored configuration")
+			}
+		}
+		settings.Vars = map[string]any{}
+		for _, assignment := range *assignments {
+			name, value, ok := strings.Cut(assignment, "=")
+			if !ok {
+				return errors.New("--var: write NAME=VALUE")
+			}
+			settings.Vars[name] = value
+		}
+		return named(args)
+	}
+	return c
+}
+
+func (a *app) terraformApplyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "apply NAME [DIR]",
+		Short: "Store a configuration and apply it",
+		Long: `Store DIR's configuration and variables in the cluster under NAME, and apply them
+in a Job. Without DIR, apply what is stored.
+
+Ctrl-C detaches and leaves the run going; the same command attaches again.`,
+		Example: `  # In a pod, with cloud credentials from a Secret
+  kubectl bootstrap terraform apply network ./network --var region=eu-west-1 --env-from-secret aws
+
+  # On this machine, with the same state and lock
+  kubectl bootstrap terraform apply network ./network --local`,
+	}
+	c := a.terraformRunStep(cmd)
+	bindSettings(cmd.Flags(), c.step.Terraform)
+	c.addUnlock(cmd.Flags(), terraformUnlockHelp)
+	return hideFlags(c.asInstall(cmd), "allow-data-loss")
+}
+
+func (a *app) terraformPlanCommand() *cobra.Command {
+	return a.terraformPreviewCommand(false, &cobra.Command{
+		Use:     "plan NAME [DIR]",
+		Short:   "Show what an apply would change",
+		Example: "  kubectl bootstrap terraform plan network ./network --detailed-exitcode",
+	})
+}
+
+func (a *app) terraformValidateCommand() *cobra.Command {
+	return hideFlags(a.terraformPreviewCommand(true, &cobra.Command{
+		Use:     "validate NAME [DIR]",
+		Short:   "Check a configuration with its providers",
+		Example: "  kubectl bootstrap terraform validate network ./network",
+	}), "detailed-exitcode")
+}
+
+func (a *app) terraformPreviewCommand(onlyValidate bool, cmd *cobra.Command) *cobra.Command {
+	c := a.terraformRunStep(cmd)
+	bindSettings(cmd.Flags(), c.step.Terraform, "createNamespace", "local", "image", "serviceAccount", "envFromSecret")
+	c.adapt = func(step *engine.Step) {
+		component := terraform.New(*c.step.Terraform)
+		component.OnlyValidate, step.Component = onlyValidate, component
+	}
+	hideFlags(c.asInstall(cmd), "dry-run", "wait", "allow-data-loss")
+	cmd.PreRun = func(*cobra.Command, []string) { c.dryRun = dryRunServer }
+	return cmd
+}
+
+func (a *app) terraformDestroyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "destroy NAME",
+		Short: "Destroy what a configuration made, and forget it",
+		Long: `Destroy a configuration's resources with the files, variables and runner of its
+last apply, and then remove those and the empty state.`,
+		Example: "  kubectl bootstrap terraform destroy network --yes",
+		Args:    takes("NAME"),
+	}
+	c := a.terraformStep()
+	bindSettings(cmd.Flags(), c.step.Terraform, "local", "image", "serviceAccount", "envFromSecret", "retries")
+	c.addUnlock(cmd.Flags(), terraformUnlockHelp)
+	yes := cmd.Flags().BoolP("yes", "y", false, "Do not ask")
+	c.beforeRemoval = func(ctx context.Context, s *session, step *engine.Step) error {
+		if *yes || s.DryRun {
+			return nil
+		}
+		looking := *s.runner
+		looking.DryRun, looking.Listener = true, func(progress.Event) {}
+		preview := looking.Remove(ctx, step)
+		if preview.Action == report.Failed {
+			return errors.New(preview.Message)
+		}
+		var doomed []string
+		for _, change := range preview.Changes {
+			doomed = append(doomed, change.Object)
+		}
+		if len(doomed) == 0 {
+			return nil
+		}
+		return s.consent(ctx, doomed)
+	}
+	return hideFlags(c.asUninstall(cmd), "allow-data-loss")
+}
+
+func (a *app) terraformStatusCommand() *cobra.Command {
+	return a.terraformStep().asStatus(&cobra.Command{
+		Use:     "status NAME",
+		Short:   "Show a configuration's objects, and how its last run went",
+		Example: "  kubectl bootstrap terraform status network",
+		Args:    takes("NAME"),
+	})
+}
+
+// verbGroup returns a command that only has verbs.
+func verbGroup(name, short string, verbs ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		var names []string
+		for _, verb := range verbs {
+			names = append(names, verb.Name())
+		}
+		return fmt.Errorf("%s has no verb %q; it has %s", name, args[0], strings.Join(names, ", "))
+	}}
+	cmd.AddCommand(verbs...)
+	return cmd
+}
+
+// hideFlags leaves out of the help what means nothing to cmd.
+func hideFlags(cmd *cobra.Command, names ...string) *cobra.Command {
+	for _, name := range names {
+		_ = cmd.Flags().MarkHidden(name)
+	}
+	return cmd
+}

@@ -1,0 +1,153 @@
+package cmd
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/terraform"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/state"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
+)
+
+// withState makes cmd hand the stored state, or its backup, to work.
+func (a *app) withState(cmd *cobra.Command, backup *bool, work func(text []byte) error) *cobra.Command {
+	c := a.terraformStep()
+	return c.bind(cmd, func(ctx context.Context, s *session, _ *engine.Step) error {
+		cluster, err := s.connection.connect(ctx)
+		if err != nil {
+			return err
+		}
+		text, err := terraform.New(*c.step.Terraform).Pull(ctx, cluster, *backup)
+		if err != nil {
+			return err
+		}
+		return work(text)
+	})
+}
+
+func (a *app) statePullCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "pull NAME",
+		Short:   "Print a state, with the secrets in it",
+		Example: "  kubectl bootstrap terraform state pull network >network.tfstate",
+		Args:    takes("NAME"),
+	}
+	backup := cmd.Flags().Bool("backup", false, "Print the state from before the last run that changed it")
+	return a.withState(cmd, backup, func(text []byte) error {
+		_, err := a.Streams.Out.Write(text)
+		return err
+	})
+}
+
+func (a *app) terraformOutputCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "output NAME [KEY]",
+		Short: "Print a configuration's outputs",
+		Long: `List a configuration's outputs, with the sensitive ones masked. With KEY, print
+that output even if it is sensitive: a string as it is, anything else as JSON.`,
+		Example: "  kubectl bootstrap terraform output network vpc_id",
+		Args:    takes("NAME", "[KEY]"),
+	}
+	format := cmd.Flags().StringP("output", "o", "", "json prints JSON throughout")
+	return a.withState(cmd, new(false), func(text []byte) error {
+		if *format != "" && *format != "json" {
+			return fmt.Errorf("--output: %q is not json", *format)
+		}
+		file, err := state.Parse(text)
+		if err != nil {
+			return fmt.Errorf("the stored state is %w", err)
+		}
+		if args := cmd.Flags().Args(); len(args) > 1 {
+			return printOutput(a.Streams.Out, file.Outputs, args[1], *format == "json")
+		}
+		return listOutputs(a.Streams.Out, file.Outputs, *format == "json")
+	})
+}
+
+func printOutput(out io.Writer, outputs map[string]state.Output, key string, asJSON bool) error {
+	output, found := outputs[key]
+	if !found {
+		return fmt.Errorf("there is no output %q; there are [%s]", key, strings.Join(slices.Sorted(maps.Keys(outputs)), " "))
+	}
+	var text string
+	if !asJSON && json.Unmarshal(output.Value, &text) == nil {
+		_, err := fmt.Fprintln(out, text)
+		return err
+	}
+	return json.NewEncoder(out).Encode(output.Value)
+}
+
+func listOutputs(out io.Writer, outputs map[string]state.Output, asJSON bool) error {
+	shown := map[string]any{}
+	for key, output := range outputs {
+		if shown[key] = output.Value; output.Sensitive {
+			shown[key] = redact.Mask
+		}
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	if asJSON {
+		encoder.SetIndent("", "    ")
+		return encoder.Encode(shown)
+	}
+	for _, key := range slices.Sorted(maps.Keys(shown)) {
+		_, _ = fmt.Fprintf(out, "%s = ", key)
+		if err := encoder.Encode(shown[key]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *app) statePushCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "push NAME FILE",
+		Short: "Replace a state with a file's, or with stdin's for -",
+		Long: `Store FILE as a configuration's state. It must have the stored state's lineage
+and a later serial. The stored state becomes the backup.`,
+		Example: "  kubectl bootstrap terraform state push network terraform.tfstate",
+		Args:    takes("NAME", "FILE"),
+	}
+	c := a.terraformStep()
+	bindSettings(cmd.Flags(), c.step.Terraform, "createNamespace", "stateStorage")
+	c.addOutput(cmd.Flags())
+	c.addForce(cmd.Flags(), "Push a state of another lineage, or an older one")
+	c.addUnlock(cmd.Flags(), "Go ahead although a run holds the state and has fallen silent")
+	return c.bind(hideFlags(cmd, "detailed-exitcode"), func(ctx context.Context, s *session, step *engine.Step) error {
+		text, err := a.readState(cmd.Flags().Arg(1))
+		if err != nil {
+			return err
+		}
+		if err := s.connect(ctx); err != nil {
+			return err
+		}
+		step.Component = terraform.Push{Component: terraform.New(*c.step.Terraform), Text: text}
+		result, _ := s.runner.Install(ctx, step)
+		s.report.Steps = append(s.report.Steps, result)
+		return nil
+	})
+}
+
+// readState takes a state of any size, also as PowerShell's > writes it.
+func (a *app) readState(path string) (text []byte, err error) {
+	if path == "-" {
+		text, err = io.ReadAll(a.Streams.In)
+	} else {
+		text, err = os.ReadFile(path)
+	}
+	if err != nil || json.Valid(text) {
+		return text, err
+	}
+	return textfile.Read(path, bytes.NewReader(text))
+}

@@ -1,0 +1,167 @@
+package terraform
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/bundle"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/state"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// errDetached says that the run was started, and that nobody waits for it.
+var errDetached = errors.New("detached")
+
+// run is one command of Terraform's. Its caller holds the launcher's lock.
+type run struct {
+	command terraformer.Command
+	names   names
+	launch  launch
+	storage state.Storage
+	retries int
+	// bundle is nil when the stored configuration is the one to run.
+	bundle *bundle.Bundle
+
+	env *engine.Env
+	// planned holds the changes that Terraform's log announces.
+	planned []report.Change
+}
+
+func (c *Component) newRun(command terraformer.Command, how launch, storage state.Storage) *run {
+	r := &run{command: command, names: c.names, launch: how, storage: storage, retries: *c.spec.Retries}
+	if command != terraformer.Destroy {
+		r.bundle = c.bundle
+	}
+	return r
+}
+
+// identity is equal for two runs if one may stand for the other, variables
+// aside: a hash of those could be guessed at.
+func (r *run) identity() string {
+	var content bundle.Bundle
+	if r.bundle != nil {
+		content.Text, content.Binary = r.bundle.Text, r.bundle.Binary
+	}
+	text, _ := json.Marshal([]any{r.launch, content})
+	return fmt.Sprintf("%s-%.8x", r.command, sha256.Sum256(text))
+}
+
+// execute reports whether Terraform found changes, which only a plan tells.
+func (r *run) execute(ctx context.Context, env *engine.Env) (changes bool, err error) {
+	r.env = env
+	ctx = r.notingChanges(ctx)
+	workload, err := r.settleEarlierRuns(ctx)
+	if err != nil {
+		return false, err
+	}
+	if workload == nil {
+		if err := r.prepare(ctx); err != nil {
+			return false, err
+		}
+		if r.launch.Local {
+			return r.runHere(ctx)
+		}
+		if workload, err = r.start(ctx); err != nil {
+			return false, err
+		}
+	}
+	if !env.Wait && r.command.Writes() {
+		progress.Note(ctx, "%s goes on in the cluster", object.RefOf(workload))
+		return false, errDetached
+	}
+	return r.followToEnd(ctx, workload)
+}
+
+// prepare stores the configuration, once no runner can be using it.
+func (r *run) prepare(ctx context.Context) error {
+	if !r.command.Writes() {
+		if r.launch.Local {
+			return nil
+		}
+		return r.write(ctx, r.inputs())
+	}
+	return withStateLock(ctx, r.env, r.names, func(ctx context.Context, unsaved string) error {
+		if unsaved != "" && !r.env.Unlock {
+			return terraformer.Unsaved(unsaved)
+		}
+		store, err := state.Open(ctx, r.env.Cluster.Typed.CoreV1(), r.names.namespace, r.names.state(), r.storage)
+		if err == nil {
+			err = store.Create(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		return r.write(ctx, r.inputs())
+	})
+}
+
+func (r *run) start(ctx context.Context) (*object.Object, error) {
+	if err := r.write(ctx, r.access()); err != nil {
+		return nil, err
+	}
+	workload := r.workload()
+	if err := r.remove(ctx, true, object.RefOf(workload)); err != nil { // one that was kept for its log
+		return nil, err
+	}
+	client, err := r.env.Cluster.Client(ctx, workload.GroupVersionKind(), r.names.namespace)
+	if err != nil {
+		return nil, err
+	}
+	created, err := client.Create(ctx, workload, metav1.CreateOptions{FieldValidation: metav1.FieldValidationIgnore})
+	if err != nil {
+		return nil, fmt.Errorf("creating %s: %w", object.RefOf(workload), err)
+	}
+	progress.Note(ctx, "running terraform %s in %s", r.command, object.RefOf(created))
+	return created, nil
+}
+
+func (r *run) runHere(ctx context.Context) (bool, error) {
+	backoff, err := terraformer.BackoffFromEnvironment()
+	if err != nil {
+		return false, err
+	}
+	runner := &terraformer.Runner{
+		Cluster:   r.env.Cluster,
+		Namespace: r.names.namespace,
+		StateName: r.names.state(),
+		Storage:   r.storage,
+		Backoff:   backoff,
+		Rescue:    func(text []byte) (string, error) { return rescue(r.names, text) },
+		Configuration: func(ctx context.Context) (*bundle.Bundle, error) {
+			if r.bundle != nil {
+				return r.bundle, nil
+			}
+			return bundle.Fetch(ctx, r.env.Cluster.Typed.CoreV1(), r.names.namespace, r.names.config().Name, r.names.variables().Name)
+		},
+	}
+	return runner.Run(ctx, r.command)
+}
+
+// notingChanges reads what Terraform plans to do off its log, which is all that a pod sends back.
+func (r *run) notingChanges(ctx context.Context) context.Context {
+	announcement := regexp.MustCompile(`^  # (.+?) (?:is tainted, so )?(?:it )?(?:will|must) be (created|updated|replaced|destroyed)`)
+	kinds := map[string]report.ChangeKind{"created": report.Created, "updated": report.Configured, "replaced": report.Configured, "destroyed": report.Deleted}
+	var mutex sync.Mutex
+	return progress.WithListener(ctx, func(event progress.Event) {
+		if found := announcement.FindStringSubmatch(event.Message); found != nil && event.Kind == progress.KindOutput {
+			mutex.Lock()
+			if change := (report.Change{Object: found[1], Change: kinds[found[2]]}); !slices.Contains(r.planned, change) {
+				r.planned = append(r.planned, change)
+			}
+			mutex.Unlock()
+		}
+		progress.Emit(ctx, event)
+	})
+}

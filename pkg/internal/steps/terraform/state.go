@@ -1,0 +1,98 @@
+package terraform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/state"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// Pull returns the stored state, or its backup.
+func (c *Component) Pull(ctx context.Context, cluster *kube.Cluster, backup bool) ([]byte, error) {
+	store, err := c.openState(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	load := store.Load
+	if backup && store.Exists() {
+		load = store.LoadBackup
+	}
+	text, err := load(ctx)
+	if err == nil && state.IsEmpty(text) {
+		err = fmt.Errorf("%q has no state in the namespace %s", c.names.name, c.names.namespace)
+	}
+	return text, err
+}
+
+// Push is the component whose installing replaces the stored state with Text.
+type Push struct {
+	*Component
+	Text []byte
+}
+
+// Load checks that Text is a state.
+func (p Push) Load(context.Context, *engine.Env) error {
+	if state.IsEmpty(p.Text) {
+		return errors.New("the state to push is empty")
+	}
+	if _, err := state.Parse(p.Text); err != nil {
+		return fmt.Errorf("the file to push is %w", err)
+	}
+	return nil
+}
+
+// PlanInstall plans the push.
+func (p Push) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
+	namespace, err := p.missingNamespace(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	store, err := p.open(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	change := p.names.head(store.Storage()).Change(report.Configured)
+	plan := &engine.Plan{State: report.Outdated, Action: report.Upgraded, Namespace: namespace, Lock: p.names.launcherLock()}
+	if !store.Exists() {
+		plan.State, plan.Action, change.Change = report.Absent, report.Installed, report.Created
+	}
+	plan.Elsewhere = []report.Change{change}
+	plan.Execute = func(ctx context.Context) (report.Outputs, error) {
+		return nil, withStateLock(ctx, env, p.names, func(ctx context.Context, _ string) error {
+			store, err := p.open(ctx, env) // a run may have saved meanwhile
+			if err != nil {
+				return err
+			}
+			if err := store.Save(ctx, p.Text); err != nil {
+				return fmt.Errorf("saving %s: %w", store, err)
+			}
+			if warning := store.SizeWarning(p.Text); warning != "" {
+				progress.Warn(ctx, "%s", warning)
+			}
+			progress.Changed(ctx, change)
+			return nil
+		})
+	}
+	return plan, nil
+}
+
+// open returns the store if Text may replace what it holds.
+func (p Push) open(ctx context.Context, env *engine.Env) (*state.Store, error) {
+	store, err := p.openState(ctx, env.Cluster)
+	if err != nil || env.Force {
+		return store, err
+	}
+	current, err := store.Load(ctx)
+	if err == nil {
+		err = state.CheckSuccessor(current, p.Text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("refusing to push this state: %w; pass --force to replace %s anyway", err, store)
+	}
+	return store, nil
+}

@@ -1,0 +1,43 @@
+package spec
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Terraform is a configuration that runs in the cluster, where its state is kept.
+type Terraform struct {
+	Name            string `json:"name,omitempty" flag:"-" help:"The configuration's name, if not the step's"`
+	Namespace       string `json:"namespace,omitempty" flag:"-" help:"Namespace for the configuration, its state and its runs"`
+	CreateNamespace bool   `json:"createNamespace,omitempty" help:"Create the namespace if it is missing"`
+	Dir             string `json:"dir,omitempty" flag:"-" path:"true" help:"Folder with the configuration. Without it, the one that is stored"`
+
+	VarFiles []string       `json:"varFiles,omitempty" flag:"-" path:"true" help:"Files of variables; later ones win"`
+	Vars     map[string]any `json:"vars,omitempty" flag:"-" help:"Variables, which win over the files. Text for a list, map or object is read as HCL"`
+
+	StateStorage string `json:"stateStorage,omitempty" default:"secret" help:"Where a new state is kept: secret or configmap"`
+
+	Local          bool     `json:"local,omitempty" group:"Runner" help:"Run tofu or terraform from PATH on this machine, not in a pod"`
+	Image          string   `json:"image,omitempty" group:"Runner" help:"The runner's image, if not the one of this release"`
+	ServiceAccount string   `json:"serviceAccount,omitempty" group:"Runner" help:"Existing ServiceAccount for the pod, such as one with a cloud identity"`
+	EnvFromSecret  []string `json:"envFromSecret,omitempty" group:"Runner" help:"Secrets whose keys become the pod's environment, for cloud credentials"`
+	Retries        *int     `json:"retries,omitempty" group:"Runner" default:"2" help:"How often a failed apply or destroy is tried again in a new pod"`
+}
+
+func (t *Terraform) validate(check *checker) {
+	check.valid("name", t.Name, validation.IsDNS1123Subdomain)
+	check.require(len(t.Name) <= validation.LabelValueMaxLength, "name", "%q is longer than %d characters", t.Name, validation.LabelValueMaxLength)
+	check.namespace("namespace", t.Namespace)
+	check.require(t.Dir != "" || len(t.Vars)+len(t.VarFiles) == 0, "dir", "is needed with variables; without a folder, the stored variables are used")
+	check.image("image", t.Image)
+	check.oneOf("stateStorage", t.StateStorage, "secret", "configmap")
+	check.require(*t.Retries >= 0, "retries", "must not be negative, and is %d", *t.Retries)
+	check.require(!t.Local || t.Image == "" && t.ServiceAccount == "" && len(t.EnvFromSecret) == 0, "local", "runs no pod, so it takes no image, service account or environment from Secrets")
+	if t.ServiceAccount != "" {
+		check.valid("serviceAccount", t.ServiceAccount, validation.IsDNS1123Subdomain)
+	}
+	for i, name := range t.EnvFromSecret {
+		check.valid(fmt.Sprintf("envFromSecret[%d]", i), name, validation.IsDNS1123Subdomain)
+	}
+}
