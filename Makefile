@@ -7,7 +7,11 @@ export GOFLAGS ?= -trimpath
 
 # The tag, or a version below every release for a checkout that has none.
 export VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo "v0.0.0-g$$(git rev-parse --short HEAD)")
-export GO_LDFLAGS = -s -w -X main.version=$(VERSION)
+# The Terraform runner's image. A build of a tag, or one given IMAGE, has it as the default of --image.
+IMAGE ?= ghcr.io/kubectl-bootstrap/terraformer:$(VERSION)
+DEFAULT_IMAGE = $(if $(and $(filter file,$(origin IMAGE)),$(findstring -g,$(VERSION))$(findstring -dirty,$(VERSION))),,$(IMAGE))
+export GO_LDFLAGS = -s -w -X main.version=$(VERSION) \
+	-X github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/terraform.releaseImage=$(DEFAULT_IMAGE)
 
 DIST ?= dist
 HOST = $(shell go env GOHOSTOS)_$(shell go env GOHOSTARCH)
@@ -17,7 +21,7 @@ E2E = E2E_PLUGIN=$(CURDIR)/$(PLUGIN) go test ./test/e2e -count=1 -parallel=6
 KREW = KREW_NO_UPGRADE_CHECK=1 "$$(hack/tool krew)"
 KREW_TEMPLATE = go -C hack run ./packaging ../plugins.yaml krew-template
 
-.PHONY: help build install dist demo test test-unit test-e2e soak lint generate clean
+.PHONY: help build install dist image demo test test-unit test-e2e soak lint generate clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
@@ -32,6 +36,9 @@ install: ## Build the plugin and install it with krew, under ~/.krew or KREW_ROO
 
 dist: ## Build archives, checksums and a krew manifest in dist/; PLATFORMS=linux_amd64 narrows it
 	hack/dist '$(DIST)' $(PLATFORMS)
+
+image: build ## Build the Terraform runner's image as bin/terraformer.tar; PUSH=true pushes it as IMAGE
+	hack/runner-image $(PLUGIN) '$(IMAGE)' -base '$(BASE_IMAGE)' $(if $(filter true,$(PUSH)),,-output $(CURDIR)/bin/terraformer.tar)
 
 demo: build ## Run the plugin on examples/ in a throwaway cluster
 	@hack/demo

@@ -1,0 +1,228 @@
+package e2e
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/test/internal/lab"
+)
+
+// terraformLab runs the terraform command on the configuration "net", whose folder is ./net.
+type terraformLab struct {
+	*lab.Env
+	t *testing.T
+}
+
+func newTerraformLab(t *testing.T, mainTF string) terraformLab {
+	t.Helper()
+	e := terraformLab{Env: cluster.Env(t), t: t}
+	e.WriteFile("net/main.tf", mainTF)
+	e.Kubectl("label", "namespace", e.Namespace, "pod-security.kubernetes.io/enforce=restricted").OK()
+	return e
+}
+
+func (e terraformLab) terraform(args ...string) *lab.Command {
+	return e.Bootstrap(append([]string{"terraform"}, args...)...).Env("PATH=" + filepath.Dir(e.Tool("tofu")) + ":/usr/bin:/bin")
+}
+
+func (e terraformLab) inPod(verb string, flags ...string) *lab.Command {
+	return e.terraform(append([]string{verb, "net", "net", "--image", e.RunnerImage()}, flags...)...)
+}
+
+func (e terraformLab) local(verb string, flags ...string) *lab.Command {
+	return e.terraform(append([]string{verb, "net", "net", "--local"}, flags...)...)
+}
+
+func (e terraformLab) state() string { return e.terraform("state", "pull", "net").OK().Stdout }
+
+func (e terraformLab) output(key string) string {
+	return strings.TrimSuffix(e.terraform("output", "net", key).OK().Stdout, "\n")
+}
+
+// left lists the configuration's objects of some kinds.
+func (e terraformLab) left(kinds string) []string {
+	var names []string
+	for _, name := range strings.Fields(e.Kubectl("get", kinds, "--output=name").OK().Stdout) {
+		if strings.Contains(name, "/net") {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+const everyTerraformKind = "configmaps,secrets,serviceaccounts,roles,rolebindings,leases,jobs,pods"
+
+func TestTerraformLifeInAPod(t *testing.T) {
+	t.Parallel()
+	e := newTerraformLab(t, `
+variable "size" { type = number }
+variable "password" { sensitive = true }
+variable "token" {}
+module "label" { source = "../modules/label" }
+resource "null_resource" "server" { triggers = { size = var.size } }
+output "motd" { value = templatefile("templates/motd.tpl", { label = module.label.text, token = var.token }) }
+output "password" {
+  value     = var.password
+  sensitive = true
+}`)
+	e.WriteFile("net/templates/motd.tpl", "${label} ${token}")
+	e.WriteFile("net/terraform.tfvars", `password = "hunter2-hunter2"`)
+	e.WriteFile("modules/label/main.tf", `output "text" { value = "blue" }`)
+	e.Kubectl("create", "secret", "generic", "cloud", "--from-literal=TF_VAR_token=from-secret").OK()
+	run := func(verb string, flags ...string) *lab.Command {
+		return e.inPod(verb, append(flags, "--env-from-secret=cloud")...).Env("TF_VAR_size=1")
+	}
+
+	planned := run("plan", "--detailed-exitcode").Exits(2)
+	assert.Contains(t, planned.Stdout, "null_resource.server created (server dry run)")
+	e.Eventually("the plan leaves nothing", func() bool { return len(e.left(everyTerraformKind)) == 0 })
+
+	applied := run("apply", "--output=json").OK()
+	assert.Contains(t, applied.Stderr, "Apply complete! Resources: 1 added")
+	assert.Contains(t, applied.Stdout, `"action": "installed"`)
+	assert.NotContains(t, applied.Stdout+applied.Stderr+e.terraform("output", "net").OK().Stdout, "hunter2")
+	assert.NotContains(t, e.Kubectl("get", "configmaps", "--output=yaml").OK().Stdout, "hunter2")
+	assert.Equal(t, "hunter2-hunter2", e.output("password"))
+	assert.Equal(t, "blue from-secret", e.output("motd"))
+	assert.Contains(t, e.terraform("status", "net", "--detailed-exitcode").OK().Stdout, "secret/net.tf-state")
+	first := e.state()
+
+	for object, allowed := range map[string]string{"get secret/net.tf-vars": "yes", "get secret/other.tf-state": "no", "get configmap/other.tf-config": "no", "list secrets": "no", "create secret/net.tf-state": "no"} {
+		args := append([]string{"auth", "can-i", "--as=system:serviceaccount:" + e.Namespace + ":net.tf-runner"}, strings.Fields(object)...)
+		assert.Equal(t, allowed+"\n", e.Kubectl(args...).Run().Stdout, object)
+	}
+
+	// A previewed change is not what is stored.
+	run("plan", "--var=size=2", "--detailed-exitcode").Exits(2)
+	assert.Contains(t, e.terraform("apply", "net").OK().Stdout, "terraform/net unchanged")
+	assert.Equal(t, first, e.state())
+
+	assert.Contains(t, run("apply", "--var=size=2").OK().Stdout, "null_resource.server configured\nterraform/net upgraded")
+	assert.Equal(t, first, e.terraform("state", "pull", "net", "--backup").OK().Stdout)
+	e.Eventually("finished pods are gone", func() bool { return len(e.left("jobs,pods")) == 0 })
+
+	require.NoError(t, os.RemoveAll(filepath.Join(e.Home, "net")))
+	e.terraform("destroy", "net").Fails("null_resource.server", "--yes")
+	assert.Contains(t, e.terraform("destroy", "net", "--yes").OK().Stdout, "null_resource.server deleted")
+	e.Eventually("destroy leaves nothing", func() bool { return len(e.left(everyTerraformKind)) == 0 })
+	e.terraform("destroy", "net").OK()
+}
+
+func TestTerraformErrorsNameTheirCause(t *testing.T) {
+	t.Parallel()
+	e := newTerraformLab(t, `resource "terraform_data" "a" {}`)
+	e.terraform("apply", "net", "net").Fails("make image", "--local")
+	e.terraform("apply", "net", "--local").Fails("no configuration is stored")
+	e.local("apply", "--var=colour=red").Fails(`declares no variable "colour"`)
+	e.local("apply", "--namespace=nowhere").Fails("--create-namespace")
+	e.local("apply", "--retries=-1").Fails("--retries")
+	assert.Empty(t, e.left(everyTerraformKind))
+
+	e.terraform("apply", "net", "net", "--image=cluster.invalid/missing:1", "--fail-fast=1s").Fails("cluster.invalid/missing:1", "ImagePull")
+	e.local("apply").OK()
+	before := e.state()
+
+	e.WriteFile("net/bad.tf", "\nresource \"terraform_data\" \"b\" {\n  colour = 1\n}")
+	e.inPod("validate").Fails("bad.tf line 3", "Unsupported argument")
+	failed := e.inPod("apply").Fails("bad.tf line 3")
+	assert.NotContains(t, failed.Stderr, "trying again")
+	assert.Equal(t, before, e.state())
+	assert.Contains(t, e.terraform("status", "net", "--detailed-exitcode").Exits(2).Stderr, "the last apply did not succeed")
+
+	e.WriteFile("net/bad.tf", "terraform {\n  backend \"s3\" {}\n}")
+	e.local("apply").Fails("bad.tf:2", "backend")
+}
+
+func TestTerraformTakesOverALocalState(t *testing.T) {
+	t.Parallel()
+	e := newTerraformLab(t, `resource "terraform_data" "a" {}`)
+	e.Tofu("-chdir=net", "apply", "-auto-approve").OK()
+	e.local("apply").Fails("state push")
+	e.terraform("state", "push", "net", "net/terraform.tfstate", "--state-storage=configmap").OK()
+	assert.Contains(t, e.local("apply").OK().Stdout, "terraform/net unchanged")
+	e.local("validate").OK()
+
+	e.WriteFile("net/more.tf", `resource "terraform_data" "b" {}`)
+	e.local("apply").OK()
+	assert.Equal(t, e.state(), e.Get(`{.data.terraform\.tfstate}`, "configmap/net.tf-state"))
+	e.terraform("state", "push", "net", "net/terraform.tfstate").Fails("is older", "--force")
+	e.terraform("state", "push", "net", "-").Stdin(`{"version":4,"serial":9,"lineage":"other"}`).Fails("lineage")
+	e.terraform("state", "push", "net", "-", "--force").Stdin(`{"version":4,`).Fails("not a whole Terraform state")
+	e.terraform("state", "push", "net", "net/terraform.tfstate", "--force").OK()
+	assert.Contains(t, e.terraform("destroy", "net", "--yes").OK().Stderr, "1 destroyed")
+}
+
+func TestTerraformRunsGardenersObjects(t *testing.T) {
+	t.Parallel()
+	e := newTerraformLab(t, "")
+	e.Apply(`
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: net.infra.tf-config, finalizers: [gardener.cloud/terraformer]}
+data: {main.tf: 'resource "terraform_data" "a" { input = var.zone }', variables.tf: 'variable "zone" {}'}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: net.infra.tf-vars, finalizers: [gardener.cloud/terraformer]}
+stringData: {terraform.tfvars: zone = "north"}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: net.infra.tf-state, labels: {owner: gardener}, finalizers: [gardener.cloud/terraformer]}
+data: {terraform.tfstate: ""}`)
+	stored := func() string {
+		return e.Get(`{.metadata.labels.owner} {.data.terraform\.tfstate}`, "configmap/net.infra.tf-state")
+	}
+	runner := func(args ...string) *lab.Command {
+		return e.Bootstrap(append([]string{"terraformer"}, args...)...).Env("PATH=" + filepath.Dir(e.Tool("tofu")))
+	}
+
+	e.terraform("apply", "net.infra", "--image", e.RunnerImage()).OK()
+	assert.Regexp(t, `(?s)^gardener .*"north"`, stored())
+	assert.Contains(t, e.Bootstrap("status", "-n", e.Namespace).OK().Stderr, "terraform/net.infra")
+	runner("plan", "--zap-log-level=info", "--configuration-configmap-name=net.infra.tf-config",
+		"--variables-secret-name=net.infra.tf-vars", "--state-configmap-name=net.infra.tf-state").OK()
+
+	e.WriteFile("mounts/tf/main.tf", "variable \"zone\" {}\n"+`resource "terraform_data" "a" { input = var.zone }`)
+	e.WriteFile("mounts/tfvars/terraform.tfvars", `zone = "south"`)
+	runner("plan", "--base-dir=mounts").Env("TF_STATE_CONFIG_MAP_NAME=net.infra.tf-state").Exits(2)
+	runner("apply", "--base-dir=mounts").Env("TF_STATE_CONFIG_MAP_NAME=net.infra.tf-state").OK()
+	assert.Contains(t, stored(), `"south"`)
+
+	e.terraform("destroy", "net.infra", "--local", "--yes").OK()
+	e.Eventually("destroy leaves nothing", func() bool { return len(e.left(everyTerraformKind)) == 0 })
+}
+
+func TestTerraformKeepsAStateOf20MiB(t *testing.T) {
+	t.Parallel()
+	// Hashes barely compress, so the state takes many chunks.
+	e := newTerraformLab(t, `
+resource "terraform_data" "a" {}
+output "noise" {
+  value     = join("", [for i in range(512) : join("", [for j in range(470) : base64sha512("${i}/${j}")])])
+  sensitive = true
+}`)
+	e.inPod("apply").OK()
+	var state struct {
+		Outputs map[string]struct{ Value string }
+	}
+	pulled := e.state()
+	require.NoError(t, json.Unmarshal([]byte(pulled), &state))
+	assert.Greater(t, len(state.Outputs["noise"].Value), 20<<20)
+	assert.Greater(t, len(e.left("configmaps")), 15)
+
+	// A tool that knows only the one key fails on it.
+	head := e.Kubectl("get", "secret/net.tf-state", `--template={{index .data "terraform.tfstate" | base64decode}}`).OK().Stdout
+	e.WriteFile("old/terraform.tfstate", head)
+	e.Tofu("-chdir=old", "state", "list").Fails("state file")
+
+	e.WriteFile("net/main.tf", `resource "terraform_data" "a" {}`)
+	assert.Contains(t, e.local("apply").OK().Stderr, "0 added")
+	assert.Len(t, e.terraform("state", "pull", "net", "--backup").OK().Stdout, len(pulled))
+}
