@@ -163,6 +163,21 @@ func TestTerraformSavesAnInterruptedLocalRun(t *testing.T) {
 	assert.NotContains(t, e.local("apply").OK().Stderr, "terraform_data.first: Creating")
 }
 
+func TestTerraformSavesDuringARun(t *testing.T) {
+	t.Parallel()
+	e := newTerraformLab(t, "")
+	// OpenTofu writes its state when a resource finishes 20 s or more into a run.
+	e.WriteFile("net/main.tf", twoResources("while [ -d "+e.Home+"/net ]; do sleep 0.1; done")+`
+resource "terraform_data" "slow" {
+  provisioner "local-exec" { command = "sleep 21" }
+}`)
+	run := e.local("apply").Env("TMPDIR=" + t.TempDir()).Start()
+	run.WaitFor("saved the state")
+	run.Signal(os.Kill)
+	assert.Regexp(t, `(?s)"first".*"slow"`, e.state())
+	e.local("apply").Fails("may be missing from the state")
+}
+
 func TestTerraformSavesThroughACrashOfTheAPIServer(t *testing.T) {
 	// The resource finishes, and so the save begins, the moment that the API server stops answering.
 	e := newTerraformLab(t, twoResources(`bash -c 'while : >/dev/tcp/$KUBERNETES_SERVICE_HOST/$KUBERNETES_SERVICE_PORT; do sleep 0.05; done'`))

@@ -1,7 +1,8 @@
 package e2e
 
 import (
-	"encoding/json"
+	"encoding/base64"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -201,28 +202,41 @@ data: {terraform.tfstate: ""}`)
 
 func TestTerraformKeepsAStateOf20MiB(t *testing.T) {
 	t.Parallel()
-	// Hashes barely compress, so the state takes many chunks.
 	e := newTerraformLab(t, `
-resource "terraform_data" "a" {}
-output "noise" {
-  value     = join("", [for i in range(512) : join("", [for j in range(470) : base64sha512("${i}/${j}")])])
-  sensitive = true
+resource "terraform_data" "large" {
+  triggers_replace = "NOISE"
+  lifecycle { ignore_changes = all }
 }`)
-	e.inPod("apply").OK()
-	var state struct {
-		Outputs map[string]struct{ Value string }
-	}
-	pulled := e.state()
-	require.NoError(t, json.Unmarshal([]byte(pulled), &state))
-	assert.Greater(t, len(state.Outputs["noise"].Value), 20<<20)
-	assert.Greater(t, len(e.left("configmaps")), 15)
+	e.local("apply").OK()
+	random := make([]byte, 15<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(random)
+	noise := base64.StdEncoding.EncodeToString(random)
+	e.terraform("state", "push", "net", "-", "--force").Stdin(strings.Replace(e.state(), "NOISE", noise, 1)).OK()
+
+	e.WriteFile("net/more.tf", `resource "terraform_data" "more" {}`)
+	assert.Contains(t, e.inPod("apply").OK().Stdout, "terraform_data.more created\nterraform/net upgraded")
+	current, backup := e.state(), e.terraform("state", "pull", "net", "--backup").OK().Stdout
+	assert.True(t, strings.Contains(current, noise) && strings.Contains(current, `"more"`))
+	assert.True(t, strings.Contains(backup, noise) && !strings.Contains(backup, `"more"`))
 
 	// A tool that knows only the one key fails on it.
 	head := e.Kubectl("get", "secret/net.tf-state", `--template={{index .data "terraform.tfstate" | base64decode}}`).OK().Stdout
 	e.WriteFile("old/terraform.tfstate", head)
 	e.Tofu("-chdir=old", "state", "list").Fails("state file")
+}
 
-	e.WriteFile("net/main.tf", `resource "terraform_data" "a" {}`)
-	assert.Contains(t, e.local("apply").OK().Stderr, "0 added")
-	assert.Len(t, e.terraform("state", "pull", "net", "--backup").OK().Stdout, len(pulled))
+func TestTerraformRetriesUnderAnotherAccount(t *testing.T) {
+	t.Parallel()
+	e := newTerraformLab(t, twoResources("exit 7"))
+	e.Kubectl("create", "serviceaccount", "cloud").OK()
+	failed := e.inPod("apply", "--service-account=cloud", "--retries=1").Fails("main.tf line 5", "local-exec provisioner error")
+	assert.Equal(t, 2, strings.Count(failed.Stderr, atTheGate))
+	assert.Contains(t, failed.Stdout, "terraform_data.first created")
+
+	e.WriteFile("net/main.tf", twoResources("true"))
+	e.inPod("apply", "--service-account=cloud", "--wait=false").OK()
+	assert.Equal(t, "cloud", e.Get("{.spec.template.spec.serviceAccountName}", "job/net-tf-job"))
+	e.Kubectl("wait", "job/net-tf-job", "--for=condition=Complete", "--timeout=3m").OK()
+	e.terraform("status", "net", "--detailed-exitcode").OK()
+	assert.Contains(t, e.local("apply").OK().Stdout, "terraform/net unchanged")
 }

@@ -10,9 +10,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/retry"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/bundle"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/state"
@@ -23,6 +26,8 @@ const (
 	// bundledProviders is the image's mirror of providers.
 	bundledProviders = "/terraform-providers"
 	planFile         = ".terraform/kubectl-bootstrap.tfplan"
+	// interruptDelay gives Terraform time to say that it has been interrupted already.
+	interruptDelay = 500 * time.Millisecond
 )
 
 // workspace is a writable copy of a configuration, and the program that runs in it.
@@ -144,7 +149,24 @@ func (w *workspace) plan(ctx context.Context, current []byte, destroy bool) (cha
 }
 
 func (w *workspace) apply(ctx context.Context) error {
-	return failure(ctx, "apply", w.tf.Apply(ctx, tfexec.DirOrPlan(planFile)))
+	// On macOS and Windows a terminal's Ctrl-C reaches Terraform as well, and a
+	// second interrupt would make it exit without waiting for its resources.
+	var interrupted atomic.Bool
+	w.tf.SetStdout(lineWriter(func(line string) {
+		interrupted.CompareAndSwap(false, line == "Interrupt received.")
+		progress.Output(ctx, line)
+	}))
+	running, interrupt := context.WithCancel(context.WithoutCancel(ctx))
+	defer interrupt()
+	defer context.AfterFunc(ctx, func() {
+		if retry.Pause(running, interruptDelay) == nil && !interrupted.Load() {
+			interrupt()
+		}
+	})()
+	if ctx.Err() != nil {
+		return failure(ctx, "apply", ctx.Err())
+	}
+	return failure(ctx, "apply", w.tf.Apply(running, tfexec.DirOrPlan(planFile)))
 }
 
 // wasKilled tells whether Terraform ended without unlocking its state file,

@@ -20,24 +20,17 @@ type Assignment struct {
 	Value *cty.Value
 }
 
-// Given is the value that a variable was given.
-type Given struct {
-	Value cty.Value
-	// Environment names the environment variable that it came from, if one did.
-	Environment string
-}
-
 // Values collects the variables' values in Terraform's order, where later wins:
 // TF_VAR_*, terraform.tfvars, *.auto.tfvars, then the assignments.
-func (m *Module) Values(assignments []Assignment) (map[string]Given, error) {
-	values := map[string]Given{}
+func (m *Module) Values(assignments []Assignment) (map[string]cty.Value, error) {
+	values := map[string]cty.Value{}
 	for name, variable := range m.Variables {
 		if text, ok := os.LookupEnv("TF_VAR_" + name); ok {
 			value, err := variable.parse(text, "TF_VAR_"+name)
 			if err != nil {
 				return nil, err
 			}
-			values[name] = Given{Value: value, Environment: "TF_VAR_" + name}
+			values[name] = value
 		}
 	}
 	automatic, err := m.automaticFiles()
@@ -66,7 +59,7 @@ func (m *Module) automaticFiles() ([]Assignment, error) {
 	return append(first, rest...), err
 }
 
-func (m *Module) assign(values map[string]Given, a Assignment) error {
+func (m *Module) assign(values map[string]cty.Value, a Assignment) error {
 	if a.File != "" {
 		return m.assignFile(values, a.File)
 	}
@@ -75,17 +68,17 @@ func (m *Module) assign(values map[string]Given, a Assignment) error {
 		return fmt.Errorf("%s declares no variable %q; it has [%s]", m.Dir, a.Name, strings.Join(slices.Sorted(maps.Keys(m.Variables)), " "))
 	}
 	if a.Value != nil {
-		values[a.Name] = Given{Value: *a.Value}
+		values[a.Name] = *a.Value
 		return nil
 	}
 	value, err := variable.parse(a.Text, "--var "+a.Name)
-	values[a.Name] = Given{Value: value}
+	values[a.Name] = value
 	return err
 }
 
 // assignFile passes over undeclared names, as Terraform does: one file often
 // serves several configurations.
-func (m *Module) assignFile(values map[string]Given, path string) error {
+func (m *Module) assignFile(values map[string]cty.Value, path string) error {
 	body, err := parse(path)
 	if err != nil {
 		return err
@@ -95,7 +88,7 @@ func (m *Module) assignFile(values map[string]Given, path string) error {
 		if m.Variables[name] != nil {
 			value, diagnostics := attribute.Expr.Value(nil)
 			problems = append(problems, diagnostics...)
-			values[name] = Given{Value: value}
+			values[name] = value
 		}
 	}
 	return Error(problems)

@@ -98,6 +98,11 @@ func (v *Variable) parse(text, origin string) (cty.Value, error) {
 	if !v.takesAsHCL {
 		return cty.StringVal(text), nil
 	}
+	return Constant(text, origin)
+}
+
+// Constant evaluates an expression that refers to nothing. Errors call it origin.
+func Constant(text, origin string) (cty.Value, error) {
 	expression, diagnostics := hclsyntax.ParseExpression([]byte(text), origin, hcl.InitialPos)
 	if diagnostics.HasErrors() {
 		return cty.NilVal, Error(diagnostics[:1])

@@ -91,16 +91,16 @@ func (c *Component) assignments() ([]tfmodule.Assignment, error) {
 }
 
 // checkVariables finds what Terraform would refuse, before a pod is spent on it.
-func (c *Component) checkVariables(env *engine.Env, module *tfmodule.Module, values map[string]tfmodule.Given) error {
+func (c *Component) checkVariables(env *engine.Env, module *tfmodule.Module, values map[string]cty.Value) error {
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(module.Variables)) {
 		variable := module.Variables[name]
 		given, ok := values[name]
 		if ok {
 			if variable.Sensitive {
-				hide(env, given.Value)
+				hide(env, given)
 			}
-			_, err := variable.Resolve(&given.Value)
+			_, err := variable.Resolve(&given)
 			errs = append(errs, err)
 		} else if len(c.spec.EnvFromSecret) == 0 && !c.OnlyValidate { // a Secret may hold TF_VAR_name
 			_, err := variable.Resolve(nil)

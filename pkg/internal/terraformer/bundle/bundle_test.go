@@ -89,7 +89,7 @@ func TestVariablesFollowTerraformsOrderAndStayText(t *testing.T) {
 	require.NoError(t, err)
 	values, err := module.Values(nil)
 	require.NoError(t, err)
-	assert.Equal(t, text, values["f"].Value.AsString())
+	assert.Equal(t, text, values["f"].AsString())
 }
 
 func TestRefusals(t *testing.T) {

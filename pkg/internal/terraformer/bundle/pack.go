@@ -16,7 +16,7 @@ import (
 )
 
 // Pack bundles a root module, the local modules that it calls, and the values of its variables.
-func Pack(module *tfmodule.Module, values map[string]tfmodule.Given) (*Bundle, error) {
+func Pack(module *tfmodule.Module, values map[string]cty.Value) (*Bundle, error) {
 	if err := RefuseBackend(module); err != nil {
 		return nil, err
 	}
@@ -92,10 +92,10 @@ func addCalledModules(module *tfmodule.Module, folders *[]string) error {
 	return nil
 }
 
-func encodeVariables(values map[string]tfmodule.Given) []byte {
+func encodeVariables(values map[string]cty.Value) []byte {
 	out := hclwrite.NewEmptyFile()
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		value := values[name].Value
+		value := values[name]
 		if value.IsNull() {
 			value = cty.NullVal(cty.DynamicPseudoType)
 		}
