@@ -22,6 +22,7 @@ func (a *app) tillerCommand() *cobra.Command {
 	return noun("tiller", "Install, inspect or remove Helm 2's Tiller", a.tillerInstallCommand,
 		a.tillerStatusCommand(),
 		a.tillerVersionCommand(),
+		a.tillerMigrateCommand(),
 		a.tillerUninstallCommand(),
 	)
 }

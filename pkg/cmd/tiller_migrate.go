@@ -1,0 +1,61 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/migrate"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+func (a *app) tillerMigrateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "migrate [RELEASE...]",
+		Short: "Turn Helm 2 releases into Helm 3 releases",
+		Long: `Copy the named Helm 2 releases, or all, into Helm 3's storage with their history.
+It needs no running Tiller, touches none of their objects, and overwrites nothing.`,
+		Example: `  # See what would be written
+  kubectl bootstrap tiller migrate --dry-run
+
+  # Migrate one release, and delete its Helm 2 records
+  kubectl bootstrap tiller migrate shop --cleanup`,
+	}
+	flags, resolveNamespace := &runFlags{}, a.tillerNamespace(cmd.Flags())
+	flags.addWriting(cmd.Flags())
+	cleanup := cmd.Flags().Bool("cleanup", false, "Delete a release's Helm 2 records once all of them read back from Helm 3's storage")
+	timeout := spec.DefaultTimeout
+	cmd.Flags().Var(&timeout, "timeout", "How long each release may take, as 5m or 300; 0 for no limit")
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		return a.run(cmd.Context(), flags, func(ctx context.Context, s *session) error {
+			namespace, err := resolveNamespace()
+			if err != nil {
+				return err
+			}
+			if s.renderOnly {
+				return errors.New("the records are in the cluster; use --dry-run=server")
+			}
+			if err := s.connect(ctx); err != nil {
+				return err
+			}
+			releases, err := migrate.Find(ctx, s.runner.Cluster, namespace, names)
+			if err == nil && len(releases) == 0 {
+				s.ui.Say("No Helm 2 releases found in %s namespace.", namespace)
+			}
+			for _, release := range releases {
+				if ctx.Err() != nil {
+					return context.Cause(ctx)
+				}
+				release.Cleanup = *cleanup
+				step := &engine.Step{Spec: spec.Step{Name: release.Name, Release: &spec.Release{}, Timeout: &timeout}, Component: release, Namespace: release.Namespace}
+				step.Spec.SetDefaults()
+				result, _ := s.runner.Install(ctx, step)
+				s.report.Steps = append(s.report.Steps, result)
+			}
+			return err
+		})
+	}
+	return hideFlags(cmd, "fail-fast", "allow-data-loss")
+}

@@ -1,0 +1,56 @@
+package migrate
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+)
+
+// withServedAPIs gives each object of a manifest an API that the cluster
+// serves, and drops those whose kind Kubernetes has removed. It edits the text,
+// so that a manifest that needs nothing stays as it is, byte for byte.
+func withServedAPIs(ctx context.Context, manifest string, apis *kube.APIs) string {
+	const separator = "\n---"
+	apiVersion := regexp.MustCompile(`(?m)^apiVersion:.*$`)
+	var documents []string
+	for document := range strings.SplitSeq(manifest, separator) {
+		objects, _ := object.Parse("", []byte(document))
+		if len(objects) != 1 {
+			documents = append(documents, document)
+			continue
+		}
+		old := objects[0].GroupVersionKind()
+		switch served, found := successor(old, apis); {
+		case found && served != old.GroupVersion():
+			progress.Warn(ctx, "the cluster no longer serves %s in %s, so Helm 3's manifest says %s", old.Kind, old.GroupVersion(), served)
+			document = apiVersion.ReplaceAllLiteralString(document, "apiVersion: "+served.String())
+		case !found && old.Kind == "PodSecurityPolicy":
+			progress.Warn(ctx, "the cluster no longer has the kind %s, so Helm 3's manifest leaves it out", old.Kind)
+			continue
+		}
+		documents = append(documents, document)
+	}
+	return strings.Join(documents, separator)
+}
+
+// successor returns the API that serves a kind now. Only the group "extensions" was broken up.
+func successor(old schema.GroupVersionKind, apis *kube.APIs) (schema.GroupVersion, bool) {
+	candidates := []schema.GroupVersionKind{old, {Group: old.Group, Kind: old.Kind}}
+	if old.Group == "extensions" {
+		for _, group := range []string{"apps", "networking.k8s.io", "policy"} {
+			candidates = append(candidates, schema.GroupVersionKind{Group: group, Kind: old.Kind})
+		}
+	}
+	for _, candidate := range candidates {
+		if resource, found := apis.Find(candidate); found {
+			return resource.GroupVersion(), true
+		}
+	}
+	return schema.GroupVersion{}, false
+}
