@@ -20,6 +20,9 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
+// namespacePrefix starts the name of every test's namespace.
+const namespacePrefix = "t-"
+
 // Env is one test's view of the cluster: a namespace, a home directory and a kubeconfig of its own.
 type Env struct {
 	// Namespace exists, is the namespace of the kubeconfig's context, and is deleted with the test.
@@ -83,7 +86,7 @@ func (e *Env) NewNamespace() string {
 	name := strings.ToLower(strings.TrimPrefix(e.t.Name(), "Test"))
 	name = regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(name, "-")
 	namespace, err := e.Client.CoreV1().Namespaces().Create(e.t.Context(), &corev1.Namespace{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: "t-" + name[:min(len(name), 24)] + "-"},
+		ObjectMeta: metav1.ObjectMeta{GenerateName: namespacePrefix + name[:min(len(name), 24)] + "-"},
 	}, metav1.CreateOptions{})
 	require.NoError(e.t, err)
 	e.t.Cleanup(func() {

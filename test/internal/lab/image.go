@@ -17,6 +17,12 @@ func (e *Env) LoadTiller() {
 	e.loadStandIn("tiller", "v2.14.1", "v2.16.8", "v2.17.0")
 }
 
+// LoadOLM loads the stand-in OLM under each name. Run without a command, the image is a catalog.
+func (e *Env) LoadOLM(refs ...string) {
+	e.t.Helper()
+	e.loadStandIn(append([]string{"olm"}, refs...)...)
+}
+
 // LoadArchive loads an image archive into the node, and gives its image further names.
 func (e *Env) LoadArchive(path string, refs ...string) {
 	e.t.Helper()

@@ -61,6 +61,9 @@ func (p *Process) WaitFor(text string) {
 // Output returns what the process has printed so far: stdout, then stderr.
 func (p *Process) Output() string { return p.stdout.String() + p.stderr.String() }
 
+// Done is closed when the process has ended.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
 // Signal signals the process, unless it has ended.
 func (p *Process) Signal(signal os.Signal) { _ = p.cmd.Process.Signal(signal) }
 

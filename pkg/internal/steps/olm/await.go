@@ -13,7 +13,10 @@ import (
 
 // awaitServing waits until OLM's controllers run, and have brought up the API of packages.
 func awaitServing(ctx context.Context, env *engine.Env, applied []*object.Object) error {
-	controllers := slices.DeleteFunc(slices.Clone(applied), func(obj *object.Object) bool { return object.RefOf(obj) == serverCSV() })
+	// Applying has waited for the CRDs.
+	controllers := slices.DeleteFunc(slices.Clone(applied), func(obj *object.Object) bool {
+		return object.RefOf(obj) == serverCSV() || object.KindOf(obj) == object.CRD
+	})
 	if err := env.Waiter.Ready(ctx, controllers); err != nil {
 		return err
 	}

@@ -105,19 +105,25 @@ func (o *OLM) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan, e
 			return nil, err
 		}
 	}
-	plan, err := staged.PlanInstall(ctx, env, staged.Set{
+	var plan *engine.Plan
+	plan, err = staged.PlanInstall(ctx, env, staged.Set{
 		Key:       inventoryKey(),
 		Inventory: found.inventory,
 		Objects:   objects,
 		Version:   wanted.version,
 		Outputs:   outputs(wanted.version),
 		Remember:  true,
-		Await:     func(ctx context.Context, applied []*object.Object) error { return awaitServing(ctx, env, applied) },
+		Await: func(ctx context.Context, applied []*object.Object) error {
+			if plan.Ready {
+				return nil
+			}
+			return awaitServing(ctx, env, applied)
+		},
 	})
 	if err != nil {
 		return nil, err
 	}
-	plan.Ready = plan.Ready && env.Waiter.AllReady(ctx, found.server)
+	plan.Ready = plan.Ready && env.Waiter.AllReady(ctx, found.server) && rolledOut(found.server[0])(found.server[1]).Ready
 	return plan, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -138,6 +139,15 @@ func dropFinalizer(ctx context.Context, cluster *kube.Cluster, csv *object.Objec
 
 // removeStragglers deletes what olm-operator has made again between the plan and its own end.
 func removeStragglers(ctx context.Context, env *engine.Env) error {
+	if env.Wait {
+		pods, err := env.Cluster.List(ctx, corev1.SchemeGroupVersion.WithKind(object.Pod), Namespace, metav1.ListOptions{LabelSelector: "app=" + olmOperator})
+		if err == nil {
+			err = env.Waiter.Gone(ctx, pods)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	generated, err := findGenerated(ctx, env.Cluster)
 	if err != nil {
 		return err
