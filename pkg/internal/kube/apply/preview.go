@@ -91,7 +91,10 @@ func (w Writer) willRecur(refusal error, edit *Edit, all []*Edit) bool {
 	case slices.ContainsFunc(all, func(other *Edit) bool { return !other.Unchanged && defines(other.Desired, kind.Group, kind.Kind) }):
 		return false
 	case errors.As(refusal, &unknown):
-		return !w.Provisional
+		// An earlier run may have written the CRD a moment ago.
+		return !w.Provisional && !slices.ContainsFunc(kube.DefinedBy(Results(all)), func(served kube.Resource) bool {
+			return served.GroupVersion().WithKind(served.Kind) == kind
+		})
 	case apierrors.IsNotFound(refusal) && errors.As(refusal, &status):
 		missing := status.ErrStatus.Details
 		return missing != nil && missing.Kind == "namespaces" && !w.Provisional && missing.Name != w.NewNamespace &&
