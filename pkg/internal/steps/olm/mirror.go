@@ -1,6 +1,7 @@
 package olm
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -127,6 +128,9 @@ func (m mirror) fetch(ctx context.Context, address string) ([]byte, error) {
 
 func (m mirror) parse(tag, file string, text []byte) ([]*object.Object, error) {
 	objects, err := parseFile(file, text, m.needsCatalog)
+	if err == nil && !m.isFolder() && !bytes.HasSuffix(text, []byte("\n")) {
+		err = errors.New("it breaks off in the middle of a line")
+	}
 	if err != nil || file != olmFile {
 		return objects, err
 	}
