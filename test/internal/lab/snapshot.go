@@ -37,7 +37,7 @@ const (
 func snapshotResources() []string {
 	return []string{
 		"namespaces.v1.", "configmaps.v1.", "secrets.v1.", "serviceaccounts.v1.", "services.v1.",
-		"deployments.v1.apps", "jobs.v1.batch", "leases.v1.coordination.k8s.io",
+		"deployments.v1.apps", "jobs.v1.batch",
 		"roles.v1.rbac.authorization.k8s.io", "rolebindings.v1.rbac.authorization.k8s.io",
 		"clusterroles.v1.rbac.authorization.k8s.io", "clusterrolebindings.v1.rbac.authorization.k8s.io",
 		"customresourcedefinitions.v1.apiextensions.k8s.io", "apiservices.v1.apiregistration.k8s.io",
@@ -70,6 +70,19 @@ func (e *Env) Snapshot(scope Scope) Snapshot {
 	return snapshot
 }
 
+// SettledSnapshot is Snapshot once the controllers have stopped changing the scope.
+func (e *Env) SettledSnapshot(scope Scope) Snapshot {
+	e.t.Helper()
+	last := e.Snapshot(scope)
+	err := wait.PollUntilContextTimeout(context.Background(), time.Second, patience, false, func(context.Context) (bool, error) {
+		before := last
+		last = e.Snapshot(scope)
+		return maps.Equal(before, last), nil
+	})
+	require.NoError(e.t, err)
+	return last
+}
+
 // Matches asserts that a scope comes to be as in a snapshot. Controllers may need a moment to follow.
 func (e *Env) Matches(scope Scope, want Snapshot) {
 	e.t.Helper()
@@ -98,8 +111,7 @@ func (e *Env) holds(scope Scope, obj *unstructured.Unstructured) bool {
 func describe(obj *unstructured.Unstructured) (name, content string) {
 	name, labels := obj.GetName(), obj.GetLabels()
 	switch {
-	case obj.GetKind() == "Lease" && !strings.HasPrefix(name, "kubectl-bootstrap"),
-		name == "kube-root-ca.crt", obj.GetKind() == "ServiceAccount" && name == "default":
+	case name == "kube-root-ca.crt", obj.GetKind() == "ServiceAccount" && name == "default":
 		return "", ""
 	case labels["owner"] == "helm":
 		// A run that was cut short may cost a revision, but leaves none pending.

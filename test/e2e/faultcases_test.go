@@ -1,0 +1,110 @@
+package e2e
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/test/internal/lab"
+)
+
+// lifeCycle returns the install, upgrade and uninstall of a component. Each but the first starts from an install.
+func lifeCycle(component string, scope lab.Scope, commands func(*testing.T) (e *lab.Env, install, upgrade, uninstall []string)) []operation {
+	var operations []operation
+	for i, verb := range []string{"install", "upgrade", "uninstall"} {
+		operations = append(operations, operation{name: component + " " + verb, scope: scope, prepare: func(t *testing.T) (*lab.Env, []string) {
+			e, install, upgrade, uninstall := commands(t)
+			if verb != "install" {
+				e.Bootstrap(install...).OK()
+			}
+			return e, [][]string{install, upgrade, uninstall}[i]
+		}})
+	}
+	return operations
+}
+
+func tillerOperations() []operation {
+	return lifeCycle("tiller", lab.OwnNamespace, func(t *testing.T) (e *lab.Env, install, upgrade, uninstall []string) {
+		e = cluster.Env(t)
+		e.LoadTiller()
+		install, uninstall = []string{"tiller", "-n", e.Namespace, "--net-host=false"}, []string{"tiller", "uninstall", "-n", e.Namespace}
+		t.Cleanup(func() { e.Bootstrap(append(uninstall, "--wait=false")...).OK() })
+		return e, install, append(slices.Clone(install), "--version=v2.17.0", "--service-account=other", "--force"), uninstall
+	})
+}
+
+func releaseOperations() []operation {
+	return lifeCycle("release", lab.OwnNamespace, func(t *testing.T) (e *lab.Env, install, upgrade, uninstall []string) {
+		e = cluster.Env(t)
+		install = []string{"release", "web", e.Path("test/e2e/testdata/faults")}
+		return e, install, append(slices.Clone(install), "--set=edition=second"), []string{"release", "uninstall", "web"}
+	})
+}
+
+func olmOperations() []operation {
+	return lifeCycle("olm", lab.SharedObjects, func(t *testing.T) (e *lab.Env, install, upgrade, uninstall []string) {
+		o := withOLMImages(t)
+		return o.Env, o.installArgs(), o.installArgs("--version=v0.28.0", "--default-catalog=false"), []string{"olm", "uninstall"}
+	})
+}
+
+// operatorOperations need OLM and the test catalog.
+func operatorOperations() []operation {
+	return lifeCycle("operator", lab.OwnNamespace, func(t *testing.T) (e *lab.Env, install, upgrade, uninstall []string) {
+		e = cluster.Env(t)
+		command := func(args ...string) []string {
+			return append([]string{"operator", "--namespace=" + e.Namespace}, args...)
+		}
+		return e, command("local", "--version=1.0.0"), command("local", "--version=1.2.0"), command("uninstall", "local")
+	})
+}
+
+func tryInParallel(t *testing.T, operations []operation) {
+	t.Helper()
+	for _, op := range operations {
+		t.Run(op.name, func(t *testing.T) {
+			t.Parallel()
+			op.try(t, true, clientFaults)
+		})
+	}
+}
+
+// sample returns all operations for the whole suite, and one of them for a slice.
+func sample(t *testing.T, operations []operation) []operation {
+	if wholeSuite() {
+		return operations
+	}
+	i := draw(len(operations), t.Name())
+	return operations[i : i+1]
+}
+
+func TestFaultsInANamespace(t *testing.T) {
+	t.Parallel()
+	tryInParallel(t, slices.Concat(tillerOperations(), releaseOperations()))
+}
+
+func TestFaultsOfTheAPIServer(t *testing.T) {
+	for _, op := range sample(t, slices.Concat(tillerOperations(), releaseOperations())) {
+		t.Run(op.name, func(t *testing.T) { op.try(t, false, serverFaults) })
+	}
+}
+
+func TestFaultsOfOLM(t *testing.T) {
+	for _, op := range sample(t, olmOperations()) {
+		t.Run(op.name, func(t *testing.T) {
+			op.try(t, false, func(op operation, writes int) map[string]fault {
+				faults := clientFaults(op, writes)
+				if wholeSuite() {
+					maps.Copy(faults, serverFaults(op, writes))
+				}
+				return faults
+			})
+		})
+	}
+	if wholeSuite() {
+		t.Run("operators", func(t *testing.T) {
+			withOLMImages(t).installWithCatalog()
+			tryInParallel(t, operatorOperations())
+		})
+	}
+}
