@@ -152,12 +152,3 @@ func (w Writer) applyOne(ctx context.Context, edit *Edit) (written bool, err err
 	edit.Result = result
 	return edit.Live == nil || !Equal(edit.Live, result), nil
 }
-
-func (w Writer) awaitCRDs(ctx context.Context, crds []*object.Object) error {
-	waiter := w.Waiter
-	waiter.Exempt = nil
-	if err := waiter.Ready(ctx, crds); err != nil {
-		return err
-	}
-	return w.cluster().AwaitAPIs(ctx, crds)
-}
