@@ -86,7 +86,8 @@ func TestOLMLifeCycle(t *testing.T) {
 	o.install("--version=v0.26.0", "--force").OK()
 	o.requireServing(o.image("v0.26.0"))
 
-	t.Log("An uninstall leaves nothing")
+	t.Log("An uninstall leaves nothing, not even a group's role that has lost its labels")
+	o.Kubectl("create", "clusterrole", "olm.og.gone.admin-1", "--verb=get", "--resource=pods").OK()
 	assert.Equal(t, report.Removed, soleStep(t, o.Bootstrap("olm", "uninstall", "-ojson").OK()).Action)
 	assert.Empty(t, o.Get("{.items[*].metadata.name}", "namespace", "olm", "operators", "--ignore-not-found"))
 	o.Matches(lab.SharedObjects, before)

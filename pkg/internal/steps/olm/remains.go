@@ -61,18 +61,25 @@ func findRemains(ctx context.Context, cluster *kube.Cluster, inventory *staged.I
 
 // findGenerated returns what OLM has made where no owner reference reaches.
 func findGenerated(ctx context.Context, cluster *kube.Cluster) ([]*object.Object, error) {
-	labelled, err := listAll(ctx, cluster, "olm.owner.kind",
-		object.APIService, clusterRole, clusterRoleBinding,
+	const ownerLabel = "olm.owner.kind"
+	generated, err := listAll(ctx, cluster, ownerLabel,
+		object.APIService, clusterRoleBinding, "Role.rbac.authorization.k8s.io", roleBinding,
 		"MutatingWebhookConfiguration.admissionregistration.k8s.io", "ValidatingWebhookConfiguration.admissionregistration.k8s.io")
 	if err != nil {
 		return nil, err
 	}
-	// These are in the namespaces that an operator manages, unless they have an owner beside them.
-	granted, err := listAll(ctx, cluster, "olm.owner.kind", "Role.rbac.authorization.k8s.io", roleBinding)
+	generated = slices.DeleteFunc(generated, func(obj *object.Object) bool { return obj.GetNamespace() != "" && len(obj.GetOwnerReferences()) > 0 })
+
+	// Kubernetes' aggregation can bring a group's deleted role back, without its labels.
+	roles, err := listAll(ctx, cluster, "", clusterRole)
 	if err != nil {
 		return nil, err
 	}
-	granted = slices.DeleteFunc(granted, func(obj *object.Object) bool { return len(obj.GetOwnerReferences()) > 0 })
+	for _, role := range roles {
+		if name := role.GetName(); role.GetLabels()[ownerLabel] != "" || strings.HasPrefix(name, "olm.og.") || strings.HasPrefix(name, "packagemanifests-v1-") {
+			generated = append(generated, role)
+		}
+	}
 
 	// Not every version labels these.
 	unlabelled := []object.Ref{
@@ -80,13 +87,9 @@ func findGenerated(ctx context.Context, cluster *kube.Cluster) ([]*object.Object
 		object.NewRef(clusterRoleBinding, "", "packageserver-service-system:auth-delegator"),
 		object.NewRef(roleBinding, metav1.NamespaceSystem, "packageserver-service-auth-reader"),
 	}
-	for _, level := range []string{"admin", "edit", "view"} {
-		unlabelled = append(unlabelled, object.NewRef(clusterRole, "", "packagemanifests-v1-"+level))
-	}
-	all := slices.Concat(labelled, granted)
-	unlabelled = slices.DeleteFunc(unlabelled, func(ref object.Ref) bool { return slices.Contains(object.RefsOf(all), ref) })
+	unlabelled = slices.DeleteFunc(unlabelled, func(ref object.Ref) bool { return slices.Contains(object.RefsOf(generated), ref) })
 	named, err := cluster.Existing(ctx, unlabelled)
-	return append(all, named...), err
+	return append(generated, named...), err
 }
 
 // operators names the operators that are installed, as NAMESPACE/NAME.

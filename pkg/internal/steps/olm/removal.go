@@ -137,7 +137,7 @@ func dropFinalizer(ctx context.Context, cluster *kube.Cluster, csv *object.Objec
 	return nil
 }
 
-// removeStragglers deletes what olm-operator has made again between the plan and its own end.
+// removeStragglers deletes what has been made again between the plan and the end of olm-operator.
 func removeStragglers(ctx context.Context, env *engine.Env) error {
 	if env.Wait {
 		pods, err := env.Cluster.List(ctx, corev1.SchemeGroupVersion.WithKind(object.Pod), Namespace, metav1.ListOptions{LabelSelector: "app=" + olmOperator})
