@@ -176,8 +176,8 @@ func TestOLMBadInputWritesNothing(t *testing.T) {
 	t.Parallel()
 	o := newOLMLab(t)
 	proxy := o.Proxy(nil)
-	olmFile := o.file("v0.26.0", "olm.yaml")
-	o.WriteFile("cut/v0.26.0/olm.yaml", olmFile[:strings.Index(olmFile, "  apiservicedefinitions:")])
+	cut, _, _ := strings.Cut(o.file("v0.26.0", "olm.yaml"), "  apiservicedefinitions:")
+	o.WriteFile("cut/v0.26.0/olm.yaml", cut)
 
 	for message, args := range map[string][]string{
 		"the folder has v0.26.0, ":                   o.installArgs("--version=0.1.2"),

@@ -43,7 +43,7 @@ func (o *Operator) Status(ctx context.Context, env *engine.Env) (*engine.Status,
 		return status, nil
 	}
 	crds, err := ownedCRDs(ctx, env.Cluster, csv)
-	status.Version, status.Objects = versionOf(csv), append(crds, csv)
+	status.Version, status.Objects = versionOf(csv), slices.Concat(crds, []*object.Object{csv})
 	if here.own == nil {
 		return status, err
 	}
