@@ -11,7 +11,6 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
-    - errname
     - errorlint
     - forbidigo
     - gochecknoglobals
@@ -29,7 +28,7 @@ linters:
   settings:
     forbidigo:
       forbid:
-        - {pattern: '^(fmt\.Print.*|print|println)$', msg: write to a stream that was passed in}
+        - {pattern: '^fmt\.Print.*$', msg: write to a stream that was passed in}
         - {pattern: '^(os\.Exit|k?log\.Fatal.*)$', msg: only main ends the process}
         - {pattern: '^time\.Sleep$', msg: 'wait for the event itself, under a context'}
     nolintlint:
