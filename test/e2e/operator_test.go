@@ -130,7 +130,8 @@ func operatorSparesPinnedNeighbours(t *testing.T, o operatorLab) {
 }
 
 func operatorUninstallKeepsResources(t *testing.T, o operatorLab) {
-	o.converge("gadget")
+	assert.False(t, o.converge("gadget", "--wait=false").Ready)
+	assert.True(t, o.converge("gadget").Ready)
 	o.Apply(`{apiVersion: example.com/v1, kind: Gadget, metadata: {name: mine}}`)
 
 	step := o.converge("uninstall", "gadget")
@@ -172,6 +173,9 @@ func operatorFitsItsGroup(t *testing.T, o operatorLab) {
 	t.Cleanup(func() { o.Kubectl("delete", "namespace", created, "--wait=false").OK() })
 	o.converge("widget", "-n", created, "--create-namespace", "--target-namespaces", other)
 	assert.Equal(t, other, o.Get("{.items[*].spec.targetNamespaces[*]}", "operatorgroups", "-n", created))
+	kept := o.converge("uninstall", "widget", "-n", created).Kept
+	require.Len(t, kept, 2)
+	assert.Equal(t, "namespace/"+created, kept[1].Object)
 
 	for _, name := range []string{"one", "two"} {
 		o.Apply(`{apiVersion: operators.coreos.com/v1, kind: OperatorGroup, metadata: {name: ` + name + `}}`)

@@ -29,30 +29,26 @@ type follower struct {
 	installed *object.Object
 }
 
-func (f follower) run(ctx context.Context) (report.Outputs, error) {
+func (f follower) run(ctx context.Context) (_ report.Outputs, err error) {
 	csv, last := f.installed, ""
 	if csv != nil {
 		last = csv.GetName()
 	}
 	for {
-		var err error
-		if csv != nil && !isReplaced(csv) && compareVersions(versionOf(csv), f.offer.target.Version) >= 0 {
-			if !f.env.Wait || ready.Judge(csv).Ready {
-				return outputs(entry{Name: csv.GetName(), Version: versionOf(csv)}, f.offer.channel), f.awaitCRDs(ctx, csv)
-			}
-		} else {
-			var plan *object.Object
+		switch arrived := csv != nil && !isReplaced(csv) && compareVersions(versionOf(csv), f.offer.target.Version) >= 0; {
+		case arrived && (!f.env.Wait || ready.Judge(csv).Ready):
+			return outputs(entry{Name: last, Version: versionOf(csv)}, f.offer.channel), f.awaitCRDs(ctx, csv)
+		case !arrived:
+			var plan object.Ref
 			if last, plan, err = f.approveNext(ctx, last); err != nil {
 				return nil, err
 			}
 			// Even without waiting, each plan on the way needs its approval.
-			if !f.env.Wait && (last == f.offer.target.Name || plan == nil || object.String(plan, "spec", "approval") == automatic) {
+			if !f.env.Wait && last == f.offer.target.Name {
 				return outputs(f.offer.target, f.offer.channel), nil
 			}
-			if plan != nil {
-				if _, err := f.until(ctx, object.RefOf(plan), planCompletes); err != nil {
-					return nil, err
-				}
+			if _, err := f.until(ctx, plan, planCompletes); err != nil {
+				return nil, err
 			}
 		}
 		if csv, err = f.until(ctx, object.NewRef(object.CSV, f.spec.Namespace, last), csvSettles); err != nil {
@@ -70,30 +66,35 @@ func (f follower) until(ctx context.Context, ref object.Ref, rule ready.Rule) (m
 	return met, err
 }
 
-// approveNext waits for OLM's plan for the CSV after last, and approves it if it may. The plan is nil if OLM has deleted it.
-func (f follower) approveNext(ctx context.Context, last string) (csv string, plan *object.Object, err error) {
+// approveNext waits for OLM's plan for the CSV after last, and approves it if it may.
+func (f follower) approveNext(ctx context.Context, last string) (csv string, plan object.Ref, err error) {
 	met, err := f.until(ctx, f.subscription, plansBeyond(last))
 	if err != nil {
-		return "", nil, err
+		return "", plan, err
 	}
 	sub := asSubscription(met)
-	plan, err = f.env.Cluster.Get(ctx, object.NewRef(object.InstallPlan, f.spec.Namespace, sub.plan))
+	plan = object.NewRef(object.InstallPlan, f.spec.Namespace, sub.plan)
+	return sub.currentCSV, plan, f.approve(ctx, plan, sub.currentCSV)
+}
+
+func (f follower) approve(ctx context.Context, ref object.Ref, csv string) error {
+	plan, err := f.env.Cluster.Get(ctx, ref)
 	if err != nil || plan == nil || isApproved(plan) {
-		return sub.currentCSV, plan, err
+		return err
 	}
-	if err := f.vet(ctx, sub.currentCSV, plan); err != nil {
-		return "", nil, fmt.Errorf("not approving %s: %w", object.RefOf(plan), err)
+	if err := f.vet(ctx, csv, plan); err != nil {
+		return fmt.Errorf("not approving %s: %w", ref, err)
 	}
-	progress.Note(ctx, "approving the plan for %s", sub.currentCSV)
-	client, err := f.env.Cluster.Client(ctx, plan.GroupVersionKind(), plan.GetNamespace())
+	progress.Note(ctx, "approving the plan for %s", csv)
+	client, err := f.env.Cluster.Client(ctx, plan.GroupVersionKind(), ref.Namespace)
 	if err == nil {
-		_, err = client.Patch(ctx, plan.GetName(), types.MergePatchType, []byte(`{"spec":{"approved":true}}`), metav1.PatchOptions{FieldManager: kube.FieldManager})
+		_, err = client.Patch(ctx, ref.Name, types.MergePatchType, []byte(`{"spec":{"approved":true}}`), metav1.PatchOptions{FieldManager: kube.FieldManager})
 	}
 	if err != nil {
-		return "", nil, fmt.Errorf("approving %s: %w", object.RefOf(plan), err)
+		return fmt.Errorf("approving %s: %w", ref, err)
 	}
-	progress.Changed(ctx, object.RefOf(plan).Change(report.Configured))
-	return sub.currentCSV, plan, nil
+	progress.Changed(ctx, ref.Change(report.Configured))
+	return nil
 }
 
 func (f follower) vet(ctx context.Context, csv string, plan *object.Object) error {

@@ -68,12 +68,11 @@ func (o *Operator) Render(_ context.Context, env *engine.Env) ([]*object.Object,
 // PlanInstall implements engine.Component.
 func (o *Operator) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
 	resource, err := env.Cluster.Resource(ctx, kindOf(object.Subscription))
+	hasOLM := err == nil && !resource.Expected
 	switch {
-	case resource.Expected, kube.IsAbsent(err) && env.Provisional:
-		return o.estimate(ctx, env, &site{})
-	case kube.IsAbsent(err):
+	case kube.IsAbsent(err) && !env.Provisional:
 		return nil, errors.New("the cluster has no OLM; install it with `kubectl bootstrap olm`")
-	case err != nil:
+	case err != nil && !kube.IsAbsent(err):
 		return nil, err
 	}
 	namespace, err := env.MissingNamespace(ctx, o.spec.Namespace)
@@ -83,6 +82,19 @@ func (o *Operator) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Pl
 	if namespace != nil && !o.spec.CreateNamespace && !env.Provisional {
 		return nil, fmt.Errorf("namespace %s does not exist; --create-namespace would create it", o.spec.Namespace)
 	}
+	var plan *engine.Plan
+	if hasOLM {
+		plan, err = o.plan(ctx, env)
+	} else {
+		plan, err = o.estimate(ctx, env, &site{})
+	}
+	if err == nil && o.spec.CreateNamespace {
+		plan.Namespace = namespace
+	}
+	return plan, err
+}
+
+func (o *Operator) plan(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
 	here, err := readSite(ctx, env.Cluster, o.spec.Namespace, o.spec.Package)
 	if err == nil {
 		err = o.refusal(here, env.Force)
@@ -90,17 +102,13 @@ func (o *Operator) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Pl
 	if err != nil {
 		return nil, err
 	}
-
 	plan, err := o.planCatalog(ctx, env, here)
 	if plan == nil && err == nil {
 		plan, err = o.planSubscription(ctx, env, here, false)
 	}
-	if missing := (*notOfferedError)(nil); errors.As(err, &missing) && env.Provisional {
+	if _, missing := errors.AsType[*notOfferedError](err); missing && env.Provisional {
 		progress.Warn(ctx, "unless an earlier step changes that, %v", err)
-		plan, err = o.estimate(ctx, env, here)
-	}
-	if err == nil && o.spec.CreateNamespace {
-		plan.Namespace = namespace
+		return o.estimate(ctx, env, here)
 	}
 	return plan, err
 }

@@ -39,15 +39,11 @@ func (o *Operator) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pl
 	if err != nil {
 		return nil, err
 	}
-	if csv := here.installed(); csv != nil {
-		crds, err := ownedCRDs(ctx, env.Cluster, csv)
-		if err != nil {
-			return nil, err
-		}
-		for _, crd := range crds {
-			removal.Kept = append(removal.Kept, object.RefOf(crd).Kept("an operator's CRDs and their resources stay"))
-		}
+	kept, err := o.kept(ctx, env, here)
+	if err != nil {
+		return nil, err
 	}
+	removal.Kept = append(removal.Kept, kept...)
 	return &engine.Plan{
 		State:   report.Current,
 		Action:  report.Removed,
@@ -65,6 +61,26 @@ func (o *Operator) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pl
 			return nil, removal.Execute(ctx, env.Wait)
 		},
 	}, nil
+}
+
+// kept lists what installing has made and uninstalling leaves.
+func (o *Operator) kept(ctx context.Context, env *engine.Env, here *site) ([]report.Kept, error) {
+	var kept []report.Kept
+	if csv := here.installed(); csv != nil {
+		crds, err := ownedCRDs(ctx, env.Cluster, csv)
+		if err != nil {
+			return nil, err
+		}
+		for _, crd := range crds {
+			kept = append(kept, object.RefOf(crd).Kept("an operator's CRDs and their resources stay"))
+		}
+	}
+	// Whoever may not read the namespace has not created it.
+	ref := object.NewRef(object.Namespace, "", o.spec.Namespace)
+	if namespace, _ := env.Cluster.Get(ctx, ref); namespace != nil && namespace.GetAnnotations()[engine.CreatedBy] == env.Owner {
+		kept = append(kept, ref.Kept("it may hold the operator's resources"))
+	}
+	return kept, nil
 }
 
 // unusedCatalogs returns the catalogs that were made for this operator, unless another subscribes to them.

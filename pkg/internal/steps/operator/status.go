@@ -56,7 +56,7 @@ func (o *Operator) Status(ctx context.Context, env *engine.Env) (*engine.Status,
 		status.State = report.Outdated
 	default:
 		status.State = report.Drifted
-		progress.Warn(ctx, "%s was pinned at %s, and someone has approved more since", o.spec.Package, pin)
+		progress.Warn(ctx, "%s is no longer held at %s, where it was pinned", o.spec.Package, pin)
 	}
 	if next := here.onOffer(); next != "" {
 		status.Outputs["available"] = next

@@ -48,6 +48,9 @@ func (o *Operator) planSubscription(ctx context.Context, env *engine.Env, here *
 			if err := o.writer(env).Apply(ctx, edits); err != nil {
 				return nil, err
 			}
+			if !env.Wait && o.spec.Version == "" && !here.hasManual() {
+				return outputs(found.target, found.channel), nil
+			}
 			return follow.run(ctx)
 		},
 	}
