@@ -80,6 +80,7 @@ works, and says why when it does not. Running it again is always safe.`,
 	a.connection.addFlags(root.PersistentFlags())
 	root.AddCommand(
 		a.tillerCommand(),
+		a.releaseCommand(),
 		a.olmCommand(),
 		a.operatorCommand(),
 		a.terraformCommand(),

@@ -38,7 +38,7 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 		results = a.Streams.ErrOut // stdout is the report's alone.
 	}
 	s := &session{app: a, runOptions: options, ui: ui.NewPrinter(results, a.Streams.ErrOut, options.mode)}
-	s.runner = &engine.Runner{Options: options.Options, Listener: s.ui.Listen, Secrets: &redact.Redactor{}}
+	s.runner = &engine.Runner{Options: options.Options, Listener: s.ui.Listen, Secrets: &redact.Redactor{}, Brief: options.printer == nil}
 	s.report = report.Report{APIVersion: report.APIVersion, Kind: report.Kind, DryRun: options.DryRun, Steps: []report.Step{}}
 
 	err = s.runner.Masked(work(progress.WithListener(ctx, s.ui.Listen), s))

@@ -91,3 +91,8 @@ func Redacted(address string) string {
 	parsed.User, parsed.RawQuery = nil, ""
 	return parsed.String()
 }
+
+// IsURL reports whether a name that may also be a path is an address for Text.
+func IsURL(name string) bool {
+	return strings.HasPrefix(name, "https://") || strings.HasPrefix(name, "http://")
+}

@@ -39,6 +39,9 @@ type Plan struct {
 	// Elsewhere are changes for a preview that have no diff, such as those to Terraform's resources.
 	Elsewhere []report.Change
 
+	// Blocked, if set, waits for something that must end before any plan can be
+	// made. The component then plans again, with a fresh timeout.
+	Blocked func(context.Context) error
 	// Namespace, if set, is created before anything else, the Lease included. See Env.MissingNamespace.
 	Namespace *object.Object
 	// Lock is the Lease to hold during Execute. It is nil when Execute only waits.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,6 +20,12 @@ func (r *run) converge(ctx context.Context, makePlan planner) error {
 	plan, err := makePlan(ctx, r.env)
 	if err != nil {
 		return err
+	}
+	if plan.Blocked != nil {
+		if err := plan.Blocked(r.env.untimed); err != nil {
+			return err
+		}
+		return r.timed(func(ctx context.Context) error { return r.converge(ctx, makePlan) })
 	}
 	r.adopt(plan)
 	if r.env.DryRun {
@@ -59,10 +66,14 @@ func (r *run) replanIfStale(ctx context.Context, plan *Plan, makePlan planner) (
 	}
 	r.env.Cluster.ForgetAPIs()
 	plan, err := makePlan(ctx, r.env)
-	if err == nil {
-		r.adopt(plan)
+	if err != nil {
+		return nil, err
 	}
-	return plan, err
+	if plan.Blocked != nil {
+		return nil, errors.New("another program has just begun to change it; run this again")
+	}
+	r.adopt(plan)
+	return plan, nil
 }
 
 func (r *run) preview(plan *Plan) {

@@ -60,6 +60,12 @@ func (r *run) complete(work func(context.Context) error) report.Step {
 	}
 	result.Problems = problems
 	for name, value := range r.outputs {
+		if lazy, isLazy := value.(Lazy); isLazy {
+			if r.runner.Brief {
+				continue
+			}
+			value = lazy()
+		}
 		result.Outputs[name] = maskOutput(value, secrets)
 	}
 	r.hear(progress.Event{Kind: progress.KindFinished, Result: result})
@@ -103,6 +109,9 @@ func maskProblem(problem report.Problem, secrets *redact.Redactor) report.Proble
 	}
 	return problem
 }
+
+// Lazy is an output that is worked out only if someone will see it.
+type Lazy func() any
 
 // Masked is an output that a report shows differently from how later steps get it.
 type Masked struct {

@@ -41,6 +41,8 @@ type Runner struct {
 	Cluster  *kube.Cluster
 	Listener progress.Listener
 	Secrets  *redact.Redactor
+	// Brief says that nobody will read the results' outputs, so that Lazy ones can be left out.
+	Brief bool
 }
 
 // Load has the component read its inputs, unless it already has. The error is masked.

@@ -4,6 +4,7 @@ package redact
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"strconv"
 	"strings"
@@ -22,6 +23,8 @@ const shortest = 6
 type Redactor struct {
 	mutex     sync.RWMutex
 	spellings map[string]bool
+	// whole also holds the values that are too short to be searched for.
+	whole map[string]bool
 }
 
 // Add makes values secret, in every spelling that a template or an error is likely to give them.
@@ -29,10 +32,11 @@ func (r *Redactor) Add(values ...string) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.spellings == nil {
-		r.spellings = map[string]bool{}
+		r.spellings, r.whole = map[string]bool{}, map[string]bool{}
 	}
 	for _, value := range values {
-		if len(value) < shortest {
+		known := r.whole[value]
+		if r.whole[value] = value != ""; known || len(value) < shortest {
 			continue
 		}
 		for _, spelling := range spellings(value) {
@@ -67,6 +71,15 @@ func (r *Redactor) AddValue(value any) {
 			r.AddValue(number)
 		}
 	}
+}
+
+// Taints reports whether a scalar is a secret, however short, or holds one.
+func (r *Redactor) Taints(scalar any) bool {
+	text := fmt.Sprint(scalar)
+	masked := r.String(text)
+	r.mutex.RLock()
+	defer r.mutex.RUnlock()
+	return r.whole[text] || masked != text
 }
 
 // AddSecrets makes the data of the Secrets among objects secret.

@@ -4,29 +4,60 @@ package steps
 
 import (
 	"context"
+	"os"
 	"path"
 	"slices"
+	"sync"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/charts"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/download"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/olm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/operator"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/terraform"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/tiller"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
 // Factory makes the steps of one run, which share what it holds.
-type Factory struct{}
+type Factory struct {
+	// Dir is what the paths of charts and post-renderers are relative to.
+	Dir string
+	// Stdin reads the file named "-". ValueFlags are the --set flags of a command on one release.
+	Stdin      func() ([]byte, error)
+	ValueFlags values.Flags
+
+	once   sync.Once
+	charts *charts.Finder
+}
+
+// read returns a file, a URL or stdin.
+func (f *Factory) read(ctx context.Context, name string) ([]byte, error) {
+	switch {
+	case name == "-" && f.Stdin != nil:
+		return f.Stdin()
+	case download.IsURL(name):
+		return download.Text(ctx, name)
+	default:
+		return os.ReadFile(name)
+	}
+}
 
 // Build returns the step for settings, whose defaults and namespace are set and which are valid.
 func (f *Factory) Build(settings spec.Step) *engine.Step {
+	f.once.Do(func() { f.charts = charts.NewFinder() })
 	step := &engine.Step{Spec: settings}
 	var name string
 	switch {
 	case settings.Tiller != nil:
 		step.Component, step.Namespace = tiller.New(*settings.Tiller), settings.Tiller.Namespace
+	case settings.Release != nil:
+		inputs := release.Inputs{Charts: f.charts, Dir: f.Dir, Read: f.read, Flags: f.ValueFlags}
+		step.Component, step.Namespace, name = release.New(*settings.Release, inputs), settings.Release.Namespace, settings.Release.Name
 	case settings.OLM != nil:
 		step.Component, step.Namespace = olm.New(*settings.OLM), olm.Namespace
 	case settings.Operator != nil:
@@ -45,6 +76,7 @@ type finder func(ctx context.Context, cluster *kube.Cluster, namespace string) (
 func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.Step, error) {
 	finders := []finder{
 		tiller.Find,
+		release.Find,
 		olm.Find,
 		operator.Find,
 		terraform.Find,

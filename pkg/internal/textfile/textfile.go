@@ -61,3 +61,13 @@ func decoderFor(data []byte) transform.Transformer {
 		return unicode.BOMOverride(encoding.Nop.NewDecoder())
 	}
 }
+
+// Value returns the value that a file or a command's output holds. One of a
+// single line loses the line end that editors and echo add.
+func Value(name string, content []byte) (string, error) {
+	text, err := Read(name, bytes.NewReader(content))
+	if line := bytes.TrimSuffix(text, []byte("\n")); !bytes.Contains(line, []byte("\n")) {
+		text = line
+	}
+	return string(text), err
+}

@@ -16,6 +16,8 @@ import (
 const (
 	// patience is how long a wait runs before it looks for faults. Most are over sooner, and cost no more watches.
 	patience = 2 * time.Second
+	// breath keeps states that pass at once out of the log.
+	breath = 400 * time.Millisecond
 	// diagnosisTimeout bounds the reading of events and logs after a wait has failed.
 	diagnosisTimeout = 10 * time.Second
 )
@@ -92,10 +94,10 @@ func (w *wait) run(ctx context.Context) error {
 		w.watchGoal(ctx, goal)
 	}
 	investigate := time.After(patience)
+	var speak <-chan time.Time
 	for len(w.pending) > 0 && w.failure == nil {
-		if summary := w.summary(); summary != w.lastSaid {
-			w.lastSaid = summary
-			progress.Waiting(ctx, "%s", summary)
+		if speak == nil && w.summary() != w.lastSaid {
+			speak = time.After(breath)
 		}
 		deadline, err := w.review(ctx)
 		if err != nil {
@@ -104,6 +106,11 @@ func (w *wait) run(ctx context.Context) error {
 		select {
 		case apply := <-w.news:
 			apply()
+		case <-speak:
+			if speak = nil; w.summary() != w.lastSaid {
+				w.lastSaid = w.summary()
+				progress.Waiting(ctx, "%s", w.lastSaid)
+			}
 		case <-investigate:
 			w.watchScenes(ctx)
 		case <-deadline:

@@ -69,6 +69,11 @@ func (r Ref) Kept(reason string) report.Kept {
 	return report.Kept{Object: r.String(), Namespace: r.Namespace, Reason: reason}
 }
 
+// Missing is the problem of an object that should exist and does not.
+func (r Ref) Missing() report.Problem {
+	return report.Problem{Object: r.String(), Namespace: r.Namespace, Reason: "NotFound", Message: "does not exist"}
+}
+
 // Kinds that several packages treat specially, as KindOf spells them.
 const (
 	APIService = "APIService.apiregistration.k8s.io"

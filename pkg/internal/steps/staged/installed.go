@@ -64,7 +64,7 @@ func Status(ctx context.Context, env *engine.Env, inventory *Inventory) (*engine
 	for _, ref := range inventory.Refs() {
 		switch named := await.Named(ref, "v1"); {
 		case found[ref] == nil && !object.RunsOnce(named):
-			status.Problems = append(status.Problems, report.Problem{Object: ref.String(), Namespace: ref.Namespace, Reason: "NotFound", Message: "does not exist"})
+			status.Problems = append(status.Problems, ref.Missing())
 			status.Drift = append(status.Drift, apply.Change{After: named})
 		case found[ref] != nil && remembered[ref] != nil:
 			edits = append(edits, &apply.Edit{Desired: remembered[ref], Live: found[ref]})

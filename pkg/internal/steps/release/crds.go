@@ -1,0 +1,117 @@
+package release
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sort"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	helm "helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/releaseutil"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+)
+
+// crdInstall is Helm 2's hook for CRDs. Helm 3 drops it when it renders, and passes over it in a record.
+const crdInstall helm.HookEvent = "crd-install"
+
+func isCRDHook(hook *helm.Hook) bool { return slices.Contains(hook.Events, crdInstall) }
+
+// crdHooks finds the crd-install hooks among rendered files.
+func crdHooks(files map[string]string) []*helm.Hook {
+	var hooks []*helm.Hook
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if !strings.Contains(files[name], string(crdInstall)) {
+			continue
+		}
+		documents := releaseutil.SplitManifests(files[name])
+		order := slices.Collect(maps.Keys(documents))
+		sort.Sort(releaseutil.BySplitManifestsOrder(order))
+		for _, key := range order {
+			// Helm has parsed these already, and refused what is no object.
+			found, _ := object.Parse(name, []byte(documents[key]))
+			if len(found) == 1 && strings.Contains(found[0].GetAnnotations()[helm.HookAnnotation], string(crdInstall)) {
+				hooks = append(hooks, &helm.Hook{Name: found[0].GetName(), Kind: found[0].GetKind(), Path: name, Manifest: documents[key], Events: []helm.HookEvent{crdInstall}})
+			}
+		}
+	}
+	return hooks
+}
+
+// chartCRDs returns what is in the crds/ folders of a chart and its enabled subcharts, unless those are skipped.
+func (r *Release) chartCRDs(ctx context.Context, loaded *chart.Chart) (crds []*object.Object, err error) {
+	if r.spec.SkipCRDs {
+		return nil, nil
+	}
+	for _, file := range loaded.CRDObjects() {
+		if crds, err = addCRDs(ctx, crds, file.Filename, file.File.Data); err != nil {
+			return nil, err
+		}
+	}
+	return crds, nil
+}
+
+// withCRDHooks adds the crd-install hooks to crds. A chart for both Helms has each CRD in both places.
+func (r *Release) withCRDHooks(ctx context.Context, crds []*object.Object, loaded *chart.Chart, hooks []*helm.Hook) (_ []*object.Object, err error) {
+	if r.spec.DisableCRDHooks || (r.spec.SkipCRDs && len(loaded.CRDObjects()) > 0) {
+		return crds, nil
+	}
+	for _, hook := range hooks {
+		if isCRDHook(hook) {
+			if crds, err = addCRDs(ctx, crds, hook.Path, []byte(hook.Manifest)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return crds, nil
+}
+
+// addCRDs appends the objects in a file, but for those that crds has already.
+func addCRDs(ctx context.Context, crds []*object.Object, name string, text []byte) ([]*object.Object, error) {
+	found, err := object.Parse(name, text)
+	if err != nil {
+		return nil, err
+	}
+	for _, crd := range found {
+		if slices.Contains(object.RefsOf(crds), object.RefOf(crd)) {
+			continue
+		}
+		if crd.GroupVersionKind() == v1beta1.SchemeGroupVersion.WithKind("CustomResourceDefinition") {
+			if crd, err = modernize(ctx, crd); err != nil {
+				return nil, fmt.Errorf("%s: converting the CRD to v1: %w", name, err)
+			}
+		}
+		crds = append(crds, crd)
+	}
+	return crds, nil
+}
+
+// modernize converts a CRD from the API that Helm 2 charts use, and that no supported cluster serves.
+func modernize(ctx context.Context, obj *object.Object) (*object.Object, error) {
+	old := object.As[v1beta1.CustomResourceDefinition](obj)
+	v1beta1.SetObjectDefaults_CustomResourceDefinition(old)
+	if *old.Spec.PreserveUnknownFields {
+		// In v1 a schema prunes what it does not name, which would lose users' data.
+		progress.Warn(ctx, "%s is a v1beta1 CRD; it is applied as v1, accepting any field", object.RefOf(obj))
+		old.Spec.PreserveUnknownFields = new(false)
+		old.Spec.Validation = &v1beta1.CustomResourceValidation{OpenAPIV3Schema: &v1beta1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}}
+		for i := range old.Spec.Versions {
+			old.Spec.Versions[i].Schema = nil
+		}
+	}
+	var neutral apiextensions.CustomResourceDefinition
+	if err := v1beta1.Convert_v1beta1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(old, &neutral, nil); err != nil {
+		return nil, err
+	}
+	var modern apiextensionsv1.CustomResourceDefinition
+	err := apiextensionsv1.Convert_apiextensions_CustomResourceDefinition_To_v1_CustomResourceDefinition(&neutral, &modern, nil)
+	modern.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
+	return object.From(&modern), err
+}

@@ -1,0 +1,172 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	helm "helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/storage/driver"
+	helmtime "helm.sh/helm/v3/pkg/time"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// lastWords is how long a run that has been stopped still tries to record that.
+const lastWords = 5 * time.Second
+
+// deployment is an install or an upgrade.
+type deployment struct {
+	rollout
+
+	first []*apply.Edit
+	// before is the edits as they were planned, which tell what existed before the run; taken is those that adopt.
+	before, taken []*apply.Edit
+	newNamespace  bool
+}
+
+// planRevision plans a new revision. Whatever can be known to fail does so here, before any write.
+func (r *Release) planRevision(ctx context.Context, env *engine.Env, h *history, options renderOptions) (*engine.Plan, error) {
+	namespace, err := r.missingNamespace(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	rendered, err := r.render(ctx, env, options)
+	if err != nil {
+		return nil, err
+	}
+	crds := object.RefsOf(rendered.crds)
+	d := &deployment{newNamespace: namespace != nil, rollout: rollout{
+		Release: r, env: env, history: h, operation: upgrading(), target: &rendered.revision, replaces: h.lineage,
+		// A CRD that has moved from the templates to crds/ has not left the chart.
+		spared: func(ref object.Ref) bool { return slices.Contains(crds, ref) },
+	}}
+	if options.isInstall {
+		d.operation = installing()
+	}
+	rendered.stamp.CRDs, rendered.stamp.Sensitive = crds, r.given.Sensitive
+	if base := options.inherits; base != nil {
+		rendered.stamp.Sensitive, rendered.stamp.ForeignValues = h.sensitive, base.stamp == nil || base.stamp.ForeignValues
+	}
+	d.prepareRecord()
+	if err := errors.Join(refuseDuplicates(rendered.objects), refuseOversize(rendered.record)); err != nil {
+		return nil, err
+	}
+	if err := d.preview(ctx, rendered.crds); err != nil {
+		return nil, err
+	}
+
+	plan := &engine.Plan{
+		Changes:    append(apply.Changes(slices.Concat(d.first, d.edits)), d.pruning.Changes()...),
+		Kept:       d.pruning.Kept,
+		Outputs:    outputs(env, h, d.target),
+		Namespace:  namespace,
+		Lock:       r.lock(),
+		StillValid: h.stillValid,
+		Execute:    d.execute,
+	}
+	plan.Outputs["status"] = string(helm.StatusDeployed)
+	plan.State, plan.Action = stateOf(h), report.Upgraded
+	if plan.State == report.Current {
+		plan.State = report.Outdated
+	}
+	if options.isInstall {
+		plan.Action = report.Installed
+	}
+	return plan, nil
+}
+
+func stateOf(h *history) report.State {
+	switch {
+	case h.latest() == nil:
+		return report.Absent
+	case h.latest().status() == helm.StatusDeployed:
+		return report.Current
+	default:
+		return report.Broken
+	}
+}
+
+// prepareRecord makes the target a pending revision that follows the history.
+func (o *rollout) prepareRecord() {
+	record := o.target.record
+	record.Info.FirstDeployed, record.Info.LastDeployed = helmtime.Now(), helmtime.Now()
+	if latest := o.history.latest(); latest != nil {
+		record.Info.FirstDeployed, record.Labels = latest.record.Info.FirstDeployed, latest.record.Labels
+	}
+	record.SetStatus(o.operation.pending, o.operation.name+" underway")
+	o.target.seal()
+}
+
+func refuseDuplicates(objects []*object.Object) error {
+	seen := map[object.Ref]bool{}
+	for _, ref := range object.RefsOf(objects) {
+		if ref.Name == "" {
+			return fmt.Errorf("the chart renders a %s with only a generateName, which Helm allows in hooks alone", ref.Kind)
+		}
+		if seen[ref] {
+			return fmt.Errorf("the chart renders %s twice", ref)
+		}
+		seen[ref] = true
+	}
+	return nil
+}
+
+func (d *deployment) preview(ctx context.Context, crds []*object.Object) (err error) {
+	if d.first, err = d.prerequisites(ctx, d.env, crds, true); err != nil {
+		return err
+	}
+	if err := d.observe(ctx); err != nil {
+		return err
+	}
+	d.before = d.edits
+	if d.taken, err = d.foreign(d.env, d.history, d.edits); err != nil {
+		return err
+	}
+	writer := d.writer(d.env)
+	writer.Provisional = writer.Provisional || len(apply.Changes(d.first)) > 0 || d.hasHooks(d.target.record, d.operation.before)
+	return withValidationHint(writer.Preview(ctx, d.edits))
+}
+
+func (d *deployment) execute(ctx context.Context) (report.Outputs, error) {
+	if err := d.history.closePending(ctx); err != nil {
+		return nil, err
+	}
+	if err := d.applyPrerequisites(ctx, d.env, d.first); err != nil {
+		return nil, err
+	}
+	stale := d.newNamespace || len(apply.Changes(d.first)) > 0
+	if err := d.deploy(ctx, stale, cmp.Or(d.spec.Description, d.operation.name+" complete")); err != nil {
+		if errors.Is(err, driver.ErrReleaseExists) {
+			return nil, fmt.Errorf("%w: another program has just made it; run this again", err)
+		}
+		return d.recover(err)
+	}
+	if notes := strings.TrimSpace(d.target.record.Info.Notes); notes != "" {
+		progress.Note(ctx, "NOTES:\n%s", notes)
+	}
+	return outputs(d.env, d.history, d.target), d.history.trim(ctx, d.spec.MaxHistory)
+}
+
+// deploy leaves the target deployed or failed, and never pending.
+func (o *rollout) deploy(ctx context.Context, stale bool, description string) error {
+	err := o.write(ctx, stale)
+	if err == nil {
+		err = o.history.store.mark(ctx, o.target.record, helm.StatusDeployed, description)
+	}
+	if err != nil && !errors.Is(err, driver.ErrReleaseExists) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+		defer cancel()
+		// If this fails too, the next run finds the revision pending and does it.
+		_ = o.history.store.mark(ctx, o.target.record, helm.StatusFailed, o.env.Secrets.String(fmt.Sprintf("%s failed: %v", o.operation.name, err)))
+	}
+	return err
+}

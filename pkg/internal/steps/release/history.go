@@ -1,0 +1,223 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	helm "helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/storage/driver"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// history is a release's past, as far as it bears on the cluster today.
+type history struct {
+	store store
+	name  string
+	// entries may leave out the superseded revisions of a release that is deployed.
+	entries []entry
+	// lineage holds the revisions whose objects may be in the cluster, oldest
+	// first: the last one that worked, if there is one, and every attempt since.
+	lineage []*revision
+	// sensitive holds the paths that any of them marks as sensitive.
+	sensitive []string
+}
+
+// readHistory reads the lineage, and tells env.Secrets of what is secret in it.
+func (r *Release) readHistory(ctx context.Context, env *engine.Env) (*history, error) {
+	h, err := r.listHistory(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	apis, err := env.Cluster.APIs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	h.lineage, err = parallel.Map(lineageOf(h.entries), func(at entry) (*revision, error) {
+		record, err := h.store.read(ctx, at)
+		if err != nil {
+			return nil, err
+		}
+		found := &revision{record: record}
+		if made := stampOf(record); made.belongsTo(record) {
+			found.stamp = made
+		}
+		return found, found.parse(env, apis)
+	})
+	if err != nil {
+		return nil, err
+	}
+	h.sensitive = slices.Concat(r.given.Sensitive, h.storedSensitive(ctx))
+	slices.Sort(h.sensitive)
+	h.sensitive = slices.Compact(h.sensitive)
+	for _, found := range h.lineage {
+		values.Conceal(found.record.Config, h.sensitive, env.Secrets)
+	}
+	return h, nil
+}
+
+func (r *Release) listHistory(ctx context.Context, env *engine.Env) (*history, error) {
+	records, err := newStore(env.Cluster, r.spec.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	h := &history{store: records, name: r.spec.Name}
+	// So that a rerun costs the same after any number of upgrades.
+	h.entries, err = records.list(ctx, "name="+h.name+",status!="+string(helm.StatusSuperseded))
+	if err == nil && h.last().status != helm.StatusDeployed {
+		h.entries, err = h.all(ctx)
+	}
+	return h, err
+}
+
+func (h *history) all(ctx context.Context) ([]entry, error) { return h.store.list(ctx, "name="+h.name) }
+
+// last returns the newest entry, whose number is 0 if there is none.
+func (h *history) last() entry {
+	if len(h.entries) == 0 {
+		return entry{}
+	}
+	return h.entries[len(h.entries)-1]
+}
+
+func lineageOf(entries []entry) []entry {
+	first := len(entries)
+	for i, at := range slices.Backward(entries) {
+		deployedEarlier := slices.ContainsFunc(entries[:i], func(earlier entry) bool { return earlier.status == helm.StatusDeployed })
+		removing := entries[len(entries)-1].status == helm.StatusUninstalling
+		if at.status == helm.StatusUninstalled || (at.status == helm.StatusSuperseded && removing && !deployedEarlier) {
+			break
+		}
+		first = i
+		// A crash can leave the last good revision superseded before its successor is deployed.
+		if at.status == helm.StatusDeployed || (at.status == helm.StatusSuperseded && !deployedEarlier) ||
+			(at.status == helm.StatusUninstalling && i < len(entries)-1) {
+			break
+		}
+	}
+	return entries[first:]
+}
+
+// storedSensitive returns the paths that the lineage marks. A plain helm upgrade
+// may have carried the values over without the stamp, so the last stamp counts too.
+func (h *history) storedSensitive(ctx context.Context) []string {
+	var paths []string
+	for _, found := range h.lineage {
+		if made := stampOf(found.record); made != nil {
+			paths = append(paths, made.Sensitive...)
+		}
+	}
+	if own := h.last().lastOwn; own != 0 && len(h.lineage) > 0 && own < h.lineage[0].record.Version {
+		// Helm may have pruned it since.
+		if record, err := h.store.read(ctx, entry{name: h.name, number: own}); err == nil && stampOf(record) != nil {
+			paths = append(paths, stampOf(record).Sensitive...)
+		}
+	}
+	return paths
+}
+
+// latest returns the newest revision of the lineage, or nil.
+func (h *history) latest() *revision {
+	if len(h.lineage) == 0 {
+		return nil
+	}
+	return h.lineage[len(h.lineage)-1]
+}
+
+// good returns the last revision that worked and has not been uninstalled since, or nil.
+func (h *history) good() *revision {
+	if h.latest() == nil || h.latest().status() == helm.StatusUninstalling {
+		return nil
+	}
+	if status := h.lineage[0].status(); status == helm.StatusDeployed || status == helm.StatusSuperseded {
+		return h.lineage[0]
+	}
+	return nil
+}
+
+// stillValid reports whether no run has written since the history was read.
+func (h *history) stillValid(ctx context.Context) (bool, error) {
+	now, err := h.all(ctx)
+	return (&history{entries: now}).last() == h.last() && !h.last().status.IsPending(), err
+}
+
+// awaitHelm returns nil, or a function that waits while plain helm may still be working on a pending revision.
+// One of the plugin's own needs none: its Lease tells.
+func (h *history) awaitHelm(env *engine.Env) func(context.Context) error {
+	pending := h.last()
+	if !pending.status.IsPending() || pending.lastOwn == pending.number || env.Unlock {
+		return nil
+	}
+	limit := cmp.Or(env.Timeout, time.Duration(spec.DefaultTimeout))
+	deadline := h.latest().record.Info.LastDeployed.Add(limit).Time
+	if time.Now().After(deadline) {
+		return nil
+	}
+	return func(ctx context.Context) error {
+		progress.Waiting(ctx, "helm, which may still be working on revision %d (%s); in %s it counts as abandoned, or at once with --unlock",
+			pending.number, pending.status, time.Until(deadline).Round(time.Second))
+		patient, cancel := context.WithDeadline(ctx, deadline)
+		defer cancel()
+		err := env.Cluster.WatchOne(patient, corev1.SchemeGroupVersion.WithKind(h.store.kind), pending.namespace, pending.objectName, func(record *object.Object) bool {
+			return record == nil || record.GetLabels()["status"] != string(pending.status)
+		})
+		if err != nil && (ctx.Err() != nil || patient.Err() == nil) {
+			return fmt.Errorf("%w waiting for the pending revision %d", err, pending.number)
+		}
+		return nil
+	}
+}
+
+// closePending records the revisions that a dead run left pending as failed.
+func (h *history) closePending(ctx context.Context) error {
+	for _, found := range h.lineage {
+		if found.status().IsPending() {
+			progress.Note(ctx, "revision %d was left %s; recording it as failed", found.record.Version, found.status())
+			if err := h.store.mark(ctx, found.record, helm.StatusFailed, "Abandoned by a run that did not finish"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// supersede marks every deployed revision as superseded, so that a new one can be the only one.
+func (h *history) supersede(ctx context.Context) error {
+	for _, at := range h.entries {
+		if at.status != helm.StatusDeployed {
+			continue
+		}
+		record, err := h.store.read(ctx, at)
+		if err == nil {
+			err = h.store.mark(ctx, record, helm.StatusSuperseded, "")
+		}
+		if err != nil && !errors.Is(err, driver.ErrReleaseNotFound) {
+			return err
+		}
+	}
+	return nil
+}
+
+// trim deletes the oldest revisions beyond limit, but never the deployed or the newest one.
+func (h *history) trim(ctx context.Context, limit int) error {
+	if limit == 0 {
+		return nil
+	}
+	entries, err := h.all(ctx)
+	if err != nil || len(entries) <= limit {
+		return err
+	}
+	surplus := len(entries) - limit
+	old := slices.DeleteFunc(entries[:len(entries)-1], func(at entry) bool { return at.status == helm.StatusDeployed })
+	return h.store.purge(ctx, old[:min(surplus, len(old))])
+}

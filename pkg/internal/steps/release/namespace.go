@@ -1,0 +1,78 @@
+package release
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+)
+
+// missingNamespace returns the namespace to create, or nil.
+func (r *Release) missingNamespace(ctx context.Context, env *engine.Env) (*object.Object, error) {
+	namespace, err := env.MissingNamespace(ctx, r.spec.Namespace)
+	switch {
+	case namespace == nil:
+		return nil, err
+	case r.spec.CreateNamespace:
+		return r.decorate(namespace), nil
+	case env.Provisional:
+		return nil, nil
+	default:
+		return nil, fmt.Errorf("the namespace %s does not exist; use --create-namespace (in a file, createNamespace: true)", r.spec.Namespace)
+	}
+}
+
+// decorate gives the namespace the labels and annotations that it must have.
+func (r *Release) decorate(namespace *object.Object) *object.Object {
+	if labels := with(namespace.GetLabels(), r.spec.NamespaceLabels); len(labels) > 0 {
+		namespace.SetLabels(labels)
+	}
+	if annotations := with(namespace.GetAnnotations(), r.spec.NamespaceAnnotations); len(annotations) > 0 {
+		namespace.SetAnnotations(annotations)
+	}
+	return namespace
+}
+
+// prerequisites previews what goes before the manifest and is no part of it: the namespace's labels, and CRDs.
+func (r *Release) prerequisites(ctx context.Context, env *engine.Env, crds []*object.Object, newChart bool) ([]*apply.Edit, error) {
+	writer := r.writer(env)
+	writer.DropUnknownFields = true // As Helm, which never validates crds/.
+	var edits []*apply.Edit
+	if len(r.spec.NamespaceLabels)+len(r.spec.NamespaceAnnotations) > 0 {
+		ref := object.Ref{Kind: object.Namespace, Name: r.spec.Namespace}
+		live, err := env.Cluster.Get(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		if live != nil {
+			edits = append(edits, &apply.Edit{Desired: r.decorate(await.Named(ref, "v1")), Live: live, Method: apply.Merge})
+		}
+	}
+	apis, err := env.Cluster.APIs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, crd := range crds {
+		apis.Place(crd, r.spec.Namespace)
+	}
+	crdEdits, err := writer.Edits(ctx, crds, apply.ServerSide)
+	for _, edit := range crdEdits {
+		edit.Thorough = newChart
+	}
+	if edits = append(edits, crdEdits...); err == nil {
+		err = writer.Preview(ctx, edits)
+	}
+	if err != nil && len(crds) > 0 {
+		return nil, fmt.Errorf("%w\n--skip-crds leaves the chart's CRDs alone", err)
+	}
+	return edits, err
+}
+
+func (r *Release) applyPrerequisites(ctx context.Context, env *engine.Env, edits []*apply.Edit) error {
+	writer := r.writer(env)
+	writer.DropUnknownFields = true
+	return writer.Apply(ctx, edits)
+}

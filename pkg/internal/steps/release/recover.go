@@ -1,0 +1,127 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	helm "helm.sh/helm/v3/pkg/release"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// recover undoes as much of a failed deployment as was asked for. The cause has its diagnosis already.
+func (d *deployment) recover(cause error) (report.Outputs, error) {
+	ctx, cancel := d.env.FreshTimeout()
+	defer cancel()
+	result := outputs(d.env, d.history, d.target)
+	if ctx.Err() != nil {
+		return result, cause // An interrupt asks to stop, not to start on something else.
+	}
+	var outcome string
+	var err error
+	switch good := d.history.good(); {
+	case d.spec.Atomic && good != nil:
+		var restored *revision
+		if restored, err = d.rollBack(ctx, good); err == nil {
+			result, outcome = outputs(d.env, d.history, restored), fmt.Sprintf("Rolled back to revision %d, as --atomic asks", good.record.Version)
+		}
+	case d.spec.Atomic:
+		result, outcome, err = nil, "Removed what this run made, as --atomic asks", d.undoInstall(ctx)
+	case d.spec.CleanupOnFail && good != nil:
+		outcome, err = "Deleted the objects that this upgrade created, as --cleanup-on-fail asks", d.deleteCreated(ctx, true)
+	}
+	if err = errors.Join(err, d.history.trim(ctx, d.spec.MaxHistory)); err != nil {
+		return result, errors.Join(cause, fmt.Errorf("cleaning up after that failed too: %w", err))
+	}
+	if outcome == "" {
+		return result, cause
+	}
+	return result, fmt.Errorf("%w\n%s", cause, outcome)
+}
+
+// created names the target's objects that did not exist before the run.
+func (d *deployment) created() []object.Ref {
+	var refs []object.Ref
+	for _, edit := range d.before {
+		if edit.Live == nil {
+			refs = append(refs, object.RefOf(edit.Desired))
+		}
+	}
+	return refs
+}
+
+func (d *deployment) deleteCreated(ctx context.Context, releaseStays bool) error {
+	// What the good revision has and someone had deleted belongs to the release all the same.
+	refs := d.created()
+	if good := d.history.good(); good != nil {
+		refs = slices.DeleteFunc(refs, func(ref object.Ref) bool { return slices.Contains(object.RefsOf(good.objects), ref) })
+	}
+	removal, err := d.planDeletion(ctx, d.env, d.history, refs, releaseStays)
+	if err != nil {
+		return err
+	}
+	return removal.Execute(ctx, d.spec.Atomic)
+}
+
+// giveBack returns the adopted objects to their earlier state and owner.
+func (d *deployment) giveBack(ctx context.Context) error {
+	var edits []*apply.Edit
+	for _, taken := range d.taken {
+		live, err := d.env.Cluster.Live(ctx, []*object.Object{taken.Desired})
+		if err != nil {
+			return err
+		}
+		edits = append(edits, &apply.Edit{Desired: taken.Live, Previous: taken.Desired, Live: live[0], Method: apply.Merge})
+	}
+	return d.writer(d.env).Apply(ctx, edits)
+}
+
+func (d *deployment) rollBack(ctx context.Context, good *revision) (*revision, error) {
+	progress.Note(ctx, "the upgrade failed; rolling back to revision %d", good.record.Version)
+	record, made := *good.record, stamp{ForeignValues: true, Sensitive: d.history.sensitive}
+	record.Version, record.Info = d.target.record.Version+1, &helm.Info{Notes: good.record.Info.Notes}
+	if good.stamp != nil {
+		made = *good.stamp
+	}
+	created := d.created()
+	back := &rollout{
+		Release: d.Release, env: d.env, history: d.history, operation: rollingBack(),
+		target:   &revision{record: &record, stamp: &made, objects: good.objects},
+		replaces: append(slices.Clone(d.history.lineage), d.target),
+		spared:   func(ref object.Ref) bool { return !slices.Contains(created, ref) },
+	}
+	back.prepareRecord()
+	if err := d.giveBack(ctx); err != nil {
+		return nil, err
+	}
+	return back.target, back.deploy(ctx, true, fmt.Sprintf("Rollback to %d", good.record.Version))
+}
+
+func (d *deployment) undoInstall(ctx context.Context) error {
+	progress.Note(ctx, "the install failed; removing what it made")
+	record := d.target.record
+	// Delete hooks tend to need the release working, and would act on objects that were only adopted.
+	runHooks := func(event helm.HookEvent) {
+		if len(d.created()) < len(d.before) {
+			return
+		}
+		if err := d.runHooks(ctx, d.env, record, event); err != nil {
+			progress.Warn(ctx, "%v", err)
+		}
+	}
+	runHooks(helm.HookPreDelete)
+	if err := errors.Join(d.giveBack(ctx), d.deleteCreated(ctx, false)); err != nil {
+		return err
+	}
+	runHooks(helm.HookPostDelete)
+	entries, err := d.history.all(ctx)
+	if err != nil {
+		return err
+	}
+	return d.history.store.purge(ctx, slices.DeleteFunc(entries, func(at entry) bool { return at.number != record.Version }))
+}

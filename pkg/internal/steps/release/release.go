@@ -1,0 +1,121 @@
+// Package release converges a Helm release.
+//
+// Helm's libraries load, render and store it, so Helm itself can read, upgrade
+// and roll back the result. The life cycle between those is this package's own:
+// Helm's actions render again after a preview, take no context, swallow failed
+// deletions, and delete what a failed install had only adopted.
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/charts"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// fieldManager is Helm's own. Under any other, later upgrades by Helm 4 conflict or keep stale fields.
+const fieldManager = "helm"
+
+// Inputs is where releases get what their settings name.
+type Inputs struct {
+	Charts *charts.Finder
+	// Dir is what the paths of a chart and a post-renderer are relative to.
+	Dir   string
+	Read  values.Reader
+	Flags values.Flags
+}
+
+// Release is the engine.Component for one Helm release.
+type Release struct {
+	spec   spec.Release
+	inputs Inputs
+
+	// Load sets these.
+	chart        *charts.Chart
+	given        values.Merged
+	postRenderer *postRenderer
+}
+
+// New returns the component for settings, whose defaults and namespace are set.
+func New(settings spec.Release, inputs Inputs) *Release {
+	return &Release{spec: settings, inputs: inputs}
+}
+
+// Load implements engine.Component.
+func (r *Release) Load(ctx context.Context, env *engine.Env) (err error) {
+	s := r.spec
+	if s.Chart == "" {
+		return errors.New("no chart is named")
+	}
+	env.Secrets.Add(s.RepositoryPassword)
+	if r.given, err = values.Merge(ctx, s, r.inputs.Flags, r.inputs.Read, env.Secrets); err != nil {
+		return err
+	}
+	if r.postRenderer, err = findPostRenderer(s.Postrender, r.inputs.Dir); err != nil {
+		return err
+	}
+	r.chart, err = r.inputs.Charts.Find(ctx, charts.Source{
+		Chart: s.Chart, Repository: s.Repository, Version: s.Version, Devel: s.Devel, Dir: r.inputs.Dir,
+		Verify: s.Verify, Keyring: s.Keyring, DependencyUpdate: s.DependencyUpdate,
+		Username: s.RepositoryUsername, Password: s.RepositoryPassword, PassCredentials: s.PassCredentials,
+		CAFile: s.RepositoryCAFile, CertFile: s.RepositoryCertFile, KeyFile: s.RepositoryKeyFile,
+		InsecureSkipTLSVerify: s.RepositoryInsecureSkipTLSVerify, PlainHTTP: s.PlainHTTP,
+	})
+	return err
+}
+
+// Render implements engine.Component.
+func (r *Release) Render(ctx context.Context, env *engine.Env) ([]*object.Object, error) {
+	offline := *env
+	offline.Cluster = nil
+	rendered, err := r.render(ctx, &offline, renderOptions{revision: 1, isInstall: true, values: r.given.Values})
+	if err != nil {
+		return nil, err
+	}
+	var objects []*object.Object
+	if r.spec.CreateNamespace {
+		objects = append(objects, r.decorate(env.NewNamespace(r.spec.Namespace)))
+	}
+	objects = slices.Concat(objects, rendered.crds, rendered.objects)
+	for _, hook := range rendered.record.Hooks {
+		if !r.spec.DisableWebhooks && !isCRDHook(hook) {
+			found, err := object.Parse(hook.Path, []byte(hook.Manifest))
+			if err != nil {
+				return nil, fmt.Errorf("rendering the chart: %w", err)
+			}
+			objects = append(objects, found...)
+		}
+	}
+	return objects, nil
+}
+
+func (r *Release) lock() *lease.Key {
+	return &lease.Key{Namespace: r.spec.Namespace, Name: "release." + r.spec.Name}
+}
+
+func (r *Release) writer(env *engine.Env) apply.Writer {
+	writer := env.Writer()
+	writer.Manager, writer.DropUnknownFields = fieldManager, r.spec.DisableOpenAPIValidation
+	if r.spec.CreateNamespace {
+		writer.NewNamespace = r.spec.Namespace
+	}
+	return writer
+}
+
+// waits reports whether the step waits for readiness.
+func (r *Release) waits(env *engine.Env) bool { return env.Wait || r.spec.Atomic }
+
+// awaited returns the objects whose readiness counts.
+func (r *Release) awaited(objects []*object.Object) []*object.Object {
+	return slices.DeleteFunc(slices.Clone(objects), func(obj *object.Object) bool {
+		return object.KindOf(obj) == object.Job && !r.spec.WaitForJobs
+	})
+}

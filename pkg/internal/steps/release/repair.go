@@ -1,0 +1,75 @@
+package release
+
+import (
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// drift compares a stored revision's objects with the cluster.
+func (r *Release) drift(ctx context.Context, env *engine.Env, objects []*object.Object) (apply.Writer, []*apply.Edit, error) {
+	writer := r.writer(env)
+	writer.DropUnknownFields = true // The server dropped them when the revision was made.
+	edits, err := writer.Edits(ctx, objects, apply.Merge)
+	if err != nil {
+		return writer, nil, err
+	}
+	edits = slices.DeleteFunc(edits, func(edit *apply.Edit) bool { return edit.Live == nil && object.RunsOnce(edit.Desired) })
+	for _, edit := range edits {
+		env.Secrets.AddSecrets(edit.Live)
+		// A patch of what Helm 4 applied would conflict with its next apply.
+		if edit.Live != nil && slices.ContainsFunc(edit.Live.GetManagedFields(), func(fields metav1.ManagedFieldsEntry) bool {
+			return fields.Manager == fieldManager && fields.Operation == metav1.ManagedFieldsOperationApply
+		}) {
+			edit.Method = apply.ServerSide
+		}
+	}
+	return writer, edits, writer.Preview(ctx, edits)
+}
+
+// planRepair plans for a release whose inputs are unchanged: no revision and no hooks, and no write but to undo drift.
+func (r *Release) planRepair(ctx context.Context, env *engine.Env, h *history, crds []*object.Object) (*engine.Plan, error) {
+	deployed := h.latest()
+	first, err := r.prerequisites(ctx, env, crds, false)
+	if err != nil {
+		return nil, err
+	}
+	if len(apply.Changes(first)) > 0 {
+		// Objects of a CRD that has been deleted can only be previewed as coming after it.
+		provisional := *env
+		provisional.Provisional = true
+		env = &provisional
+	}
+	writer, edits, err := r.drift(ctx, env, deployed.objects)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := r.foreign(env, h, edits); err != nil {
+		return nil, err
+	}
+	plan := &engine.Plan{State: report.Current, Action: report.Unchanged, Changes: apply.Changes(slices.Concat(first, edits)), Outputs: outputs(env, h, deployed)}
+	if len(plan.Changes) > 0 {
+		plan.State, plan.Action, plan.Lock = report.Drifted, report.Repaired, r.lock()
+	} else {
+		plan.Ready = env.Waiter.AllReady(ctx, r.awaited(apply.Results(edits)))
+	}
+	plan.Execute = func(ctx context.Context) (report.Outputs, error) {
+		var err error
+		if plan.Lock != nil {
+			if err = r.applyPrerequisites(ctx, env, first); err == nil {
+				err = writer.Apply(ctx, edits)
+			}
+		}
+		if err == nil && r.waits(env) && !plan.Ready {
+			err = env.Waiter.Ready(ctx, r.awaited(apply.Results(edits)))
+		}
+		return plan.Outputs, err
+	}
+	return plan, nil
+}

@@ -1,0 +1,146 @@
+package release
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strconv"
+
+	helm "helm.sh/helm/v3/pkg/release"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+)
+
+const (
+	// stampKey names both the chart annotation that holds a stamp, and the label
+	// with the number of the last revision that the plugin made, which helm upgrade inherits.
+	stampKey    = object.Prefix + "revision"
+	stampFormat = 1
+)
+
+// stamp is what the plugin keeps with a revision, beyond what Helm's record has.
+type stamp struct {
+	Format int `json:"format"`
+	// Revision and Manifest bind it to its record, since helm rollback copies it to another.
+	Revision int    `json:"revision"`
+	Manifest string `json:"manifest"`
+
+	// Chart is empty when the inputs are not known.
+	Chart        string `json:"chart,omitempty"`
+	PostRenderer string `json:"postRenderer,omitempty"`
+	// Rendered is the digest of the manifest before post-rendering.
+	Rendered       string     `json:"rendered,omitempty"`
+	IsInstall      bool       `json:"isInstall,omitempty"`
+	ReusedDefaults bool       `json:"reusedDefaults,omitempty"`
+	APIs           apiAnswers `json:"apis,omitzero"`
+	// CRDs names what was applied beside the manifest, and outlives the release.
+	CRDs []object.Ref `json:"crds,omitempty"`
+
+	// Sensitive holds JSON pointers into the values.
+	Sensitive []string `json:"sensitive,omitempty"`
+	// ForeignValues says that the values came from a revision that someone else made.
+	ForeignValues bool `json:"foreignValues,omitempty"`
+}
+
+// revision is one of Helm's records, and what it means.
+type revision struct {
+	record *helm.Release
+	// stamp is nil for a revision that someone else made.
+	stamp *stamp
+	// objects are the manifest's, as Helm writes them: with their namespace and its marks of ownership.
+	objects []*object.Object
+}
+
+func (r *revision) status() helm.Status { return r.record.Info.Status }
+
+// stampOf returns the stamp in a record, which may have been made for another.
+func stampOf(record *helm.Release) *stamp {
+	found := &stamp{}
+	if json.Unmarshal([]byte(record.Chart.Metadata.Annotations[stampKey]), found) != nil || found.Format != stampFormat {
+		return nil
+	}
+	return found
+}
+
+func (s *stamp) belongsTo(record *helm.Release) bool {
+	return s != nil && s.Revision == record.Version && s.Manifest == digestOf(record.Manifest)
+}
+
+// seal writes the stamp into the record.
+func (r *revision) seal() {
+	r.stamp.Format, r.stamp.Revision, r.stamp.Manifest = stampFormat, r.record.Version, digestOf(r.record.Manifest)
+	data, _ := json.Marshal(r.stamp)
+	loaded, metadata := *r.record.Chart, *r.record.Chart.Metadata
+	metadata.Annotations = with(metadata.Annotations, map[string]string{stampKey: string(data)})
+	loaded.Metadata = &metadata
+	r.record.Chart = &loaded
+	r.record.Labels = with(r.record.Labels, map[string]string{stampKey: strconv.Itoa(r.record.Version)})
+}
+
+// parse reads the manifest's objects. Without apis they stay as rendered.
+func (r *revision) parse(env *engine.Env, apis *kube.APIs) (err error) {
+	if r.objects, err = object.Parse("the manifest", []byte(r.record.Manifest)); err != nil {
+		return fmt.Errorf("revision %d: %w", r.record.Version, err)
+	}
+	env.Secrets.AddSecrets(r.objects...)
+	for _, hook := range r.record.Hooks {
+		if hook.Kind == object.Secret {
+			secrets, _ := object.Parse(hook.Path, []byte(hook.Manifest))
+			env.Secrets.AddSecrets(secrets...)
+		}
+	}
+	if apis == nil {
+		return nil
+	}
+	apis = apis.With(r.objects)
+	for _, obj := range r.objects {
+		followMove(obj, apis)
+		apis.Place(obj, r.record.Namespace)
+		markOwned(obj, r.record)
+	}
+	return nil
+}
+
+// followMove gives a stored object of the removed extensions group the group that its kind lives in now.
+func followMove(obj *object.Object, apis *kube.APIs) {
+	kind := obj.GroupVersionKind()
+	if _, served := apis.Find(kind); served || kind.Group != "extensions" {
+		return
+	}
+	kind.Group = "apps"
+	if kind.Kind == "Ingress" || kind.Kind == "NetworkPolicy" {
+		kind.Group = "networking.k8s.io"
+	}
+	obj.SetGroupVersionKind(kind)
+}
+
+func with(base, extra map[string]string) map[string]string {
+	merged := map[string]string{}
+	maps.Copy(merged, base)
+	maps.Copy(merged, extra)
+	return merged
+}
+
+func digestOf(parts ...string) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part)
+	}
+	return fmt.Sprintf("%.16x", hash.Sum(nil))
+}
+
+// moveToServedAPI gives a stored object the version in which the cluster serves its kind, and reports whether there is one.
+func moveToServedAPI(obj *object.Object, apis *kube.APIs) bool {
+	followMove(obj, apis)
+	if _, served := apis.Find(obj.GroupVersionKind()); served {
+		return true
+	}
+	resource, served := apis.Find(obj.GroupVersionKind().GroupKind().WithVersion(""))
+	if served {
+		obj.SetAPIVersion(resource.GroupVersion().String())
+	}
+	return served
+}

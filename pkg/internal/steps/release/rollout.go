@@ -1,0 +1,208 @@
+package release
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	helm "helm.sh/helm/v3/pkg/release"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
+)
+
+// operation is one of Helm's three ways to put a revision in place.
+type operation struct {
+	name          string
+	pending       helm.Status
+	before, after helm.HookEvent
+}
+
+func installing() operation {
+	return operation{"Install", helm.StatusPendingInstall, helm.HookPreInstall, helm.HookPostInstall}
+}
+
+func upgrading() operation {
+	return operation{"Upgrade", helm.StatusPendingUpgrade, helm.HookPreUpgrade, helm.HookPostUpgrade}
+}
+
+func rollingBack() operation {
+	return operation{"Rollback", helm.StatusPendingRollback, helm.HookPreRollback, helm.HookPostRollback}
+}
+
+// rollout takes the cluster from the objects of some revisions to those of another.
+type rollout struct {
+	*Release
+
+	env       *engine.Env
+	history   *history
+	operation operation
+	target    *revision
+	// replaces holds the revisions whose objects may be in the cluster.
+	replaces []*revision
+	// spared, if set, names the objects that must stay although the target lacks them.
+	spared func(object.Ref) bool
+
+	// observe sets these.
+	edits   []*apply.Edit
+	pruning *remove.Removal
+}
+
+// observe reads the live objects, and works out the writes and the deletions.
+func (o *rollout) observe(ctx context.Context) (err error) {
+	method := apply.Merge
+	if o.spec.ForceUpdate {
+		method = apply.Replace
+	}
+	if o.edits, err = o.writer(o.env).Edits(ctx, o.target.objects, method); err != nil {
+		return err
+	}
+	previous := lastApplied(o.replaces)
+	for _, edit := range o.edits {
+		o.env.Secrets.AddSecrets(edit.Live)
+		ref := object.RefOf(edit.Desired)
+		if last := previous[ref]; last != nil && !reflect.DeepEqual(last.Object, edit.Desired.Object) {
+			edit.Previous = last
+		}
+		delete(previous, ref)
+	}
+	var dropped []object.Ref
+	for _, ref := range refsOf(o.replaces) {
+		if previous[ref] != nil && (o.spared == nil || !o.spared(ref)) {
+			dropped = append(dropped, ref)
+		}
+	}
+	o.pruning, err = o.planDeletion(ctx, o.env, o.history, dropped, true)
+	return err
+}
+
+// lastApplied returns each object with every field that any of the revisions gave it.
+// Helm forgets failed revisions, and so leaves their objects and fields behind.
+func lastApplied(revisions []*revision) map[object.Ref]*object.Object {
+	applied := map[object.Ref]*object.Object{}
+	for _, found := range revisions {
+		for ref, obj := range object.ByRef(found.objects) {
+			if earlier := applied[ref]; earlier != nil {
+				obj = apply.Overlay(earlier, obj)
+			}
+			applied[ref] = obj
+		}
+	}
+	return applied
+}
+
+// refsOf names each object of the revisions once, in order.
+func refsOf(revisions []*revision) []object.Ref {
+	var refs []object.Ref
+	seen := map[object.Ref]bool{}
+	for _, found := range revisions {
+		for _, ref := range object.RefsOf(found.objects) {
+			if !seen[ref] {
+				seen[ref], refs = true, append(refs, ref)
+			}
+		}
+	}
+	return refs
+}
+
+// planDeletion passes those of the objects that exist and are still the release's through the guard.
+func (r *Release) planDeletion(ctx context.Context, env *engine.Env, h *history, refs []object.Ref, pruning bool) (*remove.Removal, error) {
+	live, err := env.Cluster.Existing(ctx, refs)
+	if err != nil {
+		return nil, err
+	}
+	guard := env.Guard()
+	guard.Pruning = pruning
+	if !pruning {
+		guard.Disposable = func(_ string, obj metav1.Object) bool {
+			return obj.GetLabels()["owner"] == "helm" && obj.GetLabels()["name"] == r.spec.Name
+		}
+	}
+	return guard.Plan(ctx, slices.DeleteFunc(live, func(obj *object.Object) bool { return !r.owns(env, h, obj) }))
+}
+
+// write stores the target as pending, puts it in place, and stores it as deployed. stale says that the cluster has changed since observe.
+func (o *rollout) write(ctx context.Context, stale bool) error {
+	record := o.target.record
+	if err := o.history.store.helm(ctx).Create(record); err != nil {
+		return fmt.Errorf("recording revision %d: %w", record.Version, err)
+	}
+	if err := o.runHooks(ctx, o.env, record, o.operation.before); err != nil {
+		return err
+	}
+	if stale || o.hasHooks(record, o.operation.before) {
+		if err := o.observe(ctx); err != nil {
+			return err
+		}
+	}
+	if err := o.writer(o.env).Apply(ctx, o.edits); err != nil {
+		return withValidationHint(err)
+	}
+	if err := o.pruning.Execute(ctx, false); err != nil {
+		return err
+	}
+	objects, err := o.restartPods(ctx)
+	if err == nil && o.waits(o.env) {
+		err = o.env.Waiter.Ready(ctx, o.awaited(objects))
+	}
+	if err == nil {
+		err = o.runHooks(ctx, o.env, record, o.operation.after)
+	}
+	if err == nil {
+		err = o.history.supersede(ctx)
+	}
+	return err
+}
+
+// restartPods deletes, if asked to, the pods of the workloads that were there before. It returns the objects as they are then.
+func (o *rollout) restartPods(ctx context.Context) ([]*object.Object, error) {
+	objects := apply.Results(o.edits)
+	if !o.spec.RecreatePods {
+		return objects, nil
+	}
+	var pods []*object.Object
+	for _, edit := range o.edits {
+		if edit.Live == nil || edit.Live.GroupVersionKind().Group != "apps" {
+			continue
+		}
+		found, err := selectedBy(ctx, o.env, edit.Live, object.Pod)
+		if err != nil {
+			return nil, err
+		}
+		pods = append(pods, found...)
+	}
+	removal, err := o.env.Guard().Plan(ctx, pods)
+	if err == nil {
+		err = removal.Execute(ctx, o.waits(o.env))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return o.env.Cluster.Existing(ctx, object.RefsOf(objects))
+}
+
+// selectedBy returns the objects of a core kind that a workload's selector matches.
+func selectedBy(ctx context.Context, env *engine.Env, workload *object.Object, kind string) ([]*object.Object, error) {
+	typed := object.As[struct {
+		Spec struct {
+			Selector *metav1.LabelSelector `json:"selector"`
+		} `json:"spec"`
+	}](workload)
+	selector, err := metav1.LabelSelectorAsSelector(typed.Spec.Selector)
+	if err != nil || selector.String() == "" {
+		return nil, err
+	}
+	return env.Cluster.List(ctx, schema.GroupVersionKind{Version: "v1", Kind: kind}, workload.GetNamespace(), metav1.ListOptions{LabelSelector: selector.String()})
+}
+
+func withValidationHint(err error) error {
+	if apply.IsUnknownField(err) {
+		return fmt.Errorf("%w\nFix the chart or its values, or use --disable-openapi-validation to have such fields dropped", err)
+	}
+	return err
+}

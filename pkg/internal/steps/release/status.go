@@ -1,0 +1,156 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	helm "helm.sh/helm/v3/pkg/release"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// Find returns a step for each Helm release in a namespace, or in all for "".
+func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.Step, error) {
+	records, err := newStore(cluster, namespace)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := records.list(ctx, "status!="+string(helm.StatusSuperseded))
+	newest := map[[2]string]helm.Status{}
+	for _, at := range entries {
+		newest[[2]string{at.namespace, at.name}] = at.status
+	}
+	var steps []spec.Step
+	for key, status := range newest {
+		if status != helm.StatusUninstalled {
+			steps = append(steps, spec.Step{Name: key[1], Release: &spec.Release{Namespace: key[0], Name: key[1]}})
+		}
+	}
+	slices.SortFunc(steps, func(a, b spec.Step) int {
+		return cmp.Or(cmp.Compare(a.Release.Namespace, b.Release.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	return steps, err
+}
+
+// Status implements engine.Component.
+func (r *Release) Status(ctx context.Context, env *engine.Env) (*engine.Status, error) {
+	h, err := r.readHistory(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	status, latest := &engine.Status{State: stateOf(h)}, h.latest()
+	if latest == nil {
+		return status, nil
+	}
+	status.Version, status.Outputs = latest.record.Chart.Metadata.Version, outputs(env, h, latest)
+	live, err := r.inspect(ctx, env, h, status)
+	status.Objects, status.Rows.Objects = r.awaited(live), live
+	return status, err
+}
+
+// inspect adds the drift and the problems to status, and returns the live objects.
+func (r *Release) inspect(ctx context.Context, env *engine.Env, h *history, status *engine.Status) ([]*object.Object, error) {
+	latest := h.latest()
+	if status.State == report.Broken {
+		status.Problems = []report.Problem{{
+			Object: "release/" + r.spec.Name, Namespace: r.spec.Namespace, Reason: string(latest.status()),
+			Message: fmt.Sprintf("revision %d: %s", latest.record.Version, latest.record.Info.Description),
+		}}
+		live, err := env.Cluster.Existing(ctx, append(refsOf(h.lineage), r.failedHooks(ctx, env, latest)...))
+		status.Problems = append(status.Problems, env.Waiter.Problems(ctx, slices.DeleteFunc(slices.Clone(live), func(obj *object.Object) bool {
+			return r.spec.WaitForJobs || object.KindOf(obj) != object.Job
+		}))...)
+		return live, err
+	}
+
+	apis, err := env.Cluster.APIs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var served, unserved []*object.Object
+	for _, obj := range latest.objects {
+		if _, found := apis.Find(obj.GroupVersionKind()); found {
+			served = append(served, obj)
+		} else {
+			progress.Warn(ctx, "%s is stored as %s, which the cluster does not serve", object.RefOf(obj), obj.GetAPIVersion())
+			unserved = append(unserved, obj)
+		}
+	}
+	_, edits, err := r.drift(ctx, env, served)
+	if err != nil {
+		return nil, err
+	}
+	live, err := env.Cluster.Existing(ctx, object.RefsOf(unserved))
+	for _, edit := range edits {
+		if edit.Live != nil {
+			live = append(live, edit.Live)
+		}
+	}
+	found := object.ByRef(live)
+	for _, obj := range latest.objects {
+		if ref := object.RefOf(obj); found[ref] == nil && !object.RunsOnce(obj) {
+			status.Problems = append(status.Problems, ref.Missing())
+		}
+	}
+	if status.Drift = apply.Changes(edits); len(status.Drift)+len(status.Problems) > 0 {
+		status.State = report.Drifted
+	}
+	return live, err
+}
+
+// failedHooks names the objects of the hooks that did not succeed.
+func (r *Release) failedHooks(ctx context.Context, env *engine.Env, of *revision) []object.Ref {
+	var refs []object.Ref
+	for _, hook := range of.record.Hooks {
+		if phase := hook.LastRun.Phase; phase == helm.HookPhaseFailed || phase == helm.HookPhaseRunning {
+			objects, _ := r.hookObjects(ctx, env, hook)
+			refs = append(refs, object.RefsOf(objects)...)
+		}
+	}
+	return refs
+}
+
+// outputs are those of Terraform's helm_release, with secrets masked.
+func outputs(env *engine.Env, h *history, of *revision) report.Outputs {
+	record := of.record
+	shown := []byte("{}")
+	// Nobody has said which of a stranger's values are secret.
+	if of.stamp != nil && !of.stamp.ForeignValues {
+		shown, _ = json.Marshal(env.Secrets.Value(values.Mask(record.Config, slices.Concat(h.sensitive, of.stamp.Sensitive))))
+	}
+	return report.Outputs{
+		"id":      record.Name,
+		"status":  string(record.Info.Status),
+		"version": record.Chart.Metadata.Version,
+		"manifest": engine.Lazy(func() any {
+			// The manifest was parsed before, and is again for its objects as they were rendered.
+			objects, _ := object.Parse("the manifest", []byte(record.Manifest))
+			for i, obj := range objects {
+				objects[i] = env.Secrets.Object(obj)
+			}
+			return object.Format(objects...)
+		}),
+		"metadata": map[string]any{
+			"name":           record.Name,
+			"namespace":      record.Namespace,
+			"revision":       record.Version,
+			"chart":          record.Chart.Metadata.Name,
+			"version":        record.Chart.Metadata.Version,
+			"app_version":    record.Chart.Metadata.AppVersion,
+			"values":         string(shown),
+			"first_deployed": record.Info.FirstDeployed.Unix(),
+			"last_deployed":  record.Info.LastDeployed.Unix(),
+			"notes":          record.Info.Notes,
+		},
+	}
+}

@@ -1,0 +1,114 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+
+	helm "helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/storage"
+	"helm.sh/helm/v3/pkg/storage/driver"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+)
+
+// store is where Helm keeps the records of a namespace. Unlike Helm's own
+// storage, it decodes only the revisions that are asked for.
+type store struct {
+	cluster   *kube.Cluster
+	namespace string
+	// kind is Secret or ConfigMap.
+	kind, resource string
+}
+
+// entry is what the labels of a record say.
+type entry struct {
+	objectName, name, namespace string
+	number                      int
+	status                      helm.Status
+	// lastOwn is the newest revision up to this one that the plugin made, or 0.
+	lastOwn int
+}
+
+func newStore(cluster *kube.Cluster, namespace string) (store, error) {
+	switch name := os.Getenv("HELM_DRIVER"); name {
+	case "", "secret", "secrets":
+		return store{cluster, namespace, "Secret", "secrets"}, nil
+	case "configmap", "configmaps":
+		return store{cluster, namespace, "ConfigMap", "configmaps"}, nil
+	default:
+		return store{}, fmt.Errorf("HELM_DRIVER is %q, and only secret and configmap keep releases in the cluster", name)
+	}
+}
+
+func (s store) metadata() metadata.ResourceInterface {
+	return s.cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(s.resource)).Namespace(s.namespace)
+}
+
+// list returns the entries that match a label selector, oldest first.
+func (s store) list(ctx context.Context, selector string) ([]entry, error) {
+	found, err := s.metadata().List(ctx, metav1.ListOptions{LabelSelector: "owner=helm," + selector})
+	if err != nil {
+		return nil, fmt.Errorf("reading Helm's records: %w", err)
+	}
+	entries := make([]entry, len(found.Items))
+	for i, item := range found.Items {
+		entries[i] = entry{objectName: item.Name, name: item.Labels["name"], namespace: item.Namespace, status: helm.Status(item.Labels["status"])}
+		entries[i].number, _ = strconv.Atoi(item.Labels["version"])
+		entries[i].lastOwn, _ = strconv.Atoi(item.Labels[stampKey])
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.number, b.number) })
+	return entries, nil
+}
+
+// helm returns Helm's storage, which takes no context itself.
+func (s store) helm(ctx context.Context) *storage.Storage {
+	// The same configuration has made the cluster's own clients.
+	client, _ := typedcorev1.NewForConfigAndClient(s.cluster.Config, s.cluster.HTTPClient(ctx))
+	if s.kind == "ConfigMap" {
+		return storage.Init(driver.NewConfigMaps(client.ConfigMaps(s.namespace)))
+	}
+	return storage.Init(driver.NewSecrets(client.Secrets(s.namespace)))
+}
+
+func (s store) read(ctx context.Context, at entry) (*helm.Release, error) {
+	// Helm's Get panics on a damaged record, which a query leaves out.
+	found, err := s.helm(ctx).Query(map[string]string{"owner": "helm", "name": at.name, "version": strconv.Itoa(at.number)})
+	if err != nil {
+		return nil, fmt.Errorf("reading revision %d: %w", at.number, err)
+	}
+	if len(found) == 0 || found[0].Info == nil || found[0].Chart == nil || found[0].Chart.Metadata == nil {
+		return nil, fmt.Errorf("revision %d is damaged; Helm cannot read it either. To do without it, delete %s/%s", at.number, s.resource, at.objectName)
+	}
+	for _, label := range driver.GetSystemLabels() {
+		delete(found[0].Labels, label)
+	}
+	return found[0], nil
+}
+
+// mark gives a stored revision a new status. An empty description keeps the old one.
+func (s store) mark(ctx context.Context, record *helm.Release, status helm.Status, description string) error {
+	record.SetStatus(status, cmp.Or(description, record.Info.Description))
+	if err := s.helm(ctx).Update(record); err != nil {
+		return fmt.Errorf("recording revision %d as %s: %w", record.Version, status, err)
+	}
+	return nil
+}
+
+// purge deletes records in the given order.
+func (s store) purge(ctx context.Context, entries []entry) error {
+	for _, at := range entries {
+		if err := s.metadata().Delete(ctx, at.objectName, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("deleting revision %d: %w", at.number, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package values
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
+)
+
+func readFile(ctx context.Context, name string, read Reader) (map[string]any, error) {
+	content, err := read(ctx, name)
+	if err != nil {
+		return nil, fmt.Errorf("reading values: %w", err)
+	}
+	if address, err := url.Parse(name); err == nil && address.User != nil {
+		name = address.Redacted()
+	} else if name == "-" {
+		name = "stdin"
+	}
+	text, err := textfile.Read(name, bytes.NewReader(content))
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]any{}
+	var notAMap *json.UnmarshalTypeError
+	if err := yaml.Unmarshal(text, &values); errors.As(err, &notAMap) {
+		return nil, fmt.Errorf("%s:1: values must be a map of keys, and this is a YAML %s", name, notAMap.Value)
+	} else if err != nil {
+		return nil, object.AtLine(name, 1, err)
+	}
+	warnOfChangedNumbers(ctx, name, text)
+	return values, nil
+}
+
+// warnOfChangedNumbers reports what Helm silently makes something else of.
+func warnOfChangedNumbers(ctx context.Context, source string, text []byte) {
+	decoder := yamlv3.NewDecoder(bytes.NewReader(text))
+	var first, second yamlv3.Node
+	if decoder.Decode(&first) != nil {
+		return
+	}
+	var visit func(node *yamlv3.Node)
+	visit = func(node *yamlv3.Node) {
+		var number float64
+		// A short number with a leading zero is a file mode, and meant to be octal.
+		isMode := node.Tag == "!!int" && strings.HasPrefix(node.Value, "0") && len(node.Value) <= len("0o755")
+		if (node.Tag == "!!int" || node.Tag == "!!float") && !isMode && node.Decode(&number) == nil {
+			warnIfChanged(ctx, fmt.Sprintf("%s:%d", source, node.Line), node.Value, number)
+		}
+		for _, child := range node.Content {
+			visit(child)
+		}
+	}
+	visit(&first)
+	if decoder.Decode(&second) == nil && len(second.Content) > 0 && second.Content[0].Tag != "!!null" {
+		progress.Warn(ctx, "%s:%d: Helm 3 reads only the first YAML document, so the rest is ignored", source, second.Line)
+	}
+}
+
+func warnIfChanged(ctx context.Context, where, written string, number float64) {
+	if printed := fmt.Sprint(number); printed != written {
+		progress.Warn(ctx, "%s: Helm reads %s as a number that templates print as %s; quote it to keep it as written", where, written, printed)
+	}
+}
+
+// asHelmReads returns a copy of inline values with the types that a values file would give them.
+func asHelmReads(ctx context.Context, path string, tree any) any {
+	return transform(tree, path, func(path string, leaf any) any {
+		written, isNumber := leaf.(json.Number)
+		if !isNumber {
+			return leaf
+		}
+		number, _ := written.Float64()
+		warnIfChanged(ctx, path, written.String(), number)
+		return number
+	})
+}
