@@ -1,0 +1,227 @@
+package yamlfile
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
+)
+
+type decoder struct {
+	origin Origin
+	// isReference tells the text that stands for a value of any type.
+	isReference   func(string) bool
+	mistakes      []error
+	values, bytes int
+}
+
+// Decode reads text into what target points to. It returns the mistakes that
+// it could read past, and an error for text that it could not read at all.
+// A scalar goes into a string as written: 1.10 stays "1.10". Top-level keys
+// that begin with "x-" are for anchors, and are passed over.
+func Decode[T any](name string, text []byte, target *T, isReference func(string) bool) (origin Origin, mistakes []error, err error) {
+	d := &decoder{origin: Origin{File: name, Lines: map[string]int{}, Deferred: map[string]string{}}, isReference: isReference}
+	root, err := parse(name, text)
+	if root != nil {
+		root, err = d.expand(root, 0)
+	}
+	if root != nil {
+		d.decode(root, reflect.ValueOf(target).Elem(), "")
+	}
+	return d.origin, d.mistakes, err
+}
+
+// Assign puts a value of no particular shape into the field at path, as if the file had it there.
+func Assign(field reflect.Value, path string, value any) error {
+	data, err := json.Marshal(value)
+	var document yaml.Node
+	if err == nil {
+		err = yaml.Unmarshal(data, &document)
+	}
+	if err != nil {
+		return err
+	}
+	d := &decoder{origin: Origin{Lines: map[string]int{}}}
+	d.decode(document.Content[0], field, path)
+	return errors.Join(d.mistakes...)
+}
+
+func (d *decoder) fail(at *yaml.Node, format string, args ...any) {
+	err := fmt.Errorf(format, args...)
+	if d.origin.File != "" {
+		err = &LineError{File: d.origin.File, Line: at.Line, Err: err}
+	}
+	d.mistakes = append(d.mistakes, err)
+}
+
+func (d *decoder) mismatch(node *yaml.Node, path, wanted string) {
+	found := map[yaml.Kind]string{yaml.MappingNode: "a map", yaml.SequenceNode: "a list", yaml.ScalarNode: fmt.Sprintf("%.40q", node.Value)}[node.Kind]
+	if path == "" {
+		path = "the file"
+	}
+	d.fail(node, "%s must be %s, not %s", path[strings.LastIndex(path, ".")+1:], wanted, found)
+}
+
+func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) {
+	if d.origin.Lines[path] == 0 {
+		d.origin.Lines[path] = node.Line
+	}
+	switch kind := into.Kind(); {
+	case isNull(node):
+		// "olm:" with nothing under it still asks for OLM.
+		if kind == reflect.Pointer && into.Type().Elem().Kind() == reflect.Struct {
+			into.Set(reflect.New(into.Type().Elem()))
+		}
+	case kind == reflect.Interface:
+		into.Set(reflect.ValueOf(shapeless(node)))
+	case kind != reflect.String && node.Kind == yaml.ScalarNode && d.isReference != nil && d.isReference(node.Value):
+		d.origin.Deferred[path] = node.Value
+	case kind == reflect.Pointer:
+		into.Set(reflect.New(into.Type().Elem()))
+		d.decode(node, into.Elem(), path)
+	case kind == reflect.Struct:
+		d.decodeStruct(node, into, path)
+	case kind == reflect.Map:
+		d.decodeMap(node, into, path)
+	case kind == reflect.Slice && node.Kind != yaml.SequenceNode:
+		d.mismatch(node, path, "a list")
+	case kind == reflect.Slice:
+		into.Set(reflect.MakeSlice(into.Type(), len(node.Content), len(node.Content)))
+		for i, item := range node.Content {
+			d.decode(item, into.Index(i), Item(path, i))
+		}
+	default:
+		d.decodeScalar(node, into, path)
+	}
+}
+
+func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, path string) {
+	if node.Kind != yaml.MappingNode {
+		d.mismatch(node, path, "a map")
+		return
+	}
+	known := settings.Of(into.Type())
+	for pair := range slices.Chunk(node.Content, 2) {
+		key := pair[0].Value
+		if i := slices.IndexFunc(known, func(setting settings.Setting) bool { return setting.Key == key }); i >= 0 {
+			d.origin.Lines[Field(path, key)] = pair[0].Line
+			d.decode(pair[1], into.FieldByIndex(known[i].Index), Field(path, key))
+		} else if path != "" || !strings.HasPrefix(key, "x-") {
+			d.fail(pair[0], "unknown field %q%s", key, hintAmong(key, known))
+		}
+	}
+}
+
+// hintAmong also knows the fields by their flags, so that repo finds repository.
+func hintAmong(key string, known []settings.Setting) string {
+	var keys []string
+	for _, setting := range known {
+		if slices.Contains(setting.Flags, settings.Kebab(key)) {
+			return suggest.Hint(setting.Key, []string{setting.Key})
+		}
+		keys = append(keys, setting.Key)
+	}
+	if hint := suggest.Hint(key, keys); hint != "" || len(keys) > 20 {
+		return hint
+	}
+	return "; the fields here are " + strings.Join(keys, ", ")
+}
+
+func (d *decoder) decodeMap(node *yaml.Node, into reflect.Value, path string) {
+	if node.Kind != yaml.MappingNode {
+		d.mismatch(node, path, "a map")
+		return
+	}
+	into.Set(reflect.MakeMap(into.Type()))
+	for pair := range slices.Chunk(node.Content, 2) {
+		value := reflect.New(into.Type().Elem()).Elem()
+		d.origin.Lines[Field(path, pair[0].Value)] = pair[0].Line
+		d.decode(pair[1], value, Field(path, pair[0].Value))
+		into.SetMapIndex(reflect.ValueOf(pair[0].Value), value)
+	}
+}
+
+func (d *decoder) decodeScalar(node *yaml.Node, into reflect.Value, path string) {
+	parser, parsesItself := reflect.TypeAssert[interface{ Set(string) error }](into.Addr())
+	truth, isBool := parseBool(node.Value)
+	number, notANumber := strconv.Atoi(node.Value)
+	switch kind := into.Kind(); {
+	case node.Kind != yaml.ScalarNode:
+		d.mismatch(node, path, "a single value")
+	case parsesItself:
+		if err := parser.Set(node.Value); err != nil {
+			d.fail(node, "%s: %v", path[strings.LastIndex(path, ".")+1:], err)
+		}
+	case kind == reflect.String:
+		into.SetString(node.Value)
+	case kind == reflect.Bool && isBool:
+		into.SetBool(truth)
+	case kind == reflect.Bool:
+		d.mismatch(node, path, "true or false")
+	case notANumber == nil:
+		into.SetInt(int64(number))
+	default:
+		d.mismatch(node, path, "a whole number")
+	}
+}
+
+// parseBool knows the spellings of YAML 1.1, which Helm and kubectl read.
+func parseBool(text string) (value, ok bool) {
+	switch text {
+	case "true", "True", "TRUE", "yes", "Yes", "YES", "y", "Y", "on", "On", "ON":
+		return true, true
+	case "false", "False", "FALSE", "no", "No", "NO", "n", "N", "off", "Off", "OFF":
+		return false, true
+	default:
+		return false, false
+	}
+}
+
+// shapeless returns what Helm and kubectl would read, except that a number is a json.Number with all its digits.
+func shapeless(node *yaml.Node) any {
+	switch node.Kind {
+	case yaml.MappingNode:
+		fields := map[string]any{}
+		for pair := range slices.Chunk(node.Content, 2) {
+			fields[pair[0].Value] = shapeless(pair[1])
+		}
+		return fields
+	case yaml.SequenceNode:
+		items := make([]any, len(node.Content))
+		for i, item := range node.Content {
+			items[i] = shapeless(item)
+		}
+		return items
+	default:
+		return scalar(node)
+	}
+}
+
+func scalar(node *yaml.Node) any {
+	truth, isBool := parseBool(node.Value)
+	switch tag := node.ShortTag(); {
+	case tag == "!!null":
+		return nil
+	case isBool && (node.Style == 0 || tag == "!!bool"):
+		return truth
+	case tag != "!!int" && tag != "!!float":
+		return node.Value
+	case json.Valid([]byte(node.Value)):
+		return json.Number(node.Value)
+	}
+	// Hexadecimal, octal, or with underscores. What JSON has no number for stays text.
+	var number any
+	_ = node.Decode(&number)
+	if data, err := json.Marshal(number); err == nil && number != nil {
+		return json.Number(data)
+	}
+	return node.Value
+}
