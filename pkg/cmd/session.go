@@ -24,7 +24,7 @@ type session struct {
 
 	ui     *ui.Printer
 	runner *engine.Runner
-	report report.Report
+	report *report.Report
 }
 
 // run calls work, which fills in the report, and then prints that and chooses the exit code.
@@ -39,7 +39,7 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 	}
 	s := &session{app: a, runOptions: options, ui: ui.NewPrinter(results, a.Streams.ErrOut, options.mode)}
 	s.runner = &engine.Runner{Options: options.Options, Listener: s.ui.Listen, Secrets: &redact.Redactor{}, Brief: options.printer == nil}
-	s.report = report.Report{APIVersion: report.APIVersion, Kind: report.Kind, DryRun: options.DryRun, Steps: []report.Step{}}
+	s.report = report.New("", options.DryRun)
 
 	err = s.runner.Masked(work(progress.WithListener(ctx, s.ui.Listen), s))
 	s.ui.Close()

@@ -17,13 +17,13 @@ import (
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	flags := &runFlags{looking: true}
+	flags := &fileFlags{runFlags: runFlags{looking: true}}
 	cmd := &cobra.Command{
-		Use:   "status",
+		Use:   "status [-f PATH]",
 		Short: "Show every component in the cluster, and whether it works",
-		Long: `Show the objects of every component in the cluster, whoever installed it. After
-the tables, stderr gets a line per component: its version, whether it is ready,
-and if not, why.`,
+		Long: `Show the objects of every component in the cluster, whoever installed it, or
+with -f those of a bootstrap file's steps. After the tables, stderr gets a line
+per component: its version, whether it is ready, and if not, why.`,
 		Example: `  # Everything
   kubectl bootstrap status
 
@@ -31,9 +31,16 @@ and if not, why.`,
   kubectl bootstrap status -n default --detailed-exitcode`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.run(cmd.Context(), flags, func(ctx context.Context, s *session) error { return s.statusOfCluster(ctx) })
+			return a.run(cmd.Context(), &flags.runFlags, func(ctx context.Context, s *session) error {
+				if flags.path == "" && len(flags.vars)+len(flags.options.VarFiles)+len(flags.options.Only)+len(flags.options.Skip) == 0 {
+					return s.statusOfCluster(ctx)
+				}
+				return s.statusOfFile(ctx, flags)
+			})
 		},
 	}
+	flags.addFile(cmd.Flags())
+	flags.addSelection(cmd.Flags())
 	flags.addOutput(cmd.Flags())
 	return cmd
 }

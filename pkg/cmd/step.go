@@ -56,7 +56,7 @@ func (c *stepCommand) asUninstall(cmd *cobra.Command) *cobra.Command {
 	bindSettings(cmd.Flags(), &c.step)
 	return c.bind(cmd, func(ctx context.Context, s *session, step *engine.Step) error {
 		if s.renderOnly {
-			return errors.New("only the cluster knows what would be removed; use --dry-run=server")
+			return errNeedsCluster()
 		}
 		if err := s.connect(ctx); err != nil {
 			return err
@@ -108,4 +108,8 @@ func (c *stepCommand) bind(cmd *cobra.Command, work func(context.Context, *sessi
 		})
 	}
 	return cmd
+}
+
+func errNeedsCluster() error {
+	return errors.New("only the cluster knows what would be removed; use --dry-run=server")
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
 )
 
 // DefaultTimeout bounds a step that names no timeout. Terraform steps have none.
@@ -31,6 +32,10 @@ type Step struct {
 	Operator *Operator `json:"operator,omitempty" flag:"-" help:"An operator, installed by OLM"`
 
 	Terraform *Terraform `json:"terraform,omitempty" flag:"-" help:"A Terraform configuration"`
+	Manifests *Manifests `json:"manifests,omitempty" flag:"-" help:"Plain objects"`
+
+	// Origin is set by Read, for errors that name a line and for references in fields that are not text.
+	Origin yamlfile.Origin `json:"-"`
 }
 
 // WaitFor is a condition on an object, which need not be the step's own.

@@ -56,7 +56,11 @@ func (r *run) awaitCondition(ctx context.Context, wanted spec.WaitFor, rule read
 	}
 	if r.env.DryRun {
 		live, err := r.env.Cluster.Get(ctx, ref)
-		return judge(live).Ready, err
+		verdict := judge(live)
+		if !verdict.Ready && r.result.Action == report.Unchanged {
+			r.result.Problems = append(r.result.Problems, report.Problem{Object: ref.String(), Namespace: ref.Namespace, Reason: "WaitFor", Message: verdict.Message})
+		}
+		return verdict.Ready, err
 	}
 	err = r.env.Waiter.Until(ctx, await.Goal{Object: await.Named(ref, ""), Rule: judge})
 	return err == nil, err

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -89,6 +91,23 @@ func (r *run) preview(plan *Plan) {
 	}
 	r.env.Cluster.Expect(coming)
 	r.result.Changes, r.result.Kept = append(describe(changes, r.env.Secrets), plan.Elsewhere...), plan.Kept
+}
+
+// previewWithPlaceholders finishes a preview that could not have the real values, and so cannot be blamed for failing.
+func (r *run) previewWithPlaceholders(ctx context.Context, failure error) error {
+	r.result.Message, r.result.Ready = "some values are known after "+strings.Join(r.step.After, ", "), false
+	if failure != nil {
+		progress.Note(ctx, "its objects cannot be shown yet: %v", failure)
+		status, err := r.step.Component.Status(ctx, r.env)
+		if err != nil {
+			return err
+		}
+		r.result.State = status.State
+	}
+	if r.result.Action = report.Installed; r.result.State != report.Absent {
+		r.result.State, r.result.Action = report.Unknown, report.Upgraded
+	}
+	return nil
 }
 
 func (r *run) createNamespace(ctx context.Context, namespace *object.Object) error {

@@ -50,7 +50,8 @@ type Env struct {
 	// Provisional says that this is a preview, and that earlier steps have yet to make their changes.
 	Provisional bool
 
-	ignore func(object.Ref) []string
+	pruning bool
+	ignore  func(object.Ref) []string
 	// untimed ends with an interrupt or the loss of the Lease, but not with the timeout.
 	untimed context.Context
 }
@@ -62,7 +63,7 @@ func (e *Env) Writer() apply.Writer {
 
 // Guard returns the guard for the step's deletions.
 func (e *Env) Guard() remove.Guard {
-	return remove.Guard{Waiter: e.Waiter, AllowDataLoss: e.AllowDataLoss}
+	return remove.Guard{Waiter: e.Waiter, AllowDataLoss: e.AllowDataLoss, Pruning: e.pruning}
 }
 
 // FreshTimeout returns a context with the step's whole timeout ahead of it, as a rollback needs.

@@ -27,6 +27,10 @@ type Step struct {
 	Owner string
 	// Provisional says that the steps before this one are only previewed.
 	Provisional bool
+	// After names the previewed steps whose outputs this one has placeholders for.
+	After []string
+	// Pruning says that a removal is a prune, which deletes no claim.
+	Pruning bool
 
 	loaded bool
 	// warnings outlast Load, which may run long before the rest.
@@ -70,13 +74,17 @@ func (r *Runner) Render(ctx context.Context, step *Step) (objects []*object.Obje
 func (r *Runner) Install(ctx context.Context, step *Step) (report.Step, report.Outputs) {
 	run := r.begin(ctx, step)
 	result := run.complete(func(ctx context.Context) error {
-		if left, err := run.leftAlone(ctx); left || err != nil {
+		left, err := run.leftAlone(ctx)
+		if left || err != nil {
 			return err
 		}
-		if err := run.load(ctx); err != nil {
-			return err
+		if err = run.load(ctx); err == nil {
+			err = run.converge(ctx, step.Component.PlanInstall)
 		}
-		if err := run.converge(ctx, step.Component.PlanInstall); err != nil {
+		if len(step.After) > 0 && ctx.Err() == nil {
+			return run.previewWithPlaceholders(ctx, err)
+		}
+		if err != nil {
 			return err
 		}
 		return run.awaitConditions(ctx)
@@ -108,8 +116,11 @@ func (r *Runner) Status(ctx context.Context, step *Step) (report.Step, report.Ou
 		run.result.State, run.result.Action, run.result.Version = status.State, report.Unchanged, status.Version
 		run.result.Changes = describe(status.Drift, r.Secrets)
 		run.result.Problems = slices.Concat(status.Problems, run.env.Waiter.Problems(ctx, status.Objects))
-		run.result.Ready = status.State != report.Absent && len(run.result.Problems) == 0
-		return nil
+		if status.State == report.Absent {
+			return nil
+		}
+		run.result.Ready = len(run.result.Problems) == 0
+		return run.awaitConditions(ctx)
 	})
 	return result, run.outputs, rows
 }
@@ -141,6 +152,7 @@ func (r *Runner) begin(ctx context.Context, step *Step) *run {
 		Wait:        *step.Spec.Wait,
 		Timeout:     time.Duration(*step.Spec.Timeout),
 		Provisional: step.Provisional,
+		pruning:     step.Pruning,
 	}
 	run.env.untimed, run.stop = context.WithCancelCause(progress.WithListener(ctx, run.hear))
 	run.env.Waiter.Exempt = func(ref object.Ref) bool {

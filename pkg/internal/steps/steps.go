@@ -3,10 +3,12 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/charts"
@@ -14,6 +16,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/manifests"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/olm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/operator"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release"
@@ -30,6 +33,10 @@ type Factory struct {
 	// Stdin reads the file named "-". ValueFlags are the --set flags of a command on one release.
 	Stdin      func() ([]byte, error)
 	ValueFlags values.Flags
+
+	// File and RecordNamespace name and place the inventories of manifests steps.
+	File, RecordNamespace string
+	Manifests             manifests.Shared
 
 	once   sync.Once
 	charts *charts.Finder
@@ -58,6 +65,12 @@ func (f *Factory) Build(settings spec.Step) *engine.Step {
 	case settings.Release != nil:
 		inputs := release.Inputs{Charts: f.charts, Dir: f.Dir, Read: f.read, Flags: f.ValueFlags}
 		step.Component, step.Namespace, name = release.New(*settings.Release, inputs), settings.Release.Namespace, settings.Release.Name
+	case settings.Manifests != nil:
+		// A step that Find returned is named after its inventory already.
+		home, inventory := cmp.Or(f.RecordNamespace, settings.Manifests.Namespace), strings.TrimPrefix(f.File+"."+settings.Name, ".")
+		step.Component, step.Namespace = manifests.New(*settings.Manifests, home, inventory, &f.Manifests), settings.Manifests.Namespace
+		step.Owner = path.Join(settings.Type(), home, inventory)
+		return step
 	case settings.OLM != nil:
 		step.Component, step.Namespace = olm.New(*settings.OLM), olm.Namespace
 	case settings.Operator != nil:
@@ -79,6 +92,7 @@ func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.
 		release.Find,
 		olm.Find,
 		operator.Find,
+		manifests.Find,
 		terraform.Find,
 	}
 	found, err := parallel.Map(finders, func(find finder) ([]spec.Step, error) { return find(ctx, cluster, namespace) })

@@ -27,7 +27,7 @@ func paletteFor(stream io.Writer) palette {
 }
 
 func (p palette) paint(style, text string) string {
-	if !p || text == "" {
+	if !p || text == "" || style == "" {
 		return text
 	}
 	return "\x1b[" + style + "m" + text + "\x1b[0m"

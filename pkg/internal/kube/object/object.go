@@ -147,3 +147,18 @@ func Condition(obj *Object, conditionType string) metav1.Condition {
 	}
 	return metav1.Condition{Type: conditionType}
 }
+
+// Annotate sets one annotation. Unlike SetAnnotations, it keeps the others even if one of them is no string.
+func Annotate(obj *Object, key, value string) { mark(obj, "annotations", key, value) }
+
+// Label is Annotate for a label.
+func Label(obj *Object, key, value string) { mark(obj, "labels", key, value) }
+
+func mark(obj *Object, field, key, value string) {
+	metadata, _ := obj.Object["metadata"].(map[string]any)
+	marks, isMap := metadata[field].(map[string]any)
+	if !isMap {
+		marks = map[string]any{}
+	}
+	marks[key], metadata[field] = value, marks
+}

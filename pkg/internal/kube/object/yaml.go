@@ -19,7 +19,7 @@ func Parse(source string, text []byte) ([]*Object, error) {
 	var document []byte
 	start, line := 1, 0
 	flush := func() error {
-		found, err := parseDocument(document)
+		found, err := ParseDocument(document)
 		if err != nil {
 			return AtLine(source, start, err)
 		}
@@ -52,7 +52,8 @@ func AtLine(source string, start int, err error) error {
 	return fmt.Errorf("%s:%d: %s", source, start, strings.TrimPrefix(message, "error converting YAML to JSON: "))
 }
 
-func parseDocument(document []byte) ([]*Object, error) {
+// ParseDocument is Parse for one document, with errors that name no place.
+func ParseDocument(document []byte) ([]*Object, error) {
 	data, err := yaml.YAMLToJSON(document)
 	if err != nil {
 		return nil, err

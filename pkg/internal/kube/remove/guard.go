@@ -24,6 +24,9 @@ func (g Guard) reasonToKeep(ctx context.Context, obj *object.Object, going []*ob
 	if obj.GetAnnotations()["helm.sh/resource-policy"] == "keep" {
 		return "its helm.sh/resource-policy is keep", nil
 	}
+	if g.Spare != nil && g.Spare(obj) != "" {
+		return g.Spare(obj), nil
+	}
 	if g.AllowDataLoss || obj.GetDeletionTimestamp() != nil {
 		return "", nil
 	}

@@ -25,6 +25,8 @@ type Guard struct {
 	AllowDataLoss bool
 	// Pruning says that the component stays, so that its claims must too.
 	Pruning bool
+	// Spare, if set, returns a further reason to keep an object, or "".
+	Spare func(*object.Object) string
 	// Disposable, if set, names further objects that are no reason to keep their namespace or CRD.
 	Disposable func(kind string, obj metav1.Object) bool
 }

@@ -21,18 +21,9 @@ const (
 )
 
 func markOwned(obj *object.Object, record *helm.Release) {
-	// Through the raw maps: the typed setters would drop all of a map that holds one null or number.
-	metadata, _ := obj.Object["metadata"].(map[string]any)
-	mark := func(field, key, value string) {
-		marks, isMap := metadata[field].(map[string]any)
-		if !isMap {
-			marks = map[string]any{}
-		}
-		marks[key], metadata[field] = value, marks
-	}
-	mark("labels", managedByLabel, "Helm")
-	mark("annotations", nameAnnotation, record.Name)
-	mark("annotations", namespaceAnnotation, record.Namespace)
+	object.Label(obj, managedByLabel, "Helm")
+	object.Annotate(obj, nameAnnotation, record.Name)
+	object.Annotate(obj, namespaceAnnotation, record.Namespace)
 }
 
 // owns reports whether a live object is this release's. One without marks is, if

@@ -117,7 +117,7 @@ func (r *Release) planDeletion(ctx context.Context, env *engine.Env, h *history,
 		return nil, err
 	}
 	guard := env.Guard()
-	guard.Pruning = pruning
+	guard.Pruning = guard.Pruning || pruning
 	if !pruning {
 		guard.Disposable = func(_ string, obj metav1.Object) bool {
 			return obj.GetLabels()["owner"] == "helm" && obj.GetLabels()["name"] == r.spec.Name

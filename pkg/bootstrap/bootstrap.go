@@ -1,0 +1,119 @@
+// Package bootstrap does from Go what the plan, apply, destroy and status commands do.
+//
+// Each function returns a report, after a failure too. Its error says why the
+// run could not start, or which steps failed.
+package bootstrap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// Options say where and how to run. Only Config is required; the rest mean what the flags of the same names do.
+type Options struct {
+	Config *rest.Config
+	// Context names the cluster in the report, and to requireCluster.
+	Context        string
+	WaitForCluster time.Duration
+
+	// Vars are values such as encoding/json decodes. They win over VarFiles.
+	Vars     map[string]any
+	VarFiles []string
+
+	Only, Skip, Forget []string
+	// Prune removes the steps that have left the file, without asking.
+	Prune       bool
+	Concurrency int
+	FailFast    time.Duration
+
+	Force, Unlock, AllowDataLoss bool
+
+	// Log, if set, gets the lines that the command would print as it runs.
+	Log io.Writer
+}
+
+// Plan reports what Apply would change.
+func Plan(ctx context.Context, file *spec.Bootstrap, options Options) (*report.Report, error) {
+	return run(ctx, file, options, ui.Previewing, (*workflow.Workflow).Apply)
+}
+
+// Apply brings the cluster to what the file says, and waits until it is ready.
+func Apply(ctx context.Context, file *spec.Bootstrap, options Options) (*report.Report, error) {
+	return run(ctx, file, options, ui.Writing, (*workflow.Workflow).Apply)
+}
+
+// Destroy removes what the file's record lists, without asking.
+func Destroy(ctx context.Context, file *spec.Bootstrap, options Options) (*report.Report, error) {
+	if len(options.Only)+len(options.Skip) > 0 {
+		return report.New(options.Context, false), errors.New("destroy removes the whole file, so it takes neither Only nor Skip")
+	}
+	return run(ctx, file, options, ui.Writing, (*workflow.Workflow).Destroy)
+}
+
+// Status reports the state of each step. One that is absent or unready is no error.
+func Status(ctx context.Context, file *spec.Bootstrap, options Options) (*report.Report, error) {
+	return run(ctx, file, options, ui.Looking, func(w *workflow.Workflow, ctx context.Context) ([]report.Step, error) {
+		steps, _, err := w.Status(ctx)
+		return steps, err
+	})
+}
+
+type operation func(*workflow.Workflow, context.Context) ([]report.Step, error)
+
+func run(ctx context.Context, file *spec.Bootstrap, options Options, mode ui.Mode, do operation) (*report.Report, error) {
+	log := options.Log
+	if log == nil {
+		log = io.Discard
+	}
+	printer := ui.NewPrinter(log, log, mode)
+	defer printer.Close()
+	runner := &engine.Runner{Listener: printer.Listen, Secrets: &redact.Redactor{}, Options: engine.Options{
+		DryRun: mode == ui.Previewing, Force: options.Force, Unlock: options.Unlock, AllowDataLoss: options.AllowDataLoss, FailFast: options.FailFast,
+	}}
+	result := report.New(options.Context, runner.DryRun)
+	steps, err := start(progress.WithListener(ctx, printer.Listen), file, options, runner, do)
+	if err = runner.Masked(err); err != nil {
+		result.Error = err.Error()
+	}
+	result.Steps = append(result.Steps, steps...)
+	for _, step := range steps {
+		if step.Action == report.Failed {
+			err = errors.Join(err, fmt.Errorf("step %s: %s", step.Name, step.Message))
+		}
+	}
+	return result, err
+}
+
+func start(ctx context.Context, file *spec.Bootstrap, options Options, runner *engine.Runner, do operation) ([]report.Step, error) {
+	if options.Config == nil {
+		return nil, errors.New("the options have no Config")
+	}
+	flow, err := workflow.New(ctx, file, workflow.Options{
+		Vars: options.Vars, VarFiles: options.VarFiles, Only: options.Only, Skip: options.Skip,
+		Prune: options.Prune, Forget: options.Forget, Concurrency: options.Concurrency,
+	}, runner)
+	if err != nil {
+		return nil, err
+	}
+	if runner.Cluster, err = kube.New(options.Context, options.Config); err != nil {
+		return nil, err
+	}
+	if err := runner.Cluster.Reach(ctx, options.WaitForCluster); err != nil {
+		return nil, err
+	}
+	return do(flow, ctx)
+}

@@ -1,0 +1,183 @@
+// Package manifests is the step for plain objects: files, folders, URLs, kustomizations and inline ones.
+package manifests
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+const stepType = "manifests"
+
+// Manifests is the engine.Component for one step's objects.
+type Manifests struct {
+	spec   spec.Manifests
+	key    staged.Key
+	shared *Shared
+	// objects is nil until Load.
+	objects []*object.Object
+}
+
+// New returns the component whose inventory is named FILE.STEP and lives in a
+// namespace, which is the record's: the step's own may not exist before it has run.
+func New(settings spec.Manifests, namespace, name string, shared *Shared) *Manifests {
+	return &Manifests{spec: settings, key: staged.Key{Namespace: namespace, Type: stepType, Name: name}, shared: shared}
+}
+
+// Find returns a step for each inventory in a namespace, or in all for "".
+func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.Step, error) {
+	keys, err := staged.Find(ctx, cluster, stepType, namespace)
+	steps := make([]spec.Step, len(keys))
+	for i, key := range keys {
+		steps[i] = spec.Step{Name: key.Name, Manifests: &spec.Manifests{Namespace: key.Namespace}}
+	}
+	return steps, err
+}
+
+// sameFile reports whether two inventory names, or two steps' Owners, are of one bootstrap file.
+func sameFile(a, b string) bool {
+	fileA, _, _ := strings.Cut(a, ".")
+	fileB, _, _ := strings.Cut(b, ".")
+	return fileA == fileB
+}
+
+// Load implements engine.Component.
+func (m *Manifests) Load(ctx context.Context, env *engine.Env) (err error) {
+	if len(m.spec.Paths)+len(m.spec.Objects) == 0 {
+		return errors.New("neither paths nor objects are given")
+	}
+	if m.objects, err = m.read(ctx); err != nil {
+		return err
+	}
+	env.Secrets.AddSecrets(m.objects...)
+	placed, err := m.placed(ctx, env.Cluster)
+	if err != nil {
+		return err
+	}
+	return m.shared.claim(m.key.Name, placed)
+}
+
+// placed returns copies of the objects with their namespaces. That takes the cluster's APIs, as they are now.
+func (m *Manifests) placed(ctx context.Context, cluster *kube.Cluster) ([]*object.Object, error) {
+	apis := kube.BuiltInAPIs()
+	if cluster != nil {
+		var err error
+		if apis, err = cluster.APIs(ctx); err != nil {
+			return nil, err
+		}
+	}
+	apis = apis.With(m.objects)
+	placed := make([]*object.Object, len(m.objects))
+	for i, obj := range m.objects {
+		placed[i] = obj.DeepCopy()
+		apis.Place(placed[i], m.spec.Namespace)
+	}
+	return placed, nil
+}
+
+// Render implements engine.Component.
+func (m *Manifests) Render(ctx context.Context, _ *engine.Env) ([]*object.Object, error) {
+	objects, err := m.placed(ctx, nil)
+	object.SortForInstall(objects)
+	return objects, err
+}
+
+// PlanInstall implements engine.Component.
+func (m *Manifests) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
+	inventory, err := staged.ReadInventory(ctx, env.Cluster, m.key)
+	if err != nil {
+		return nil, err
+	}
+	set := staged.Set{Key: m.key, Inventory: inventory}
+	if set.Objects, err = m.placed(ctx, env.Cluster); err != nil {
+		return nil, err
+	}
+	if err := markNamespaces(ctx, env, set.Objects); err != nil {
+		return nil, err
+	}
+	if wanted := object.ByRef(set.Objects); slices.ContainsFunc(inventory.Refs(), func(ref object.Ref) bool { return wanted[ref] == nil }) {
+		claimed, err := m.claimedByOthers(ctx, env)
+		if err != nil {
+			return nil, err
+		}
+		set.Claimed = func(live *object.Object) bool { return claimed(live) || isBorrowedNamespace(env, live) }
+	}
+	return staged.PlanInstall(ctx, env, set)
+}
+
+// markNamespaces notes on each namespace that the step creates that it did, since only those may be deleted.
+func markNamespaces(ctx context.Context, env *engine.Env, objects []*object.Object) error {
+	for _, obj := range objects {
+		if object.KindOf(obj) != object.Namespace {
+			continue
+		}
+		live, err := env.Cluster.Get(ctx, object.RefOf(obj))
+		if err != nil {
+			return err
+		}
+		creator := env.Owner
+		if live != nil {
+			creator = live.GetAnnotations()[engine.CreatedBy]
+		}
+		if creator != "" {
+			object.Annotate(obj, engine.CreatedBy, creator)
+		}
+	}
+	return nil
+}
+
+func isBorrowedNamespace(env *engine.Env, live *object.Object) bool {
+	return object.KindOf(live) == object.Namespace && !sameFile(live.GetAnnotations()[engine.CreatedBy], env.Owner)
+}
+
+// PlanRemoval implements engine.Component.
+func (m *Manifests) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
+	inventory, err := staged.ReadInventory(ctx, env.Cluster, m.key)
+	if err != nil {
+		return nil, err
+	}
+	live, err := env.Cluster.Existing(ctx, inventory.Refs())
+	if err != nil {
+		return nil, err
+	}
+	claimed, err := m.claimedByOthers(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	guard := env.Guard()
+	guard.Spare = func(obj *object.Object) string {
+		if isBorrowedNamespace(env, obj) {
+			return "it was there before"
+		}
+		return ""
+	}
+	return staged.PlanRemoval(ctx, guard, env.Wait, m.key, inventory, slices.DeleteFunc(live, claimed))
+}
+
+// Status implements engine.Component. The inventory holds no content, which may be secret, so only after Load does it find edits.
+func (m *Manifests) Status(ctx context.Context, env *engine.Env) (*engine.Status, error) {
+	inventory, err := staged.ReadInventory(ctx, env.Cluster, m.key)
+	if err != nil {
+		return nil, err
+	}
+	status, err := staged.Status(ctx, env, inventory)
+	if err != nil || m.objects == nil || status.State == report.Absent || status.State == report.Broken {
+		return status, err
+	}
+	tolerant := *env
+	tolerant.Provisional = true
+	plan, err := m.PlanInstall(ctx, &tolerant)
+	if err != nil {
+		return nil, err
+	}
+	status.State, status.Drift = plan.State, plan.Changes
+	return status, nil
+}

@@ -1,0 +1,69 @@
+package workflow
+
+import (
+	"context"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// Status describes the file's steps, and says what the tables show of them. It needs no charts.
+func (w *Workflow) Status(ctx context.Context) ([]report.Step, []table.Query, error) {
+	if err := w.requireCluster(ctx); err != nil {
+		return nil, nil, err
+	}
+	tasks, err := w.selectTasks(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	var rows []table.Query
+	w.runner.DryRun = true
+	w.each(ctx, tasks, func(t *task) bool {
+		step, err := w.resolve(ctx, forLooking(t.Step))
+		if err != nil || !step.isIdentified() {
+			if err != nil {
+				w.conclude(t, report.Failed, err.Error())
+			} else {
+				w.conclude(t, report.Unchanged, "")
+			}
+			return true
+		}
+		if t.Manifests != nil {
+			step = w.withContent(ctx, t, step)
+		}
+		result, outputs, query := w.runner.Status(ctx, step.Step)
+		w.finish(t.Name, result, outputs)
+		w.mutex.Lock()
+		defer w.mutex.Unlock()
+		rows = append(rows, query)
+		return true
+	})
+	results := w.resultsOf(w.names())
+	owned, err := w.readRecord(ctx)
+	if err != nil {
+		return results, rows, err
+	}
+	for _, left := range owned.Steps {
+		if _, inFile := w.needs[left.Step.Name]; !inFile {
+			results = append(results, w.runner.Conclude(left.Step.Name, left.Step.Type(), report.Skipped, hasLeft))
+		}
+	}
+	return results, rows, nil
+}
+
+// withContent returns a manifests step with its objects read, since only those show a hand edit.
+func (w *Workflow) withContent(ctx context.Context, t *task, bare resolved) resolved {
+	whole, err := w.resolve(ctx, t.Step)
+	if err == nil && len(whole.unknown) > 0 {
+		return bare
+	}
+	if err == nil {
+		err = w.runner.Load(ctx, whole.Step)
+	}
+	if err != nil {
+		progress.Warn(ctx, "%s: not looking for edits: %v", t.Name, w.runner.Masked(err))
+		return bare
+	}
+	return whole
+}

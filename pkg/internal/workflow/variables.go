@@ -1,0 +1,194 @@
+package workflow
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// variables reads each of a file's variables when it is first needed, and only once. It is not safe for concurrent use.
+type variables struct {
+	file    *spec.Bootstrap
+	secrets *redact.Redactor
+	// given holds the values from flags and variable files.
+	given map[string]any
+	read  map[string]variable
+}
+
+type variable struct {
+	value reference.Value
+	err   error
+}
+
+func newVariables(file *spec.Bootstrap, options Options, secrets *redact.Redactor) (*variables, error) {
+	v := &variables{file: file, secrets: secrets, given: map[string]any{}, read: map[string]variable{}}
+	var errs []error
+	give := func(origin yamlfile.Origin, values map[string]any) {
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			if _, declared := file.Vars[name]; !declared {
+				errs = append(errs, origin.Errorf(name, "the file declares no variable %q%s", name, suggest.Hint(name, slices.Sorted(maps.Keys(file.Vars)))))
+			}
+			v.given[name] = values[name]
+		}
+	}
+	for _, path := range options.VarFiles {
+		text, err := textfile.ReadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("reading variables: %w", err)
+		}
+		var values map[string]any
+		origin, mistakes, err := yamlfile.Decode(path, text, &values, nil)
+		if err = errors.Join(append(mistakes, err)...); err != nil {
+			return nil, err
+		}
+		give(origin, values)
+	}
+	give(yamlfile.Origin{}, options.Vars)
+	return v, errors.Join(errs...)
+}
+
+func (v *variables) lookup(ctx context.Context, ref reference.Reference) (reference.Value, error) {
+	name := ref.Keys[0]
+	if _, known := v.read[name]; !known {
+		v.read[name] = variable{err: fmt.Errorf("the variable %s depends on itself", name)}
+		value, err := v.readOne(ctx, name)
+		if value.Sensitive {
+			v.secrets.AddValue(value.Data)
+		}
+		v.read[name] = variable{value, err}
+	}
+	found := v.read[name]
+	if found.err != nil {
+		return reference.Value{}, found.err
+	}
+	var ok bool
+	if found.value.Data, ok = reference.Descend(found.value.Data, ref.Keys[1:]); !ok {
+		return reference.Value{}, fmt.Errorf("%s: the variable has no such key", ref)
+	}
+	return found.value, nil
+}
+
+func (v *variables) readOne(ctx context.Context, name string) (value reference.Value, err error) {
+	declared := v.file.Vars[name]
+	value.Sensitive = declared.Sensitive
+	data, given := v.given[name]
+	if !given {
+		declared, err = reference.Resolve(declared, v.file.Origin.Within("vars."+name), func(ref reference.Reference) (reference.Value, error) {
+			return v.lookup(ctx, ref)
+		}, v.secrets)
+		if err != nil {
+			return value, err
+		}
+		var text string
+		if text, given, err = v.fromSource(ctx, declared); err != nil {
+			return value, fmt.Errorf("reading the variable %s: %w", name, err)
+		}
+		data = text
+	}
+	switch text, isText := data.(string); {
+	case !given && declared.Default == nil:
+		return value, missing(name, declared)
+	case !given:
+		value.Data = declared.Default
+	case isText:
+		if value.Data, err = likeDefault(text, declared.Default); err != nil {
+			return value, fmt.Errorf("the variable %s %w", name, err)
+		}
+	default:
+		value.Data = data
+	}
+	return value, nil
+}
+
+func (v *variables) fromSource(ctx context.Context, declared spec.Variable) (text string, found bool, err error) {
+	var content []byte
+	switch {
+	case declared.Env != "":
+		// CI systems set a secret that is missing to the empty text.
+		text = os.Getenv(declared.Env)
+		return text, text != "", nil
+	case declared.File != "":
+		path := declared.File
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(v.file.Dir, path)
+		}
+		if content, err = os.ReadFile(path); errors.Is(err, os.ErrNotExist) && declared.Default != nil {
+			return "", false, nil
+		}
+	case len(declared.Command) > 0:
+		content, err = v.output(ctx, declared.Command)
+	default:
+		return "", false, nil
+	}
+	if err == nil {
+		text, err = textfile.Value("it", content)
+	}
+	return text, true, err
+}
+
+func (v *variables) output(ctx context.Context, arguments []string) ([]byte, error) {
+	var stderr bytes.Buffer
+	command := exec.CommandContext(ctx, arguments[0], arguments[1:]...)
+	command.Dir, command.Stderr, command.WaitDelay = v.file.Dir, &stderr, time.Second
+	content, err := command.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w%s", arguments[0], err, strings.TrimRight("\n"+stderr.String(), "\n"))
+	}
+	return content, nil
+}
+
+// likeDefault reads text as the type of a variable's default, so that --var operators=false is not the text "false".
+func likeDefault(text string, example any) (any, error) {
+	if _, isText := example.(string); isText || example == nil {
+		return text, nil
+	}
+	var parsed any
+	_, mistakes, err := yamlfile.Decode("", []byte(text), &parsed, nil)
+	if err != nil || len(mistakes) > 0 || typeName(parsed) != typeName(example) {
+		return nil, fmt.Errorf("must be %s, as its default is", typeName(example))
+	}
+	return parsed, nil
+}
+
+func typeName(value any) string {
+	if _, isText := value.(string); isText || value == nil {
+		return "text"
+	}
+	switch reflect.TypeOf(value).Kind() {
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Map:
+		return "a map"
+	case reflect.Slice:
+		return "a list"
+	default:
+		return "a number"
+	}
+}
+
+func missing(name string, declared spec.Variable) error {
+	described, how := name, fmt.Sprintf("use --var %s=VALUE or --var-file", name)
+	if declared.Description != "" {
+		described += " (" + declared.Description + ")"
+	}
+	if declared.Env != "" {
+		how = "set " + declared.Env + " in the environment, or " + how
+	}
+	return fmt.Errorf("the variable %s has no value: %s", described, how)
+}
