@@ -146,3 +146,21 @@ func TestMigrateResumesAndMendsRemovedAPIs(t *testing.T) {
 	assert.Len(t, strings.Fields(e.Get("{.items[*].metadata.name}", "secrets", "-l", "name=shop")), 4)
 	e.Helm3("upgrade", "shop", e.Path(helm2Data+"shop"), "--set=greeting=five").OK()
 }
+
+func TestMigratedReleaseIsUpgradedByThePlugin(t *testing.T) {
+	t.Parallel()
+	e := cluster.Env(t)
+	loadHelm2Records(t, e, func(release *helm2.Release) {
+		release.Manifest = strings.Replace(release.Manifest, "apiVersion: apps/v1", "apiVersion: apps/v1beta2", 1)
+	})
+	e.Apply(helm2Manifest(t, e))
+	e.Kubectl("rollout", "status", "deployment/shop-web").OK()
+	pods := e.Get("{.items[*].metadata.uid}", "pods")
+	migrate(e, "shop").OK()
+
+	assert.Contains(t, e.Bootstrap("release", "shop", e.Path(helm2Data+"shop"), "--reuse-values", "--set=greeting=five").OK().Stdout, "release/shop upgraded")
+	assert.Equal(t, "five", e.Get("{.data.greeting}", "configmap/shop-web"))
+	assert.JSONEq(t, `{"greeting": "five", "cache": {"size": 128}}`, e.Helm3("get", "values", "shop", "-o", "json").OK().Stdout)
+	assert.Equal(t, pods, e.Get("{.items[*].metadata.uid}", "pods"))
+	assert.Contains(t, migrate(e, "shop").OK().Stdout, "release/shop unchanged")
+}

@@ -122,6 +122,27 @@ func (a *APIs) Find(kind schema.GroupVersionKind) (Resource, bool) {
 	return Resource{}, false
 }
 
+// Moved gives a kind of the removed extensions group the group that it lives in now.
+func (a *APIs) Moved(kind schema.GroupVersionKind) schema.GroupVersionKind {
+	if _, served := a.Find(kind); served || kind.Group != "extensions" {
+		return kind
+	}
+	kind.Group = "apps"
+	if kind.Kind == "Ingress" || kind.Kind == "NetworkPolicy" {
+		kind.Group = "networking.k8s.io"
+	}
+	return kind
+}
+
+// Successor is Find for a kind whose version, or group, may have been removed since it was stored.
+func (a *APIs) Successor(kind schema.GroupVersionKind) (Resource, bool) {
+	kind = a.Moved(kind)
+	if resource, served := a.Find(kind); served {
+		return resource, true
+	}
+	return a.Find(kind.GroupKind().WithVersion(""))
+}
+
 // Named returns the resource that kubectl would take a type such as "svc" or "deployment.apps" to mean.
 func (a *APIs) Named(typeName string) (Resource, bool) {
 	name, group, qualified := strings.Cut(strings.ToLower(typeName), ".")

@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
@@ -26,7 +24,8 @@ func withServedAPIs(ctx context.Context, manifest string, apis *kube.APIs) strin
 			continue
 		}
 		old := objects[0].GroupVersionKind()
-		switch served, found := successor(old, apis); {
+		resource, found := apis.Successor(old)
+		switch served := resource.GroupVersion(); {
 		case found && served != old.GroupVersion():
 			progress.Warn(ctx, "the cluster no longer serves %s in %s, so Helm 3's manifest says %s", old.Kind, old.GroupVersion(), served)
 			document = apiVersion.ReplaceAllLiteralString(document, "apiVersion: "+served.String())
@@ -37,20 +36,4 @@ func withServedAPIs(ctx context.Context, manifest string, apis *kube.APIs) strin
 		documents = append(documents, document)
 	}
 	return strings.Join(documents, separator)
-}
-
-// successor returns the API that serves a kind now. Only the group "extensions" was broken up.
-func successor(old schema.GroupVersionKind, apis *kube.APIs) (schema.GroupVersion, bool) {
-	candidates := []schema.GroupVersionKind{old, {Group: old.Group, Kind: old.Kind}}
-	if old.Group == "extensions" {
-		for _, group := range []string{"apps", "networking.k8s.io", "policy"} {
-			candidates = append(candidates, schema.GroupVersionKind{Group: group, Kind: old.Kind})
-		}
-	}
-	for _, candidate := range candidates {
-		if resource, found := apis.Find(candidate); found {
-			return resource.GroupVersion(), true
-		}
-	}
-	return schema.GroupVersion{}, false
 }

@@ -4,6 +4,7 @@ package migrate
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/storage"
@@ -34,7 +35,12 @@ type Release struct {
 }
 
 // Load reports why the release cannot be migrated, if it cannot.
-func (r *Release) Load(context.Context, *engine.Env) error { return r.err }
+func (r *Release) Load(context.Context, *engine.Env) error {
+	if name := os.Getenv("HELM_DRIVER"); name != "" && name != "secret" && name != "secrets" {
+		return fmt.Errorf("HELM_DRIVER is %q, and releases are migrated to Secrets only, where Helm would then not look", name)
+	}
+	return r.err
+}
 
 // PlanInstall plans to write the revisions that Helm 3 lacks.
 func (r *Release) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan, error) {

@@ -97,24 +97,11 @@ func (r *revision) parse(env *engine.Env, apis *kube.APIs) (err error) {
 	}
 	apis = apis.With(r.objects)
 	for _, obj := range r.objects {
-		followMove(obj, apis)
+		obj.SetGroupVersionKind(apis.Moved(obj.GroupVersionKind()))
 		apis.Place(obj, r.record.Namespace)
 		markOwned(obj, r.record)
 	}
 	return nil
-}
-
-// followMove gives a stored object of the removed extensions group the group that its kind lives in now.
-func followMove(obj *object.Object, apis *kube.APIs) {
-	kind := obj.GroupVersionKind()
-	if _, served := apis.Find(kind); served || kind.Group != "extensions" {
-		return
-	}
-	kind.Group = "apps"
-	if kind.Kind == "Ingress" || kind.Kind == "NetworkPolicy" {
-		kind.Group = "networking.k8s.io"
-	}
-	obj.SetGroupVersionKind(kind)
 }
 
 func with(base, extra map[string]string) map[string]string {
@@ -134,11 +121,7 @@ func digestOf(parts ...string) string {
 
 // moveToServedAPI gives a stored object the version in which the cluster serves its kind, and reports whether there is one.
 func moveToServedAPI(obj *object.Object, apis *kube.APIs) bool {
-	followMove(obj, apis)
-	if _, served := apis.Find(obj.GroupVersionKind()); served {
-		return true
-	}
-	resource, served := apis.Find(obj.GroupVersionKind().GroupKind().WithVersion(""))
+	resource, served := apis.Successor(obj.GroupVersionKind())
 	if served {
 		obj.SetAPIVersion(resource.GroupVersion().String())
 	}
