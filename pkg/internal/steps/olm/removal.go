@@ -98,7 +98,7 @@ func dismantle(ctx context.Context, env *engine.Env, removal *remove.Removal) er
 // removeCSVs lets olm-operator clean up after each CSV. If it cannot, as after kubectl delete -f olm.yaml,
 // its finalizer is taken off: the removal deletes what that would have.
 func removeCSVs(ctx context.Context, env *engine.Env, csvs *remove.Removal) error {
-	if err := csvs.Execute(ctx, false); err != nil {
+	if err := csvs.Execute(ctx, false); err != nil || len(csvs.Objects) == 0 {
 		return err
 	}
 	operator, err := env.Cluster.Existing(ctx, []object.Ref{object.NewRef(object.Deployment, Namespace, olmOperator), operatorBinding()})
@@ -137,10 +137,10 @@ func dropFinalizer(ctx context.Context, cluster *kube.Cluster, csv *object.Objec
 	return nil
 }
 
-// removeStragglers deletes what has been made again between the plan and the end of olm-operator.
+// removeStragglers deletes what has been made again between the plan and the end of OLM's controllers.
 func removeStragglers(ctx context.Context, env *engine.Env) error {
 	if env.Wait {
-		pods, err := env.Cluster.List(ctx, corev1.SchemeGroupVersion.WithKind(object.Pod), Namespace, metav1.ListOptions{LabelSelector: "app=" + olmOperator})
+		pods, err := env.Cluster.List(ctx, corev1.SchemeGroupVersion.WithKind(object.Pod), Namespace, metav1.ListOptions{LabelSelector: "app in (olm-operator, catalog-operator)"})
 		if err == nil {
 			err = env.Waiter.Gone(ctx, pods)
 		}
@@ -152,8 +152,15 @@ func removeStragglers(ctx context.Context, env *engine.Env) error {
 	if err != nil {
 		return err
 	}
-	removal, err := env.Guard().Plan(ctx, generated)
+	csvs, err := listAll(ctx, env.Cluster, object.NotCopied, object.CSV)
 	if err != nil {
+		return err
+	}
+	removal, err := env.Guard().Plan(ctx, append(generated, csvs...))
+	if err != nil {
+		return err
+	}
+	if err := removeCSVs(ctx, env, removal.Take(object.CSV)); err != nil {
 		return err
 	}
 	return removal.Execute(ctx, true)

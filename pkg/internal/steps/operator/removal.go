@@ -3,18 +3,23 @@ package operator
 import (
 	"context"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
+// planGrace is how long a removal waits for an InstallPlan that is being carried out.
+const planGrace = 30 * time.Second
+
 // PlanRemoval implements engine.Component.
 func (o *Operator) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
-	here, err := readSite(ctx, env.Cluster, o.spec.Namespace, o.spec.Package)
+	here, err := o.readQuietSite(ctx, env)
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +66,28 @@ func (o *Operator) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pl
 			return nil, removal.Execute(ctx, env.Wait)
 		},
 	}, nil
+}
+
+// readQuietSite first lets running InstallPlans end, since one would create its CSV again.
+func (o *Operator) readQuietSite(ctx context.Context, env *engine.Env) (*site, error) {
+	here, err := readSite(ctx, env.Cluster, o.spec.Namespace, o.spec.Package)
+	if err != nil || env.DryRun || here.own == nil {
+		return here, err
+	}
+	var running []await.Goal
+	for _, plan := range here.plans {
+		if !planRests(plan).Ready {
+			running = append(running, await.Goal{Object: plan, Rule: planRests})
+		}
+	}
+	if len(running) == 0 {
+		return here, nil
+	}
+	grace, cancel := context.WithTimeout(ctx, planGrace)
+	defer cancel()
+	// A plan that hangs must not keep its operator from being removed.
+	_ = env.Waiter.Until(grace, running...)
+	return readSite(ctx, env.Cluster, o.spec.Namespace, o.spec.Package)
 }
 
 // kept lists what installing has made and uninstalling leaves.

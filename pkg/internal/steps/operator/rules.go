@@ -81,6 +81,15 @@ func planCompletes(plan *object.Object) ready.Verdict {
 	}
 }
 
+// planRests is the rule for an InstallPlan that OLM is not carrying out.
+func planRests(plan *object.Object) ready.Verdict {
+	verdict := planCompletes(plan)
+	if verdict.Ready || verdict.Hopeless || !isApproved(plan) {
+		return ready.Verdict{Ready: true}
+	}
+	return verdict
+}
+
 // csvSettles is the rule for a CSV that has been created: it succeeds, or OLM has already gone on to the next.
 func csvSettles(csv *object.Object) ready.Verdict {
 	if csv == nil || isReplaced(csv) {
