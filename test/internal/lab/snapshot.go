@@ -87,7 +87,7 @@ func (e *Env) SettledSnapshot(scope Scope) Snapshot {
 func (e *Env) Matches(scope Scope, want Snapshot) {
 	e.t.Helper()
 	var got Snapshot
-	_ = wait.PollUntilContextTimeout(context.Background(), 300*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+	_ = wait.PollUntilContextTimeout(context.Background(), 300*time.Millisecond, 30*time.Second, true, func(context.Context) (bool, error) {
 		got = e.Snapshot(scope)
 		return maps.Equal(want, got), nil
 	})
