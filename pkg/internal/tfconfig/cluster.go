@@ -1,0 +1,120 @@
+package tfconfig
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-cty-funcs/filesystem"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/tfconfig/eval"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/tfmodule"
+)
+
+// Cluster is where the provider blocks point. Empty fields leave the choice to the user's kubeconfig.
+type Cluster struct {
+	Kubeconfig, Context string
+	// Unresolved, if set, says why the cluster is not known although the files mean a certain one.
+	Unresolved string
+}
+
+func chooseCluster(evaluation *eval.Evaluation, dir string) (Cluster, error) {
+	var clusters []Cluster
+	var apart *eval.Instance // a provider that only some blocks use
+	seen := map[string]bool{}
+	for _, provider := range evaluation.Providers {
+		if !slices.ContainsFunc(evaluation.Instances, func(instance *eval.Instance) bool { return uses(instance, provider.Block.Labels[0]) }) {
+			continue
+		}
+		if seen[provider.Block.Labels[0]] {
+			apart = provider
+		}
+		seen[provider.Block.Labels[0]] = true
+		if cluster := clusterOf(provider, dir); !slices.Contains(clusters, cluster) {
+			clusters = append(clusters, cluster)
+		}
+	}
+	switch {
+	case len(clusters) == 0:
+		return clusterOf(&eval.Instance{}, dir), nil
+	case len(clusters) == 1:
+		return clusters[0], nil
+	case apart != nil:
+		return Cluster{}, fmt.Errorf("%s: the providers point at several clusters, and a bootstrap file is for one: convert each cluster's files apart", tfmodule.Position(apart.Block.DefRange))
+	default:
+		return Cluster{Unresolved: cmp.Or(clusters[0].Unresolved, clusters[1].Unresolved, "the providers point at different clusters")}, nil
+	}
+}
+
+// providerWarnings names the Helm provider's settings that the environment has to stand in for.
+func providerWarnings(providers []*eval.Instance) (warnings []string) {
+	for _, provider := range providers {
+		for name, remedy := range map[string]string{
+			"helm_driver": "set HELM_DRIVER", "repository_config_path": "set HELM_REPOSITORY_CONFIG", "registry_config_path": "set HELM_REGISTRY_CONFIG",
+			"registry": "use helm registry login", "registries": "use helm registry login",
+		} {
+			if argument, ok := provider.Arguments[name]; ok && provider.Block.Labels[0] == "helm" {
+				warnings = append(warnings, fmt.Sprintf("%s: the provider's %s is not carried over: %s", tfmodule.Position(argument.Range), name, remedy))
+			}
+		}
+	}
+	slices.Sort(warnings)
+	return slices.Compact(warnings)
+}
+
+func uses(instance *eval.Instance, provider string) bool {
+	if instance.Block.Type == "module" {
+		return provider == "kubernetes" || provider == "kubectl" || provider == "kustomization"
+	}
+	return strings.HasPrefix(instance.Block.Labels[0], provider+"_")
+}
+
+func clusterOf(provider *eval.Instance, dir string) Cluster {
+	settings := map[string]cty.Value{}
+	for name, argument := range provider.Arguments {
+		settings[name] = argument.Value
+	}
+	if nested, ok := settings["kubernetes"]; ok {
+		if items := itemsOf(nested); len(items) == 1 && isObject(items[0]) {
+			settings = items[0].AsValueMap()
+		} else {
+			settings = map[string]cty.Value{"host": cty.DynamicVal}
+		}
+	}
+
+	var cluster Cluster
+	text := func(names ...string) string {
+		for _, name := range names {
+			switch value := settings[name]; {
+			case value.IsNull():
+			case value.IsKnown() && value.Type() == cty.String:
+				return value.AsString()
+			default:
+				cluster.Unresolved = fmt.Sprintf("%s: the provider's %s cannot be followed", tfmodule.Position(provider.Block.DefRange), name)
+			}
+		}
+		return ""
+	}
+	if paths := itemsOf(settings["config_paths"]); len(paths) == 1 {
+		settings["config_paths"] = paths[0]
+	}
+	cluster.Context = cmp.Or(text("config_context", "context"), os.Getenv("KUBE_CTX"))
+	if path := cmp.Or(text("config_path", "config_paths", "kubeconfig_path"), os.Getenv("KUBE_CONFIG_PATH")); path != "" {
+		if expanded, err := filesystem.PathExpandFunc.Call([]cty.Value{cty.StringVal(path)}); err == nil {
+			path = expanded.AsString()
+		}
+		if cluster.Kubeconfig = path; !filepath.IsAbs(path) {
+			cluster.Kubeconfig = filepath.Join(dir, path)
+		}
+	}
+	if other := cmp.Or(text("host"), text("config_context_cluster"), text("kubeconfig_raw")); other != "" {
+		cluster.Unresolved = fmt.Sprintf("%s: the provider names its cluster by other means than a context", tfmodule.Position(provider.Block.DefRange))
+	} else if os.Getenv("KUBE_HOST") != "" {
+		cluster.Unresolved = "KUBE_HOST names the providers' cluster by other means than a context"
+	}
+	return cluster
+}

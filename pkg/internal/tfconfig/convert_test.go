@@ -1,0 +1,197 @@
+package tfconfig
+
+import (
+	"encoding/base64"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"helm.sh/helm/v3/pkg/strvals"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/tfmodule"
+)
+
+func folder(t *testing.T, files map[string]string) string {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "platform")
+	for name, text := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	return dir
+}
+
+func converted(t *testing.T, options Options, files map[string]string) *Conversion {
+	t.Helper()
+	conversion, err := Convert(folder(t, files), options)
+	require.NoError(t, err)
+	return conversion
+}
+
+func assertSteps(t *testing.T, want string, conversion *Conversion) {
+	t.Helper()
+	_, steps, _ := strings.Cut(string(conversion.File), "\nsteps:\n")
+	assert.YAMLEq(t, want, steps)
+}
+
+func TestAWholeConfiguration(t *testing.T) {
+	conversion, err := Convert("testdata/platform", Options{Inputs: map[string]string{"aws_vpc.main.id": "vpc-1"}})
+	require.NoError(t, err)
+	want, err := os.ReadFile("testdata/platform.yaml")
+	require.NoError(t, err)
+	assert.Equal(t, string(want), string(conversion.File))
+	assert.Equal(t, []string{filepath.Join("testdata", "platform", "main.tf") + ":27: aws_vpc.main"}, conversion.Unsupported)
+	assert.Equal(t, 1, strings.Count(conversion.Removed, "from = module.apps.helm_release.this\n"))
+	assert.Equal(t, Cluster{Kubeconfig: filepath.Join("testdata", "platform", "kubeconfig"), Context: "staging"}, conversion.Cluster)
+}
+
+func TestNoSecretReachesTheFile(t *testing.T) {
+	const password = "hunter2,hunter2"
+	conversion := converted(t, Options{ToRun: true, Inputs: map[string]string{"random_password.db.result": "generated-one"}}, map[string]string{
+		"terraform.tfvars": `password = "` + password + `"` + "\n" + `bundle = "{\"key\":\"from-bundle\"}"` + "\npin = 918273",
+		"main.tf": `
+variable "password" { sensitive = true }
+variable "bundle" { sensitive = true }
+variable "pin" { sensitive = true }
+resource "random_password" "db" {}
+resource "helm_release" "a" {
+  name                = "a"
+  chart               = "c"
+  repository_password = "literal-one"
+  values = [yamlencode({ url = "pg://u:${var.password}@h", encoded = base64encode(var.password), pin = var.pin, plain = "shown", marked = sensitive("marked-one") })]
+  set           = [{ name = "db", value = random_password.db.result }]
+  set_sensitive = [{ name = "a\\.b", value = "literal-two" }]
+}
+resource "helm_release" "b" {
+  name   = "b"
+  chart  = "c"
+  values = ["key: ${jsondecode(var.bundle).key}"]
+}`,
+	})
+	assertSteps(t, `
+- name: a
+  release:
+    chart: c
+    namespace: default
+    repositoryPassword: ${var.a_repositoryPassword}
+    values: {url: "pg://u:${var.password}@h", encoded: "${var.a_encoded}", pin: "${var.a_pin}", plain: shown, marked: "${var.a_marked}"}
+    set: [{name: db, value: "${var.a_db}"}]
+    setSensitive: [{name: a\.b, value: "${var.a_a_b}"}]
+- name: b
+  release: {chart: c, namespace: default, values: {key: "${var.b_key}"}}`, conversion)
+	assert.Equal(t, map[string]any{
+		"password": password, "a_encoded": base64.StdEncoding.EncodeToString([]byte(password)), "a_pin": 918273.0, "a_marked": "marked-one",
+		"a_repositoryPassword": "literal-one", "a_db": "generated-one", "a_a_b": "literal-two", "b_key": "from-bundle",
+	}, conversion.Secrets)
+}
+
+func TestFaultsHaveTheirPlace(t *testing.T) {
+	release := func(body string) string {
+		return "resource \"helm_release\" \"a\" {\nname = \"a\"\nchart = \"c\"\n" + body + "\n}\n"
+	}
+	const data = `data "aws_region" "here" {}` + "\n"
+	for want, text := range map[string]string{
+		"main.tf:4: only Terraform knows data.aws_region.here.name: pass --input": release("version = data.aws_region.here.name") + data,
+		"main.tf:7: only Terraform knows":                                         release(`values = [yamlencode({ a = try(local.a, "") })]`) + data + "locals { a = data.aws_region.here.name }",
+		"only Terraform knows data.aws_region.here.n:":                            release("count = data.aws_region.here.n") + data,
+		"only Terraform knows data.aws_region.here.s:":                            release("dynamic \"set\" {\nfor_each = data.aws_region.here.s\ncontent {}\n}") + data,
+		"helm_release.a.manifest is known only once":                              release("") + strings.Replace(release("description = helm_release.a.manifest"), `"a" {`, `"b" {`, 1),
+		`main.tf:6: the variable "v" needs a value`:                               release("version = var.v") + `variable "v" {}`,
+		`"v" is not valid: too short`:                                             release("version = var.v") + "variable \"v\" {\ndefault = \"\"\nvalidation {\ncondition = var.v != \"\"\nerror_message = \"too short\"\n}\n}",
+		`atomc of helm_release.a cannot be converted; did you mean "atomic"?`:     release("atomc = true"),
+		"main.tf:4: timeout of helm_release.a is not valid":                       release(`timeout = "long"`),
+		"a comma starts another assignment":                                       release(`set = [{ name = "a", value = "b,c" }]`),
+		"not a YAML map":                                                          release(`values = ["- a"]`),
+		"local.a depends on itself":                                               release("version = local.a") + "locals { a = local.a }",
+		"helm_release.a depends on itself":                                        release("depends_on = [helm_release.a]"),
+		"differs on every run":                                                    release("description = timestamp()"),
+		"aws_vpc.main.id refers to nothing":                                       release("description = aws_vpc.main.id"),
+		"for_each must be a map":                                                  release(`for_each = ["a"]`),
+		"the module calls itself":                                                 `module "a" { source = "./" }`,
+		"declared twice":                                                          release("") + release(""),
+		"there is no helm_release":                                                data,
+		"several clusters":                                                        release("") + "provider \"helm\" {}\nprovider \"helm\" {\nalias = \"b\"\nkubernetes = { config_context = \"b\" }\n}",
+	} {
+		_, err := Convert(folder(t, map[string]string{"main.tf": text}), Options{})
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestAClusterThatCannotBeFollowedIsSaidSo(t *testing.T) {
+	for _, settings := range []string{`host = "https://cluster.invalid"`, "host = data.eks.c.endpoint", "config_context = data.eks.c.name", `config_paths = ["a", "b"]`} {
+		conversion := converted(t, Options{}, map[string]string{"main.tf": "provider \"helm\" {\nkubernetes {\n" + settings + `
+}
+}
+data "eks" "c" {}
+resource "helm_release" "a" {
+  name  = "a"
+  chart = "c"
+}`})
+		assert.Contains(t, conversion.Cluster.Unresolved, "main.tf:1: the provider", settings)
+	}
+}
+
+// Whatever Helm makes of a provider's set, it makes of the assignments that the set is split into.
+func TestSplittingAgreesWithHelm(t *testing.T) {
+	random, pieces := rand.New(rand.NewPCG(1, 2)), []string{"a", "b", "1", ",", ",k=", "=", `\`, `\,`, "{", "}", " ", "é"}
+	special := regexp.MustCompile(`[\\,{}]`)
+	for range 3000 {
+		text := "key="
+		for range random.IntN(7) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		want, wantErr := strvals.Parse(text)
+		assignments, err := splitAssignments(text)
+		if err != nil || wantErr != nil {
+			assert.False(t, wantErr != nil && err == nil && !strings.Contains(text, ",="), "Helm refuses %q", text)
+			continue
+		}
+		got := map[string]any{}
+		for _, a := range assignments {
+			for i := range a.values {
+				a.values[i] = special.ReplaceAllString(a.values[i], `\$0`)
+			}
+			value := strings.Join(a.values, ",")
+			if a.isList {
+				value = "{" + value + "}"
+			}
+			require.NoError(t, strvals.ParseInto(a.key+"="+value, got))
+		}
+		assert.Equal(t, want, got, text)
+	}
+}
+
+// The documents of the replaced modules are not part of this repository.
+func TestTheReplacedModulesExamples(t *testing.T) {
+	dir := os.Getenv("MODULE_DOCS")
+	if dir == "" {
+		t.Skip("MODULE_DOCS names no folder")
+	}
+	document := func(number string) string {
+		paths, err := filepath.Glob(filepath.Join(dir, number+"_*"))
+		require.NoError(t, err)
+		require.Len(t, paths, 1)
+		text, err := os.ReadFile(paths[0])
+		require.NoError(t, err)
+		return string(text)
+	}
+	tiller := strings.Replace(document("000"), `config")}`+"\n", `config")}"`+"\n", 1) // its example lacks a quote
+	wrapper := strings.Split(document("002"), "}top")
+	call := strings.NewReplacer("\nchart = null", "\nchart = var.chart", "string\nname = null", "string\nname = \"web\"").Replace(wrapper[1])
+	conversion := converted(t, Options{Assignments: []tfmodule.Assignment{{Name: "chart", Text: "./web"}}}, map[string]string{
+		"tiller.tf":                           regexp.MustCompile(`(?s)provider "kubernetes".*?master"\s+}`).FindString(tiller),
+		"olm.tf":                              regexp.MustCompile("(?s)```terraform(.*?)```").FindStringSubmatch(document("003"))[1],
+		"web.tf":                              call + "}\nvariable \"chart\" {}",
+		"modules/helm/r/helm_release/main.tf": strings.Join(wrapper[2:], "}"),
+	})
+	assertSteps(t, `
+- {name: olm, olm: {version: v0.26.0}}
+- {name: tiller, tiller: {}}
+- {name: web, release: {chart: ./web, namespace: default}}`, conversion)
+	assert.Len(t, conversion.Unsupported, 1)
+}

@@ -1,0 +1,1 @@
+apps = { cart = {}, web = { replicas = 3 } }

@@ -1,0 +1,181 @@
+package tfconfig
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+	"sigs.k8s.io/yaml"
+)
+
+// values carries over the provider's order: values, set, set_list, set_sensitive, set_wo.
+func (r *reader) values(release fields) {
+	merged := fields{}
+	texts, _ := read[[]*string](r, "values")
+	for _, text := range texts {
+		var parsed fields
+		if text == nil || strings.TrimSpace(*text) == "" {
+			continue
+		}
+		// The parser's message may quote a secret.
+		if yaml.Unmarshal([]byte(*text), &parsed) != nil {
+			r.fail("values", "holds text that is not a YAML map")
+		} else if path, ok := r.files[*text]; ok && len(merged) == 0 && !strings.HasPrefix(path, "~") {
+			add(release, "valuesFiles", strings.TrimPrefix(path, "./"))
+		} else {
+			merge(merged, parsed)
+		}
+	}
+	for _, name := range []string{"set", "set_list", "set_sensitive", "set_wo"} {
+		for _, entry := range r.objects(name) {
+			if err := r.set(name, entry, release, merged); err != nil {
+				r.fail(name, "%v", err)
+			}
+		}
+	}
+	if len(merged) > 0 {
+		release["values"] = merged
+	}
+}
+
+func merge(into, over fields) {
+	for key, value := range over {
+		below, isMap := into[key].(fields)
+		if above, ok := value.(fields); ok && isMap {
+			merge(below, above)
+		} else {
+			into[key] = value
+		}
+	}
+}
+
+func add(to fields, field string, item any) {
+	items, _ := to[field].([]any)
+	to[field] = append(items, item)
+}
+
+func (r *reader) set(argument string, entry map[string]cty.Value, release, values fields) error {
+	name, ok := decode[string](r, argument, entry["name"])
+	if !ok {
+		return nil // A wrapper's placeholder.
+	}
+	kind, _ := decode[string](r, argument, entry["type"])
+	sensitive := argument == "set_sensitive" || argument == "set_wo"
+	var text string
+	if argument == "set_list" {
+		items, _ := decode[[]*string](r, argument, entry["value"])
+		var given []string
+		for _, item := range items {
+			if item != nil {
+				given = append(given, *item)
+			}
+		}
+		text = "{" + strings.Join(given, ",") + "}"
+	} else {
+		text, _ = decode[string](r, argument, entry["value"])
+	}
+
+	switch kind {
+	case "", "auto", "string":
+	case "literal": // not Helm's --set-literal: YAML, under one top-level key
+		var value any
+		if yaml.Unmarshal([]byte(text), &value) != nil {
+			return fmt.Errorf("gives %q a literal that is not YAML", name)
+		}
+		if values[name] = value; sensitive {
+			values[name] = secret{value}
+		}
+		return nil
+	default:
+		return fmt.Errorf("has the type %q, which is not one of auto, string, literal", kind)
+	}
+	assignments, err := splitAssignments(name + "=" + text)
+	if err != nil {
+		return fmt.Errorf("cannot set %q: %w", name, err)
+	}
+	for _, a := range assignments {
+		a.addTo(release, kind == "string", sensitive)
+	}
+	return nil
+}
+
+// assignment is one KEY=VALUE of Helm's --set. The key keeps its escapes.
+type assignment struct {
+	key    string
+	values []string
+	isList bool
+}
+
+func (a assignment) addTo(release fields, asString, sensitive bool) {
+	entry := func(field, key string, value any) {
+		item := fields{"name": key, "value": value}
+		if asString {
+			item["type"] = "string"
+		}
+		add(release, field, item)
+	}
+	switch {
+	case sensitive && a.isList:
+		for i, value := range a.values {
+			entry("setSensitive", fmt.Sprintf("%s[%d]", a.key, i), secret{value})
+		}
+	case sensitive:
+		entry("setSensitive", a.key, secret{a.values[0]})
+	case a.isList:
+		entry("setList", a.key, list(a.values))
+	default:
+		entry("set", a.key, a.values[0])
+	}
+}
+
+// splitAssignments reads what the provider hands to Helm, in which a comma
+// starts another assignment. A bootstrap file's values are plain text.
+func splitAssignments(text string) (all []assignment, err error) {
+	for text != "" {
+		key, stop, rest := cutUnescaped(text, "=,")
+		if stop != '=' {
+			return nil, errors.New(`a comma starts another assignment, so write \\, for one in a value`)
+		}
+		a := assignment{key: key}
+		stops := ","
+		if rest, a.isList = strings.CutPrefix(rest, "{"); a.isList {
+			stops = ",}"
+		}
+		for done := false; !done; done = !a.isList || stop == '}' {
+			var value string
+			if value, stop, rest = cutUnescaped(rest, stops); a.isList && stop == 0 {
+				return nil, errors.New("a value that starts with { is a list, which must end with }")
+			}
+			a.values = append(a.values, unescape(value))
+		}
+		if all, text = append(all, a), rest; a.isList {
+			text = strings.TrimPrefix(rest, ",")
+		}
+	}
+	return all, nil
+}
+
+func cutUnescaped(text, stops string) (before string, stop byte, after string) {
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' {
+			i++
+		} else if strings.IndexByte(stops, text[i]) >= 0 {
+			return text[:i], text[i], text[i+1:]
+		}
+	}
+	return text, 0, ""
+}
+
+func unescape(text string) string {
+	var plain strings.Builder
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' {
+			if i++; i == len(text) {
+				break
+			}
+		}
+		plain.WriteByte(text[i])
+	}
+	return plain.String()
+}
