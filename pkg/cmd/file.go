@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -20,16 +19,22 @@ import (
 type fileFlags struct {
 	runFlags
 
-	path    string
-	vars    []string
-	yes     bool
-	options workflow.Options
+	path      string
+	variables variableFlags
+	yes       bool
+	destroys  bool
+	options   workflow.Options
+
+	// These are for Terraform files.
+	inputs          *[]string
+	skipUnsupported bool
 }
 
 func (f *fileFlags) addFile(flags *pflag.FlagSet) {
-	flags.StringVarP(&f.path, "filename", "f", "", "The bootstrap file, a folder that holds bootstrap.yaml, or - for stdin")
-	flags.StringArrayVar(&f.vars, "var", nil, "`NAME=VALUE` for one of the file's variables")
-	flags.StringArrayVar(&f.options.VarFiles, "var-file", nil, "A YAML or JSON `file` of variables; later ones win, and --var wins over all")
+	flags.StringVarP(&f.path, "filename", "f", "", "The bootstrap file, a .tf file, a folder that holds either, or - for stdin")
+	f.variables.add(flags, "A YAML or JSON `file` of variables; later ones win, and --var wins over all. For Terraform files, as in Terraform")
+	f.inputs = addInputs(flags)
+	group(flags, "Terraform files", "input")
 	flags.IntVar(&f.options.Concurrency, "concurrency", workflow.DefaultConcurrency, "How many steps may run at once")
 }
 
@@ -46,6 +51,8 @@ func (f *fileFlags) addApply(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.options.Prune, "prune", false, "Remove the steps that have left the file")
 	flags.StringSliceVar(&f.options.Forget, "forget", nil, "Drop these `steps`, which have left the file, from its record, and remove nothing")
 	group(flags, "Steps", "prune", "forget")
+	flags.BoolVar(&f.skipUnsupported, "skip-unsupported", false, "Go on without the resources that only Terraform can apply")
+	group(flags, "Terraform files", "skip-unsupported")
 	f.addOverrides(flags)
 }
 
@@ -67,22 +74,30 @@ func (s *session) open(ctx context.Context, flags *fileFlags) (*workflow.Workflo
 		return nil, fmt.Errorf("--concurrency: must be at least 1, and is %d", flags.options.Concurrency)
 	}
 	options := flags.options
-	options.Vars = map[string]any{}
-	for _, assignment := range flags.vars {
-		name, value, found := strings.Cut(assignment, "=")
-		if !found {
-			return nil, errors.New("--var needs NAME=VALUE, and got no equals sign")
-		}
-		options.Vars[name] = value
-	}
 	if !flags.yes {
 		options.Confirm = s.consent
 	}
-	file, err := s.readFile(flags.path)
+	read := s.readBootstrap
+	if isTerraform(flags.path) {
+		read = s.readTerraform
+	}
+	file, err := read(ctx, flags, &options)
 	if err != nil {
 		return nil, err
 	}
 	return workflow.New(ctx, file, options, s.runner)
+}
+
+// readBootstrap reads a bootstrap file, and puts its variables into the options.
+func (s *session) readBootstrap(_ context.Context, flags *fileFlags, options *workflow.Options) (*spec.Bootstrap, error) {
+	if len(*flags.inputs) > 0 {
+		return nil, errors.New("--input is for Terraform files; a bootstrap file takes --var")
+	}
+	var err error
+	if options.Vars, options.VarFiles, err = flags.variables.split(); err != nil {
+		return nil, err
+	}
+	return s.readFile(flags.path)
 }
 
 func (s *session) readFile(path string) (*spec.Bootstrap, error) {
@@ -157,7 +172,7 @@ func (a *app) apply(ctx context.Context, flags *fileFlags) error {
 }
 
 func (a *app) destroyCommand() *cobra.Command {
-	flags := &fileFlags{}
+	flags := &fileFlags{destroys: true}
 	cmd := &cobra.Command{
 		Use:   "destroy -f PATH",
 		Short: "Remove what a bootstrap file has installed",
@@ -181,7 +196,7 @@ was kept on purpose. It needs neither the charts nor the secrets that apply need
 	flags.addFile(cmd.Flags())
 	flags.addWriting(cmd.Flags())
 	flags.addOverrides(cmd.Flags())
-	return cmd
+	return hideFlags(cmd, "input")
 }
 
 func (s *session) runSteps(ctx context.Context, run func(context.Context) ([]report.Step, error)) error {

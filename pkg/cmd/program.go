@@ -89,6 +89,7 @@ works, and says why when it does not. Running it again is always safe.`,
 		a.applyCommand(),
 		a.destroyCommand(),
 		a.statusCommand(),
+		a.convertCommand(),
 		a.versionCommand(),
 		optionsCommand(),
 	)

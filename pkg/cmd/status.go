@@ -32,7 +32,7 @@ per component: its version, whether it is ready, and if not, why.`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.run(cmd.Context(), &flags.runFlags, func(ctx context.Context, s *session) error {
-				if flags.path == "" && len(flags.vars)+len(flags.options.VarFiles)+len(flags.options.Only)+len(flags.options.Skip) == 0 {
+				if flags.path == "" && len(flags.variables)+len(*flags.inputs)+len(flags.options.Only)+len(flags.options.Skip) == 0 {
 					return s.statusOfCluster(ctx)
 				}
 				return s.statusOfFile(ctx, flags)

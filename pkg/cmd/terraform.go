@@ -44,23 +44,17 @@ func (a *app) terraformRunStep(cmd *cobra.Command) *stepCommand {
 	c := a.terraformStep()
 	settings, named := c.step.Terraform, c.complete
 	cmd.Args = takes("NAME", "[DIR]")
-	cmd.Flags().StringArrayVar(&settings.VarFiles, "var-file", nil, "File of variables; later ones win")
-	assignments := cmd.Flags().StringArray("var", nil, "A variable, as NAME=VALUE, which wins over the files")
+	var variables variableFlags
+	variables.add(cmd.Flags(), "A `file` of variables; later ones win, and --var wins over all")
 	c.complete = func(args []string) error {
 		if len(args) > 1 {
 			if settings.Dir = args[1]; settings.Dir == "" {
 				return errors.New("DIR is empty; leave it out to use the stored configuration")
 			}
 		}
-		settings.Vars = map[string]any{}
-		for _, assignment := range *assignments {
-			name, value, ok := strings.Cut(assignment, "=")
-			if !ok {
-				return errors.New("--var: write NAME=VALUE")
-			}
-			settings.Vars[name] = value
-		}
-		return named(args)
+		var err error
+		settings.Vars, settings.VarFiles, err = variables.split()
+		return errors.Join(named(args), err)
 	}
 	return c
 }

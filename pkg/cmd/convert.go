@@ -1,0 +1,82 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/tfconfig"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
+)
+
+func (a *app) convertCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "convert DIR",
+		Short: "Print a bootstrap file that does what Terraform files do",
+		Long: `Read the helm_release and kubernetes_namespace resources, and the Tiller and OLM
+modules, of a Terraform configuration, and print a bootstrap file to keep in DIR.
+No Terraform program is needed.
+
+Sensitive values become variables. Stderr gets the removed blocks that make
+Terraform let go of what was converted.`,
+		Example: `  kubectl bootstrap convert ./platform --var environment=staging >platform/bootstrap.yaml
+
+  # With a value that only Terraform could look up
+  kubectl bootstrap convert . --input aws_vpc.main.id=vpc-0123`,
+		Args: takes("DIR"),
+	}
+	var variables variableFlags
+	variables.add(cmd.Flags(), "A `file` of variables. Of these and --var, later ones win")
+	inputs := addInputs(cmd.Flags())
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		options, err := conversionOptions(variables, *inputs)
+		if err != nil {
+			return err
+		}
+		conversion, err := tfconfig.Convert(args[0], options)
+		if err != nil {
+			return err
+		}
+		if _, err := a.Streams.Out.Write(conversion.File); err != nil {
+			return err
+		}
+		_, err = io.WriteString(a.Streams.ErrOut, ui.Plain(advice(conversion)))
+		return err
+	}
+	return cmd
+}
+
+// advice is valid HCL, so that it can be saved as it is.
+func advice(conversion *tfconfig.Conversion) string {
+	var text strings.Builder
+	section := func(heading string, lines []string) {
+		if len(lines) > 0 {
+			fmt.Fprintf(&text, "# %s\n#   %s\n\n", heading, strings.Join(lines, "\n#   "))
+		}
+	}
+	section("Warning: these are not converted, and stay with Terraform:", conversion.Unsupported)
+	section("Warning:", conversion.Warnings)
+	section("The file reads its secrets from these environment variables:", conversion.Environment)
+	return text.String() + "# To make Terraform let go of what was converted, replace its blocks with these and apply:\n" + conversion.Removed
+}
+
+func addInputs(flags *pflag.FlagSet) *[]string {
+	return flags.StringArray("input", nil, "A value that only Terraform could know, as ADDRESS=VALUE")
+}
+
+func conversionOptions(variables variableFlags, inputs []string) (tfconfig.Options, error) {
+	assignments, err := variables.parse()
+	options := tfconfig.Options{Assignments: assignments, Inputs: map[string]string{}}
+	for _, input := range inputs {
+		address, value, ok := strings.Cut(input, "=")
+		if !ok {
+			return options, errors.New("--input: write ADDRESS=VALUE")
+		}
+		options.Inputs[address] = value
+	}
+	return options, err
+}

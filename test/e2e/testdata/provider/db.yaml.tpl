@@ -1,0 +1,2 @@
+auth:
+  url: "postgres://shop:${password}@db"
