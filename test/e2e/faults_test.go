@@ -188,5 +188,5 @@ func assertOutlasted(t *testing.T, e *lab.Env, results ...lab.Result) {
 	for _, result := range results {
 		assert.Zero(t, result.ExitCode, "the disturbed run should succeed by itself")
 	}
-	assert.Empty(t, e.Get("{.items[*].metadata.name}", "leases"))
+	assert.Empty(t, e.Get("{.items[*].spec.holderIdentity}", "leases"))
 }

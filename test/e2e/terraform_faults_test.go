@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -190,4 +192,31 @@ func TestTerraformSavesThroughACrashOfTheAPIServer(t *testing.T) {
 	assert.Contains(t, result.Stderr, "saving the state failed, and is tried again")
 	assert.Equal(t, 1, strings.Count(result.Stderr, "terraform_data.first: Creating"))
 	e.local("plan", "--detailed-exitcode").OK()
+}
+
+// The state's random identifiers rule out comparing objects with an undisturbed run's, so this counts its saves.
+func TestFaultsOfTheTerraformLauncher(t *testing.T) {
+	t.Parallel()
+	prepare := func(t *testing.T) (terraformLab, []string) {
+		e := newTerraformLab(t, `resource "terraform_data" "a" {}`)
+		return e, []string{"terraform", "apply", "net", "net", "--image", e.RunnerImage()}
+	}
+	e, args := prepare(t)
+	proxy := e.Proxy(nil)
+	e.Bootstrap(args...).Kubeconfig(proxy.Kubeconfig).OK()
+	serial := regexp.MustCompile(`"serial": ?\d+`)
+	want := serial.FindString(e.state())
+	require.NotEmpty(t, want)
+
+	for name, disturb := range clientFaults(operation{name: "terraform"}, len(slices.DeleteFunc(proxy.Writes(), isRenewal))) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			e, args := prepare(t)
+			disturb(t, e.Env, args)
+			e.Bootstrap(args...).OK()
+			assert.Equal(t, want, serial.FindString(e.state()))
+			e.terraform("status", "net", "--detailed-exitcode").OK()
+			e.Eventually("finished pods are gone", func() bool { return len(e.left("jobs,pods")) == 0 })
+		})
+	}
 }

@@ -240,3 +240,41 @@ func TestTerraformRetriesUnderAnotherAccount(t *testing.T) {
 	e.terraform("status", "net", "--detailed-exitcode").OK()
 	assert.Contains(t, e.local("apply").OK().Stdout, "terraform/net unchanged")
 }
+
+func TestTerraformAsAStepOfAFile(t *testing.T) {
+	t.Parallel()
+	e := newTerraformLab(t, `
+variable "zones" { type = list(string) }
+resource "terraform_data" "vpc" { input = join("+", var.zones) }
+output "vpc" { value = terraform_data.vpc.output }
+output "password" {
+  value     = "hunter2-${terraform_data.vpc.output}"
+  sensitive = true
+}`)
+	e.WriteFile("bootstrap.yaml", `
+apiVersion: bootstrap/v1
+kind: Bootstrap
+name: infra
+namespace: `+e.Namespace+`
+recordNamespace: `+e.Namespace+`
+vars: {zone: {}}
+steps:
+  - name: net
+    terraform: {dir: net, image: "`+e.RunnerImage()+`", vars: {zones: [a, "${var.zone}"]}}
+  - name: settings
+    manifests:
+      objects:
+        - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {vpc: "${step.net.vpc}", password: "${step.net.password}"}}`)
+	run := func(args ...string) *lab.Command { return e.Bootstrap(append(args, "-f", e.Home)...).Dir(t.TempDir()) }
+
+	assert.Contains(t, run("plan", "--var=zone=b", "--detailed-exitcode").Exits(2).Stdout, "known after net")
+	applied := run("apply", "--var=zone=b", "-o", "yaml").OK()
+	assert.NotContains(t, applied.Stdout+applied.Stderr, "hunter2")
+	assert.Equal(t, "a+b hunter2-a+b", e.Get("{.data.vpc} {.data.password}", "configmap/settings"))
+	run("plan", "--var=zone=b", "--detailed-exitcode").OK()
+	run("status", "--var=zone=b", "--detailed-exitcode").OK()
+
+	require.NoError(t, os.RemoveAll(filepath.Join(e.Home, "net")))
+	assert.Regexp(t, `(?s)configmap/settings deleted.*terraform_data.vpc deleted`, run("destroy", "--yes").OK().Stdout)
+	e.Eventually("destroy leaves nothing", func() bool { return len(e.left(everyTerraformKind)) == 0 })
+}
