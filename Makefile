@@ -14,6 +14,7 @@ export GO_LDFLAGS = -s -w -X main.version=$(VERSION) \
 	-X github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/terraform.releaseImage=$(DEFAULT_IMAGE)
 
 DIST ?= dist
+export KREW_ROOT := $(or $(KREW_ROOT),$(HOME)/.krew)
 HOST = $(shell go env GOHOSTOS)_$(shell go env GOHOSTARCH)
 PLUGIN := bin/kubectl-bootstrap
 SCRIPTS = $(shell grep -rlE '^\#(!.*bash| shellcheck shell)' hack .ci)
@@ -31,7 +32,8 @@ build: ## Build bin/kubectl-bootstrap
 
 install: ## Build the plugin and install it with krew, under ~/.krew or KREW_ROOT
 	hack/dist '$(DIST)' $(HOST)
-	@$(KREW) uninstall bootstrap &>/dev/null || true
+	@# krew passes over a plugin that it has a receipt for, and cannot uninstall one without an index.
+	rm -rf '$(KREW_ROOT)/receipts/bootstrap.yaml' '$(KREW_ROOT)/store/bootstrap'
 	$(KREW) install --manifest '$(DIST)/bootstrap.yaml' --archive '$(DIST)'/kubectl-bootstrap_*_$(HOST).tar.gz
 
 dist: ## Build archives, checksums and a krew manifest in dist/; PLATFORMS=linux_amd64 narrows it
