@@ -33,7 +33,7 @@ build: ## Build bin/kubectl-bootstrap
 install: ## Build the plugin and install it with krew, under ~/.krew or KREW_ROOT
 	hack/dist '$(DIST)' $(HOST)
 	@# krew passes over a plugin that it has a receipt for, and cannot uninstall one without an index.
-	rm -rf '$(KREW_ROOT)/receipts/bootstrap.yaml' '$(KREW_ROOT)/store/bootstrap'
+	rm -rf '$(KREW_ROOT)'/{receipts/bootstrap.yaml,store/bootstrap,bin/kubectl-bootstrap}
 	$(KREW) install --manifest '$(DIST)/bootstrap.yaml' --archive '$(DIST)'/kubectl-bootstrap_*_$(HOST).tar.gz
 
 dist: ## Build archives, checksums and a krew manifest in dist/; PLATFORMS=linux_amd64 narrows it
