@@ -80,23 +80,27 @@ func printOutput(out io.Writer, outputs map[string]state.Output, key string, asJ
 	if !found {
 		return fmt.Errorf("there is no output %q; there are [%s]", key, strings.Join(slices.Sorted(maps.Keys(outputs)), " "))
 	}
-	var text string
-	if !asJSON && json.Unmarshal(output.Value, &text) == nil {
+	if text, ok := output.Decoded().(string); ok && !asJSON {
 		_, err := fmt.Fprintln(out, text)
 		return err
 	}
-	return json.NewEncoder(out).Encode(output.Value)
+	return plainEncoder(out).Encode(output.Decoded())
+}
+
+func plainEncoder(out io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	return encoder
 }
 
 func listOutputs(out io.Writer, outputs map[string]state.Output, asJSON bool) error {
 	shown := map[string]any{}
 	for key, output := range outputs {
-		if shown[key] = output.Value; output.Sensitive {
+		if shown[key] = output.Decoded(); output.Sensitive {
 			shown[key] = redact.Mask
 		}
 	}
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
+	encoder := plainEncoder(out)
 	if asJSON {
 		encoder.SetIndent("", "    ")
 		return encoder.Encode(shown)

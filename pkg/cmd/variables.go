@@ -13,7 +13,7 @@ import (
 type variableFlags []tfmodule.Assignment
 
 func (v *variableFlags) add(flags *pflag.FlagSet, fileHelp string) {
-	flags.Func("var", "`NAME=VALUE` for a variable", func(text string) error {
+	flags.Func("var", "Set a variable: `NAME=VALUE`", func(text string) error {
 		// Checked later, since pflag's error would quote the value.
 		*v = append(*v, tfmodule.Assignment{Text: text})
 		return nil

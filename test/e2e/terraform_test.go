@@ -150,7 +150,9 @@ func TestTerraformTakesOverALocalState(t *testing.T) {
 	e.local("validate").OK()
 
 	e.WriteFile("net/more.tf", `resource "terraform_data" "b" {}`)
+	e.WriteFile("net/outputs.tf", `output "list" { value = ["<é>", 12345678901234567890] }`)
 	e.local("apply").OK()
+	assert.Equal(t, `["<é>",12345678901234567890]`, e.output("list"))
 	assert.Equal(t, e.state(), e.Get(`{.data.terraform\.tfstate}`, "configmap/net.tf-state"))
 	e.terraform("state", "push", "net", "net/terraform.tfstate").Fails("is older", "--force")
 	e.terraform("state", "push", "net", "-").Stdin(`{"version":4,"serial":9,"lineage":"other"}`).Fails("lineage")

@@ -59,6 +59,7 @@ variable "password" { sensitive = true }
 variable "bundle" { sensitive = true }
 variable "pin" { sensitive = true }
 resource "random_password" "db" {}
+module "keys" { source = "./keys" }
 resource "helm_release" "a" {
   name                = "a"
   chart               = "c"
@@ -70,8 +71,9 @@ resource "helm_release" "a" {
 resource "helm_release" "b" {
   name   = "b"
   chart  = "c"
-  values = ["key: ${jsondecode(var.bundle).key}"]
+  values = ["key: ${jsondecode(var.bundle).key}", "output: ${module.keys.key}"]
 }`,
+		"keys/main.tf": "output \"key\" {\nvalue = \"from-output\"\nsensitive = true\n}",
 	})
 	assertSteps(t, `
 - name: a
@@ -83,10 +85,10 @@ resource "helm_release" "b" {
     set: [{name: db, value: "${var.a_db}"}]
     setSensitive: [{name: a\.b, value: "${var.a_a_b}"}]
 - name: b
-  release: {chart: c, namespace: default, values: {key: "${var.b_key}"}}`, conversion)
+  release: {chart: c, namespace: default, values: {key: "${var.b_key}", output: "${var.b_output}"}}`, conversion)
 	assert.Equal(t, map[string]any{
 		"password": password, "a_encoded": base64.StdEncoding.EncodeToString([]byte(password)), "a_pin": 918273.0, "a_marked": "marked-one",
-		"a_repositoryPassword": "literal-one", "a_db": "generated-one", "a_a_b": "literal-two", "b_key": "from-bundle",
+		"a_repositoryPassword": "literal-one", "a_db": "generated-one", "a_a_b": "literal-two", "b_key": "from-bundle", "b_output": "from-output",
 	}, conversion.Secrets)
 }
 
@@ -106,6 +108,7 @@ func TestFaultsHaveTheirPlace(t *testing.T) {
 		`atomc of helm_release.a cannot be converted; did you mean "atomic"?`:     release("atomc = true"),
 		"main.tf:4: timeout of helm_release.a is not valid":                       release(`timeout = "long"`),
 		"a comma starts another assignment":                                       release(`set = [{ name = "a", value = "b,c" }]`),
+		`amends the list "a"`:                                                     release(`set = [{ name = "a", value = "{b,c}" }, { name = "a[0]", value = "d" }]`),
 		"not a YAML map":                                                          release(`values = ["- a"]`),
 		"local.a depends on itself":                                               release("version = local.a") + "locals { a = local.a }",
 		"helm_release.a depends on itself":                                        release("depends_on = [helm_release.a]"),

@@ -62,10 +62,8 @@ func (r *reader) step() fields {
 	}
 	content, _, _ := r.Block.Body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "lifecycle"}}})
 	for _, lifecycle := range content.Blocks {
-		if protect := tfmodule.Attribute(lifecycle.Body, "prevent_destroy"); protect != nil {
-			if value, _ := protect.Expr.Value(nil); value.RawEquals(cty.True) {
-				step["protect"] = true
-			}
+		if tfmodule.IsTrue(lifecycle.Body, "prevent_destroy") {
+			step["protect"] = true
 		}
 		if ignore := tfmodule.Attribute(lifecycle.Body, "ignore_changes"); ignore != nil && hcl.ExprAsKeyword(ignore.Expr) == "all" {
 			step["installOnly"] = true

@@ -95,9 +95,24 @@ func (r *reader) set(argument string, entry map[string]cty.Value, release, value
 		return fmt.Errorf("cannot set %q: %w", name, err)
 	}
 	for _, a := range assignments {
+		if list := listAbove(release, a.key); list != "" && !a.isList && !sensitive {
+			return fmt.Errorf("amends the list %q, which a bootstrap file would set afterwards: give the whole list once", list)
+		}
 		a.addTo(release, kind == "string", sensitive)
 	}
 	return nil
+}
+
+// listAbove returns the key of a list, set earlier, that key would replace or change.
+func listAbove(release fields, key string) string {
+	lists, _ := release["setList"].([]any)
+	for _, list := range lists {
+		name, _ := list.(fields)["name"].(string)
+		if key == name || strings.HasPrefix(key, name+"[") {
+			return name
+		}
+	}
+	return ""
 }
 
 // assignment is one KEY=VALUE of Helm's --set. The key keeps its escapes.

@@ -127,6 +127,16 @@ func Literal(body hcl.Body, name string) string {
 	return ""
 }
 
+// IsTrue tells whether an argument is the constant true, which Terraform 0.11 let people quote.
+func IsTrue(body hcl.Body, name string) bool {
+	attribute := Attribute(body, name)
+	if attribute == nil {
+		return false
+	}
+	value, _ := attribute.Expr.Value(nil)
+	return value.RawEquals(cty.True) || value.RawEquals(cty.StringVal("true"))
+}
+
 // IsLocalSource tells whether a module's source is a folder.
 func IsLocalSource(source string) bool {
 	return strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../")

@@ -42,9 +42,7 @@ func (m *Module) declare(block *hcl.Block) (problems hcl.Diagnostics) {
 	if value, ok := constant("default"); ok {
 		v.fallback = &value
 	}
-	if value, ok := constant("sensitive"); ok {
-		v.Sensitive = value.RawEquals(cty.True) || value.RawEquals(cty.StringVal("true"))
-	}
+	v.Sensitive = v.Sensitive || IsTrue(block.Body, "sensitive")
 	if value, ok := constant("nullable"); ok {
 		v.notNull = value.RawEquals(cty.False)
 	}

@@ -26,6 +26,14 @@ type Output struct {
 	Sensitive bool            `json:"sensitive"`
 }
 
+// Decoded returns the value with its numbers as they are written.
+func (o Output) Decoded() (value any) {
+	decoder := json.NewDecoder(bytes.NewReader(o.Value))
+	decoder.UseNumber()
+	_ = decoder.Decode(&value) // Parse has accepted it
+	return value
+}
+
 type document struct {
 	Version   int               `json:"version"`
 	Lineage   string            `json:"lineage"`

@@ -136,8 +136,12 @@ func (s *Store) Save(ctx context.Context, text []byte) error {
 		return err
 	}
 	current, split := cutPointer(head.value)
+	firstSave := bytes.Equal(head.value, s.read.value)
+	if !firstSave && split && pointerIn(current).SHA256 == checksum(text) {
+		return nil // only the reply was lost
+	}
 	backup := head.backup
-	if !IsEmpty(head.value) && bytes.Equal(head.value, s.read.value) {
+	if firstSave && !IsEmpty(head.value) {
 		if backup = current; !split {
 			if backup, err = s.writeBank(ctx, head.value, head.backup); err != nil {
 				return err

@@ -135,6 +135,9 @@ func (s *scope) output(block *hcl.Block) Result {
 		}
 		result := s.evaluate(value.Expr, nil)
 		result.absorb(s.dependsOn(block))
+		if tfmodule.IsTrue(block.Body, "sensitive") {
+			result.Value = s.config.Sensitive("", result.Value)
+		}
 		return result
 	})
 }
