@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"math"
 	"path"
 	"regexp"
 	"strings"
@@ -34,6 +35,8 @@ type Tiller struct {
 func (t *Tiller) validate(check *checker) {
 	check.namespace("namespace", t.Namespace)
 	check.require(*t.Replicas >= 0, "replicas", "must not be negative, and is %d", *t.Replicas)
+	// The API server would silently cut a larger number to its last 32 bits.
+	check.require(*t.Replicas <= math.MaxInt32, "replicas", "%d is more than Kubernetes can count", *t.Replicas)
 	check.require(t.History >= 0, "history", "must not be negative, and is %d", t.History)
 	check.valid("serviceAccount", t.ServiceAccount, validation.IsDNS1123Subdomain)
 	check.require(!strings.ContainsAny(path.Base(t.Image), ":@"), "image", "%q has a tag or digest; give the tag as the version", t.Image)

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
@@ -103,18 +102,16 @@ func (t *Tiller) deployment(version string) *object.Object {
 		// A new pod cannot start while the old one holds the node's ports.
 		strategy = appsv1.RecreateDeploymentStrategyType
 	}
-	deployment := object.From(&appsv1.Deployment{
+	return object.From(&appsv1.Deployment{
 		TypeMeta:   metav1.TypeMeta{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: "Deployment"},
 		ObjectMeta: t.meta(deploymentName),
 		Spec: appsv1.DeploymentSpec{
+			Replicas: new(int32(*t.spec.Replicas)),
 			Selector: &metav1.LabelSelector{MatchLabels: labels()},
 			Strategy: appsv1.DeploymentStrategy{Type: strategy},
 			Template: pod,
 		},
 	})
-	// As given, so that the server refuses a number that is too large for it.
-	_ = unstructured.SetNestedField(deployment.Object, int64(*t.spec.Replicas), "spec", "replicas")
-	return deployment
 }
 
 func (t *Tiller) container(version string) corev1.Container {
