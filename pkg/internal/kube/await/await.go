@@ -107,9 +107,7 @@ func (w Waiter) diagnose(ctx context.Context, pending []*pursuit) []report.Probl
 		}
 		found := diagnose.Explain(goal.Object, goal.verdict, scenes[namespace])
 		if len(found) == 0 {
-			found = []diagnose.Finding{{Problem: report.Problem{
-				Object: object.RefOf(goal.Object).String(), Namespace: namespace, Reason: diagnose.NotReady, Message: goal.verdict.Message,
-			}}}
+			found = append(found, diagnose.Describe(goal.Object, goal.verdict, scenes[namespace]))
 		}
 		findings = append(findings, found...)
 	}

@@ -96,6 +96,31 @@ func Explain(obj *object.Object, verdict ready.Verdict, scene Scene) []Finding {
 	return distinct
 }
 
+// Describe returns where an object has got to, for when Explain finds no fault: a slow pull, or a Job that runs on.
+func Describe(obj *object.Object, verdict ready.Verdict, scene Scene) Finding {
+	ref := object.RefOf(obj)
+	finding := Finding{Problem: report.Problem{Object: ref.String(), Namespace: ref.Namespace, Reason: notReady, Message: verdict.Message}}
+	for _, workload := range scene.workloadsOf(obj) {
+		for _, found := range scene.podsOf(workload) {
+			pod := object.As[corev1.Pod](found)
+			if !object.RunsOnce(obj) && ready.Judge(found).Ready {
+				continue
+			}
+			finding.Pod, finding.Message = pod.Name, strings.TrimPrefix(verdict.Message+"; the pod is "+string(pod.Status.Phase), "; ")
+			if events := scene.eventsAbout(found); len(events) > 0 {
+				finding.Events = []string{events[0].Reason + ": " + events[0].Message}
+			}
+			for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+				if container.State.Running != nil && (!finding.hasLog || !container.Ready) {
+					finding.Container, finding.hasLog = container.Name, true
+				}
+			}
+			return finding
+		}
+	}
+	return finding
+}
+
 // explainByEvents covers what controllers report in events alone: a pod that
 // admission refused, and a claim that nothing binds.
 func explainByEvents(obj *object.Object, scene Scene) (Finding, bool) {
@@ -115,7 +140,7 @@ func explainByEvents(obj *object.Object, scene Scene) (Finding, bool) {
 // Conclude turns findings into the problems of a report: the worst few, with their logs.
 func Conclude(ctx context.Context, cluster *kube.Cluster, findings []Finding) []report.Problem {
 	severity := func(finding Finding) int {
-		return slices.Index([]bool{finding.Hopeless, finding.PodFails, finding.Reason != NotReady, true}, true)
+		return slices.Index([]bool{finding.Hopeless, finding.PodFails, finding.Reason != notReady, true}, true)
 	}
 	findings = slices.SortedStableFunc(slices.Values(findings), func(a, b Finding) int { return severity(a) - severity(b) })
 	problems, _ := parallel.Map(findings[:min(len(findings), maxFindings)], func(finding Finding) (report.Problem, error) {
@@ -127,8 +152,8 @@ func Conclude(ctx context.Context, cluster *kube.Cluster, findings []Finding) []
 	return problems
 }
 
-// NotReady is the reason of an object that is unready and says nothing more.
-const NotReady = "NotReady"
+// notReady is the reason of an object that is unready and says nothing more.
+const notReady = "NotReady"
 
 // readLog returns what it can get: the diagnosis stands without the log.
 func readLog(ctx context.Context, cluster *kube.Cluster, finding Finding) string {

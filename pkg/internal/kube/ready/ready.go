@@ -134,7 +134,8 @@ func judgeStandard(obj *object.Object) Verdict {
 	if result.Status == kstatus.CurrentStatus {
 		return Verdict{Ready: true}
 	}
-	verdict := Verdict{Message: result.Message}
+	// kstatus says "Pending termination" while old pods remain, which is usually because the new ones are not ready.
+	verdict := Verdict{Message: strings.Replace(result.Message, "Pending termination", "Old pods not yet replaced", 1)}
 	if condition := object.Condition(obj, "Ready"); condition.Status == metav1.ConditionFalse {
 		verdict.Reason = cmp.Or(condition.Reason, "NotReady")
 		verdict.Message = cmp.Or(condition.Message, "Ready is False")
