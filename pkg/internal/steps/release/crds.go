@@ -46,14 +46,16 @@ func crdHooks(files map[string]string) []*helm.Hook {
 }
 
 // chartCRDs returns what is in the crds/ folders of a chart and its enabled subcharts, unless those are skipped.
-func (r *Release) chartCRDs(ctx context.Context, loaded *chart.Chart) (crds []*object.Object, err error) {
+func (r *Release) chartCRDs(loaded *chart.Chart) (crds []*object.Object, err error) {
 	if r.spec.SkipCRDs {
 		return nil, nil
 	}
 	for _, file := range loaded.CRDObjects() {
-		if crds, err = addCRDs(ctx, crds, file.Filename, file.File.Data); err != nil {
+		found, err := object.Parse(file.Filename, file.File.Data)
+		if err != nil {
 			return nil, err
 		}
+		crds = addNew(crds, found...)
 	}
 	return crds, nil
 }
@@ -64,33 +66,33 @@ func (r *Release) withCRDHooks(ctx context.Context, crds []*object.Object, loade
 		return crds, nil
 	}
 	for _, hook := range hooks {
-		if isCRDHook(hook) {
-			if crds, err = addCRDs(ctx, crds, hook.Path, []byte(hook.Manifest)); err != nil {
-				return nil, err
+		if !isCRDHook(hook) {
+			continue
+		}
+		found, err := object.Parse(hook.Path, []byte(hook.Manifest))
+		if err != nil {
+			return nil, err
+		}
+		crds = addNew(crds, found...)
+		for i, crd := range crds {
+			if crd.GetName() == hook.Name && crd.GroupVersionKind() == v1beta1.SchemeGroupVersion.WithKind("CustomResourceDefinition") {
+				if crds[i], err = modernize(ctx, crd); err != nil {
+					return nil, fmt.Errorf("%s: converting the CRD to v1: %w", hook.Path, err)
+				}
 			}
 		}
 	}
 	return crds, nil
 }
 
-// addCRDs appends the objects in a file, but for those that crds has already.
-func addCRDs(ctx context.Context, crds []*object.Object, name string, text []byte) ([]*object.Object, error) {
-	found, err := object.Parse(name, text)
-	if err != nil {
-		return nil, err
-	}
+// addNew appends the objects that crds does not have yet. Subcharts often share some.
+func addNew(crds []*object.Object, found ...*object.Object) []*object.Object {
 	for _, crd := range found {
-		if slices.Contains(object.RefsOf(crds), object.RefOf(crd)) {
-			continue
+		if !slices.Contains(object.RefsOf(crds), object.RefOf(crd)) {
+			crds = append(crds, crd)
 		}
-		if crd.GroupVersionKind() == v1beta1.SchemeGroupVersion.WithKind("CustomResourceDefinition") {
-			if crd, err = modernize(ctx, crd); err != nil {
-				return nil, fmt.Errorf("%s: converting the CRD to v1: %w", name, err)
-			}
-		}
-		crds = append(crds, crd)
 	}
-	return crds, nil
+	return crds
 }
 
 // modernize converts a CRD from the API that Helm 2 charts use, and that no supported cluster serves.

@@ -78,7 +78,7 @@ func (r *Release) sameInputs(ctx context.Context, env *engine.Env, deployed *rev
 	if err != nil {
 		return nil, false, err
 	}
-	if crds, err = r.chartCRDs(ctx, loaded); err != nil {
+	if crds, err = r.chartCRDs(loaded); err != nil {
 		return nil, false, err
 	}
 	apis, err := env.Cluster.APIs(ctx)

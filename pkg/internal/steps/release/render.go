@@ -49,7 +49,7 @@ func (r *Release) render(ctx context.Context, env *engine.Env, options renderOpt
 	if err := r.check(ctx, loaded, given); err != nil {
 		return nil, err
 	}
-	crds, err := r.chartCRDs(ctx, loaded)
+	crds, err := r.chartCRDs(loaded)
 	if err != nil {
 		return nil, err
 	}
