@@ -19,8 +19,8 @@ const namespacesStep = "namespaces"
 
 // removeNamespaces deletes the namespaces that the file created and only the
 // gone steps used. It returns the created ones that are left.
-func (w *Workflow) removeNamespaces(ctx context.Context, owned *record, gone []string) (left []string, err error) {
-	cleanup := &namespaceCleanup{created: owned.Namespaces, used: []string{w.file.RecordNamespace}, candidates: slices.Clone(owned.Namespaces)}
+func (w *Workflow) removeNamespaces(ctx context.Context, owned *record, gone []string, pruning bool) (left []string, err error) {
+	cleanup := &namespaceCleanup{pruning: pruning, created: owned.Namespaces, used: []string{w.file.RecordNamespace}, candidates: slices.Clone(owned.Namespaces)}
 	for _, e := range owned.Steps {
 		step := w.build(e, false)
 		cleanup.owners = append(cleanup.owners, e.Owner)
@@ -30,14 +30,14 @@ func (w *Workflow) removeNamespaces(ctx context.Context, owned *record, gone []s
 		case e.Step.OLM == nil: // OLM's namespaces are among its own objects.
 			cleanup.candidates = append(cleanup.candidates, step.Namespace)
 		}
-		// What an earlier guard kept for the sake of another of the file's steps gets a second look.
+		// A step may have kept its namespace for the sake of another that has gone since.
 		result := w.results[e.Owner]
 		result.Kept = slices.DeleteFunc(result.Kept, func(kept report.Kept) bool {
 			name, isNamespace := strings.CutPrefix(kept.Object, "namespace/")
-			if isNamespace && e.Step.Manifests != nil {
+			if isNamespace = isNamespace && e.Step.OLM == nil; isNamespace {
 				cleanup.candidates = append(cleanup.candidates, name)
 			}
-			return isNamespace && e.Step.Manifests != nil
+			return isNamespace
 		})
 		if w.runner.DryRun {
 			cleanup.going = append(cleanup.going, result.Changes...)
@@ -69,6 +69,8 @@ type namespaceCleanup struct {
 	candidates, used []string
 	// A namespace is the file's if it is among created, or one of the owners created it.
 	created, owners []string
+	// pruning says that the file stays, so that nobody expects its namespaces to go.
+	pruning bool
 	// going is what a preview has not really deleted.
 	going []report.Change
 
@@ -87,7 +89,9 @@ func (n *namespaceCleanup) PlanRemoval(ctx context.Context, env *engine.Env) (*e
 		switch {
 		case live == nil || name == metav1.NamespaceSystem || name == metav1.NamespaceDefault || slices.Contains(n.going, ref.Change(report.Deleted)):
 		case !slices.Contains(n.created, name) && !slices.Contains(n.owners, live.GetAnnotations()[engine.CreatedBy]):
-			kept = append(kept, ref.Kept("the file did not create it"))
+			if !n.pruning {
+				kept = append(kept, ref.Kept("the file did not create it"))
+			}
 		case slices.Contains(n.used, name):
 			n.left = append(n.left, name)
 		default:

@@ -128,7 +128,7 @@ func (w *Workflow) confirm(ctx context.Context, owned *record, doomed []entry) e
 	if slices.Reverse(lines); len(slices.Concat(lines...)) == 0 {
 		return nil
 	}
-	return w.Confirm(ctx, slices.Concat(lines...))
+	return w.Confirm(ctx, append(slices.Concat(lines...), "and any namespace that these steps created, unless it holds something else"))
 }
 
 // remove uninstalls entries, each after those that need it are gone, and then the namespaces that they created.
@@ -160,7 +160,7 @@ func (w *Workflow) remove(ctx context.Context, owned *record, doomed []entry, pr
 		return failed(w.results[owner]) || w.results[owner].Action == report.Skipped
 	})
 	// The entries go last: they are what tells the namespaces as ours to a run that comes after a crash.
-	left, err := w.removeNamespaces(ctx, owned, gone)
+	left, err := w.removeNamespaces(ctx, owned, gone, pruning)
 	if err == nil {
 		err = w.update(ctx, owned, func(c *content) {
 			if c.drop(gone...); len(c.Steps) == 0 {

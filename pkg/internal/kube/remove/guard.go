@@ -31,7 +31,9 @@ func (g Guard) reasonToKeep(ctx context.Context, obj *object.Object, going []*ob
 		return "", nil
 	}
 	var kinds []string
+	var others []string
 	var namespace string
+	var err error
 	switch object.KindOf(obj) {
 	case object.Claim:
 		if g.Pruning {
@@ -42,15 +44,14 @@ func (g Guard) reasonToKeep(ctx context.Context, obj *object.Object, going []*ob
 		kinds = []string{object.String(obj, "spec", "names", "kind") + "." + object.String(obj, "spec", "group")}
 	case object.Namespace:
 		namespace = obj.GetName()
-		kinds = []string{
-			object.Deployment, "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps", "ReplicationController",
-			"CronJob.batch", object.Job, object.Pod, object.Claim, object.Secret, "ConfigMap",
-		}
+		kinds, err = g.namespaceContents(ctx)
 	default:
 		return "", nil
 	}
 
-	others, err := g.others(ctx, kinds, namespace, going)
+	if err == nil {
+		others, err = g.others(ctx, kinds, namespace, going)
+	}
 	switch {
 	case apierrors.IsForbidden(err):
 		return "you may not see what it holds" + override, nil
@@ -63,6 +64,31 @@ func (g Guard) reasonToKeep(ctx context.Context, obj *object.Object, going []*ob
 	default:
 		return fmt.Sprintf("it holds %s and %d more%s", others[0], len(others)-1, override), nil
 	}
+}
+
+// namespaceContents returns the kinds that are worth keeping a namespace for: workloads, data, and custom resources.
+func (g Guard) namespaceContents(ctx context.Context) ([]string, error) {
+	kinds := []string{
+		object.Deployment, "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps", "ReplicationController",
+		"CronJob.batch", object.Job, object.Pod, object.Claim, object.Secret, "ConfigMap",
+	}
+	cluster := g.Waiter.Cluster
+	apis, err := cluster.APIs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Going by the CRDs leaves out aggregated APIs, whose objects are only views.
+	definitions, _ := apis.Named("customresourcedefinitions")
+	crds, err := cluster.Metadata.Resource(definitions.GroupVersionResource).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	for _, crd := range crds.Items {
+		if resource, served := apis.Named(crd.Name); served && resource.Namespaced {
+			kinds = append(kinds, resource.Kind+"."+resource.Group)
+		}
+	}
+	return kinds, nil
 }
 
 // others names the objects of some kinds that would be lost, and are not meant to go.
@@ -101,5 +127,6 @@ func (g Guard) others(ctx context.Context, kinds []string, namespace string, goi
 func (g Guard) disposable(kind string, obj metav1.Object) bool {
 	inEveryNamespace := kind == "ConfigMap" && slices.Contains([]string{"kube-root-ca.crt", "openshift-service-ca.crt", "istio-ca-root-cert"}, obj.GetName())
 	isToken := kind == object.Secret && obj.GetAnnotations()[corev1.ServiceAccountUIDKey] != ""
-	return inEveryNamespace || isToken || (g.Disposable != nil && g.Disposable(kind, obj))
+	isCopy := kind == object.CSV && obj.GetLabels()["olm.copiedFrom"] != ""
+	return inEveryNamespace || isToken || isCopy || (g.Disposable != nil && g.Disposable(kind, obj))
 }
