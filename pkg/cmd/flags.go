@@ -59,7 +59,8 @@ func bindValue(flags *pflag.FlagSet, pointer any, name, help string) {
 	case *[]string:
 		flags.StringSliceVar(pointer, name, *pointer, help)
 	case *map[string]string:
-		flags.StringToStringVar(pointer, name, *pointer, help)
+		flags.StringToStringVar(pointer, name, *pointer, help+", as `KEY=VALUE,...`")
+		flags.Lookup(name).DefValue = ""
 	default:
 		panic(fmt.Sprintf("--%s: no flag can hold a %T", name, pointer))
 	}

@@ -164,6 +164,7 @@ func verbGroup(name, short string, verbs ...*cobra.Command) *cobra.Command {
 		return fmt.Errorf("%s has no verb %q; it has %s", name, args[0], strings.Join(names, ", "))
 	}}
 	cmd.AddCommand(verbs...)
+	cmd.Example = verbs[0].Example
 	return cmd
 }
 

@@ -48,7 +48,9 @@ func (r *resolver) expand(text, path string) (Value, bool) {
 }
 
 func (r *resolver) check(path string, err error) bool {
-	if err != nil {
+	if located := (*yamlfile.LineError)(nil); errors.As(err, &located) {
+		r.errs = append(r.errs, err) // It lies in the variable's own declaration.
+	} else if err != nil {
 		r.errs = append(r.errs, r.origin.Errorf(path, "%w", err))
 	}
 	return err == nil

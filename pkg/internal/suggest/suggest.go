@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -18,11 +19,20 @@ func Closest(word string, candidates []string) string {
 		limit = 1
 	}
 	for _, candidate := range candidates {
-		if distance := levenshtein.ComputeDistance(word, plain.Replace(strings.ToLower(candidate))); distance <= limit {
+		if distance := slips(word, plain.Replace(strings.ToLower(candidate))); distance <= limit {
 			best, limit = candidate, distance-1
 		}
 	}
 	return best
+}
+
+// slips counts the typing mistakes between two words. Swapping two letters is one.
+func slips(a, b string) int {
+	distance := levenshtein.ComputeDistance(a, b)
+	if distance == 2 && slices.Equal(slices.Sorted(slices.Values([]rune(a))), slices.Sorted(slices.Values([]rune(b)))) {
+		return 1
+	}
+	return distance
 }
 
 // Hint returns `; did you mean "x"?` to end an error with, or "".
