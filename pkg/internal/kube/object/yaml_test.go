@@ -1,0 +1,43 @@
+package object
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestParseAndSort(t *testing.T) {
+	objects, err := Parse("f.yaml", []byte(`# nothing
+--- {apiVersion: example.com/v1, kind: Service, metadata: {name: custom}}
+--- # a list
+apiVersion: v1
+kind: List
+items:
+- {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}}
+- {apiVersion: v1, kind: Service, metadata: {name: web}}
+---
+---
+{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}}`))
+	require.NoError(t, err)
+	SortForInstall(objects)
+	var names []string
+	for _, ref := range RefsOf(objects) {
+		names = append(names, ref.String())
+	}
+	assert.Equal(t, []string{"namespace/shop", "service/web", "deployment.apps/web", "service.example.com/custom"}, names)
+}
+
+func TestParseNamesTheLine(t *testing.T) {
+	const first = "{apiVersion: v1, kind: Pod, metadata: {name: a}}\n---\n"
+	for second, want := range map[string]string{
+		"a: b\nc: d: e":             "f.yaml:4: mapping values are not allowed",
+		"just text":                 "f.yaml:3: this is not a Kubernetes object",
+		"apiVersion: v1":            "f.yaml:3: the object has no kind",
+		"kind: Pod":                 "f.yaml:3: the Pod has no valid apiVersion",
+		"apiVersion: v1\nkind: Pod": "f.yaml:3: the Pod has no metadata.name",
+	} {
+		_, err := Parse("f.yaml", []byte(first+second))
+		assert.ErrorContains(t, err, want)
+	}
+}
