@@ -1,0 +1,49 @@
+package bootstrap_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/bootstrap"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// Bring the cluster of $KUBECONFIG to a file's state.
+func ExampleApply() {
+	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
+	if err != nil {
+		panic(err)
+	}
+	file, err := spec.ReadFile("bootstrap.yaml")
+	if err != nil {
+		panic(err)
+	}
+	result, err := bootstrap.Apply(context.Background(), file, bootstrap.Options{
+		Config: config,
+		Vars:   map[string]any{"environment": "staging"},
+		Log:    os.Stderr,
+	})
+	for _, step := range result.Steps {
+		fmt.Println(step.Name, step.Action)
+	}
+	if err != nil {
+		panic(err)
+	}
+}
+
+// A file is checked before anything contacts a cluster.
+func Example_mistakes() {
+	_, err := spec.Read("bootstrap.yaml", strings.NewReader(`apiVersion: bootstrap/v1
+kind: Bootstrap
+name: platform
+steps:
+  - name: web
+    release: {chart: ./web, atomik: true}
+`))
+	fmt.Println(err)
+	// Output: bootstrap.yaml:6: unknown field "atomik"; did you mean "atomic"?
+}
