@@ -21,6 +21,7 @@ SCRIPTS = $(shell grep -rlE '^\#(!.*bash| shellcheck shell)' hack .ci)
 E2E = E2E_PLUGIN=$(CURDIR)/$(PLUGIN) go test ./test/e2e -count=1 -parallel=6
 KREW = KREW_NO_UPGRADE_CHECK=1 "$$(hack/tool krew)"
 KREW_TEMPLATE = go -C hack run ./packaging ../plugins.yaml krew-template
+GENERATED = go test ./pkg/cmd ./pkg/spec -count=1 -run='^TestGenerated'
 
 .PHONY: help build install dist image demo test test-unit test-e2e soak lint generate clean
 
@@ -64,9 +65,11 @@ lint: ## Run the linters, and check that generated files are current
 	cd hack && "$$(./tool golangci-lint)" run
 	"$$(hack/tool shellcheck)" $(SCRIPTS)
 	$(KREW_TEMPLATE) | diff .krew.yaml - || { echo 'run `make generate`' >&2; exit 1; }
+	$(GENERATED)
 
 generate: ## Rewrite the generated files
 	$(KREW_TEMPLATE) >.krew.yaml
+	GENERATE=true $(GENERATED)
 
 clean: ## Remove what was built
 	rm -rf bin dist
