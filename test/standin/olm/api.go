@@ -89,8 +89,9 @@ type definition struct {
 }
 
 type namedDeployment struct {
-	Name string                `json:"name"`
-	Spec appsv1.DeploymentSpec `json:"spec"`
+	Name  string                `json:"name"`
+	Label map[string]string     `json:"label,omitempty"`
+	Spec  appsv1.DeploymentSpec `json:"spec"`
 }
 
 type operatorGroup struct {

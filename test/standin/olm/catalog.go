@@ -59,7 +59,7 @@ func history(name, image string, modes []string, versions ...string) []csv {
 			v.Spec.InstallModes = append(v.Spec.InstallModes, installMode{mode, slices.Contains(modes, mode)})
 		}
 		v.Spec.Install.Strategy = "deployment"
-		v.Spec.Install.Spec.Deployments = []namedDeployment{{name + "-operator", idleOperator(name, image, version)}}
+		v.Spec.Install.Spec.Deployments = []namedDeployment{{Name: name + "-operator", Spec: idleOperator(name, image, version)}}
 		all, previous = append(all, v), v.Name
 	}
 	return all

@@ -37,7 +37,8 @@ func (c client) syncCSV(v csv, all []csv) error {
 	if v.DeletionTimestamp != nil {
 		return c.finalize(v)
 	}
-	if !slices.Contains(v.Finalizers, cleanupFinalizer) || strings.HasPrefix(v.Spec.Version, "v") {
+	asApplied := slices.ContainsFunc(v.Spec.Install.Spec.Deployments, func(d namedDeployment) bool { return d.Label == nil })
+	if asApplied || !slices.Contains(v.Finalizers, cleanupFinalizer) || strings.HasPrefix(v.Spec.Version, "v") {
 		return c.rewrite(v)
 	}
 	if i := slices.IndexFunc(all, func(o csv) bool { return o.Namespace == v.Namespace && o.Spec.Replaces == v.Name }); i >= 0 {
