@@ -12,8 +12,8 @@ package settings
 import (
 	"fmt"
 	"reflect"
-	"regexp"
 	"strings"
+	"unicode"
 
 	"sigs.k8s.io/yaml"
 )
@@ -61,8 +61,15 @@ func Of(structType reflect.Type) []Setting {
 
 // Kebab turns a camel-case key into a flag's name: tlsCACert into tls-ca-cert.
 func Kebab(key string) string {
-	boundary := regexp.MustCompile(`([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z])`)
-	return strings.ToLower(boundary.ReplaceAllString(key, "$1$3-$2$4"))
+	isUpper := func(i int) bool { return i >= len(key) || unicode.IsUpper(rune(key[i])) }
+	var name strings.Builder
+	for i, letter := range key {
+		if i > 0 && isUpper(i) && (!isUpper(i-1) || !isUpper(i+1)) {
+			name.WriteByte('-')
+		}
+		name.WriteRune(unicode.ToLower(letter))
+	}
+	return name.String()
 }
 
 // SetDefaults gives each unset field of the struct that target points to its declared default.
