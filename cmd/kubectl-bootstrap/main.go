@@ -1,4 +1,4 @@
-// Command kubectl-bootstrap takes a cluster from empty to ready, as a plugin of kubectl or Helm.
+// Command kubectl-bootstrap takes a cluster from empty to ready.
 package main
 
 import (

@@ -79,6 +79,12 @@ func TestReadInEveryEncoding(t *testing.T) {
 	}
 }
 
+func TestReadJSONEscapes(t *testing.T) {
+	file, err := read(`{"apiVersion": "bootstrap\/v1", "kind": "Bootstrap", "name": "a", "vars": {"v": {"default": "\ud83d\ude00 \\/"}}}`)
+	require.NoError(t, err)
+	assert.Equal(t, "\U0001F600 \\/", file.Vars["v"].Default)
+}
+
 func TestReadReportsEveryMistakeAtOnce(t *testing.T) {
 	_, err := read(head + `steps:
   - name: a

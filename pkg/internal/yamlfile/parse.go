@@ -4,9 +4,11 @@ package yamlfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -27,6 +29,9 @@ func parse(name string, text []byte) (*yaml.Node, error) {
 	if len(text) > MaxSize {
 		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, MaxSize>>20)
 	}
+	if json.Valid(text) {
+		text = withoutJSONEscapes(text)
+	}
 	var found *yaml.Node
 	for stream := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
@@ -34,7 +39,7 @@ func parse(name string, text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return found, nil
 		case err != nil:
-			return nil, object.AtLine(name, 1, err)
+			return nil, object.AtLine(name, 1, text, err)
 		case len(document.Content) == 0 || isNull(document.Content[0]):
 		case found != nil:
 			return nil, fmt.Errorf("%s:%d: a second YAML document begins here, and the file can have only one", name, document.Line)
@@ -42,6 +47,17 @@ func parse(name string, text []byte) (*yaml.Node, error) {
 			found = document.Content[0]
 		}
 	}
+}
+
+// withoutJSONEscapes spells out the two escapes of JSON that the YAML parser lacks: \/ and surrogate pairs.
+func withoutJSONEscapes(text []byte) []byte {
+	return regexp.MustCompile(`\\\\|\\/|\\u[dD][89abAB]..\\u....`).ReplaceAllFunc(text, func(escape []byte) []byte {
+		var character string
+		if json.Unmarshal(slices.Concat([]byte(`"`), escape, []byte(`"`)), &character) != nil || character == `\` {
+			return escape
+		}
+		return []byte(character)
+	})
 }
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }

@@ -2,8 +2,10 @@ package object
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"strconv"
 	"strings"
@@ -21,14 +23,18 @@ func Parse(source string, text []byte) ([]*Object, error) {
 	flush := func() error {
 		found, err := ParseDocument(document)
 		if err != nil {
-			return AtLine(source, start, err)
+			return AtLine(source, start, document, err)
 		}
 		objects, document, start = append(objects, found...), nil, line+1
 		return nil
 	}
 	for row := range bytes.Lines(text) {
 		line++
-		if rest, separates := bytes.CutPrefix(row, []byte("---")); !separates {
+		rest, separates := bytes.CutPrefix(row, []byte("---"))
+		if string(bytes.TrimRight(row, " \r\n")) == "..." {
+			rest, separates = nil, true
+		}
+		if !separates {
 			document = append(document, row...)
 		} else if err := flush(); err != nil {
 			return nil, err
@@ -43,21 +49,61 @@ func Parse(source string, text []byte) ([]*Object, error) {
 }
 
 // AtLine rewrites the error of a YAML document that begins at line start as "source:line: cause".
-func AtLine(source string, start int, err error) error {
-	message := err.Error()
+func AtLine(source string, start int, document []byte, err error) error {
+	message, offset := err.Error(), 1
 	if match := regexp.MustCompile(`(?s)yaml: (?:unmarshal errors:\s+)?line (\d+): (.*)`).FindStringSubmatch(message); match != nil {
-		offset, _ := strconv.Atoi(match[1])
-		start, message = start+offset-1, match[2]
+		offset, _ = strconv.Atoi(match[1])
+		message = match[2]
 	}
-	return fmt.Errorf("%s:%d: %s", source, start, strings.TrimPrefix(message, "error converting YAML to JSON: "))
+	message = strings.TrimPrefix(strings.TrimPrefix(message, "error converting YAML to JSON: "), "yaml: ")
+	// The parser notices these up to a line late, and they cannot be seen.
+	lines := strings.Split(string(document), "\n")
+	switch near := "\n" + strings.Join(lines[min(max(offset-2, 0), len(lines)):min(offset, len(lines))], "\n"); {
+	case regexp.MustCompile(`\n *\t`).MatchString(near):
+		message += "; YAML is indented with spaces, and there is a tab here"
+	case strings.Contains(near, "\u00a0"):
+		message += "; there is a no-break space here, as in text copied from a web page"
+	case strings.Contains(near, "\n```"):
+		message += "; remove the Markdown fence"
+	}
+	return fmt.Errorf("%s:%d: %s", source, start+offset-1, message)
 }
 
 // ParseDocument is Parse for one document, with errors that name no place.
 func ParseDocument(document []byte) ([]*Object, error) {
-	data, err := yaml.YAMLToJSON(document)
-	if err != nil {
-		return nil, err
+	values, isJSON := splitJSON(document)
+	if !isJSON {
+		data, err := yaml.YAMLToJSON(document)
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, data)
 	}
+	var objects []*Object
+	for _, data := range values {
+		found, err := parseJSON(data)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
+// splitJSON returns the values of a JSON stream, such as jq prints. A YAML parser would stop after the first.
+func splitJSON(document []byte) (values []json.RawMessage, isJSON bool) {
+	for stream := json.NewDecoder(bytes.NewReader(document)); ; {
+		var value json.RawMessage
+		if err := stream.Decode(&value); errors.Is(err, io.EOF) {
+			return values, true
+		} else if err != nil {
+			return nil, false
+		}
+		values = append(values, value)
+	}
+}
+
+func parseJSON(data []byte) ([]*Object, error) {
 	var content map[string]any
 	if err := utiljson.Unmarshal(data, &content); err != nil {
 		return nil, errors.New("this is not a Kubernetes object, which is a map with apiVersion, kind and metadata")

@@ -1,10 +1,13 @@
 package object
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
 )
 
 func TestParseAndSort(t *testing.T) {
@@ -28,10 +31,23 @@ items:
 	assert.Equal(t, []string{"namespace/shop", "service/web", "deployment.apps/web", "service.example.com/custom"}, names)
 }
 
+func TestParseMissesNoDocument(t *testing.T) {
+	const pod = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}}`
+	for _, between := range []string{"\n", "", "\n...\n", "\n...\n---\n", "\r\n---\r\n", "\r---\r"} {
+		text, err := textfile.Read("f", strings.NewReader(pod+between+pod))
+		require.NoError(t, err)
+		objects, err := Parse("f", text)
+		require.NoError(t, err)
+		assert.Len(t, objects, 2, "%q", between)
+	}
+}
+
 func TestParseNamesTheLine(t *testing.T) {
 	const first = "{apiVersion: v1, kind: Pod, metadata: {name: a}}\n---\n"
 	for second, want := range map[string]string{
 		"a: b\nc: d: e":             "f.yaml:4: mapping values are not allowed",
+		"a:\n\tb: c":                "f.yaml:4: found character that cannot start any token; YAML is indented with spaces",
+		"a:\u00a0b\nc: d":           "no-break space",
 		"just text":                 "f.yaml:3: this is not a Kubernetes object",
 		"apiVersion: v1":            "f.yaml:3: the object has no kind",
 		"kind: Pod":                 "f.yaml:3: the Pod has no valid apiVersion",

@@ -36,7 +36,7 @@ func readFile(ctx context.Context, name string, read Reader) (map[string]any, er
 	if err := yaml.Unmarshal(text, &values); errors.As(err, &notAMap) {
 		return nil, fmt.Errorf("%s:1: values must be a map of keys, and this is a YAML %s", name, notAMap.Value)
 	} else if err != nil {
-		return nil, object.AtLine(name, 1, err)
+		return nil, object.AtLine(name, 1, text, err)
 	}
 	warnOfChangedNumbers(ctx, name, text)
 	return values, nil
