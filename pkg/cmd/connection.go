@@ -64,7 +64,7 @@ func (c *connection) configure() (*kube.Cluster, error) {
 	}
 	config, err := c.flags.ToRESTConfig()
 	// With nothing configured, client-go falls back on a port of this machine.
-	if clientcmd.IsEmptyConfig(err) || (err == nil && name == "" && *c.flags.APIServer == "" && config.Host == clientcmd.ClusterDefaults.Server) { //nolint:staticcheck // Deprecated, but still what it falls back on.
+	if clientcmd.IsEmptyConfig(err) || (err == nil && name == "" && *c.flags.APIServer == "" && config.Host == clientcmd.ClusterDefaults.Server) {
 		return nil, errors.New("no cluster is configured: set KUBECONFIG, or use --kubeconfig or --context")
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)

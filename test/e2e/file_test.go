@@ -42,10 +42,10 @@ func (f fileLab) run(verb string, flags ...string) *lab.Command {
 	return f.Bootstrap(append([]string{verb, "-f", "setup/bootstrap.yaml"}, flags...)...)
 }
 
-// actions runs a command that must end with a code, and returns its steps as "name=action".
-func (f fileLab) actions(code int, verb string, flags ...string) string {
+// applied applies the file, and returns its steps as "name=action".
+func (f fileLab) applied(flags ...string) string {
 	f.t.Helper()
-	return actionsIn(f.t, f.run(verb, append(flags, "-ojson")...).Exits(code))
+	return actionsIn(f.t, f.run("apply", append(flags, "-ojson")...).OK())
 }
 
 func (f fileLab) valuesOf(release string) string {
@@ -95,7 +95,7 @@ steps:
 	assert.Contains(t, plan.Stdout, "manifests/strict installed (server dry run): some values are known after apis")
 	assert.Contains(t, f.run("apply", "--dry-run=client").Kubeconfig("/nonexistent").OK().Stdout, "kind: Service")
 
-	assert.Equal(t, "apis=installed app=installed strict=installed", f.actions(0, "apply"))
+	assert.Equal(t, "apis=installed app=installed strict=installed", f.applied())
 	assert.Equal(t, f.Get("{.spec.clusterIP}", "service/web"), f.Get("{.metadata.labels.ip}", "configmap/strict"))
 	f.run("plan", "--detailed-exitcode").OK()
 	f.run("apply").Kubeconfig(proxy.Kubeconfig).OK()
@@ -104,7 +104,7 @@ steps:
 
 	f.Kubectl("label", "configmap/strict", "ip=edited", "--overwrite").OK()
 	assert.Contains(t, f.run("status", "--detailed-exitcode").Exits(2).Stderr, "configmap/strict has been changed")
-	assert.Equal(t, "apis=skipped app=unchanged strict=repaired", f.actions(0, "apply", "--skip=apis"))
+	assert.Equal(t, "apis=skipped app=unchanged strict=repaired", f.applied("--skip=apis"))
 
 	assert.Contains(t, f.run("destroy", "--dry-run").OK().Stdout, "namespace/"+f.Namespace+"-new deleted")
 	f.run("destroy", "--yes").OK()
@@ -124,7 +124,7 @@ steps:
 - {name: after-broken, dependsOn: [broken], release: {chart: ./chart}}
 - {name: last, dependsOn: [after-broken], release: {chart: ./chart}}`)
 	assert.Equal(t, "slow=skipped quick=installed after-quick=installed off=skipped broken=skipped after-broken=skipped last=skipped",
-		f.actions(0, "apply", "--only=after-quick", "--concurrency=1"))
+		f.applied("--only=after-quick", "--concurrency=1"))
 	f.run("destroy", "--yes").OK()
 
 	result := f.run("apply", "--fail-fast=1ms", "-ojson").Fails("Unschedulable", "last (it needs broken, which failed)", "failed     broken")
@@ -200,7 +200,7 @@ func TestFileManifests(t *testing.T) {
 	assert.Equal(t, `{"a":"1"}`, f.Get("{.data}", "configmap/settings"))
 
 	f.write("\nsteps: [{name: renamed, manifests: {paths: [one.yaml]}}, {name: also-renamed, manifests: {objects: [" + emptyMap("moving") + "]}}]")
-	assert.Equal(t, "renamed=unchanged also-renamed=unchanged", f.actions(0, "apply"))
+	assert.Equal(t, "renamed=unchanged also-renamed=unchanged", f.applied())
 	assert.Equal(t, uids, f.Get("{.items[*].metadata.uid}", "configmap/moving", "configmap/settings"))
 
 	f.write("\nsteps: [{name: renamed, manifests: {paths: [one.yaml]}}, {name: other, manifests: {paths: [one.yaml]}}]")
@@ -223,7 +223,7 @@ steps:
 	f.run("apply").OK()
 	f.Kubectl("patch", "configmap/loose", "-p", `{"data": {"values": "mine"}}`).OK()
 	f.write(steps("second"))
-	assert.Equal(t, "once=unchanged loose=repaired hasty=unchanged", f.actions(0, "apply"))
+	assert.Equal(t, "once=unchanged loose=repaired hasty=unchanged", f.applied())
 	assert.JSONEq(t, `{"v": "first"}`, f.valuesOf("once"))
 	assert.Equal(t, "mine", f.valuesOf("loose"))
 	assert.Equal(t, "second", f.Get("{.metadata.labels.tier}", "namespace", f.Namespace))
@@ -248,7 +248,7 @@ steps:
 	assertRefused(t, f.Env, f.run("apply", "--prune", "--yes", "--only=renamed"), "--prune needs the whole file")
 	assertRefused(t, f.Env, f.run("apply", "--prune"), "configmap/leaves", "--yes")
 	assertRefused(t, f.Env, f.run("apply", "--forget=renamed"), "still in the file")
-	assert.Equal(t, "renamed=unchanged guarded=skipped base=skipped leaves=removed", f.actions(0, "apply", "--prune", "--yes", "--forget=forgotten"))
+	assert.Equal(t, "renamed=unchanged guarded=skipped base=skipped leaves=removed", f.applied("--prune", "--yes", "--forget=forgotten"))
 	assert.Equal(t, "base\nfixed\nforgotten\nguarded\n", f.Helm3("list", "--short").OK().Stdout)
 
 	f.WriteFile("other.yaml", "{apiVersion: bootstrap/v1, kind: Bootstrap, name: other, namespace: "+f.Namespace+", steps: [{name: fixed, release: {chart: setup/chart}}]}")

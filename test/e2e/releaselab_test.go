@@ -73,18 +73,17 @@ func (r releaseLab) assertNothingToDo(flags ...string) {
 	assert.Empty(r.t, proxy.Writes())
 }
 
-func (r releaseLab) assertRefused(flags []string, texts ...string) lab.Result {
+func (r releaseLab) assertRefused(flags []string, texts ...string) {
 	r.t.Helper()
-	return assertRefused(r.t, r.Env, r.install(flags...), texts...)
+	assertRefused(r.t, r.Env, r.install(flags...), texts...)
 }
 
 // assertRefused checks that a command fails with each of the texts, and writes nothing.
-func assertRefused(t *testing.T, e *lab.Env, command *lab.Command, texts ...string) lab.Result {
+func assertRefused(t *testing.T, e *lab.Env, command *lab.Command, texts ...string) {
 	t.Helper()
 	proxy := e.Proxy(nil)
-	result := command.Kubeconfig(proxy.Kubeconfig).Fails(texts...)
+	command.Kubeconfig(proxy.Kubeconfig).Fails(texts...)
 	assert.Empty(t, proxy.Writes())
-	return result
 }
 
 func isPresent(e *lab.Env, args ...string) bool {

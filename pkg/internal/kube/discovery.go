@@ -28,7 +28,7 @@ func (c *Cluster) APIs(ctx context.Context) (*APIs, error) {
 	if c.apis != nil {
 		return c.apis, nil
 	}
-	groups, lists, err := c.Typed.DiscoveryClient.ServerGroupsAndResourcesWithContext(ctx)
+	groups, lists, err := c.Typed.ServerGroupsAndResourcesWithContext(ctx)
 	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && (!partial || ctx.Err() != nil) {
 		return nil, fmt.Errorf("discovering the cluster's APIs: %w", err)

@@ -58,7 +58,7 @@ func (c *Cluster) fetchVersion(ctx context.Context) error {
 	// The clock starts with the first connection, which follows any login.
 	startClock := sync.OnceFunc(func() { giveUp.Reset(firstContact) })
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(string) { startClock() }})
-	found, err := c.Typed.DiscoveryClient.ServerVersionWithContext(ctx)
+	found, err := c.Typed.ServerVersionWithContext(ctx)
 	if err == nil {
 		c.Version = *found
 	}

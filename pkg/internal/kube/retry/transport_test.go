@@ -18,37 +18,42 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// answer is an error, or else a reply.
+type answer struct {
+	err              error
+	code             int
+	body, retryAfter string
+	// age, if set, makes the body an object that was created that long ago.
+	age time.Duration
+}
+
+func status(code int, message string) answer {
+	return answer{code: code, body: fmt.Sprintf(`{"message": %q}`, message)}
+}
+
+func failure(err error) answer { return answer{err: err} }
+
 // script answers each attempt in turn, and every further one as the last.
 type script struct {
-	answers  []func() (*http.Response, error)
+	answers  []answer
 	attempts int
 }
 
 func (s *script) RoundTrip(*http.Request) (*http.Response, error) {
 	s.attempts++
-	return s.answers[min(s.attempts, len(s.answers))-1]()
-}
-
-func reply(code int, body string, header ...string) func() (*http.Response, error) {
-	return func() (*http.Response, error) {
-		resp := &http.Response{StatusCode: code, Header: http.Header{"Date": {time.Now().UTC().Format(http.TimeFormat)}}, Body: io.NopCloser(strings.NewReader(body))}
-		if len(header) == 2 {
-			resp.Header.Set(header[0], header[1])
-		}
-		return resp, nil
+	next := s.answers[min(s.attempts, len(s.answers))-1]
+	if next.err != nil {
+		return nil, next.err
 	}
-}
-
-func status(code int, message string) func() (*http.Response, error) {
-	return reply(code, fmt.Sprintf(`{"message": %q}`, message))
-}
-
-func failure(err error) func() (*http.Response, error) {
-	return func() (*http.Response, error) { return nil, err }
+	if next.age != 0 {
+		next.body = fmt.Sprintf(`{"metadata": {"creationTimestamp": %q}}`, time.Now().Add(-next.age).Format(time.RFC3339Nano))
+	}
+	header := http.Header{"Date": {time.Now().UTC().Format(http.TimeFormat)}, "Retry-After": {next.retryAfter}}
+	return &http.Response{StatusCode: next.code, Header: header, Body: io.NopCloser(strings.NewReader(next.body))}, nil
 }
 
 // send runs on a fake clock. It returns the final status, which is 0 for an error.
-func send(t *testing.T, method, path, body string, answers ...func() (*http.Response, error)) (code, attempts int, took time.Duration) {
+func send(t *testing.T, method, path, body string, answers ...answer) (code, attempts int, took time.Duration) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -66,7 +71,7 @@ func TestWhichFailuresAreRetried(t *testing.T) {
 	const pods = "/api/v1/pods"
 	for name, c := range map[string]struct {
 		path   string
-		answer func() (*http.Response, error)
+		answer answer
 		want   int
 	}{
 		"refused":            {pods, failure(&net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}), untilTimeout},
@@ -94,21 +99,16 @@ func TestWhichFailuresAreRetried(t *testing.T) {
 }
 
 func TestRetryAfterIsHonoured(t *testing.T) {
-	code, _, took := send(t, http.MethodGet, "/api/v1/pods", "", reply(429, "", "Retry-After", "7"), reply(200, ""))
+	code, _, took := send(t, http.MethodGet, "/api/v1/pods", "", answer{code: 429, retryAfter: "7"}, answer{code: 200})
 	assert.Equal(t, 200, code)
 	assert.Equal(t, 7*time.Second, took)
 }
 
 func TestCreateWhoseReplyWasLost(t *testing.T) {
 	const named, generated = `{"metadata": {"name": "a"}}`, `{"metadata": {"generateName": "a-"}}`
-	createdAgo := func(age time.Duration) func() (*http.Response, error) {
-		return func() (*http.Response, error) {
-			return reply(200, fmt.Sprintf(`{"metadata": {"creationTimestamp": %q}}`, time.Now().Add(-age).Format(time.RFC3339)))()
-		}
-	}
-	code, _, _ := send(t, http.MethodPost, "/api/v1/pods", named, failure(io.EOF), status(409, "exists"), createdAgo(0))
+	code, _, _ := send(t, http.MethodPost, "/api/v1/pods", named, failure(io.EOF), status(409, "exists"), answer{code: 200, age: time.Millisecond})
 	assert.Equal(t, http.StatusCreated, code)
-	code, _, _ = send(t, http.MethodPost, "/api/v1/pods", named, failure(io.EOF), status(409, "exists"), createdAgo(time.Hour))
+	code, _, _ = send(t, http.MethodPost, "/api/v1/pods", named, failure(io.EOF), status(409, "exists"), answer{code: 200, age: time.Hour})
 	assert.Equal(t, http.StatusConflict, code, "that object is someone else's")
 	_, attempts, _ := send(t, http.MethodPost, "/api/v1/pods", generated, failure(io.EOF))
 	assert.Equal(t, 1, attempts, "a second attempt could make a second object")

@@ -142,7 +142,7 @@ func (r *Release) assemble(record *helm.Release, files map[string]string) error 
 	for _, document := range manifests {
 		fmt.Fprintf(&manifest, "---\n# Source: %s\n%s\n", document.Name, document.Content)
 	}
-	record.Hooks, record.Manifest = append(hooks, crdHooks(files)...), manifest.String()
+	record.Hooks, record.Manifest = slices.Concat(hooks, crdHooks(files)), manifest.String()
 	return nil
 }
 
