@@ -79,8 +79,6 @@ func (a *app) releaseUninstallCommand() *cobra.Command {
 		Args:    takes("NAME"),
 	}
 	c := a.releaseStep()
-	// What Helm once accepted in a delete hook must not block the removal.
-	c.step.Release.DisableOpenAPIValidation = true
 	bindSettings(cmd.Flags(), c.step.Release, "disableWebhooks")
 	c.addUnlock(cmd.Flags(), unlockHelp)
 	return c.asUninstall(cmd)

@@ -277,3 +277,24 @@ func TestReleaseShowsNoSensitiveValue(t *testing.T) {
 		assert.NotContains(t, everything, base64.StdEncoding.EncodeToString([]byte(secret)))
 	}
 }
+
+func TestReleaseLearnsThatAValueIsSensitive(t *testing.T) {
+	r := newReleaseLab(t, settingsMap(greetingLine))
+	r.converge("--set=greeting=canary")
+	assert.Equal(t, report.Unchanged, r.converge("--set-sensitive=greeting=canary").Action)
+	assert.NotContains(t, r.status("-oyaml").OK().Stdout, "canary")
+	r.assertNothingToDo("--set-sensitive=greeting=canary")
+}
+
+func TestReleaseLeavesAnotherReleasesCRD(t *testing.T) {
+	r := newReleaseLab(t)
+	crd, group := newWidgetCRD(t, r.Env, "size", "colour")
+	r.templates(crd, widgetObject(group, "one", "colour: red"))
+	r.Bootstrap("release", "owner", "./chart").OK()
+	older, _ := newWidgetCRD(t, r.Env, "size")
+	r.WriteFile("chart/crds/widget.yaml", older)
+	r.templates(emptyMap("only"))
+	assert.Contains(t, r.install().OK().Stderr, "owned by the release owner")
+	assert.Contains(t, r.Get("{.spec}", "crd/widgets."+group), "colour")
+	r.assertNothingToDo()
+}

@@ -71,6 +71,8 @@ func (r *Release) runHook(ctx context.Context, env *engine.Env, hook *helm.Hook)
 		return nil, err
 	}
 	writer := r.writer(env)
+	// What was once accepted in a delete hook must not block the removal.
+	writer.DropUnknownFields = writer.DropUnknownFields || isDeleteHook(hook)
 	edits, err := writer.Edits(ctx, objects, apply.Merge)
 	if err != nil {
 		return nil, err
@@ -107,6 +109,10 @@ func (r *Release) runHook(ctx context.Context, env *engine.Env, hook *helm.Hook)
 	return made, env.Waiter.Until(ctx, goals...)
 }
 
+func isDeleteHook(hook *helm.Hook) bool {
+	return slices.Contains(hook.Events, helm.HookPreDelete) || slices.Contains(hook.Events, helm.HookPostDelete)
+}
+
 func (r *Release) hookObjects(ctx context.Context, env *engine.Env, hook *helm.Hook) ([]*object.Object, error) {
 	objects, err := object.Parse(hook.Path, []byte(hook.Manifest))
 	if err != nil {
@@ -119,8 +125,7 @@ func (r *Release) hookObjects(ctx context.Context, env *engine.Env, hook *helm.H
 	var usable []*object.Object
 	for _, obj := range objects {
 		// The delete hooks of an old revision must not block its removal.
-		isDeleteHook := slices.Contains(hook.Events, helm.HookPreDelete) || slices.Contains(hook.Events, helm.HookPostDelete)
-		if isDeleteHook && !moveToServedAPI(obj, apis) {
+		if isDeleteHook(hook) && !moveToServedAPI(obj, apis) {
 			progress.Warn(ctx, "leaving out the hook %s, whose kind the cluster no longer serves", object.RefOf(obj))
 			continue
 		}

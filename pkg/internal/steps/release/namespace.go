@@ -3,11 +3,13 @@ package release
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 )
 
 // missingNamespace returns the namespace to create, or nil.
@@ -59,6 +61,14 @@ func (r *Release) prerequisites(ctx context.Context, env *engine.Env, crds []*ob
 		apis.Place(crd, r.spec.Namespace)
 	}
 	crdEdits, err := writer.Edits(ctx, crds, apply.ServerSide)
+	// Charts often carry an old copy of another's CRD, whose schema would prune that one's data.
+	crdEdits = slices.DeleteFunc(crdEdits, func(edit *apply.Edit) bool {
+		if edit.Live == nil || r.spec.TakeOwnership || !r.isAnothers(edit.Live) {
+			return false
+		}
+		progress.Warn(ctx, "leaving %s as it is: it is %s", object.RefOf(edit.Live), describeOwner(edit.Live))
+		return true
+	})
 	for _, edit := range crdEdits {
 		edit.Thorough = newChart
 	}

@@ -30,13 +30,19 @@ func markOwned(obj *object.Object, record *helm.Release) {
 // a revision that worked has it: Helm 2 set none, and people remove them.
 func (r *Release) owns(env *engine.Env, h *history, live *object.Object) bool {
 	annotations := live.GetAnnotations()
-	if name, marked := annotations[nameAnnotation]; marked {
-		return name == r.spec.Name && annotations[namespaceAnnotation] == r.spec.Namespace
+	if _, marked := annotations[nameAnnotation]; marked {
+		return !r.isAnothers(live)
 	}
 	return annotations[engine.CreatedBy] == env.Owner || slices.ContainsFunc(h.lineage, func(found *revision) bool {
 		worked := found.status() == helm.StatusDeployed || found.status() == helm.StatusSuperseded || (found.status() == helm.StatusUninstalling && found.stamp == nil)
 		return worked && slices.Contains(object.RefsOf(found.objects), object.RefOf(live))
 	})
+}
+
+// isAnothers reports whether a live object has the marks of another release.
+func (r *Release) isAnothers(live *object.Object) bool {
+	name, marked := live.GetAnnotations()[nameAnnotation]
+	return marked && (name != r.spec.Name || live.GetAnnotations()[namespaceAnnotation] != r.spec.Namespace)
 }
 
 // foreign returns the edits that would take over someone else's object.

@@ -59,9 +59,19 @@ func (r *Release) planRepair(ctx context.Context, env *engine.Env, h *history, c
 	} else {
 		plan.Ready = env.Waiter.AllReady(ctx, r.awaited(apply.Results(edits)))
 	}
+	// A value that is now declared sensitive changes no object, but status must learn of it.
+	restamp := deployed.stamp != nil && slices.ContainsFunc(r.given.Sensitive, func(path string) bool { return !slices.Contains(deployed.stamp.Sensitive, path) })
+	if restamp {
+		plan.Lock = r.lock()
+	}
 	plan.Execute = func(ctx context.Context) (report.Outputs, error) {
 		var err error
-		if plan.Lock != nil {
+		if restamp {
+			deployed.stamp.Sensitive = h.sensitive
+			deployed.seal()
+			err = h.store.mark(ctx, deployed.record, deployed.status(), "")
+		}
+		if err == nil && len(plan.Changes) > 0 {
 			if err = r.applyPrerequisites(ctx, env, first); err == nil {
 				err = writer.Apply(ctx, edits)
 			}
