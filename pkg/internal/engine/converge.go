@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
@@ -115,10 +116,20 @@ func (r *run) createNamespace(ctx context.Context, namespace *object.Object) err
 		return nil
 	}
 	err := r.env.Writer().Apply(ctx, []*apply.Edit{{Desired: namespace, Method: apply.Merge}})
-	if apierrors.IsAlreadyExists(err) {
+	if !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	// Another step was quicker, and stays its creator. It still needs this step's labels and annotations.
+	marks := namespace.DeepCopy()
+	unstructured.RemoveNestedField(marks.Object, "metadata", "annotations", CreatedBy)
+	if len(marks.GetLabels())+len(marks.GetAnnotations()) == 0 {
 		return nil
 	}
-	return err
+	edits, err := r.env.Writer().Edits(ctx, []*object.Object{marks}, apply.Merge)
+	if err != nil {
+		return err
+	}
+	return r.env.Writer().Apply(ctx, edits)
 }
 
 func (r *run) load(ctx context.Context) error {
@@ -145,5 +156,12 @@ func (r *run) leftAlone(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	r.adopt(&Plan{State: status.State, Action: report.Unchanged, Ready: r.env.Waiter.AllReady(ctx, status.Objects), Outputs: status.Outputs})
+	// The run that installed it may have ended before it was ready, and its dependents are next.
+	if !r.result.Ready && r.env.Wait && !r.env.DryRun {
+		if err := r.env.Waiter.Ready(ctx, status.Objects); err != nil {
+			return true, err
+		}
+		r.result.Ready = true
+	}
 	return true, r.awaitConditions(ctx)
 }
