@@ -4,7 +4,10 @@ package staged
 
 import (
 	"context"
+	"path"
 	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
@@ -87,7 +90,9 @@ func (in *installation) observe(ctx context.Context) (err error) {
 		entry := entryFor(edit.Desired)
 		in.wanted.Entries = append(in.wanted.Entries, entry)
 		// An object that the plugin has never applied has no fields of ours to lose.
-		edit.Thorough = in.Inventory.Owns(entry.Ref) && !slices.Contains(in.Inventory.Entries, entry)
+		// A run that did not finish may have written others than the digest says.
+		ours := in.Inventory.Owns(entry.Ref) || wasApplied(edit.Live, in.writer.Manager)
+		edit.Thorough = ours && (in.Inventory.Pending || !slices.Contains(in.Inventory.Entries, entry))
 		if in.Leftovers != nil && edit.Live != nil {
 			edit.Previous = in.Leftovers(edit.Live, edit.Desired)
 		}
@@ -95,6 +100,7 @@ func (in *installation) observe(ctx context.Context) (err error) {
 			in.wanted.applied = append(in.wanted.applied, edit.Desired)
 		}
 	}
+	in.concealOldValues()
 	// A finished Job that has been cleaned up is not run again, unless it has changed.
 	in.edits = slices.DeleteFunc(in.edits, func(edit *apply.Edit) bool {
 		return edit.Live == nil && object.RunsOnce(edit.Desired) && slices.Contains(in.Inventory.Entries, entryFor(edit.Desired))
@@ -114,6 +120,25 @@ func (in *installation) observe(ctx context.Context) (err error) {
 	guard.Pruning = true
 	in.pruning, err = guard.Plan(ctx, stale)
 	return err
+}
+
+func wasApplied(live *object.Object, manager string) bool {
+	return live != nil && slices.ContainsFunc(live.GetManagedFields(), func(fields metav1.ManagedFieldsEntry) bool { return fields.Manager == manager })
+}
+
+// concealOldValues masks what a sensitive value replaces, or has left behind: only the cluster still knows those.
+func (in *installation) concealOldValues() {
+	in.wanted.Sensitive = map[string][]string{}
+	for _, edit := range in.edits {
+		if object.KindOf(edit.Desired) == object.Secret {
+			continue
+		}
+		name := path.Join(edit.Desired.GetNamespace(), object.RefOf(edit.Desired).String())
+		if fields := in.env.Secrets.Fields(edit.Desired); len(fields) > 0 {
+			in.wanted.Sensitive[name] = fields
+		}
+		in.env.Secrets.AddReplaced(edit.Live, edit.Desired, slices.Concat(in.Inventory.Sensitive[name], in.wanted.Sensitive[name]))
+	}
 }
 
 func (in *installation) state(changes bool) (report.State, report.Action) {
@@ -153,6 +178,12 @@ func (in *installation) execute(ctx context.Context) (report.Outputs, error) {
 	}
 	// Entries keep their old digest until the new objects have been written.
 	widened := &Inventory{Version: in.Inventory.Version, Pending: true, Entries: slices.Clone(in.Inventory.Entries), applied: in.wanted.applied}
+	widened.Sensitive = map[string][]string{}
+	for _, inventory := range []*Inventory{in.Inventory, in.wanted} {
+		for name, fields := range inventory.Sensitive {
+			widened.Sensitive[name] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(widened.Sensitive[name], fields))))
+		}
+	}
 	for _, entry := range in.wanted.Entries {
 		if !widened.Owns(entry.Ref) {
 			widened.Entries = append(widened.Entries, Entry{Ref: entry.Ref})
@@ -165,8 +196,8 @@ func (in *installation) execute(ctx context.Context) (report.Outputs, error) {
 		return nil, err
 	}
 	// What is being replaced stays until its replacement works.
-	if len(in.dropped) > 0 {
-		widened.Version, widened.Entries = in.Version, slices.Concat(in.wanted.Entries, in.dropped)
+	if done := in.doneOnceWritten(); len(in.dropped) > 0 || !slices.Equal(done, in.wanted.Entries) {
+		widened.Version, widened.Entries = in.Version, slices.Concat(done, in.dropped)
 		if err := widened.write(ctx, in.env.Cluster, in.Key); err != nil {
 			return nil, err
 		}
@@ -182,6 +213,18 @@ func (in *installation) execute(ctx context.Context) (report.Outputs, error) {
 		return nil, err
 	}
 	return in.Outputs, in.await(ctx)
+}
+
+// doneOnceWritten returns the wanted entries, less the digest of each new Job that is waited for.
+// So one that failed, and has been deleted since, does not pass for finished.
+func (in *installation) doneOnceWritten() []Entry {
+	entries := slices.Clone(in.wanted.Entries)
+	for i, entry := range entries {
+		if in.env.Wait && entry.GroupKind().String() == object.Job && !slices.Contains(in.Inventory.Entries, entry) {
+			entries[i].Digest = ""
+		}
+	}
+	return entries
 }
 
 func (in *installation) await(ctx context.Context) error {

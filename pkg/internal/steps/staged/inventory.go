@@ -54,6 +54,8 @@ type Inventory struct {
 	// Pending says that a run began to apply the entries and has not finished.
 	Pending bool    `json:"pending,omitempty"`
 	Entries []Entry `json:"objects"`
+	// Sensitive names, by object, the fields that were given a sensitive value.
+	Sensitive map[string][]string `json:"sensitive,omitempty"`
 
 	// applied holds the objects as last applied, if the Set asked for that.
 	applied         []*object.Object

@@ -1,0 +1,72 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestFileMasksOldValuesOfManifests(t *testing.T) {
+	f := newFileLab(t)
+	write := func(data string) {
+		f.write(`
+vars: {secret: {env: SECRET, sensitive: true}}
+steps: [{name: app, manifests: {objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {` + data + `}}]}}]`)
+	}
+	write(`open: visible, url: "db://${var.secret}"`)
+	f.run("apply").Env("SECRET=canary-old").OK()
+	rotated := f.run("plan").Env("SECRET=canary-new").OK().Stdout
+	assert.Contains(t, rotated, "visible")
+	write("other: text")
+	assert.NotContains(t, rotated+f.run("plan").OK().Stdout, "canary")
+}
+
+func TestFileTakesBackFieldsOfManifests(t *testing.T) {
+	f := newFileLab(t)
+	write := func(step string, objects ...string) {
+		f.WriteFile("setup/all.yaml", strings.Join(objects, "\n---\n"))
+		f.write("\nsteps: [{name: " + step + ", manifests: {paths: [all.yaml]}}]")
+	}
+	write("first", settingsMap("a: x", "b: x"))
+	f.run("apply").OK()
+	write("renamed", settingsMap("a: x"))
+	f.run("apply").OK()
+	assert.Empty(t, f.Get("{.data.b}", "configmap/settings"), "dropped while the step was renamed")
+
+	write("renamed", settingsMap("a: x", "c: x"), strings.Replace(unreadyPod, "spec: {", "spec: {priorityClassName: absent, ", 1))
+	f.run("apply").Fails("PriorityClass")
+	write("renamed", settingsMap("a: x"))
+	f.run("apply").OK()
+	assert.Empty(t, f.Get("{.data.c}", "configmap/settings"), "written by a run that failed")
+}
+
+func TestFileRunsAnUnfinishedJobAgain(t *testing.T) {
+	f := newFileLab(t)
+	f.WriteFile("setup/job.yaml", strings.Replace(scriptJob("once", "", "true"), "restartPolicy:", "nodeSelector: {no-such: node}\n      restartPolicy:", 1))
+	f.write("\nsteps: [{name: job, manifests: {paths: [job.yaml]}}]")
+	f.run("apply", "--fail-fast=1ms").Fails("Unschedulable")
+	f.Kubectl("delete", "job/once").OK()
+	f.run("apply", "--fail-fast=1ms").Fails("Unschedulable")
+}
+
+func TestFileWaitsForAnInstallOnlyStep(t *testing.T) {
+	f := newFileLab(t)
+	f.write("\nsteps: [{name: once, installOnly: true, manifests: {objects: [" + unreadyPod + "]}}, {name: next, dependsOn: [once], release: {chart: ./chart}}]")
+	for range 2 {
+		assert.Equal(t, "once=failed next=skipped", f.actions(1, "apply", "--fail-fast=1ms"))
+	}
+}
+
+func TestFileStepsShareANewNamespace(t *testing.T) {
+	f := newFileLab(t)
+	f.WriteFile("setup/chart/templates/hook.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: 'hook-{{ .Release.Name }}', annotations: {helm.sh/hook: pre-delete}}, unknown: field}")
+	f.write(`
+steps:
+- {name: a, release: {chart: ./chart, namespace: NAMESPACE-new, createNamespace: true, namespaceLabels: {a: x}}}
+- {name: b, release: {chart: ./chart, namespace: NAMESPACE-new, createNamespace: true, namespaceLabels: {b: x}}}`)
+	f.run("apply").OK()
+	assert.Equal(t, "a=unchanged b=unchanged", f.actions(0, "apply"))
+	// Nor does an unknown field in a delete hook stop this.
+	f.run("destroy", "--yes").OK()
+}
