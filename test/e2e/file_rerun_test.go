@@ -54,7 +54,7 @@ func TestFileWaitsForAnInstallOnlyStep(t *testing.T) {
 	f := newFileLab(t)
 	f.write("\nsteps: [{name: once, installOnly: true, manifests: {objects: [" + unreadyPod + "]}}, {name: next, dependsOn: [once], release: {chart: ./chart}}]")
 	for range 2 {
-		assert.Equal(t, "once=failed next=skipped", f.actions(1, "apply", "--fail-fast=1ms"))
+		assert.Equal(t, "once=failed next=skipped", actionsIn(t, f.run("apply", "--fail-fast=1ms", "-ojson").Fails("Unschedulable")))
 	}
 }
 
@@ -66,7 +66,7 @@ steps:
 - {name: a, release: {chart: ./chart, namespace: NAMESPACE-new, createNamespace: true, namespaceLabels: {a: x}}}
 - {name: b, release: {chart: ./chart, namespace: NAMESPACE-new, createNamespace: true, namespaceLabels: {b: x}}}`)
 	f.run("apply").OK()
-	assert.Equal(t, "a=unchanged b=unchanged", f.actions(0, "apply"))
+	assert.Equal(t, "a=unchanged b=unchanged", f.applied())
 	// Nor does an unknown field in a delete hook stop this.
 	f.run("destroy", "--yes").OK()
 }
