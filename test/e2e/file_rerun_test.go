@@ -70,3 +70,29 @@ steps:
 	// Nor does an unknown field in a delete hook stop this.
 	f.run("destroy", "--yes").OK()
 }
+
+func TestFileKeepsObjectsThatMove(t *testing.T) {
+	f := newFileLab(t)
+	plain := func(step string, names ...string) string {
+		for i, name := range names {
+			names[i] = emptyMap(name)
+		}
+		return "\n- {name: " + step + ", manifests: {objects: [" + strings.Join(names, ", ") + "]}}"
+	}
+	uids := func() string {
+		return f.Get("{.items[*].metadata.uid}", "cm/pruned", "cm/from-upgraded", "cm/from-first", "--ignore-not-found")
+	}
+	const upgraded = "\nsteps:\n- {name: upgraded, release: {chart: ./chart, values: {more: MORE}}}"
+	f.WriteFile("setup/chart/templates/more.yaml", "{{ if .Values.more }}\n"+emptyMap("from-upgraded")+"\n{{ end }}")
+	f.write(strings.Replace(upgraded, "MORE", "true", 1) + "\n- {name: pruned, release: {chart: ./chart}}" + plain("first", "stays", "from-first"))
+	f.run("apply").OK()
+	before := uids()
+
+	f.write(strings.Replace(upgraded, "MORE", "false", 1) + plain("first", "stays") + plain("second", "pruned", "from-upgraded", "from-first"))
+	assert.Contains(t, f.run("apply", "--only=first").OK().Stderr, "not pruning [configmap/from-first]")
+	f.run("apply", "--prune", "--yes").OK()
+	assert.Equal(t, before, uids())
+	f.run("plan", "--detailed-exitcode").OK()
+	f.run("destroy", "--yes").OK()
+	assert.Empty(t, uids())
+}

@@ -66,6 +66,9 @@ func (w *Workflow) selectTasks(ctx context.Context) ([]*task, error) {
 func (w *Workflow) prepare(ctx context.Context) ([]*task, error) {
 	tasks, err := w.selectTasks(ctx)
 	errs := []error{err}
+	w.factory.Manifests.Partial = slices.ContainsFunc(tasks, func(t *task) bool {
+		return t.Manifests != nil && t.leftOut != "" && t.leftOut != reasonDisabled
+	})
 	owners := map[string]string{}
 	for _, t := range running(tasks) {
 		if t.early, err = w.resolve(ctx, t.Step); err != nil {

@@ -15,6 +15,8 @@ import (
 type Shared struct {
 	// Destroying says that all the steps of the file are being removed.
 	Destroying bool
+	// Partial says that the run leaves out a step to which objects may have moved.
+	Partial bool
 
 	kustomizing sync.Mutex
 
@@ -47,6 +49,9 @@ func (s *Shared) claim(step string, objects []*object.Object) error {
 	}
 	return errors.Join(errs...)
 }
+
+// Wants reports whether one of the steps has an object.
+func (s *Shared) Wants(ref object.Ref) bool { return s.wantedByOther("", ref) }
 
 func (s *Shared) wantedByOther(step string, ref object.Ref) bool {
 	s.mutex.Lock()

@@ -97,6 +97,9 @@ func (m *Manifests) PlanInstall(ctx context.Context, env *engine.Env) (*engine.P
 		return nil, err
 	}
 	set := staged.Set{Key: m.key, Inventory: inventory}
+	if m.shared.Partial {
+		set.Postpone = "they may have moved to a step that this run leaves out"
+	}
 	if set.Objects, err = m.placed(ctx, env.Cluster); err != nil {
 		return nil, err
 	}

@@ -31,6 +31,8 @@ type Inputs struct {
 	Dir   string
 	Read  values.Reader
 	Flags values.Flags
+	// Moved, if set, reports whether another step has an object, which the release must then not delete.
+	Moved func(object.Ref) bool
 }
 
 // Release is the engine.Component for one Helm release.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"slices"
 
 	helm "helm.sh/helm/v3/pkg/release"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,7 +12,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 )
 
 // operation is one of Helm's three ways to put a revision in place.
@@ -50,7 +48,7 @@ type rollout struct {
 
 	// observe sets these.
 	edits   []*apply.Edit
-	pruning *remove.Removal
+	pruning *deletion
 }
 
 // observe reads the live objects, and works out the writes and the deletions.
@@ -108,22 +106,6 @@ func refsOf(revisions []*revision) []object.Ref {
 		}
 	}
 	return refs
-}
-
-// planDeletion passes those of the objects that exist and are still the release's through the guard.
-func (r *Release) planDeletion(ctx context.Context, env *engine.Env, h *history, refs []object.Ref, pruning bool) (*remove.Removal, error) {
-	live, err := env.Cluster.Existing(ctx, refs)
-	if err != nil {
-		return nil, err
-	}
-	guard := env.Guard()
-	guard.Pruning = guard.Pruning || pruning
-	if !pruning {
-		guard.Disposable = func(_ string, obj metav1.Object) bool {
-			return obj.GetLabels()["owner"] == "helm" && obj.GetLabels()["name"] == r.spec.Name
-		}
-	}
-	return guard.Plan(ctx, slices.DeleteFunc(live, func(obj *object.Object) bool { return !r.owns(env, h, obj) }))
 }
 
 // write stores the target as pending, puts it in place, and stores it as deployed. stale says that the cluster has changed since observe.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -56,7 +55,7 @@ func (r *Release) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pla
 	}, nil
 }
 
-func (r *Release) uninstall(ctx context.Context, env *engine.Env, h *history, removal *remove.Removal) error {
+func (r *Release) uninstall(ctx context.Context, env *engine.Env, h *history, removal *deletion) error {
 	latest := h.latest()
 	if latest == nil {
 		return nil

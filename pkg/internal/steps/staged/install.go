@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -35,6 +36,8 @@ type Set struct {
 	Await func(ctx context.Context, applied []*object.Object) error
 	// Claimed, if set, reports whether an object that has left the set belongs to another now, and must not be pruned.
 	Claimed func(*object.Object) bool
+	// Postpone, if set, is why the objects that have left the set stay, and stay in the inventory, until a later run.
+	Postpone string
 }
 
 // installation is a Set that has been compared with the cluster.
@@ -109,6 +112,14 @@ func (in *installation) observe(ctx context.Context) (err error) {
 		return err
 	}
 	in.dropped = slices.DeleteFunc(slices.Clone(in.Inventory.Entries), func(entry Entry) bool { return in.wanted.Owns(entry.Ref) })
+	if in.Postpone != "" && len(in.dropped) > 0 {
+		progress.Warn(ctx, "not pruning %s: %s", (&Inventory{Entries: in.dropped}).Refs(), in.Postpone)
+		in.wanted.Entries, in.dropped = append(in.wanted.Entries, in.dropped...), nil
+	}
+	return in.planPruning(ctx)
+}
+
+func (in *installation) planPruning(ctx context.Context) error {
 	stale, err := in.env.Cluster.Existing(ctx, (&Inventory{Entries: in.dropped}).Refs())
 	if err != nil {
 		return err
@@ -202,6 +213,10 @@ func (in *installation) execute(ctx context.Context) (report.Outputs, error) {
 			return nil, err
 		}
 		if err := in.await(ctx); err != nil {
+			return in.Outputs, err
+		}
+		// During the wait, others may have adopted an object or filled a namespace.
+		if err := in.planPruning(ctx); err != nil {
 			return in.Outputs, err
 		}
 		if err := in.pruning.Execute(ctx, in.env.Wait); err != nil {
