@@ -113,7 +113,8 @@ func isRejection(err error) bool {
 	if strings.Contains(err.Error(), "denied the request") || strings.Contains(err.Error(), "denied request") {
 		return false
 	}
-	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || strings.Contains(err.Error(), "failed to create typed patch object")
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
+		strings.Contains(err.Error(), "failed to create typed patch object") || strings.Contains(err.Error(), "failed to convert new object")
 }
 
 // IsUnknownField reports whether the server refused an object for a field that it does not know.

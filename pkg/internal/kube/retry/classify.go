@@ -63,7 +63,7 @@ func classifyResponse(req *http.Request, resp *http.Response, body []byte) verdi
 	case resp.StatusCode == http.StatusTooManyRequests:
 		result.maybeDone = false
 	case resp.StatusCode == http.StatusNotImplemented,
-		containsAny(message, "denied the request", "failed to create typed", "failed to create manager"):
+		containsAny(message, "denied the request", "failed to create typed", "failed to create manager", "failed to convert new object"):
 		result.attempts = once
 	case strings.Contains(message, "failed calling webhook"):
 		result.maybeDone = false

@@ -83,6 +83,7 @@ func TestWhichFailuresAreRetried(t *testing.T) {
 		"webhook in preview": {pods + "?dryRun=All", status(500, `failed calling webhook "a"`), once},
 		"webhook denial":     {pods, status(500, `admission webhook "a" denied the request`), once},
 		"wrong type":         {pods, status(500, "failed to create typed patch object"), once},
+		"bad base64":         {pods, status(500, "failed to convert new object"), once},
 		"unknown 500":        {pods, status(500, "oops"), aFewTimes},
 		"broken aggregation": {"/apis/metrics.k8s.io/v1beta1", status(503, "service unavailable"), aFewTimes},
 		"forbidden":          {pods, status(403, "no"), once},
