@@ -159,6 +159,10 @@ func TestResolve(t *testing.T) {
 	values["replicas"] = "many"
 	_, err = file.Resolve(file.Steps[0], lookup, &redact.Redactor{})
 	assert.EqualError(t, err, `f.yaml:12: maxHistory must be a whole number, not "many"`)
+
+	values["replicas"] = strings.Repeat("secret", 10)
+	_, err = file.Resolve(file.Steps[0], lookup, &redact.Redactor{})
+	assert.EqualError(t, err, "f.yaml:12: maxHistory must be a whole number, not a long text")
 }
 
 func TestAnyTextSurvivesWritingAndReading(t *testing.T) {

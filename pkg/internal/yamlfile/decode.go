@@ -63,7 +63,10 @@ func (d *decoder) fail(at *yaml.Node, format string, args ...any) {
 }
 
 func (d *decoder) mismatch(node *yaml.Node, path, wanted string) {
-	found := map[yaml.Kind]string{yaml.MappingNode: "a map", yaml.SequenceNode: "a list", yaml.ScalarNode: fmt.Sprintf("%.40q", node.Value)}[node.Kind]
+	found := map[yaml.Kind]string{yaml.MappingNode: "a map", yaml.SequenceNode: "a list", yaml.ScalarNode: strconv.Quote(node.Value)}[node.Kind]
+	if len(node.Value) > 40 {
+		found = "a long text" // Cut short, a secret would not be masked.
+	}
 	if path == "" {
 		path = "the file"
 	}
