@@ -96,3 +96,12 @@ func TestFileKeepsObjectsThatMove(t *testing.T) {
 	f.run("destroy", "--yes").OK()
 	assert.Empty(t, uids())
 }
+
+func TestFileListsTheNamespaceOfItsRecord(t *testing.T) {
+	f := newFileLab(t)
+	home := f.Namespace + "-record"
+	t.Cleanup(func() { f.Kubectl("delete", "namespace", home, "--wait=false").Run() })
+	f.WriteFile("setup/bootstrap.yaml", "{apiVersion: bootstrap/v1, kind: Bootstrap, name: test, namespace: "+f.Namespace+", recordNamespace: "+home+", steps: [{name: app, release: {chart: ./chart}}]}")
+	f.run("apply").OK()
+	assert.Contains(t, f.run("destroy", "--yes").OK().Stderr, "namespace/"+home+": it was created for the record")
+}

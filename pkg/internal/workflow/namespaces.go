@@ -46,6 +46,9 @@ func (w *Workflow) removeNamespaces(ctx context.Context, owned *record, gone []s
 			w.results[e.Owner] = result
 		}
 	}
+	if home, _ := w.runner.Cluster.Get(ctx, object.Ref{Kind: object.Namespace, Name: w.file.RecordNamespace}); holdsRecords(home) {
+		cleanup.candidates = append(cleanup.candidates, home.GetName())
+	}
 	slices.Sort(cleanup.candidates)
 	cleanup.candidates = slices.Compact(cleanup.candidates)
 
@@ -60,6 +63,10 @@ func (w *Workflow) removeNamespaces(ctx context.Context, owned *record, gone []s
 		return nil, errors.New("the record is kept until the namespaces are gone; run this again")
 	}
 	return cleanup.left, nil
+}
+
+func holdsRecords(namespace *object.Object) bool {
+	return namespace != nil && namespace.GetAnnotations()[engine.CreatedBy] == recordOwner
 }
 
 // namespaceCleanup is an engine.Component that can only be removed.
@@ -88,6 +95,10 @@ func (n *namespaceCleanup) PlanRemoval(ctx context.Context, env *engine.Env) (*e
 		live, _ := env.Cluster.Get(ctx, ref)
 		switch {
 		case live == nil || name == metav1.NamespaceSystem || name == metav1.NamespaceDefault || slices.Contains(n.going, ref.Change(report.Deleted)):
+		case holdsRecords(live):
+			if !n.pruning {
+				kept = append(kept, ref.Kept("it was created for the record, and other files may keep theirs in it"))
+			}
 		case !slices.Contains(n.created, name) && !slices.Contains(n.owners, live.GetAnnotations()[engine.CreatedBy]):
 			if !n.pruning {
 				kept = append(kept, ref.Kept("the file did not create it"))

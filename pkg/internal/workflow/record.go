@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
@@ -22,6 +23,8 @@ const (
 	formatLabel  = object.Prefix + "format"
 	recordFormat = "1"
 	recordKey    = "record.json"
+	// recordOwner stands as the creator of a namespace that was made for a record.
+	recordOwner = "record"
 )
 
 // content is what a file owns.
@@ -133,7 +136,7 @@ func (w *Workflow) store(ctx context.Context, owned *record, data string) error 
 	switch {
 	case owned.stored == nil:
 		if written, err = client.Create(ctx, next, metav1.CreateOptions{}); apierrors.IsNotFound(err) {
-			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.file.RecordNamespace}}
+			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.file.RecordNamespace, Annotations: map[string]string{engine.CreatedBy: recordOwner}}}
 			if _, err = core.Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err == nil {
 				written, err = client.Create(ctx, next, metav1.CreateOptions{})
 			}
