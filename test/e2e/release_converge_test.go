@@ -14,6 +14,7 @@ import (
 	"helm.sh/helm/v3/pkg/storage/driver"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/test/internal/lab"
 )
 
 // editRecord changes a stored revision with Helm's own storage.
@@ -280,10 +281,34 @@ func TestReleaseShowsNoSensitiveValue(t *testing.T) {
 
 func TestReleaseLearnsThatAValueIsSensitive(t *testing.T) {
 	r := newReleaseLab(t, settingsMap(greetingLine))
-	r.converge("--set=greeting=canary")
-	assert.Equal(t, report.Unchanged, r.converge("--set-sensitive=greeting=canary").Action)
-	assert.NotContains(t, r.status("-oyaml").OK().Stdout, "canary")
-	r.assertNothingToDo("--set-sensitive=greeting=canary")
+	for _, install := range []*lab.Command{r.install("--set=greeting=canary"), r.Helm3("install", "app", "./chart", "--set=greeting=canary")} {
+		install.OK()
+		assert.Equal(t, report.Unchanged, r.converge("--set-sensitive=greeting=canary").Action)
+		assert.NotContains(t, r.status("-oyaml").OK().Stdout, "canary")
+		r.assertNothingToDo("--set-sensitive=greeting=canary")
+		r.uninstall().OK()
+	}
+}
+
+func TestReleaseTellsLargeIntegersApart(t *testing.T) {
+	r := newReleaseLab(t, settingsMap(greetingLine))
+	r.converge("--set=greeting=1234567890123456789")
+	r.converge("--set=greeting=1234567890123456788")
+	assert.Equal(t, "1234567890123456788", r.setting("greeting"))
+	r.assertNothingToDo()
+}
+
+func TestReleasesWithDifferentCopiesOfACRD(t *testing.T) {
+	r := newReleaseLab(t, emptyMap("'{{ .Release.Name }}'"))
+	older, _ := newWidgetCRD(t, r.Env, "size", "shape")
+	newer, group := newWidgetCRD(t, r.Env, "size", "colour")
+	r.WriteFile("chart/crds/widget.yaml", older)
+	r.converge()
+	r.WriteFile("other/Chart.yaml", "{apiVersion: v2, name: other, version: 1.0.0}")
+	r.WriteFile("other/crds/widget.yaml", newer)
+	r.Bootstrap("release", "other", "./other").OK()
+	r.assertNothingToDo()
+	assert.Contains(t, r.Get("{.spec}", "crd/widgets."+group), "colour")
 }
 
 func TestReleaseLeavesAnotherReleasesCRD(t *testing.T) {

@@ -69,16 +69,38 @@ func (r *Release) prerequisites(ctx context.Context, env *engine.Env, crds []*ob
 		progress.Warn(ctx, "leaving %s as it is: it is %s", object.RefOf(edit.Live), describeOwner(edit.Live))
 		return true
 	})
+	// Where two charts have different copies, only a new revision applies its own, or no run would end unchanged.
+	crdEdits = slices.DeleteFunc(crdEdits, func(edit *apply.Edit) bool {
+		return !newChart && appliedBy(edit.Live) != "" && appliedBy(edit.Live) != env.Owner
+	})
 	for _, edit := range crdEdits {
 		edit.Thorough = newChart
+		if last := appliedBy(edit.Live); last != "" {
+			object.Annotate(edit.Desired, appliedByAnnotation, last)
+		}
 	}
 	if edits = append(edits, crdEdits...); err == nil {
 		err = writer.Preview(ctx, edits)
+	}
+	for _, edit := range crdEdits {
+		if !edit.Unchanged {
+			object.Annotate(edit.Desired, appliedByAnnotation, env.Owner)
+		}
 	}
 	if err != nil && len(crds) > 0 {
 		return nil, fmt.Errorf("%w\n--skip-crds leaves the chart's CRDs alone", err)
 	}
 	return edits, err
+}
+
+// appliedByAnnotation names the release whose crds/ last changed an object.
+const appliedByAnnotation = object.Prefix + "applied-by"
+
+func appliedBy(live *object.Object) string {
+	if live == nil {
+		return ""
+	}
+	return live.GetAnnotations()[appliedByAnnotation]
 }
 
 func (r *Release) applyPrerequisites(ctx context.Context, env *engine.Env, edits []*apply.Edit) error {

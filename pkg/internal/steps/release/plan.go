@@ -74,6 +74,9 @@ func (r *Release) sameInputs(ctx context.Context, env *engine.Env, deployed *rev
 	if known && (made.Chart != r.chart.Digest || made.PostRenderer != r.postRenderer.identity()) {
 		return nil, false, nil
 	}
+	if known && options.inherits == nil && made.Values != "" && made.Values != digestOfValues(options.values) && !r.spec.ReuseValues {
+		return nil, false, nil
+	}
 	loaded, err := r.loadChart(values.Copy(options.values), options.defaults)
 	if err != nil {
 		return nil, false, err

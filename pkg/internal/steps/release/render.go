@@ -79,7 +79,7 @@ func (r *Release) render(ctx context.Context, env *engine.Env, options renderOpt
 		return nil, err
 	}
 	result := &rendering{revision: revision{record: record, stamp: &stamp{
-		Chart: r.chart.Digest, PostRenderer: r.postRenderer.identity(), Rendered: digestOf(record.Manifest),
+		Chart: r.chart.Digest, PostRenderer: r.postRenderer.identity(), Values: digestOfValues(options.values), Rendered: digestOf(record.Manifest),
 		IsInstall: options.isInstall, ReusedDefaults: options.defaults != nil, APIs: target.questions(loaded, scope),
 	}}}
 	if record.Manifest, err = r.postRenderer.run(ctx, record.Manifest); err != nil {

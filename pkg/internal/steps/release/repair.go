@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -60,14 +61,15 @@ func (r *Release) planRepair(ctx context.Context, env *engine.Env, h *history, c
 		plan.Ready = env.Waiter.AllReady(ctx, r.awaited(apply.Results(edits)))
 	}
 	// A value that is now declared sensitive changes no object, but status must learn of it.
-	restamp := deployed.stamp != nil && slices.ContainsFunc(r.given.Sensitive, func(path string) bool { return !slices.Contains(deployed.stamp.Sensitive, path) })
+	made := cmp.Or(deployed.stamp, &stamp{ForeignValues: true})
+	restamp := slices.ContainsFunc(r.given.Sensitive, func(path string) bool { return !slices.Contains(made.Sensitive, path) })
 	if restamp {
 		plan.Lock = r.lock()
 	}
 	plan.Execute = func(ctx context.Context) (report.Outputs, error) {
 		var err error
 		if restamp {
-			deployed.stamp.Sensitive = h.sensitive
+			made.Sensitive, deployed.stamp = h.sensitive, made
 			deployed.seal()
 			err = h.store.mark(ctx, deployed.record, deployed.status(), "")
 		}
