@@ -168,7 +168,7 @@ steps:
 		"command": "canary-a: [b]; $(x)", "a.b": "1,2", "n": "7", "list": [1, "x,y"]}`, f.valuesOf("app"))
 	assert.Contains(t, f.Helm3("history", "app").OK().Stdout, "v1.10")
 	status := f.run("status", "-oyaml").OK()
-	assert.Contains(t, status.Stdout, `"env":"(sensitive value)"`)
+	assert.Regexp(t, `"env":"\(sensitive\s+value\)"`, status.Stdout)
 	assert.NotContains(t, shown+status.Stdout+f.Get("{.data}", "configmap/kubectl-bootstrap.file.test"), "canary")
 	assertRefused(t, f.Env, f.run("apply", append(flags, "--var=extra=maybe")...).Env("SECRET=pin"), "extra must be true or false")
 
