@@ -11,7 +11,9 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/ready"
 )
 
 // operation is one of Helm's three ways to put a revision in place.
@@ -147,9 +149,44 @@ func (o *rollout) restartPods(ctx context.Context) ([]*object.Object, error) {
 	if !o.spec.RecreatePods {
 		return objects, nil
 	}
-	var pods []*object.Object
+	pods, err := o.podsOfOldWorkloads(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	removal, err := o.env.Guard().Plan(ctx, pods)
+	if err == nil {
+		err = removal.Execute(ctx, o.waits(o.env))
+	}
+	if err == nil && o.waits(o.env) {
+		err = o.awaitNewPods(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return o.env.Cluster.Existing(ctx, object.RefsOf(objects))
+}
+
+// awaitNewPods looks at the pods themselves: a workload's status may still count the deleted ones as ready.
+func (o *rollout) awaitNewPods(ctx context.Context) error {
+	pods, err := o.podsOfOldWorkloads(ctx, o.env.Waiter.Exempt)
+	if err != nil {
+		return err
+	}
+	goals := make([]await.Goal, len(pods))
+	for i, pod := range pods {
+		goals[i] = await.Goal{Object: pod, Rule: func(live *object.Object) ready.Verdict {
+			if live == nil || live.GetDeletionTimestamp() != nil {
+				return ready.Verdict{Ready: true} // The rollout has replaced it again.
+			}
+			return ready.Judge(live)
+		}}
+	}
+	return o.env.Waiter.Until(ctx, goals...)
+}
+
+func (o *rollout) podsOfOldWorkloads(ctx context.Context, except func(object.Ref) bool) (pods []*object.Object, err error) {
 	for _, edit := range o.edits {
-		if edit.Live == nil || edit.Live.GroupVersionKind().Group != "apps" {
+		if edit.Live == nil || edit.Live.GroupVersionKind().Group != "apps" || (except != nil && except(object.RefOf(edit.Live))) {
 			continue
 		}
 		found, err := selectedBy(ctx, o.env, edit.Live, object.Pod)
@@ -158,14 +195,7 @@ func (o *rollout) restartPods(ctx context.Context) ([]*object.Object, error) {
 		}
 		pods = append(pods, found...)
 	}
-	removal, err := o.env.Guard().Plan(ctx, pods)
-	if err == nil {
-		err = removal.Execute(ctx, o.waits(o.env))
-	}
-	if err != nil {
-		return nil, err
-	}
-	return o.env.Cluster.Existing(ctx, object.RefsOf(objects))
+	return pods, nil
 }
 
 // selectedBy returns the objects of a core kind that a workload's selector matches.
