@@ -96,7 +96,7 @@ func (w *wait) run(ctx context.Context) error {
 	investigate := time.After(patience)
 	var speak <-chan time.Time
 	for len(w.pending) > 0 && w.failure == nil {
-		if speak == nil && w.summary() != w.lastSaid {
+		if speak == nil && w.headline() != w.lastSaid {
 			speak = time.After(breath)
 		}
 		deadline, err := w.review(ctx)
@@ -107,9 +107,9 @@ func (w *wait) run(ctx context.Context) error {
 		case apply := <-w.news:
 			apply()
 		case <-speak:
-			if speak = nil; w.summary() != w.lastSaid {
-				w.lastSaid = w.summary()
-				progress.Waiting(ctx, "%s", w.lastSaid)
+			if speak = nil; w.headline() != w.lastSaid {
+				w.lastSaid = w.headline()
+				progress.Waiting(ctx, "%s", w.summary())
 			}
 		case <-investigate:
 			w.watchScenes(ctx)
@@ -148,12 +148,18 @@ func (w *wait) watchGoal(ctx context.Context, goal *pursuit) {
 	}()
 }
 
-func (w *wait) summary() string {
+// headline is the first object that is waited for. That others finish is not worth a line.
+func (w *wait) headline() string {
 	first := w.pending[0]
 	text := object.RefOf(first.Object).String()
 	if first.verdict.Message != "" {
 		text += " (" + first.verdict.Message + ")"
 	}
+	return text
+}
+
+func (w *wait) summary() string {
+	text := w.headline()
 	if others := len(w.pending) - 1; others > 0 {
 		text += fmt.Sprintf(" and %d more", others)
 	}
