@@ -41,6 +41,23 @@ func releaseOperations() []operation {
 	})
 }
 
+// fileOperations upgrade a file by moving an object between steps and pruning a release.
+func fileOperations() []operation {
+	return lifeCycle("file", lab.OwnNamespace, func(t *testing.T) (e *lab.Env, install, upgrade, uninstall []string) {
+		e = cluster.Env(t)
+		e.WriteFile("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}")
+		e.WriteFile("chart/templates/map.yaml", emptyMap("of-chart"))
+		file := func(name, steps string) string {
+			return e.WriteFile(name, "{apiVersion: bootstrap/v1, kind: Bootstrap, name: faults, namespace: "+e.Namespace+", recordNamespace: "+e.Namespace+", steps: ["+steps+"]}")
+		}
+		first := file("first.yaml", "{name: base, manifests: {objects: ["+emptyMap("stays")+", "+emptyMap("moves")+", "+emptyMap("goes")+"]}},"+
+			"{name: app, dependsOn: [base], release: {chart: ./chart}}")
+		second := file("second.yaml", "{name: base, manifests: {objects: ["+emptyMap("stays")+"]}},"+
+			"{name: new, dependsOn: [base], manifests: {objects: ["+emptyMap("moves")+"]}}")
+		return e, []string{"apply", "-f", first}, []string{"apply", "-f", second, "--prune", "--yes"}, []string{"destroy", "-f", first, "--yes"}
+	})
+}
+
 func olmOperations() []operation {
 	return lifeCycle("olm", lab.SharedObjects, func(t *testing.T) (e *lab.Env, install, upgrade, uninstall []string) {
 		o := withOLMImages(t)
@@ -81,6 +98,11 @@ func sample(t *testing.T, operations []operation) []operation {
 func TestFaultsInANamespace(t *testing.T) {
 	t.Parallel()
 	tryInParallel(t, slices.Concat(tillerOperations(), releaseOperations()))
+}
+
+func TestFaultsOfAFile(t *testing.T) {
+	t.Parallel()
+	tryInParallel(t, sample(t, fileOperations()))
 }
 
 func TestFaultsOfTheAPIServer(t *testing.T) {
