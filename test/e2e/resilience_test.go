@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/test/internal/lab"
@@ -182,4 +183,15 @@ func TestRightsInOneNamespace(t *testing.T) {
 	assert.Contains(t, status.Stdout, "deployment.apps/web")
 	assert.Contains(t, r.install("--set=greeting=2", "--dry-run").Kubeconfig(reader).OK().Stdout, `+  greeting: "2"`)
 	r.uninstall().Kubeconfig(withoutLeases).OK()
+}
+
+func TestRecordThatAnotherRunHasJustDeleted(t *testing.T) {
+	r := newReleaseLab(t, settingsMap(greetingLine))
+	r.converge()
+	proxy := r.Proxy(func(x *lab.Exchange) {
+		if strings.Contains(x.Query.Get("labelSelector"), "version=1") {
+			_ = r.Client.CoreV1().Secrets(r.Namespace).Delete(t.Context(), "sh.helm.release.v1.app.v1", metav1.DeleteOptions{})
+		}
+	})
+	assert.Contains(t, r.uninstall().Kubeconfig(proxy.Kubeconfig).OK().Stdout, "not installed")
 }

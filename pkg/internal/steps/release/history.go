@@ -34,7 +34,17 @@ type history struct {
 }
 
 // readHistory reads the lineage, and tells env.Secrets of what is secret in it.
-func (r *Release) readHistory(ctx context.Context, env *engine.Env) (*history, error) {
+func (r *Release) readHistory(ctx context.Context, env *engine.Env) (h *history, err error) {
+	// Before the Lease is held, another run may delete a record between its listing and its reading.
+	for range 3 {
+		if h, err = r.readHistoryOnce(ctx, env); !errors.Is(err, driver.ErrReleaseNotFound) {
+			break
+		}
+	}
+	return h, err
+}
+
+func (r *Release) readHistoryOnce(ctx context.Context, env *engine.Env) (*history, error) {
 	h, err := r.listHistory(ctx, env)
 	if err != nil {
 		return nil, err
