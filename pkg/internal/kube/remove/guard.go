@@ -40,6 +40,12 @@ func (g Guard) reasonToKeep(ctx context.Context, obj *object.Object, going []*ob
 			return "a claim holds data" + override, nil
 		}
 		return "", nil
+	case "StatefulSet.apps":
+		deletesClaims := object.String(obj, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
+		if g.Pruning && deletesClaims && len(object.Maps(obj.Object, "spec", "volumeClaimTemplates")) > 0 {
+			return "its claims would be deleted with it" + override, nil
+		}
+		return "", nil
 	case object.CRD:
 		kinds = []string{object.String(obj, "spec", "names", "kind") + "." + object.String(obj, "spec", "group")}
 	case object.Namespace:
