@@ -354,3 +354,13 @@ steps:
 	o.Kubectl("delete", kept[0]).OK()
 	o.Matches(lab.SharedObjects, before)
 }
+
+func TestFilePassesOnNoMaskedCopy(t *testing.T) {
+	f := newFileLab(t)
+	f.write(`
+steps:
+- {name: first, release: {chart: ./chart, setSensitive: [{name: password, value: canary-value}]}}
+- {name: second, release: {chart: ./chart, values: {copy: "${step.first.metadata.values}"}}}`)
+	f.run("apply").Fails("${step.first.metadata.values} has secrets masked in it")
+	assert.False(t, isPresent(f.Env, "configmap/second"))
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/graph"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
@@ -70,6 +71,8 @@ func (w *Workflow) output(ref reference.Reference) (reference.Value, error) {
 		value.Data, found = reference.Descend(data, ref.Keys[1:])
 	}
 	switch names := slices.Sorted(maps.Keys(w.outputs[ref.Step])); {
+	case found && strings.Contains(fmt.Sprint(value.Data), redact.Mask):
+		return reference.Value{}, fmt.Errorf("%s has secrets masked in it, and a masked copy must not reach the cluster; use the variable itself", ref)
 	case found:
 		return value, nil
 	case !finished, w.runner.DryRun && result.Action != report.Skipped && (w.hasPendingChanges(ref.Step) || !result.Ready):
