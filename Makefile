@@ -49,7 +49,7 @@ demo: build ## Run the plugin on examples/ in a throwaway cluster
 test: test-unit test-e2e ## Run the unit and end-to-end tests
 
 test-unit: ## Run the tests that need no cluster
-	go test -short ./...
+	go test $$(go list ./... | grep -v /test/e2e)
 	go -C hack test ./...
 
 test-e2e: build ## Run the built plugin against a throwaway cluster
