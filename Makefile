@@ -3,7 +3,7 @@ SHELL := bash
 
 # One set of flags for every build, so that dependencies compile once.
 export CGO_ENABLED := 0
-export GOFLAGS ?= -trimpath
+export GOFLAGS += -trimpath
 
 # The tag, or a version below every release for a checkout that has none.
 export VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo "v0.0.0-g$$(git rev-parse --short HEAD)")
