@@ -110,7 +110,7 @@ func TestTillerSettingsDriftAndRemoval(t *testing.T) {
 	e.tiller("uninstall", "--force").OK()
 	assert.False(t, isPresent(e.Env, "deployment/tiller-deploy", "service/tiller-deploy", "serviceaccount/deployer", "clusterrolebinding/deployer:"+e.Namespace, "configmap/kubectl-bootstrap.tiller"))
 	assert.True(t, isPresent(e.Env, "secret/shop.v1"))
-	assert.Contains(t, e.tiller("status", "--detailed-exitcode").Exits(2).Stderr, "No resources found")
+	assert.Contains(t, e.tiller("status", "--detailed-exitcode").Exits(2).Stderr, "not installed")
 }
 
 // createOldTiller makes a Deployment as earlier installers did, with further fields for its container and its pod.
