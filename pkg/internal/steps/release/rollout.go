@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
+	"time"
 
 	helm "helm.sh/helm/v3/pkg/release"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -158,12 +160,33 @@ func (o *rollout) restartPods(ctx context.Context) ([]*object.Object, error) {
 		err = removal.Execute(ctx, o.waits(o.env))
 	}
 	if err == nil && o.waits(o.env) {
+		o.awaitSuccessors(ctx, pods)
 		err = o.awaitNewPods(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return o.env.Cluster.Existing(ctx, object.RefsOf(objects))
+}
+
+// awaitSuccessors gives the controllers a moment to replace the deleted pods.
+// Where none comes, as after scaling down, the workload's own status has caught up by then.
+func (o *rollout) awaitSuccessors(ctx context.Context, deleted []*object.Object) {
+	const moment = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, moment)
+	defer cancel()
+	for _, pod := range deleted {
+		owner := metav1.GetControllerOf(pod)
+		if owner == nil {
+			continue
+		}
+		_ = o.env.Cluster.Watch(ctx, pod.GroupVersionKind(), pod.GetNamespace(), metav1.ListOptions{}, func(pods []*object.Object) bool {
+			return slices.ContainsFunc(pods, func(other *object.Object) bool {
+				controller := metav1.GetControllerOf(other)
+				return controller != nil && controller.UID == owner.UID && other.GetDeletionTimestamp() == nil
+			})
+		})
+	}
 }
 
 // awaitNewPods looks at the pods themselves: a workload's status may still count the deleted ones as ready.
