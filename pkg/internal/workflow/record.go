@@ -20,7 +20,6 @@ import (
 const (
 	// recordLabel marks a record. Its value is the file's name.
 	recordLabel  = object.Prefix + "record"
-	formatLabel  = object.Prefix + "format"
 	recordFormat = "1"
 	recordKey    = "record.json"
 	// recordOwner stands as the creator of a namespace that was made for a record.
@@ -85,7 +84,7 @@ func (w *Workflow) refresh(ctx context.Context, owned *record) error {
 }
 
 func decodeRecord(stored *corev1.ConfigMap) (found content, err error) {
-	if format := stored.Labels[formatLabel]; format != recordFormat {
+	if format := stored.Labels[object.FormatKey]; format != recordFormat {
 		err = fmt.Errorf("its format is %q, and this version reads %q; upgrade the plugin", format, recordFormat)
 	} else {
 		err = json.Unmarshal([]byte(stored.Data[recordKey]), &found)
@@ -128,7 +127,7 @@ func (w *Workflow) store(ctx context.Context, owned *record, data string) error 
 	core := w.runner.Cluster.Typed.CoreV1()
 	client := core.ConfigMaps(w.file.RecordNamespace)
 	next := &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: w.recordName(), Labels: map[string]string{recordLabel: w.file.Name, formatLabel: recordFormat}},
+		ObjectMeta: metav1.ObjectMeta{Name: w.recordName(), Labels: map[string]string{recordLabel: w.file.Name, object.FormatKey: recordFormat}},
 		Data:       map[string]string{recordKey: data},
 	}
 	var written *corev1.ConfigMap

@@ -86,7 +86,7 @@ func Acquire(ctx context.Context, cluster *kube.Cluster, key Key, lost func(erro
 func (h *holder) take(ctx context.Context, current *coordinationv1.Lease) error {
 	now := metav1.NowMicro()
 	claim := &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Name: h.key.objectName(), Labels: map[string]string{object.Prefix + "format": "1"}},
+		ObjectMeta: metav1.ObjectMeta{Name: h.key.objectName(), Labels: map[string]string{object.FormatKey: "1"}},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &h.identity, LeaseDurationSeconds: new(int32(duration.Seconds())), AcquireTime: &now, RenewTime: &now},
 	}
 	var err error

@@ -16,6 +16,9 @@ import (
 // Prefix starts the name of every label and annotation that the plugin stores.
 const Prefix = "kubectl-bootstrap/"
 
+// FormatKey is the label or annotation with the format version of what the plugin stores.
+const FormatKey = Prefix + "format"
+
 // Object is an object of any kind.
 type Object = unstructured.Unstructured
 

@@ -23,7 +23,6 @@ import (
 const (
 	// typeLabel marks an inventory. Its value is the type of step.
 	typeLabel    = object.Prefix + "inventory"
-	formatLabel  = object.Prefix + "format"
 	format       = "1"
 	inventoryKey = "inventory.json"
 	appliedKey   = "applied.yaml.gz"
@@ -119,7 +118,7 @@ func ReadInventory(ctx context.Context, cluster *kube.Cluster, key Key) (*Invent
 }
 
 func decode(stored *corev1.ConfigMap) (*Inventory, error) {
-	if found := stored.Labels[formatLabel]; found != format {
+	if found := stored.Labels[object.FormatKey]; found != format {
 		return nil, fmt.Errorf("its format is %q, and this version reads %q; upgrade the plugin", found, format)
 	}
 	inventory := &Inventory{resourceVersion: stored.ResourceVersion}
@@ -140,7 +139,7 @@ func decode(stored *corev1.ConfigMap) (*Inventory, error) {
 func (i *Inventory) write(ctx context.Context, cluster *kube.Cluster, key Key) error {
 	data, _ := json.Marshal(i)
 	stored := applycorev1.ConfigMap(key.objectName(), key.Namespace).
-		WithLabels(map[string]string{typeLabel: key.Type, formatLabel: format}).
+		WithLabels(map[string]string{typeLabel: key.Type, object.FormatKey: format}).
 		WithData(map[string]string{inventoryKey: string(data)})
 	if len(i.applied) > 0 {
 		var packed bytes.Buffer

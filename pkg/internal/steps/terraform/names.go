@@ -19,8 +19,7 @@ const (
 	// pendingAnnotation marks a stored configuration that has not been seen to apply.
 	pendingAnnotation = object.Prefix + "pending"
 	// runAnnotation identifies, on a Job or Pod, the command and everything given to it.
-	runAnnotation    = object.Prefix + "run"
-	formatAnnotation = object.Prefix + "format"
+	runAnnotation = object.Prefix + "run"
 
 	configSuffix  = ".tf-config"
 	previewSuffix = "-preview"

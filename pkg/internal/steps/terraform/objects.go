@@ -169,7 +169,7 @@ func (r *run) named(ref object.Ref, typed runtime.Object) *object.Object {
 	obj.SetName(ref.Name)
 	obj.SetLabels(map[string]string{nameLabel: r.names.name})
 	meta := metav1.ObjectMeta{Annotations: obj.GetAnnotations()}
-	metav1.SetMetaDataAnnotation(&meta, formatAnnotation, "1")
+	metav1.SetMetaDataAnnotation(&meta, object.FormatKey, "1")
 	obj.SetAnnotations(meta.Annotations)
 	return obj
 }
