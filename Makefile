@@ -23,7 +23,7 @@ KREW = KREW_NO_UPGRADE_CHECK=1 "$$(hack/tool krew)"
 KREW_TEMPLATE = go -C hack run ./packaging ../plugins.yaml krew-template
 GENERATED = go test ./pkg/cmd ./pkg/spec -count=1 -run='^TestGenerated'
 
-.PHONY: help build install dist image demo test test-unit test-e2e soak lint generate clean
+.PHONY: help build install dist image demo test test-unit test-e2e soak bench lint generate clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
@@ -57,6 +57,9 @@ test-e2e: build ## Run the built plugin against a throwaway cluster
 
 soak: build ## Run the whole fault suite; FAULT_SEED picks other faults
 	FAULT_SUITE=full $(E2E) -timeout=3h -run='^TestFaults' -v
+
+bench: build ## Time the plugin beside Helm, helmfile and OpenTofu; BENCH=-help lists the options
+	go run ./test/bench -plugin=$(PLUGIN) $(BENCH)
 
 lint: ## Run the linters, and check that generated files are current
 	go vet ./...
