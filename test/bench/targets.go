@@ -1,0 +1,70 @@
+package main
+
+import "fmt"
+
+// target is what the plugin's figure in a case should be.
+type target struct {
+	heading, text string
+	// check does not know the answer if the other figure has not been measured.
+	check func(plugin *figure, all results) (measured string, holds, known bool)
+}
+
+func targets() []target {
+	return []target{
+		faster(single+firstRun, 1, byHelm4),
+		faster(single+firstRun, 1, byHelm3),
+		nearLimit(single+firstRun, 1.2, single+firstRun),
+		faster(single+rerun, 3, byHelm3),
+		nearLimit(chains+firstRun, 1.15, chains+firstRun),
+		faster(chains+rerun, 5, byTofu),
+		nearLimit(index+firstRun, 1.15, chains+firstRun),
+		faster(index+rerun, 50, byHelmfile),
+		under(index+firstRun, 100),
+		under(index+rerun, 100),
+		faster(tillerStatus, 1, byGetAll),
+		grows(many+firstRun, 10, chains+firstRun),
+		grows(many+rerun, 10, chains+rerun),
+		grows(largeIndex+firstRun, 10, index+firstRun),
+		grows(largeIndex+rerun, 10, index+rerun),
+		grows(oldRelease, 1.1, newRelease),
+	}
+}
+
+// against makes a target that compares with one other figure.
+func against(heading, text, otherHeading, otherName string, compare func(plugin, other *figure) (string, bool)) target {
+	return target{heading, text, func(plugin *figure, all results) (string, bool, bool) {
+		other := all.of(otherHeading, otherName)
+		if other == nil {
+			return "", false, false
+		}
+		measured, holds := compare(plugin, other)
+		return measured, holds, true
+	}}
+}
+
+func faster(heading string, factor float64, peer string) target {
+	return against(heading, fmt.Sprintf("at least %gx as fast as %s", factor, peer), heading, peer, func(plugin, other *figure) (string, bool) {
+		ratio := other.seconds() / plugin.seconds()
+		return fmt.Sprintf("%.3gx", ratio), ratio >= factor
+	})
+}
+
+func nearLimit(heading string, factor float64, limitHeading string) target {
+	return against(heading, fmt.Sprintf("within %gx of the limit", factor), limitHeading, byLimit, func(plugin, other *figure) (string, bool) {
+		ratio := plugin.seconds() / other.seconds()
+		return fmt.Sprintf("%.2fx", ratio), ratio <= factor
+	})
+}
+
+func grows(heading string, factor float64, smaller string) target {
+	return against(heading, fmt.Sprintf("time and memory within %gx of: %s", factor, smaller), smaller, byPlugin, func(plugin, other *figure) (string, bool) {
+		time, memory := plugin.seconds()/other.seconds(), plugin.mebibytes()/other.mebibytes()
+		return fmt.Sprintf("%.2fx, %.2fx", time, memory), max(time, memory) <= factor
+	})
+}
+
+func under(heading string, mebibytes float64) target {
+	return target{heading, fmt.Sprintf("under %g MiB", mebibytes), func(plugin *figure, _ results) (string, bool, bool) {
+		return fmt.Sprintf("%.0f MiB", plugin.mebibytes()), plugin.mebibytes() < mebibytes, true
+	}}
+}
