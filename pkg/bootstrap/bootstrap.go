@@ -1,7 +1,8 @@
 // Package bootstrap does from Go what the plan, apply, destroy and status commands do.
 //
 // Each function returns a report, after a failure too. Its error says why the
-// run could not start, or which steps failed.
+// run could not start, or which steps failed. Secrets are masked in both. The
+// file is never changed, and cancelling the context stops a run as an interrupt does.
 package bootstrap
 
 import (
@@ -9,9 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
-
-	"k8s.io/client-go/rest"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
@@ -23,29 +21,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-// Options say where and how to run. Only Config is required; the rest mean what the flags of the same names do.
-type Options struct {
-	Config *rest.Config
-	// Context names the cluster in the report, and to requireCluster.
-	Context        string
-	WaitForCluster time.Duration
-
-	// Vars are values such as encoding/json decodes. They win over VarFiles.
-	Vars     map[string]any
-	VarFiles []string
-
-	Only, Skip, Forget []string
-	// Prune removes the steps that have left the file, without asking.
-	Prune       bool
-	Concurrency int
-	FailFast    time.Duration
-
-	Force, Unlock, AllowDataLoss bool
-
-	// Log, if set, gets the lines that the command would print as it runs.
-	Log io.Writer
-}
-
 // Plan reports what Apply would change.
 func Plan(ctx context.Context, file *spec.Bootstrap, options Options) (*report.Report, error) {
 	return run(ctx, file, options, ui.Previewing, (*workflow.Workflow).Apply)
@@ -56,11 +31,8 @@ func Apply(ctx context.Context, file *spec.Bootstrap, options Options) (*report.
 	return run(ctx, file, options, ui.Writing, (*workflow.Workflow).Apply)
 }
 
-// Destroy removes what the file's record lists, without asking.
+// Destroy removes what the file's record lists, without asking. It takes no Only, Skip or Forget.
 func Destroy(ctx context.Context, file *spec.Bootstrap, options Options) (*report.Report, error) {
-	if len(options.Only)+len(options.Skip) > 0 {
-		return report.New(options.Context, false), errors.New("destroy removes the whole file, so it takes neither Only nor Skip")
-	}
 	return run(ctx, file, options, ui.Writing, (*workflow.Workflow).Destroy)
 }
 
@@ -99,13 +71,14 @@ func run(ctx context.Context, file *spec.Bootstrap, options Options, mode ui.Mod
 }
 
 func start(ctx context.Context, file *spec.Bootstrap, options Options, runner *engine.Runner, do operation) ([]report.Step, error) {
-	if options.Config == nil {
-		return nil, errors.New("the options have no Config")
+	if file == nil || options.Config == nil {
+		return nil, errors.New("a file and Options.Config are required")
 	}
-	flow, err := workflow.New(ctx, file, workflow.Options{
-		Vars: options.Vars, VarFiles: options.VarFiles, Only: options.Only, Skip: options.Skip,
-		Prune: options.Prune, Forget: options.Forget, Concurrency: options.Concurrency,
-	}, runner)
+	choices, err := options.forWorkflow()
+	if err != nil {
+		return nil, err
+	}
+	flow, err := workflow.New(ctx, file, choices, runner)
 	if err != nil {
 		return nil, err
 	}

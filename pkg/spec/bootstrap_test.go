@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -13,9 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
-
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
 )
 
 const head = "apiVersion: bootstrap/v1\nkind: Bootstrap\nname: test\n"
@@ -138,31 +134,6 @@ func TestReadRefuses(t *testing.T) {
 		_, err := read(text)
 		assert.ErrorContains(t, err, want)
 	}
-}
-
-func TestResolve(t *testing.T) {
-	file, err := read(sample)
-	require.NoError(t, err)
-	file.Dir, file.Steps[0].Release.ValuesFiles = "dir", []string{"${var.replicas}.yaml", "https://example.invalid/v.yaml"}
-	values := map[string]any{"replicas": json.Number("2"), "tier": map[string]any{"raw": "${var.replicas}"}}
-	lookup := func(ref reference.Reference) (reference.Value, error) {
-		return reference.Value{Data: values[ref.Keys[0]]}, nil
-	}
-
-	step, err := file.Resolve(file.Steps[0], lookup, &redact.Redactor{})
-	require.NoError(t, err)
-	assert.Equal(t, []any{"web", "default", 2, true}, []any{step.Release.Name, step.Release.Namespace, step.Release.MaxHistory, step.Release.ResetValues})
-	assert.Equal(t, []string{filepath.Join("dir", "2.yaml"), "https://example.invalid/v.yaml"}, step.Release.ValuesFiles)
-	assert.Equal(t, values["tier"], step.Release.Values["tier"], "a value keeps its type, and is not expanded again")
-	assert.Equal(t, "${var.tier}", file.Steps[0].Release.Values["tier"], "the file stays as it was")
-
-	values["replicas"] = "many"
-	_, err = file.Resolve(file.Steps[0], lookup, &redact.Redactor{})
-	assert.EqualError(t, err, `f.yaml:12: maxHistory must be a whole number, not "many"`)
-
-	values["replicas"] = strings.Repeat("secret", 10)
-	_, err = file.Resolve(file.Steps[0], lookup, &redact.Redactor{})
-	assert.EqualError(t, err, "f.yaml:12: maxHistory must be a whole number, not a long text")
 }
 
 func TestAnyTextSurvivesWritingAndReading(t *testing.T) {

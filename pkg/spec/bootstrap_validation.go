@@ -1,6 +1,9 @@
 package spec
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -14,96 +17,134 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
 )
 
-func (b *Bootstrap) mistakes() []error {
-	var check checker
+var (
+	variableName = regexp.MustCompile(`^[\w-]+$`)
+	// The fields that give a file its shape, which must be known before any variable is read.
+	structureOfFile = regexp.MustCompile(`^(steps|vars(\.[^.]+(\.sensitive)?)?)$`)
+	structureOfStep = regexp.MustCompile(`^(|dependsOn|tiller|release|olm|operator|terraform|manifests)$`)
+)
+
+const notAReference = "must be written out; it cannot be a reference"
+
+// Validate returns every mistake that shows before the variables have their values.
+func (b *Bootstrap) Validate() error { return inOrder(b.mistakes()) }
+
+func (b *Bootstrap) mistakes() []error { return append(b.headMistakes(), b.stepMistakes()...) }
+
+func (b *Bootstrap) headMistakes() []error {
+	check := checker{origin: *yamlfile.OriginOf(b)}
 	check.require(b.Name != "", "name", "is required")
-	for field, value := range map[string]string{"name": b.Name, "namespace": b.Namespace, "recordNamespace": b.RecordNamespace} {
+	label := func(field, value string) {
 		if !strings.Contains(value, "${") {
 			check.namespace(field, value)
 		}
 	}
-	for name, variable := range b.Vars {
-		field := "vars." + name
-		check.require(regexp.MustCompile(`^[\w-]+$`).MatchString(name), field, "a variable's name has only letters, digits, _ and -")
+	label("name", b.Name)
+	label("namespace", b.Namespace)
+	label("recordNamespace", b.RecordNamespace)
+	for _, name := range slices.Sorted(maps.Keys(b.Vars)) {
+		variable, field := b.Vars[name], "vars."+name
+		check.require(variableName.MatchString(name), field, "a variable's name has only letters, digits, _ and -")
 		sources := slices.DeleteFunc([]bool{variable.Env != "", variable.File != "", len(variable.Command) > 0}, func(given bool) bool { return !given })
 		check.require(len(sources) <= 1, field, "can have only one of env, file and command")
 	}
-	for path := range b.Origin.Deferred {
-		structural := regexp.MustCompile(`^(vars(\.[^.]+(\.sensitive)?)?|steps(\[\d+\](\.dependsOn)?)?)$`)
-		check.require(!structural.MatchString(path), path, "must be written out; it cannot be a reference")
-	}
-	errs := locate(b.Origin, check.errs, "")
-
 	head := *b
 	head.Steps = nil
-	for _, ref := range reference.In(head, b.Origin) {
-		if ref.Step != "" && !strings.HasPrefix(ref.Field, "steps") {
-			errs = append(errs, b.Origin.Errorf(ref.Field, "%s: only a step can use another's output", ref))
-		} else {
-			errs = append(errs, b.checkVariable(b.Origin, ref)...)
+	refs, _ := reference.Survey(head)
+	for _, ref := range refs {
+		switch _, deferred := check.origin.Deferred(ref.Field); {
+		case deferred && structureOfFile.MatchString(ref.Field):
+			check.fail(ref.Field, notAReference)
+		case ref.Step != "":
+			check.errs = append(check.errs, check.origin.Errorf(ref.Field, "%s: only a step can use another's output", ref))
+		default:
+			b.checkDeclared(&check, ref)
 		}
 	}
-	return append(errs, b.stepMistakes()...)
+	return check.errs
 }
 
-func (b *Bootstrap) checkVariable(origin yamlfile.Origin, ref reference.Reference) []error {
-	if _, declared := b.Vars[ref.Keys[0]]; declared || ref.Step != "" {
-		return nil
+func (b *Bootstrap) checkDeclared(check *checker, ref reference.Reference) {
+	if _, declared := b.Vars[ref.Keys[0]]; !declared {
+		hint := suggest.Hint(ref.Keys[0], slices.Sorted(maps.Keys(b.Vars)))
+		check.errs = append(check.errs, check.origin.Errorf(ref.Field, "%s is not declared under vars%s", ref, hint))
 	}
-	return []error{origin.Errorf(ref.Field, "%s is not declared under vars%s", ref, suggest.Hint(ref.Keys[0], slices.Sorted(maps.Keys(b.Vars))))}
 }
 
 func (b *Bootstrap) stepMistakes() (errs []error) {
-	names := make([]string, len(b.Steps))
-	for i, step := range b.Steps {
-		names[i] = step.Name
+	names, first := make([]string, len(b.Steps)), map[string]int{}
+	for i, step := range slices.Backward(b.Steps) {
+		names[i], first[step.Name] = step.Name, i
 	}
+	order := make([]reference.Step, len(b.Steps))
 	for i, step := range b.Steps {
-		var check checker
+		check := checker{origin: *yamlfile.OriginOf(&step), step: step.Name}
+		exists := func(field, name string) {
+			if _, found := first[name]; !found {
+				check.fail(field, "there is no step %q%s", name, suggest.Hint(name, names))
+			}
+		}
 		check.valid("name", step.Name, validation.IsDNS1123Label)
-		check.require(slices.Index(names, step.Name) == i, "name", "an earlier step has this name too")
+		check.require(first[step.Name] == i, "name", "an earlier step has this name too")
 		for n, needed := range step.DependsOn {
-			check.require(slices.Contains(names, needed), yamlfile.Item("dependsOn", n), "there is no step %q%s", needed, suggest.Hint(needed, names))
+			exists(yamlfile.Item("dependsOn", n), needed)
 		}
-		refs := reference.In(step, step.Origin)
+		refs, blank := reference.Survey(step)
 		for _, ref := range refs {
-			errs = append(errs, b.checkVariable(step.Origin, ref)...)
-			check.require(ref.Step == "" || slices.Contains(names, ref.Step), ref.Field, "there is no step %q%s", ref.Step, suggest.Hint(ref.Step, names))
+			if ref.Step != "" {
+				exists(ref.Field, ref.Step)
+			} else {
+				b.checkDeclared(&check, ref)
+			}
 		}
-		errs = append(errs, locate(step.Origin, check.errs, step.Name)...)
-		// A setting that is not text yet may make others right, so such a step is checked once it has its values.
-		if !slices.ContainsFunc(slices.Collect(maps.Keys(step.Origin.Deferred)), func(path string) bool { return strings.Contains(path, ".") }) {
-			_, err := b.Resolve(step, func(reference.Reference) (reference.Value, error) { return reference.Value{Unknown: true}, nil }, nil)
-			errs = append(errs, unjoin(err)...)
+		if checkDeferred(&check, refs) {
+			check.errs = append(check.errs, blank.mistakes()...)
 		}
+		errs = append(errs, check.errs...)
+		order[i] = reference.Step{Name: step.Name, Type: step.Type(), DependsOn: step.DependsOn, Uses: refs}
 	}
-	if cycle := graph.Cycle(names, b.Needs()); cycle != nil {
-		origin := b.Steps[slices.Index(names, cycle[0])].Origin
+	if cycle := graph.Cycle(names, reference.Needs(order)); cycle != nil {
+		origin := yamlfile.OriginOf(&b.Steps[first[cycle[0]]])
 		errs = append(errs, origin.Errorf("dependsOn", "the steps wait for each other: %s", strings.Join(cycle, " -> ")))
 	}
 	return errs
 }
 
-// Needs returns, by step, the steps that must be ready first: those that it
-// names, those whose outputs it uses, and for an operator the olm step.
-func (b *Bootstrap) Needs() map[string][]string {
-	needs := map[string][]string{}
-	for _, step := range b.Steps {
-		needed := slices.Clone(step.DependsOn)
-		for _, ref := range reference.In(step, step.Origin) {
-			if ref.Step != "" {
-				needed = append(needed, ref.Step)
-			}
+// checkDeferred looks at a step's references in fields that are not text. It reports whether the step's
+// settings can be checked without their values: one that is still unset may be what makes another right.
+func checkDeferred(check *checker, refs []reference.Reference) (canCheck bool) {
+	canCheck = true
+	for _, ref := range refs {
+		switch _, deferred := check.origin.Deferred(ref.Field); {
+		case !deferred:
+		case structureOfStep.MatchString(ref.Field):
+			check.fail(cmp.Or(ref.Field, "steps"), notAReference)
+			canCheck = false
+		case strings.Contains(ref.Field, "."):
+			canCheck = false
 		}
-		if i := slices.IndexFunc(b.Steps, func(other Step) bool { return other.OLM != nil }); step.Operator != nil && i >= 0 {
-			for _, other := range b.Steps[i:] {
-				if other.OLM != nil {
-					needed = append(needed, other.Name)
-				}
-			}
-		}
-		slices.Sort(needed)
-		needs[step.Name] = slices.Compact(needed)
 	}
-	return needs
+	return canCheck
+}
+
+// inOrder joins errors by line, each once: a mistake under an anchor is found at every use.
+func inOrder(errs []error) error {
+	const most = 50
+	lineOf := func(err error) int {
+		if located, ok := errors.AsType[*yamlfile.LineError](err); ok {
+			return located.Line
+		}
+		return 0
+	}
+	seen := map[string]bool{}
+	errs = slices.DeleteFunc(errs, func(err error) bool {
+		repeated := seen[err.Error()]
+		seen[err.Error()] = true
+		return repeated
+	})
+	slices.SortStableFunc(errs, func(a, b error) int { return cmp.Compare(lineOf(a), lineOf(b)) })
+	if len(errs) > most {
+		errs = append(errs[:most], fmt.Errorf("and %d more", len(errs)-most))
+	}
+	return errors.Join(errs...)
 }

@@ -11,7 +11,7 @@ import (
 // Duration is a length of time written as Go does, "5m", or in seconds, 300.
 type Duration time.Duration
 
-// Set parses text. With String and Type it makes a Duration a flag.
+// Set parses text. With String and Type it makes a Duration a flag.Value and a pflag.Value.
 func (d *Duration) Set(text string) error {
 	withUnit := text
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
@@ -25,6 +25,7 @@ func (d *Duration) Set(text string) error {
 	return nil
 }
 
+// String returns the Duration as [time.Duration] prints it.
 func (d Duration) String() string { return time.Duration(d).String() }
 
 // Type names the flag's value in help.
@@ -35,5 +36,8 @@ func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(d.String()
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (d *Duration) UnmarshalJSON(data []byte) error {
+	if string(data) == "null" {
+		return nil
+	}
 	return d.Set(strings.Trim(string(data), `"`))
 }

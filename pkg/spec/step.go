@@ -1,13 +1,11 @@
 package spec
 
 import (
-	"fmt"
+	"cmp"
 	"reflect"
-	"strings"
 	"time"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/settings"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
 )
 
 // DefaultTimeout bounds a step that names no timeout. Terraform steps have none.
@@ -34,8 +32,7 @@ type Step struct {
 	Terraform *Terraform `json:"terraform,omitempty" flag:"-" help:"A Terraform configuration"`
 	Manifests *Manifests `json:"manifests,omitempty" flag:"-" help:"Plain objects"`
 
-	// Origin is set by Read, for errors that name a line and for references in fields that are not text.
-	Origin yamlfile.Origin `json:"-"`
+	located
 }
 
 // WaitFor is a condition on an object, which need not be the step's own.
@@ -52,79 +49,50 @@ type IgnoreDrift struct {
 	Paths  []string `json:"paths" help:"JSON pointers, such as /spec/replicas"`
 }
 
-// component is what the settings of every kind of step implement.
-type component interface {
+// validator is what the settings of every kind of step implement.
+type validator interface {
 	validate(*checker)
 }
 
-// components returns the component fields that are set, by their key.
-func (s *Step) components() map[string]component {
-	set := map[string]component{}
-	for declared, field := range reflect.ValueOf(s).Elem().Fields() {
-		if !declared.IsExported() || field.IsZero() {
-			continue
-		}
-		if found, ok := reflect.TypeAssert[component](field); ok {
-			set[strings.ToLower(declared.Name)] = found
+// component is a component field that is set.
+type component struct {
+	key      string
+	settings validator
+}
+
+func (s *Step) components() (set []component) {
+	value := reflect.ValueOf(s).Elem()
+	for i := range value.NumField() {
+		if field := value.Field(i); field.Kind() == reflect.Pointer && !field.IsNil() {
+			if found, ok := reflect.TypeAssert[validator](field); ok {
+				set = append(set, component{key: settings.Key(value.Type().Field(i)), settings: found})
+			}
 		}
 	}
 	return set
 }
 
-// Type returns the key of the step's component, such as "release".
+// Type returns the key of the step's component, such as "release", or "" if it has none.
 func (s *Step) Type() string {
-	for key := range s.components() {
-		return key
+	if components := s.components(); len(components) > 0 {
+		return components[0].key
 	}
 	return ""
 }
 
-// SetDefaults fills in every setting that is unset and has a default.
+// SetDefaults fills in every setting that is unset and has a default. A
+// namespace that is the file's by default stays empty.
 func (s *Step) SetDefaults() {
 	settings.SetDefaults(s)
 	for _, found := range s.components() {
-		settings.SetDefaults(found)
+		settings.SetDefaults(found.settings)
 	}
-	if s.Timeout == nil {
-		s.Timeout = new(DefaultTimeout)
-		if s.Type() == "terraform" {
-			*s.Timeout = 0
-		}
+	timeout := DefaultTimeout
+	if s.Release != nil {
+		s.Release.Name = cmp.Or(s.Release.Name, s.Name)
 	}
-}
-
-// Validate returns a *FieldError for each setting that cannot work, joined. Call SetDefaults first.
-func (s *Step) Validate() error {
-	var check checker
-	for i, condition := range s.WaitFor {
-		field := fmt.Sprintf("waitFor[%d].", i)
-		check.valid(field+"object", condition.Object, isTypeAndName)
-		check.namespace(field+"namespace", condition.Namespace)
-		check.require(condition.Output == "" || strings.HasPrefix(condition.For, "jsonpath="), field+"output", "needs a jsonpath= condition to take its value from")
+	if s.Terraform != nil {
+		s.Terraform.Name, timeout = cmp.Or(s.Terraform.Name, s.Name), 0
 	}
-	for i, object := range s.NoWait {
-		check.valid(fmt.Sprintf("noWait[%d]", i), object, isTypeAndName)
-	}
-	for i, rule := range s.IgnoreDrift {
-		field := fmt.Sprintf("ignoreDrift[%d].", i)
-		check.valid(field+"object", rule.Object, isTypeAndName)
-		check.require(len(rule.Paths) > 0, field+"paths", "is required")
-		for _, path := range rule.Paths {
-			check.require(strings.HasPrefix(path, "/"), field+"paths", "%q is not a JSON pointer such as /spec/replicas", path)
-		}
-	}
-	components := s.components()
-	check.require(len(components) == 1, "name", "a step needs exactly one of tiller, release, olm, operator, manifests and terraform, and this has %d", len(components))
-	for key, found := range components {
-		check.prefix = key + "."
-		found.validate(&check)
-	}
-	return check.err()
-}
-
-func isTypeAndName(object string) []string {
-	if kind, name, _ := strings.Cut(object, "/"); kind == "" || name == "" {
-		return []string{"write TYPE/NAME, as in deployment/web"}
-	}
-	return nil
+	s.Timeout = cmp.Or(s.Timeout, &timeout)
 }

@@ -12,6 +12,8 @@ import (
 // DefaultTillerVersion is installed when no version is named and no newer Tiller runs.
 const DefaultTillerVersion = "v2.14.1"
 
+var imageTag = regexp.MustCompile(`^\w[\w.-]*$`)
+
 // Tiller is Helm 2's server, with the RBAC that it needs.
 type Tiller struct {
 	Namespace      string            `json:"namespace,omitempty" flag:"-" default:"kube-system" help:"Namespace for Tiller and its release records, created if missing"`
@@ -41,7 +43,7 @@ func (t *Tiller) validate(check *checker) {
 	check.valid("serviceAccount", t.ServiceAccount, validation.IsDNS1123Subdomain)
 	check.require(!strings.ContainsAny(path.Base(t.Image), ":@"), "image", "%q has a tag or digest; give the tag as the version", t.Image)
 	check.image("image", t.Image)
-	check.require(regexp.MustCompile(`^(\w[\w.-]{0,127})?$`).MatchString(t.Version), "version", "%q cannot be an image tag", t.Version)
+	check.require(t.Version == "" || imageTag.MatchString(t.Version) && len(t.Version) <= 128, "version", "%q cannot be an image tag", t.Version)
 	check.labels("nodeSelector", t.NodeSelector)
 	check.oneOf("storage", t.Storage, "configmap", "secret")
 

@@ -1,18 +1,19 @@
 package spec
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
 )
 
 // FieldError is a setting with a value that cannot work.
 type FieldError struct {
-	// Field is the setting's path within its step, such as "tiller.replicas".
+	// Field is the setting's path within its step, such as "tiller.replicas", or else within the file.
 	Field  string
 	Reason string
 }
@@ -21,12 +22,22 @@ func (e *FieldError) Error() string { return e.Field + ": " + e.Reason }
 
 // checker collects every FieldError of a step, so that users see them all at once.
 type checker struct {
+	// origin and step, if set, begin each error with its line and its step's name.
+	origin yamlfile.Origin
+	step   string
 	prefix string
 	errs   []error
 }
 
 func (c *checker) fail(field, format string, args ...any) {
-	c.errs = append(c.errs, &FieldError{Field: c.prefix + field, Reason: fmt.Sprintf(format, args...)})
+	if field = c.prefix + field; c.origin.IsUnknown(field) {
+		return
+	}
+	var err error = &FieldError{Field: field, Reason: fmt.Sprintf(format, args...)}
+	if c.step != "" {
+		err = fmt.Errorf("step %s: %w", c.step, err)
+	}
+	c.errs = append(c.errs, c.origin.Errorf(field, "%w", err))
 }
 
 func (c *checker) require(ok bool, field, format string, args ...any) {
@@ -64,5 +75,3 @@ func (c *checker) image(field, value string) {
 func (c *checker) oneOf(field, value string, allowed ...string) {
 	c.require(slices.Contains(allowed, value), field, "%q is not one of %s", value, strings.Join(allowed, ", "))
 }
-
-func (c *checker) err() error { return errors.Join(c.errs...) }

@@ -10,7 +10,10 @@ import (
 	"strings"
 )
 
-const syntax = `\$\{(var|step\.[\w-]+)\.([\w-]+(?:\.[\w-]+)*)\}`
+const escape = "$${"
+
+// pattern matches an escape, or a reference with its step, if any, and its keys.
+var pattern = regexp.MustCompile(`\$\$\{|\$\{(?:var|step\.([\w-]+))\.([\w-]+(?:\.[\w-]+)*)\}`)
 
 // Reference is one use of a variable or an output.
 type Reference struct {
@@ -42,7 +45,7 @@ type Lookup func(Reference) (Value, error)
 
 // Is reports whether text is one reference and nothing else.
 func Is(text string) bool {
-	return strings.HasPrefix(text, "${") && regexp.MustCompile("^"+syntax+"$").MatchString(text)
+	return strings.HasPrefix(text, "${") && pattern.FindString(text) == text
 }
 
 // expand replaces the references in text. One that stands alone keeps its type.
@@ -50,14 +53,12 @@ func expand(text, field string, lookup Lookup) (result Value, err error) {
 	if !strings.Contains(text, "${") {
 		return Value{Data: text}, nil
 	}
-	pattern := regexp.MustCompile(`\$\$\{|` + syntax)
 	find := func(match string) (Value, error) {
 		parts := pattern.FindStringSubmatch(match)
-		_, step, _ := strings.Cut(parts[1], ".")
-		ref := Reference{Step: step, Keys: strings.Split(parts[2], "."), Field: field}
+		ref := Reference{Step: parts[1], Keys: strings.Split(parts[2], "."), Field: field}
 		value, err := lookup(ref)
 		if value.Unknown {
-			value.Data = "(known after " + step + ")"
+			value.Data = "(known after " + ref.Step + ")"
 		}
 		return value, err
 	}
@@ -65,7 +66,7 @@ func expand(text, field string, lookup Lookup) (result Value, err error) {
 		return find(text)
 	}
 	result.Data = pattern.ReplaceAllStringFunc(text, func(match string) string {
-		if match == "$${" {
+		if match == escape {
 			return "${"
 		}
 		value, lookupErr := find(match)

@@ -12,30 +12,38 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
 )
 
+// holder is a pointer to a struct that knows where it was read from.
+type holder[T any] interface {
+	*T
+	yamlfile.Holder
+}
+
 // Resolve returns a deep copy of a struct with its references replaced, and tells
 // secrets of every value that a sensitive one went into. Where a value is unknown,
-// a text gets a placeholder and any other field stays unset.
-func Resolve[T any](original T, origin yamlfile.Origin, lookup Lookup, secrets *redact.Redactor) (T, error) {
-	r := resolver{origin: origin, lookup: lookup, secrets: secrets}
+// a text gets a placeholder and any other field stays unset; the copy's Origin knows those fields.
+func Resolve[T any, P holder[T]](original T, lookup Lookup, secrets *redact.Redactor) (T, error) {
 	resolved := original
+	origin := yamlfile.OriginOf(P(&resolved))
+	r := resolver{origin: *origin, lookup: lookup, secrets: secrets}
 	r.walk(reflect.ValueOf(&resolved).Elem(), "")
+	*origin = origin.Resolved(r.unknown)
 	return resolved, errors.Join(r.errs...)
 }
 
-// In returns the references in a struct.
-func In[T any](original T, origin yamlfile.Origin) []Reference {
-	var found []Reference
-	_, _ = Resolve(original, origin, func(ref Reference) (Value, error) {
+// Survey returns the references in a struct, and what Resolve makes of it while all of them are unknown.
+func Survey[T any, P holder[T]](original T) (found []Reference, blank T) {
+	blank, _ = Resolve[T, P](original, func(ref Reference) (Value, error) {
 		found = append(found, ref)
 		return Value{Unknown: true}, nil
 	}, nil)
-	return found
+	return found, blank
 }
 
 type resolver struct {
 	origin  yamlfile.Origin
 	lookup  Lookup
 	secrets *redact.Redactor
+	unknown []string
 	errs    []error
 }
 
@@ -44,11 +52,14 @@ func (r *resolver) expand(text, path string) (Value, bool) {
 	if value.Sensitive {
 		r.secrets.AddValue(value.Data)
 	}
+	if value.Unknown {
+		r.unknown = append(r.unknown, path)
+	}
 	return value, r.check(path, err)
 }
 
 func (r *resolver) check(path string, err error) bool {
-	if located := (*yamlfile.LineError)(nil); errors.As(err, &located) {
+	if _, located := errors.AsType[*yamlfile.LineError](err); located {
 		r.errs = append(r.errs, err) // It lies in the variable's own declaration.
 	} else if err != nil {
 		r.errs = append(r.errs, r.origin.Errorf(path, "%w", err))
@@ -67,7 +78,8 @@ func (r *resolver) text(text, path string) string {
 
 // walk replaces what is at value, which can be set, with a resolved copy.
 func (r *resolver) walk(value reflect.Value, path string) {
-	if text, deferred := r.origin.Deferred[path]; deferred {
+	// A program may have set the field since the file was read.
+	if text, deferred := r.origin.Deferred(path); deferred && (value.IsZero() || value.Kind() == reflect.Struct) {
 		if found, ok := r.expand(text, path); ok && !found.Unknown {
 			r.check(path, yamlfile.Assign(value, path, found.Data))
 		}
@@ -75,8 +87,10 @@ func (r *resolver) walk(value reflect.Value, path string) {
 	}
 	switch kind := value.Kind(); {
 	case kind == reflect.Struct:
-		for _, setting := range settings.Of(value.Type()) {
-			r.walk(value.FieldByIndex(setting.Index), yamlfile.Field(path, setting.Key))
+		for declared, field := range value.Fields() {
+			if key := settings.Key(declared); key != "" {
+				r.walk(field, yamlfile.Field(path, key))
+			}
 		}
 	case value.IsZero():
 	case kind == reflect.String:
@@ -92,14 +106,25 @@ func (r *resolver) walk(value reflect.Value, path string) {
 		}
 		value.Set(items)
 	case kind == reflect.Map:
-		entries, keys := reflect.MakeMap(value.Type()), value.MapKeys()
-		slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
-		for _, key := range keys {
-			at := yamlfile.Field(path, key.String())
-			entries.SetMapIndex(reflect.ValueOf(r.text(key.String(), at)), r.copyOf(value.MapIndex(key), at))
-		}
-		value.Set(entries)
+		r.walkMap(value, path)
 	}
+}
+
+func (r *resolver) walkMap(value reflect.Value, path string) {
+	entries, keys := reflect.MakeMap(value.Type()), value.MapKeys()
+	slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
+	for _, key := range keys {
+		at, item := yamlfile.Field(path, key.String()), value.MapIndex(key)
+		if key.Kind() == reflect.String {
+			key = reflect.ValueOf(r.text(key.String(), at)).Convert(key.Type())
+		}
+		// Placeholders may be alike where the values will differ.
+		if entries.MapIndex(key).IsValid() && !slices.Contains(r.unknown, at) && len(r.errs) == 0 {
+			r.check(at, fmt.Errorf("%s has the key %q twice", path, key))
+		}
+		entries.SetMapIndex(key, r.copyOf(item, at))
+	}
+	value.Set(entries)
 }
 
 func (r *resolver) walkShapeless(value reflect.Value, path string) {

@@ -11,6 +11,7 @@ package settings
 
 import (
 	"fmt"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"unicode"
@@ -26,7 +27,6 @@ type Setting struct {
 	Help    string
 	Default string
 	Group   string
-	IsPath  bool
 	// Flags holds the flag's name and then its aliases. It is empty when there is no flag.
 	Flags []string
 }
@@ -35,8 +35,8 @@ type Setting struct {
 func Of(structType reflect.Type) []Setting {
 	var all []Setting
 	for field := range structType.Fields() {
-		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if key == "" || key == "-" {
+		key := Key(field)
+		if key == "" {
 			continue
 		}
 		setting := Setting{
@@ -45,7 +45,6 @@ func Of(structType reflect.Type) []Setting {
 			Help:        field.Tag.Get("help"),
 			Default:     field.Tag.Get("default"),
 			Group:       field.Tag.Get("group"),
-			IsPath:      field.Tag.Get("path") == "true",
 		}
 		switch flag := field.Tag.Get("flag"); flag {
 		case "-":
@@ -57,6 +56,14 @@ func Of(structType reflect.Type) []Setting {
 		all = append(all, setting)
 	}
 	return all
+}
+
+// Key returns a field's name in a bootstrap file, or "" if it is no setting.
+func Key(field reflect.StructField) string {
+	if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "-" {
+		return key
+	}
+	return ""
 }
 
 // Kebab turns a camel-case key into a flag's name: tlsCACert into tls-ca-cert.
@@ -76,8 +83,7 @@ func Kebab(key string) string {
 func SetDefaults(target any) {
 	value := reflect.ValueOf(target).Elem()
 	for declared, field := range value.Fields() {
-		text := declared.Tag.Get("default")
-		switch {
+		switch text := declared.Tag.Get("default"); {
 		case text == "" || !field.IsZero():
 		case field.Kind() == reflect.String:
 			field.SetString(text)
@@ -85,6 +91,29 @@ func SetDefaults(target any) {
 			if err := yaml.Unmarshal([]byte(text), field.Addr().Interface()); err != nil {
 				panic(fmt.Sprintf("the default tag of %s.%s does not fit its type: %v", value.Type(), declared.Name, err))
 			}
+		}
+	}
+}
+
+// AnchorPaths makes the relative paths start at dir, in the struct that target points to and in those that it points to.
+func AnchorPaths(target any, dir string) {
+	anchor := func(field reflect.Value) {
+		if path := field.String(); path != "" && !filepath.IsAbs(path) && !strings.Contains(path, "://") {
+			field.SetString(filepath.Join(dir, path))
+		}
+	}
+	for declared, field := range reflect.ValueOf(target).Elem().Fields() {
+		switch {
+		case !declared.IsExported() || field.IsZero():
+		case field.Kind() == reflect.Pointer && field.Elem().Kind() == reflect.Struct:
+			AnchorPaths(field.Interface(), dir)
+		case declared.Tag.Get("path") != "true":
+		case field.Kind() == reflect.Slice:
+			for _, item := range field.Seq2() {
+				anchor(item)
+			}
+		default:
+			anchor(field)
 		}
 	}
 }

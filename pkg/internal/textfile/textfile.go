@@ -13,8 +13,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxSize bounds every file. The largest sets of CRDs are about a third of it.
-const MaxSize = 32 << 20
+// maxSize bounds every file. The largest sets of CRDs are about a third of it.
+const maxSize = 32 << 20
 
 // ReadFile returns the text of the file at path, as Read does.
 func ReadFile(path string) ([]byte, error) {
@@ -29,12 +29,12 @@ func ReadFile(path string) ([]byte, error) {
 // Read returns UTF-8 text with Unix line ends and no byte-order mark, from
 // UTF-8 or UTF-16. Errors call the source name.
 func Read(name string, source io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(source, MaxSize+1))
+	data, err := io.ReadAll(io.LimitReader(source, maxSize+1))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
-	if len(data) > MaxSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, MaxSize>>20)
+	if len(data) > maxSize {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, maxSize>>20)
 	}
 	text, _, err := transform.Bytes(decoderFor(data), data)
 	if err != nil {

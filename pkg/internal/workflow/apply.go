@@ -3,13 +3,10 @@ package workflow
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/graph"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -33,7 +30,7 @@ func (w *Workflow) Apply(ctx context.Context) ([]report.Step, error) {
 		return nil, err
 	}
 	w.each(ctx, tasks, func(t *task) bool { return w.install(ctx, t, owned) })
-	results := w.resultsOf(w.names())
+	results := w.results()
 	if ctx.Err() != nil {
 		return results, context.Cause(ctx)
 	}
@@ -41,21 +38,18 @@ func (w *Workflow) Apply(ctx context.Context) ([]report.Step, error) {
 	return append(results, leavers...), err
 }
 
-func failed(step report.Step) bool { return step.Action == report.Failed }
-
 // each calls run for every task that is to run, as soon as those that it needs have succeeded.
 func (w *Workflow) each(ctx context.Context, tasks []*task, run func(*task) (succeeded bool)) {
-	byName, used := map[string]*task{}, map[string]bool{}
-	for _, t := range tasks {
-		byName[t.Name] = t
-		for _, ref := range reference.In(t.Step, t.Origin) {
-			used[ref.Step] = used[ref.Step] || t.leftOut == ""
+	byName, used := index(tasks), map[string]bool{}
+	for _, t := range running(tasks) {
+		for _, ref := range w.uses[t.Name] {
+			used[ref.Step] = true
 		}
 	}
 	skip := func(name, reason string, outputs report.Outputs) bool {
 		return w.finish(name, w.runner.Conclude(name, byName[name].Type(), report.Skipped, reason), outputs)
 	}
-	graph.Run(w.names(), w.needs, w.Concurrency, func(name string) bool {
+	graph.Run(w.names, w.needs, w.Concurrency, func(name string) bool {
 		switch t := byName[name]; {
 		case ctx.Err() != nil:
 			return skip(name, context.Cause(ctx).Error(), nil)
@@ -69,22 +63,12 @@ func (w *Workflow) each(ctx context.Context, tasks []*task, run func(*task) (suc
 	}, func(name, cause string) { skip(name, "it needs "+cause+", which failed", nil) })
 }
 
-// installedOutputs returns the outputs of a step that does not run, as far as the cluster has them.
-func (w *Workflow) installedOutputs(ctx context.Context, t *task) report.Outputs {
-	step, err := w.resolve(ctx, forLooking(t.Step))
-	if err != nil {
-		return nil
-	}
-	_, outputs, _ := w.quiet().Status(ctx, step.Step)
-	return outputs
-}
-
 func (w *Workflow) conclude(t *task, action report.Action, message string) bool {
 	return w.finish(t.Name, w.runner.Conclude(t.Name, t.Type(), action, message), nil)
 }
 
 func (w *Workflow) install(ctx context.Context, t *task, owned *record) bool {
-	step, err := w.resolve(ctx, t.Step)
+	step, err := w.refine(ctx, t)
 	switch {
 	case err != nil:
 		return w.conclude(t, report.Failed, err.Error())
@@ -92,42 +76,11 @@ func (w *Workflow) install(ctx context.Context, t *task, owned *record) bool {
 		return w.conclude(t, report.Skipped, reasonDisabled)
 	case !step.isIdentified():
 		return w.conclude(t, report.Installed, "known after "+strings.Join(step.After, ", "))
-	case len(t.early.unknown) == 0:
-		// That one has been loaded.
-		t.early.Provisional, step = step.Provisional, t.early
-	case !t.early.isIdentified():
-		t.early = step
-		if err := w.record(ctx, owned, []*task{t}); err != nil {
+	case !t.early.canClaim() && step.canClaim():
+		if err := w.claimLate(ctx, owned, t, step); err != nil {
 			return w.conclude(t, report.Failed, err.Error())
 		}
 	}
 	result, outputs := w.runner.Install(ctx, step.Step)
 	return w.finish(t.Name, result, outputs)
-}
-
-// Render returns the objects of every step, in an order that works, without a cluster.
-func (w *Workflow) Render(ctx context.Context) ([]*object.Object, error) {
-	tasks, err := w.prepare(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := w.load(ctx, tasks); err != nil {
-		return nil, err
-	}
-	var objects []*object.Object
-	for _, name := range graph.Closure(w.names(), w.needs) {
-		t := tasks[slices.Index(w.names(), name)]
-		if t.leftOut != "" {
-			continue
-		}
-		rendered, err := w.runner.Render(ctx, t.early.Step)
-		if err != nil && len(t.early.unknown) > 0 {
-			err = fmt.Errorf("%w\nIt uses %s, which is not known without a cluster; --skip leaves the step out", err, t.early.unknown[0])
-		}
-		if err != nil {
-			return nil, fmt.Errorf("step %s: %w", name, err)
-		}
-		objects = append(objects, rendered...)
-	}
-	return objects, nil
 }

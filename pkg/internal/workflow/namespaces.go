@@ -2,7 +2,6 @@ package workflow
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -17,21 +16,23 @@ import (
 // namespacesStep is the name under which a report lists the namespaces of removed steps.
 const namespacesStep = "namespaces"
 
-// removeNamespaces deletes the namespaces that the file created and only the
-// gone steps used. It returns the created ones that are left.
-func (w *Workflow) removeNamespaces(ctx context.Context, owned *record, gone []string, pruning bool) (left []string, err error) {
+// newCleanup finds the namespaces that only the steps that are gone used. It takes
+// over from their results, by Owner, the reporting of the namespaces that they kept.
+func (w *Workflow) newCleanup(ctx context.Context, owned *record, results map[string]*report.Step, pruning bool) *namespaceCleanup {
 	cleanup := &namespaceCleanup{pruning: pruning, created: owned.Namespaces, used: []string{w.file.RecordNamespace}, candidates: slices.Clone(owned.Namespaces)}
 	for _, e := range owned.Steps {
-		step := w.build(e, false)
+		step, result := w.build(e, false), results[e.Owner]
 		cleanup.owners = append(cleanup.owners, e.Owner)
 		switch {
-		case !slices.Contains(gone, e.Owner):
+		case !isGone(result):
 			cleanup.used = append(cleanup.used, step.Namespace)
 		case e.Step.OLM == nil: // OLM's namespaces are among its own objects.
 			cleanup.candidates = append(cleanup.candidates, step.Namespace)
 		}
+		if result == nil {
+			continue
+		}
 		// A step may have kept its namespace for the sake of another that has gone since.
-		result := w.results[e.Owner]
 		result.Kept = slices.DeleteFunc(result.Kept, func(kept report.Kept) bool {
 			name, isNamespace := strings.CutPrefix(kept.Object, "namespace/")
 			if isNamespace = isNamespace && e.Step.OLM == nil; isNamespace {
@@ -42,27 +43,23 @@ func (w *Workflow) removeNamespaces(ctx context.Context, owned *record, gone []s
 		if w.runner.DryRun {
 			cleanup.going = append(cleanup.going, result.Changes...)
 		}
-		if _, ran := w.results[e.Owner]; ran {
-			w.results[e.Owner] = result
-		}
 	}
 	if home, _ := w.runner.Cluster.Get(ctx, object.Ref{Kind: object.Namespace, Name: w.file.RecordNamespace}); holdsRecords(home) {
 		cleanup.candidates = append(cleanup.candidates, home.GetName())
 	}
 	slices.Sort(cleanup.candidates)
 	cleanup.candidates = slices.Compact(cleanup.candidates)
+	return cleanup
+}
 
-	settings := spec.Step{Name: namespacesStep}
-	settings.SetDefaults()
-	step := &engine.Step{Spec: settings, Component: cleanup}
-	if preview := w.quiet().Remove(ctx, step); !failed(preview) && len(preview.Changes)+len(preview.Kept) == 0 {
-		return cleanup.left, nil
+// removeNamespaces runs the cleanup as a step, unless it has nothing to do or to say.
+func (w *Workflow) removeNamespaces(ctx context.Context, cleanup *namespaceCleanup) (result report.Step, needed bool) {
+	step := &engine.Step{Spec: spec.Step{Name: namespacesStep}, Component: cleanup}
+	step.Spec.SetDefaults()
+	if isEmpty(w.quiet().Remove(ctx, step)) {
+		return result, false
 	}
-	result := w.runner.Remove(ctx, step)
-	if !w.finish(namespacesStep, result, nil) {
-		return nil, errors.New("the record is kept until the namespaces are gone; run this again")
-	}
-	return cleanup.left, nil
+	return w.runner.Remove(ctx, step), true
 }
 
 func holdsRecords(namespace *object.Object) bool {
@@ -81,7 +78,7 @@ type namespaceCleanup struct {
 	// going is what a preview has not really deleted.
 	going []report.Change
 
-	// left is set by PlanRemoval.
+	// left is set by PlanRemoval, to the created namespaces that stay.
 	left []string
 }
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/graph"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/ready"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
@@ -25,32 +25,46 @@ type task struct {
 	leftOut string
 	// early is the step as far as it can be resolved before any has run.
 	early resolved
+	// rows is what the status tables show of it, once Status has looked.
+	rows *table.Query
 }
 
-func (w *Workflow) names() []string {
-	names := make([]string, len(w.file.Steps))
-	for i, step := range w.file.Steps {
-		names[i] = step.Name
+// errorf returns an error that begins with the line of one of the step's fields.
+func (t *task) errorf(field, format string, args ...any) error {
+	return yamlfile.OriginOf(t).Errorf(field, format, args...)
+}
+
+func index(tasks []*task) map[string]*task {
+	byName := make(map[string]*task, len(tasks))
+	for _, t := range tasks {
+		byName[t.Name] = t
 	}
-	return names
+	return byName
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
 }
 
 // selectTasks applies Only, Skip and enabled. The tasks are in the file's order.
 func (w *Workflow) selectTasks(ctx context.Context) ([]*task, error) {
 	var errs []error
-	names := w.names()
 	for _, name := range slices.Concat(w.Only, w.Skip) {
-		if !slices.Contains(names, name) {
-			errs = append(errs, fmt.Errorf("the file has no step %q%s", name, suggest.Hint(name, names)))
+		if !w.hasStep(name) {
+			errs = append(errs, fmt.Errorf("the file has no step %q%s", name, suggest.Hint(name, w.names)))
 		}
 	}
-	chosen := graph.Closure(w.Only, w.needs)
-	tasks := make([]*task, len(names))
+	chosen, skipped := setOf(graph.Closure(w.Only, w.needs)), setOf(w.Skip)
+	tasks := make([]*task, len(w.names))
 	for i, step := range w.file.Steps {
 		tasks[i] = &task{Step: step}
-		if slices.Contains(w.Skip, step.Name) {
+		if skipped[step.Name] {
 			tasks[i].leftOut = "left out by --skip"
-		} else if len(w.Only) > 0 && !slices.Contains(chosen, step.Name) {
+		} else if len(w.Only) > 0 && !chosen[step.Name] {
 			tasks[i].leftOut = "left out by --only"
 		} else if enabled, err := w.isEnabled(ctx, step); err != nil {
 			errs = append(errs, err)
@@ -69,17 +83,16 @@ func (w *Workflow) prepare(ctx context.Context) ([]*task, error) {
 	w.factory.Manifests.Partial = slices.ContainsFunc(tasks, func(t *task) bool {
 		return t.Manifests != nil && t.leftOut != "" && t.leftOut != reasonDisabled
 	})
-	owners := map[string]string{}
+	byName := index(tasks)
 	for _, t := range running(tasks) {
 		if t.early, err = w.resolve(ctx, t.Step); err != nil {
 			errs = append(errs, err)
 			continue
 		}
-		errs = append(errs, checkTask(t, tasks))
-		if other := owners[t.early.Owner]; other != "" && t.early.isIdentified() {
-			errs = append(errs, t.Origin.Errorf("", "the steps %s and %s both claim %s", other, t.Name, t.early.Owner))
+		errs = append(errs, w.check(t, byName))
+		if t.early.canClaim() {
+			errs = append(errs, w.reserve(t, t.early.Owner))
 		}
-		owners[t.early.Owner] = t.Name
 	}
 	return tasks, errors.Join(errs...)
 }
@@ -88,18 +101,18 @@ func running(tasks []*task) []*task {
 	return slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.leftOut != "" })
 }
 
-func checkTask(t *task, tasks []*task) error {
+func (w *Workflow) check(t *task, byName map[string]*task) error {
 	var errs []error
-	for _, ref := range reference.In(t.Step, t.Origin) {
-		if slices.ContainsFunc(tasks, func(other *task) bool { return other.Name == ref.Step && other.leftOut == reasonDisabled }) {
-			errs = append(errs, t.Origin.Errorf(ref.Field, "%s: the step %s is disabled", ref, ref.Step))
+	for _, ref := range w.uses[t.Name] {
+		if ref.Step != "" && byName[ref.Step].leftOut == reasonDisabled {
+			errs = append(errs, t.errorf(ref.Field, "%s: the step %s is disabled", ref, ref.Step))
 		}
 	}
 	for i, condition := range t.early.Spec.WaitFor {
 		field := yamlfile.Item("waitFor", i) + ".for"
-		pending := slices.ContainsFunc(t.early.unknown, func(ref reference.Reference) bool { return ref.Field == field })
+		pending := yamlfile.OriginOf(&t.early.Spec).IsUnknown(field)
 		if _, err := ready.ParseCondition(condition.For); err != nil && !pending {
-			errs = append(errs, t.Origin.Errorf(field, "step %s: %w", t.Name, err))
+			errs = append(errs, t.errorf(field, "step %s: %w", t.Name, err))
 		}
 	}
 	return errors.Join(errs...)
@@ -112,7 +125,7 @@ func (w *Workflow) load(ctx context.Context, tasks []*task) error {
 			return nil
 		}
 		if err := w.runner.Load(ctx, t.early.Step); err != nil {
-			return t.Origin.Errorf("", "step %s: %w", t.Name, err)
+			return t.errorf("", "step %s: %w", t.Name, err)
 		}
 		return nil
 	})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +13,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
 const (
@@ -26,35 +24,12 @@ const (
 	recordOwner = "record"
 )
 
-// content is what a file owns.
-type content struct {
-	Steps []entry `json:"steps,omitempty"`
-	// Namespaces were created by steps that have gone since.
-	Namespaces []string `json:"namespaces,omitempty"`
-}
-
-// entry is one component. Its Owner identifies it, so that its step may be renamed.
-type entry struct {
-	Owner string    `json:"owner"`
-	Step  spec.Step `json:"step"`
-	// Needs holds the Owners that must outlive this one.
-	Needs []string `json:"needs,omitempty"`
-}
-
 // record is a file's content as the cluster has it.
 type record struct {
 	mutex sync.Mutex
 	content
 	// stored is nil while there is none.
 	stored *corev1.ConfigMap
-}
-
-func (c *content) find(owner string) int {
-	return slices.IndexFunc(c.Steps, func(e entry) bool { return e.Owner == owner })
-}
-
-func (c *content) drop(owners ...string) {
-	c.Steps = slices.DeleteFunc(slices.Clone(c.Steps), func(e entry) bool { return slices.Contains(owners, e.Owner) })
 }
 
 func (w *Workflow) recordName() string { return kube.FieldManager + ".file." + w.file.Name }
@@ -81,21 +56,6 @@ func (w *Workflow) refresh(ctx context.Context, owned *record) error {
 	owned.stored = stored
 	owned.content, err = decodeRecord(stored)
 	return err
-}
-
-func decodeRecord(stored *corev1.ConfigMap) (found content, err error) {
-	if format := stored.Labels[object.FormatKey]; format != recordFormat {
-		err = fmt.Errorf("its format is %q, and this version reads %q; upgrade the plugin", format, recordFormat)
-	} else {
-		err = json.Unmarshal([]byte(stored.Data[recordKey]), &found)
-	}
-	if err == nil && slices.ContainsFunc(found.Steps, func(e entry) bool { return e.Step.Type() == "" }) {
-		err = fmt.Errorf("it has a kind of step that this version does not know; upgrade the plugin")
-	}
-	if err != nil {
-		return found, fmt.Errorf("reading the record configmap/%s in namespace %s: %w", stored.Name, stored.Namespace, err)
-	}
-	return found, nil
 }
 
 // update changes the record, and writes it if that made a difference. If another run

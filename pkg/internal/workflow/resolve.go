@@ -1,18 +1,15 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/graph"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -29,11 +26,8 @@ func (w *Workflow) resolve(ctx context.Context, original spec.Step) (resolved, e
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	var step resolved
-	settings, err := w.file.Resolve(original, func(ref reference.Reference) (reference.Value, error) {
-		if ref.Step == "" {
-			return w.vars.lookup(ctx, ref)
-		}
-		value, err := w.output(ref)
+	known, err := reference.Resolve(original, func(ref reference.Reference) (reference.Value, error) {
+		value, err := w.lookup(ctx)(ref)
 		if value.Unknown {
 			step.unknown = append(step.unknown, ref)
 		}
@@ -42,92 +36,80 @@ func (w *Workflow) resolve(ctx context.Context, original spec.Step) (resolved, e
 	if err != nil {
 		return step, err
 	}
-	step.Step = w.factory.Build(settings)
+	w.complete(&known)
+	if err := known.Validate(); err != nil {
+		return step, err
+	}
+	step.Step = w.factory.Build(known)
 	for _, ref := range step.unknown {
 		if !slices.Contains(step.After, ref.Step) {
 			step.After = append(step.After, ref.Step)
 		}
 	}
-	step.Provisional = w.runner.DryRun && slices.ContainsFunc(graph.Closure(w.needs[original.Name], w.needs), w.hasPendingChanges)
+	step.Provisional = w.runner.DryRun && !w.needsAreSettled(original.Name)
 	return step, nil
 }
 
-func (w *Workflow) hasPendingChanges(step string) bool {
-	action := w.results[step].Action
-	return action != report.Unchanged && action != report.Skipped
+// complete gives a step what comes from its file: the namespace, and the folder at which its paths start.
+func (w *Workflow) complete(step *spec.Step) {
+	step.SetDefaults()
+	settings.AnchorPaths(step, w.file.Dir)
+	switch {
+	case step.Release != nil:
+		step.Release.Namespace = cmp.Or(step.Release.Namespace, w.file.Namespace)
+		// What the file says is all the values.
+		step.Release.ResetValues = step.Release.ResetValues || !step.Release.ReuseValues
+	case step.Terraform != nil:
+		step.Terraform.Namespace = cmp.Or(step.Terraform.Namespace, w.file.Namespace)
+	case step.Manifests != nil:
+		step.Manifests.Namespace = cmp.Or(step.Manifests.Namespace, w.file.Namespace)
+	}
 }
 
-func (w *Workflow) output(ref reference.Reference) (reference.Value, error) {
-	result, finished := w.results[ref.Step]
-	var value reference.Value
-	data, found := w.outputs[ref.Step][ref.Keys[0]]
-	switch output := data.(type) {
-	case engine.Masked:
-		data, value.Sensitive = output.Value, true
-	case engine.Lazy:
-		data = output()
+// refine returns a step as it is to run, now that those that it needs have ended.
+func (w *Workflow) refine(ctx context.Context, t *task) (resolved, error) {
+	if len(t.early.unknown) > 0 {
+		return w.resolve(ctx, t.Step)
 	}
-	if found {
-		value.Data, found = reference.Descend(data, ref.Keys[1:])
-	}
-	switch names := slices.Sorted(maps.Keys(w.outputs[ref.Step])); {
-	case found && strings.Contains(fmt.Sprint(value.Data), redact.Mask):
-		return reference.Value{}, fmt.Errorf("%s has secrets masked in it, and a masked copy must not reach the cluster; use the variable itself", ref)
-	case found:
-		return value, nil
-	case !finished, w.runner.DryRun && result.Action != report.Skipped && (w.hasPendingChanges(ref.Step) || !result.Ready):
-		return reference.Value{Unknown: true}, nil
-	case result.Action == report.Skipped:
-		return value, fmt.Errorf("%s: the step %s has no such output, and does not run: %s", ref, ref.Step, result.Message)
-	case len(names) == 0:
-		return value, fmt.Errorf("%s: the step %s has no outputs", ref, ref.Step)
-	default:
-		return value, fmt.Errorf("%s: the step %s has only the outputs %s%s", ref, ref.Step, strings.Join(names, ", "), suggest.Hint(ref.Keys[0], names))
-	}
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	t.early.Provisional = w.runner.DryRun && !w.needsAreSettled(t.Name)
+	return t.early, nil
 }
 
 // isEnabled resolves nothing but that field, so that a disabled step needs no variables.
+// A step counts as enabled while that depends on an output.
 func (w *Workflow) isEnabled(ctx context.Context, step spec.Step) (bool, error) {
-	bare := spec.Step{Name: step.Name, Enabled: step.Enabled, Manifests: &spec.Manifests{}, Origin: step.Origin.Only("enabled")}
-	found, err := w.resolve(ctx, bare)
-	return err == nil && *found.Spec.Enabled, err
+	bare := spec.Step{Enabled: step.Enabled}
+	*yamlfile.OriginOf(&bare) = yamlfile.OriginOf(&step).Only("enabled")
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	bare, err := reference.Resolve(bare, w.lookup(ctx), w.runner.Secrets)
+	return err == nil && (bare.Enabled == nil || *bare.Enabled), err
 }
 
-// identity returns what it takes to find and to remove a step's component. None of it is secret.
-func identity(step spec.Step) spec.Step {
-	kept := spec.Step{Name: step.Name, Protect: step.Protect, Timeout: step.Timeout}
-	switch {
-	case step.Tiller != nil:
-		kept.Tiller = &spec.Tiller{Namespace: step.Tiller.Namespace}
-	case step.Release != nil:
-		from := step.Release
-		kept.Release = &spec.Release{Name: from.Name, Namespace: from.Namespace, DisableWebhooks: from.DisableWebhooks, WaitForJobs: from.WaitForJobs}
-	case step.OLM != nil:
-		kept.OLM = &spec.OLM{}
-	case step.Operator != nil:
-		kept.Operator = &spec.Operator{Package: step.Operator.Package, Namespace: step.Operator.Namespace}
-	case step.Manifests != nil:
-		kept.Manifests = &spec.Manifests{Namespace: step.Manifests.Namespace}
-	case step.Terraform != nil:
-		kept.Terraform = &spec.Terraform{Name: step.Terraform.Name, Namespace: step.Terraform.Namespace}
+// lookup returns what must be called under the mutex.
+func (w *Workflow) lookup(ctx context.Context) reference.Lookup {
+	return func(ref reference.Reference) (reference.Value, error) {
+		if ref.Step == "" {
+			return w.vars.lookup(ctx, ref)
+		}
+		return w.output(ref)
 	}
-	return kept
-}
-
-// forLooking returns as much of a step as its status needs.
-func forLooking(step spec.Step) spec.Step {
-	kept := identity(step)
-	kept.WaitFor, kept.NoWait, kept.IgnoreDrift = step.WaitFor, step.NoWait, step.IgnoreDrift
-	kept.Origin = step.Origin.Only("waitFor", "noWait", "ignoreDrift", "timeout", "release.waitForJobs")
-	return kept
 }
 
 // isIdentified reports whether it is known which component the step is.
 func (r resolved) isIdentified() bool {
 	return !slices.ContainsFunc(r.unknown, func(ref reference.Reference) bool {
-		_, field, _ := strings.Cut(ref.Field, ".")
-		return field == "name" || field == "namespace" || field == "package"
+		field, inComponent := strings.CutPrefix(ref.Field, r.Spec.Type()+".")
+		return inComponent && (field == "name" || field == "namespace" || field == "package")
 	})
+}
+
+// canClaim reports whether it is known that the step runs, and on which component.
+// To record one that turns out disabled would let destroy remove what the file never installed.
+func (r resolved) canClaim() bool {
+	return r.isIdentified() && !slices.ContainsFunc(r.unknown, func(ref reference.Reference) bool { return ref.Field == "enabled" })
 }
 
 // canLoad reports whether what is unknown is only content, which cannot keep the step's files and chart from being read.

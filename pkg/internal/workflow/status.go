@@ -17,39 +17,47 @@ func (w *Workflow) Status(ctx context.Context) ([]report.Step, []table.Query, er
 	if err != nil {
 		return nil, nil, err
 	}
-	var rows []table.Query
 	w.runner.DryRun = true
 	w.each(ctx, tasks, func(t *task) bool {
-		step, err := w.resolve(ctx, forLooking(t.Step))
-		if err != nil || !step.isIdentified() {
-			if err != nil {
-				w.conclude(t, report.Failed, err.Error())
-			} else {
-				w.conclude(t, report.Unchanged, "")
-			}
-			return true
-		}
-		if t.Manifests != nil {
-			step = w.withContent(ctx, t, step)
-		}
-		result, outputs, query := w.runner.Status(ctx, step.Step)
-		w.finish(t.Name, result, outputs)
-		w.mutex.Lock()
-		defer w.mutex.Unlock()
-		rows = append(rows, query)
+		w.describe(ctx, t)
+		// What is wrong with one step hides nothing of those that need it.
 		return true
 	})
-	results := w.resultsOf(w.names())
+	results := w.results()
+	var rows []table.Query
+	for _, t := range tasks {
+		if t.rows != nil {
+			rows = append(rows, *t.rows)
+		}
+	}
 	owned, err := w.readRecord(ctx)
 	if err != nil {
 		return results, rows, err
 	}
 	for _, left := range owned.Steps {
-		if _, inFile := w.needs[left.Step.Name]; !inFile {
+		if !w.hasStep(left.Step.Name) {
 			results = append(results, w.runner.Conclude(left.Step.Name, left.Step.Type(), report.Skipped, hasLeft))
 		}
 	}
 	return results, rows, nil
+}
+
+func (w *Workflow) describe(ctx context.Context, t *task) {
+	switch step, err := w.resolve(ctx, forLooking(t.Step)); {
+	case err != nil:
+		w.conclude(t, report.Failed, err.Error())
+	case !*step.Spec.Enabled:
+		w.conclude(t, report.Skipped, reasonDisabled)
+	case !step.isIdentified():
+		w.conclude(t, report.Unchanged, "")
+	default:
+		if t.Manifests != nil {
+			step = w.withContent(ctx, t, step)
+		}
+		result, outputs, rows := w.runner.Status(ctx, step.Step)
+		t.rows = &rows
+		w.finish(t.Name, result, outputs)
+	}
 }
 
 // withContent returns a manifests step with its objects read, since only those show a hand edit.

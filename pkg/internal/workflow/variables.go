@@ -1,18 +1,12 @@
 package workflow
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
@@ -89,7 +83,7 @@ func (v *variables) readOne(ctx context.Context, name string) (value reference.V
 	value.Sensitive = declared.Sensitive
 	data, given := v.given[name]
 	if !given {
-		declared, err = reference.Resolve(declared, v.file.Origin.Within("vars."+name), func(ref reference.Reference) (reference.Value, error) {
+		declared, err = reference.Resolve(declared, func(ref reference.Reference) (reference.Value, error) {
 			return v.lookup(ctx, ref)
 		}, v.secrets)
 		if err != nil {
@@ -114,43 +108,6 @@ func (v *variables) readOne(ctx context.Context, name string) (value reference.V
 		value.Data = data
 	}
 	return value, nil
-}
-
-func (v *variables) fromSource(ctx context.Context, declared spec.Variable) (text string, found bool, err error) {
-	var content []byte
-	switch {
-	case declared.Env != "":
-		// CI systems set a secret that is missing to the empty text.
-		text = os.Getenv(declared.Env)
-		return text, text != "", nil
-	case declared.File != "":
-		path := declared.File
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(v.file.Dir, path)
-		}
-		if content, err = os.ReadFile(path); errors.Is(err, os.ErrNotExist) && declared.Default != nil {
-			return "", false, nil
-		}
-	case len(declared.Command) > 0:
-		content, err = v.output(ctx, declared.Command)
-	default:
-		return "", false, nil
-	}
-	if err == nil {
-		text, err = textfile.Value("it", content)
-	}
-	return text, true, err
-}
-
-func (v *variables) output(ctx context.Context, arguments []string) ([]byte, error) {
-	var stderr bytes.Buffer
-	command := exec.CommandContext(ctx, arguments[0], arguments[1:]...)
-	command.Dir, command.Stderr, command.WaitDelay = v.file.Dir, &stderr, time.Second
-	content, err := command.Output()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w%s", arguments[0], err, strings.TrimRight("\n"+stderr.String(), "\n"))
-	}
-	return content, nil
 }
 
 // likeDefault reads text as the type of a variable's default, so that --var operators=false is not the text "false".

@@ -5,19 +5,14 @@ package workflow
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"sync"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/graph"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
@@ -49,15 +44,31 @@ type Workflow struct {
 
 	runner *engine.Runner
 	// file has its own references resolved, but not those of its steps.
-	file    *spec.Bootstrap
+	file *spec.Bootstrap
+	// names are the steps' in the file's order, and uses holds the references in each.
+	names   []string
+	uses    map[string][]reference.Reference
 	needs   graph.Needs
 	factory *steps.Factory
+	// confirmed holds the Owners whose removal has been agreed to.
+	confirmed map[string]bool
 
 	// mutex guards what running steps share.
-	mutex   sync.Mutex
-	vars    *variables
-	results map[string]report.Step
-	outputs map[string]report.Outputs
+	mutex sync.Mutex
+	vars  *variables
+	ended map[string]outcome
+	// claims holds the step that stands for each Owner.
+	claims map[string]string
+}
+
+// outcome is what a step leaves for those that need it.
+type outcome struct {
+	report.Step
+
+	// outputs are unmasked.
+	outputs report.Outputs
+	// settled says that neither the step nor any that it needs has changed anything, or would.
+	settled bool
 }
 
 // New checks the file and the options. The runner needs its cluster only later.
@@ -73,51 +84,28 @@ func New(ctx context.Context, file *spec.Bootstrap, options Options, runner *eng
 	if err != nil {
 		return nil, err
 	}
-	head := *file
-	head.Steps, head.Vars = nil, nil
-	head, err = reference.Resolve(head, file.Origin, func(ref reference.Reference) (reference.Value, error) { return vars.lookup(ctx, ref) }, runner.Secrets)
+	resolved, err := resolveHead(ctx, file, vars)
 	if err != nil {
 		return nil, err
 	}
-	head.Steps = file.Steps
-	settings.SetDefaults(&head)
-	for field, value := range map[string]string{"name": head.Name, "namespace": head.Namespace, "recordNamespace": head.RecordNamespace} {
-		if len(validation.IsDNS1123Label(value)) > 0 {
-			return nil, file.Origin.Errorf(field, "%s: %q is not a DNS label", field, value)
-		}
+	w := &Workflow{
+		Options: options, runner: runner, file: resolved, vars: vars,
+		factory: &steps.Factory{Dir: file.Dir, File: resolved.Name, RecordNamespace: resolved.RecordNamespace},
+		uses:    map[string][]reference.Reference{}, confirmed: map[string]bool{}, ended: map[string]outcome{}, claims: map[string]string{},
 	}
-	return &Workflow{
-		Options: options, runner: runner, file: &head, needs: file.Needs(), vars: vars,
-		factory: &steps.Factory{Dir: file.Dir, File: head.Name, RecordNamespace: head.RecordNamespace},
-		results: map[string]report.Step{}, outputs: map[string]report.Outputs{},
-	}, nil
+	var order []reference.Step
+	for _, step := range file.Steps {
+		w.names = append(w.names, step.Name)
+		w.uses[step.Name], _ = reference.Survey(step)
+		order = append(order, reference.Step{Name: step.Name, Type: step.Type(), DependsOn: step.DependsOn, Uses: w.uses[step.Name]})
+	}
+	w.needs = reference.Needs(order)
+	return w, nil
 }
 
-// requireCluster refuses any other cluster than the file names.
-func (w *Workflow) requireCluster(ctx context.Context) error {
-	required, cluster := w.file.RequireCluster, w.runner.Cluster
-	if required == nil {
-		return nil
-	}
-	if *required == (spec.RequireCluster{}) {
-		return w.file.Origin.Errorf("requireCluster", "requireCluster is empty, and would let any cluster pass")
-	}
-	var errs []error
-	match := func(what, wanted, found string) {
-		if wanted != "" && strings.TrimSuffix(wanted, "/") != strings.TrimSuffix(found, "/") {
-			errs = append(errs, fmt.Errorf("this is the wrong cluster: requireCluster wants the %s %q, and this one is %q", what, wanted, found))
-		}
-	}
-	match("context", required.Context, cluster.Context)
-	match("server", required.Server, cluster.Config.Host)
-	if required.UID != "" {
-		system, err := cluster.Get(ctx, object.Ref{Kind: object.Namespace, Name: "kube-system"})
-		if system == nil {
-			return fmt.Errorf("checking requireCluster's uid: %w", cmp.Or(err, errors.New("there is no kube-system")))
-		}
-		match("kube-system uid", required.UID, string(system.GetUID()))
-	}
-	return errors.Join(errs...)
+func (w *Workflow) hasStep(name string) bool {
+	_, found := w.needs[name]
+	return found
 }
 
 // quiet returns a runner that only looks, and shows nothing.
@@ -128,19 +116,29 @@ func (w *Workflow) quiet() *engine.Runner {
 }
 
 // finish keeps a step's result, and reports whether those that need it may run.
-func (w *Workflow) finish(key string, result report.Step, outputs report.Outputs) bool {
+func (w *Workflow) finish(name string, result report.Step, outputs report.Outputs) bool {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	w.results[key], w.outputs[key] = result, outputs
-	return result.Action != report.Failed
+	w.ended[name] = outcome{Step: result, outputs: outputs, settled: !changes(result) && w.needsAreSettled(name)}
+	return !failed(result)
 }
 
-func (w *Workflow) resultsOf(keys []string) []report.Step {
-	results := []report.Step{}
-	for _, key := range keys {
-		if result, ran := w.results[key]; ran {
-			results = append(results, result)
-		}
+// needsAreSettled must be called under the mutex.
+func (w *Workflow) needsAreSettled(name string) bool {
+	return !slices.ContainsFunc(w.needs[name], func(needed string) bool { return !w.ended[needed].settled })
+}
+
+// results returns those of the file's steps, once all have ended.
+func (w *Workflow) results() []report.Step {
+	results := make([]report.Step, len(w.names))
+	for i, name := range w.names {
+		results[i] = w.ended[name].Step
 	}
 	return results
+}
+
+func failed(step report.Step) bool { return step.Action == report.Failed }
+
+func changes(step report.Step) bool {
+	return step.Action != report.Unchanged && step.Action != report.Skipped
 }

@@ -21,6 +21,15 @@ type decoder struct {
 	isReference   func(string) bool
 	mistakes      []error
 	values, bytes int
+	settings      map[reflect.Type][]settings.Setting
+}
+
+func newDecoder(name string, isReference func(string) bool) *decoder {
+	return &decoder{
+		origin:      Origin{file: name, lines: map[string]int{}, deferred: map[string]string{}},
+		isReference: isReference,
+		settings:    map[reflect.Type][]settings.Setting{},
+	}
 }
 
 // Decode reads text into what target points to. It returns the mistakes that
@@ -28,7 +37,7 @@ type decoder struct {
 // A scalar goes into a string as written: 1.10 stays "1.10". Top-level keys
 // that begin with "x-" are for anchors, and are passed over.
 func Decode[T any](name string, text []byte, target *T, isReference func(string) bool) (origin Origin, mistakes []error, err error) {
-	d := &decoder{origin: Origin{File: name, Lines: map[string]int{}, Deferred: map[string]string{}}, isReference: isReference}
+	d := newDecoder(name, isReference)
 	root, err := parse(name, text)
 	if root != nil {
 		root, err = d.expand(root, 0)
@@ -49,15 +58,15 @@ func Assign(field reflect.Value, path string, value any) error {
 	if err != nil {
 		return err
 	}
-	d := &decoder{origin: Origin{Lines: map[string]int{}}}
+	d := newDecoder("", nil)
 	d.decode(document.Content[0], field, path)
 	return errors.Join(d.mistakes...)
 }
 
 func (d *decoder) fail(at *yaml.Node, format string, args ...any) {
 	err := fmt.Errorf(format, args...)
-	if d.origin.File != "" {
-		err = &LineError{File: d.origin.File, Line: at.Line, Err: err}
+	if d.origin.file != "" {
+		err = &LineError{File: d.origin.file, Line: at.Line, Err: err}
 	}
 	d.mistakes = append(d.mistakes, err)
 }
@@ -70,12 +79,14 @@ func (d *decoder) mismatch(node *yaml.Node, path, wanted string) {
 	if path == "" {
 		path = "the file"
 	}
-	d.fail(node, "%s must be %s, not %s", path[strings.LastIndex(path, ".")+1:], wanted, found)
+	d.fail(node, "%s must be %s, not %s", lastKey(path), wanted, found)
 }
 
+func lastKey(path string) string { return path[strings.LastIndex(path, ".")+1:] }
+
 func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) {
-	if d.origin.Lines[path] == 0 {
-		d.origin.Lines[path] = node.Line
+	if d.origin.lines[path] == 0 {
+		d.origin.lines[path] = node.Line
 	}
 	switch kind := into.Kind(); {
 	case isNull(node):
@@ -84,9 +95,9 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) {
 			into.Set(reflect.New(into.Type().Elem()))
 		}
 	case kind == reflect.Interface:
-		into.Set(reflect.ValueOf(shapeless(node)))
+		into.Set(reflect.ValueOf(d.shapeless(node, path)))
 	case kind != reflect.String && node.Kind == yaml.ScalarNode && d.isReference != nil && d.isReference(node.Value):
-		d.origin.Deferred[path] = node.Value
+		d.origin.deferred[path] = node.Value
 	case kind == reflect.Pointer:
 		into.Set(reflect.New(into.Type().Elem()))
 		d.decode(node, into.Elem(), path)
@@ -111,11 +122,15 @@ func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, path string)
 		d.mismatch(node, path, "a map")
 		return
 	}
-	known := settings.Of(into.Type())
+	known := d.settings[into.Type()]
+	if known == nil {
+		known = settings.Of(into.Type())
+		d.settings[into.Type()] = known
+	}
 	for pair := range slices.Chunk(node.Content, 2) {
 		key := pair[0].Value
 		if i := slices.IndexFunc(known, func(setting settings.Setting) bool { return setting.Key == key }); i >= 0 {
-			d.origin.Lines[Field(path, key)] = pair[0].Line
+			d.origin.lines[Field(path, key)] = pair[0].Line
 			d.decode(pair[1], into.FieldByIndex(known[i].Index), Field(path, key))
 		} else if path != "" || !strings.HasPrefix(key, "x-") {
 			d.fail(pair[0], "unknown field %q%s", key, hintAmong(key, known))
@@ -146,7 +161,7 @@ func (d *decoder) decodeMap(node *yaml.Node, into reflect.Value, path string) {
 	into.Set(reflect.MakeMap(into.Type()))
 	for pair := range slices.Chunk(node.Content, 2) {
 		value := reflect.New(into.Type().Elem()).Elem()
-		d.origin.Lines[Field(path, pair[0].Value)] = pair[0].Line
+		d.origin.lines[Field(path, pair[0].Value)] = pair[0].Line
 		d.decode(pair[1], value, Field(path, pair[0].Value))
 		into.SetMapIndex(reflect.ValueOf(pair[0].Value), value)
 	}
@@ -161,7 +176,7 @@ func (d *decoder) decodeScalar(node *yaml.Node, into reflect.Value, path string)
 		d.mismatch(node, path, "a single value")
 	case parsesItself:
 		if err := parser.Set(node.Value); err != nil {
-			d.fail(node, "%s: %v", path[strings.LastIndex(path, ".")+1:], err)
+			d.fail(node, "%s: %v", lastKey(path), err)
 		}
 	case kind == reflect.String:
 		into.SetString(node.Value)
@@ -174,57 +189,4 @@ func (d *decoder) decodeScalar(node *yaml.Node, into reflect.Value, path string)
 	default:
 		d.mismatch(node, path, "a whole number")
 	}
-}
-
-// parseBool knows the spellings of YAML 1.1, which Helm and kubectl read.
-func parseBool(text string) (value, ok bool) {
-	switch text {
-	case "true", "True", "TRUE", "yes", "Yes", "YES", "y", "Y", "on", "On", "ON":
-		return true, true
-	case "false", "False", "FALSE", "no", "No", "NO", "n", "N", "off", "Off", "OFF":
-		return false, true
-	default:
-		return false, false
-	}
-}
-
-// shapeless returns what Helm and kubectl would read, except that a number is a json.Number with all its digits.
-func shapeless(node *yaml.Node) any {
-	switch node.Kind {
-	case yaml.MappingNode:
-		fields := map[string]any{}
-		for pair := range slices.Chunk(node.Content, 2) {
-			fields[pair[0].Value] = shapeless(pair[1])
-		}
-		return fields
-	case yaml.SequenceNode:
-		items := make([]any, len(node.Content))
-		for i, item := range node.Content {
-			items[i] = shapeless(item)
-		}
-		return items
-	default:
-		return scalar(node)
-	}
-}
-
-func scalar(node *yaml.Node) any {
-	truth, isBool := parseBool(node.Value)
-	switch tag := node.ShortTag(); {
-	case tag == "!!null":
-		return nil
-	case isBool && (node.Style == 0 || tag == "!!bool"):
-		return truth
-	case tag != "!!int" && tag != "!!float":
-		return node.Value
-	case json.Valid([]byte(node.Value)):
-		return json.Number(node.Value)
-	}
-	// Hexadecimal, octal, or with underscores. What JSON has no number for stays text.
-	var number any
-	_ = node.Decode(&number)
-	if data, err := json.Marshal(number); err == nil && number != nil {
-		return json.Number(data)
-	}
-	return node.Value
 }

@@ -18,16 +18,16 @@ import (
 
 // Limits far above real use, past which a file is refused before it costs much.
 const (
-	MaxSize  = 4 << 20
-	MaxDepth = 100
-	// MaxValues counts each use of an anchor anew.
-	MaxValues = 500_000
+	maxSize  = 4 << 20
+	maxDepth = 100
+	// maxValues counts each use of an anchor anew.
+	maxValues = 500_000
 )
 
 // parse returns the one document in text, which is nil if it is empty.
 func parse(name string, text []byte) (*yaml.Node, error) {
-	if len(text) > MaxSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, MaxSize>>20)
+	if len(text) > maxSize {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, maxSize>>20)
 	}
 	if json.Valid(text) {
 		text = withoutJSONEscapes(text)
@@ -67,10 +67,10 @@ func (d *decoder) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
 	d.values++
 	d.bytes += len(node.Value)
 	switch {
-	case depth > MaxDepth:
-		return nil, fmt.Errorf("%s:%d: this is nested more than %d deep, or an anchor refers to itself", d.origin.File, node.Line, MaxDepth)
-	case d.values > MaxValues || d.bytes > 8*MaxSize:
-		return nil, fmt.Errorf("%s:%d: with its anchors expanded, the file passes the limit of %d values or %d MiB", d.origin.File, node.Line, MaxValues, 8*MaxSize>>20)
+	case depth > maxDepth:
+		return nil, fmt.Errorf("%s:%d: this is nested more than %d deep, or an anchor refers to itself", d.origin.file, node.Line, maxDepth)
+	case d.values > maxValues || d.bytes > 8*maxSize:
+		return nil, fmt.Errorf("%s:%d: with its anchors expanded, the file passes the limit of %d values or %d MiB", d.origin.file, node.Line, maxValues, 8*maxSize>>20)
 	case node.Kind == yaml.AliasNode:
 		return d.expand(node.Alias, depth+1)
 	case node.Kind == yaml.ScalarNode:

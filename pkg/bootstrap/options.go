@@ -1,0 +1,64 @@
+package bootstrap
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
+)
+
+// Options say where and how to run. Only Config is required. Later releases add fields, so name them in struct literals.
+type Options struct {
+	// Config is how to reach the cluster. Its Timeout bounds each request, but no watch.
+	Config *rest.Config
+	// Context names the cluster in the report, and to requireCluster.
+	Context string
+	// WaitForCluster is how long to wait for a cluster that is still starting.
+	WaitForCluster time.Duration
+
+	// Vars gives variables their values: anything that encoding/json can encode.
+	Vars map[string]any
+	// VarFiles are YAML or JSON files of variables. Later ones win, and Vars wins over all.
+	VarFiles []string
+
+	// Only, if set, names the steps to run, with what they need.
+	Only []string
+	// Skip names steps to leave out. Their dependents run.
+	Skip []string
+	// Prune makes Apply remove the steps that have left the file, without asking.
+	Prune bool
+	// Forget makes Apply drop these steps, which have left the file, from its record, and remove nothing.
+	Forget []string
+	// Concurrency is how many steps may run at once. 0 means the command's default.
+	Concurrency int
+	// FailFast, unless 0, ends a wait once a pod has been failing for that long.
+	FailFast time.Duration
+
+	// Force overrides the refusals of tiller, olm and operator steps.
+	Force bool
+	// Unlock overrides a revision that helm left pending, and Terraform's lock.
+	Unlock bool
+	// AllowDataLoss permits deleting claims, and CRDs and namespaces that hold what belongs to others.
+	AllowDataLoss bool
+
+	// Log, if set, gets the lines that the command would print as it runs. Their wording may change.
+	Log io.Writer
+}
+
+func (o Options) forWorkflow() (workflow.Options, error) {
+	options := workflow.Options{VarFiles: o.VarFiles, Only: o.Only, Skip: o.Skip, Prune: o.Prune, Forget: o.Forget, Concurrency: o.Concurrency}
+	// References and masking look only into the maps and lists that JSON has.
+	data, err := json.Marshal(o.Vars)
+	if err != nil {
+		return options, fmt.Errorf("encoding Vars: %w", err)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	err = decoder.Decode(&options.Vars)
+	return options, err
+}

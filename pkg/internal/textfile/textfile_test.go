@@ -1,0 +1,39 @@
+package textfile
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestRead(t *testing.T) {
+	for _, saved := range []string{
+		"a\né\n", "a\r\né\r\n", "a\ré\r", "\ufeffa\né\n",
+		"\xff\xfea\x00\n\x00\xe9\x00\n\x00", "a\x00\n\x00\xe9\x00\n\x00", "\xfe\xff\x00a\x00\n\x00\xe9\x00\n", "\x00a\x00\n\x00\xe9\x00\n",
+	} {
+		text, err := Read("f", strings.NewReader(saved))
+		require.NoError(t, err)
+		assert.Equal(t, "a\né\n", string(text), "%q", saved)
+	}
+}
+
+func TestReadRefuses(t *testing.T) {
+	for want, saved := range map[string]string{
+		"f:2: the text is neither UTF-8 nor UTF-16": "a\n\xe9\n",
+		"f:1: the text is neither UTF-8 nor UTF-16": "\ufeff\xe9\n",
+		"f is larger than the limit of 32 MiB":      strings.Repeat("a", maxSize+1),
+	} {
+		_, err := Read("f", strings.NewReader(saved))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestValueLosesOnlyTheEndOfASingleLine(t *testing.T) {
+	for content, want := range map[string]string{"": "", " a ": " a ", "a\n": "a", "a\r\n": "a", "a\nb\n": "a\nb\n", "a\n\n": "a\n\n"} {
+		value, err := Value("f", []byte(content))
+		require.NoError(t, err)
+		assert.Equal(t, want, value)
+	}
+}

@@ -1,0 +1,88 @@
+package workflow
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/graph"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// content is what a file owns. Its JSON is a stored format.
+type content struct {
+	Steps []entry `json:"steps,omitempty"`
+	// Namespaces were created by steps that have gone since.
+	Namespaces []string `json:"namespaces,omitempty"`
+}
+
+// entry is one component. Its Owner identifies it, so that its step may be renamed.
+type entry struct {
+	Owner string    `json:"owner"`
+	Step  spec.Step `json:"step"`
+	// Needs holds the Owners that must outlive this one.
+	Needs []string `json:"needs,omitempty"`
+}
+
+func decodeRecord(stored *corev1.ConfigMap) (found content, err error) {
+	if format := stored.Labels[object.FormatKey]; format != recordFormat {
+		err = fmt.Errorf("its format is %q, and this version reads %q; upgrade the plugin", format, recordFormat)
+	} else {
+		err = json.Unmarshal([]byte(stored.Data[recordKey]), &found)
+	}
+	if err == nil && slices.ContainsFunc(found.Steps, func(e entry) bool { return e.Step.Type() == "" }) {
+		err = errors.New("it has a kind of step that this version does not know; upgrade the plugin")
+	}
+	if err != nil {
+		return found, fmt.Errorf("reading the record configmap/%s in namespace %s: %w", stored.Name, stored.Namespace, err)
+	}
+	return found, nil
+}
+
+// places returns where in Steps each Owner is.
+func (c *content) places() map[string]int {
+	places := make(map[string]int, len(c.Steps))
+	for i, e := range c.Steps {
+		places[e.Owner] = i
+	}
+	return places
+}
+
+func (c *content) drop(owners ...string) {
+	dropped := setOf(owners)
+	c.Steps = slices.DeleteFunc(slices.Clone(c.Steps), func(e entry) bool { return dropped[e.Owner] })
+}
+
+// link sets the Needs of the entries whose steps are among needs: the nearest
+// recorded components that each needs, looking through the steps that have none.
+func (c *content) link(needs graph.Needs) {
+	recorded := map[string][]int{}
+	for i, e := range c.Steps {
+		recorded[e.Step.Name] = append(recorded[e.Step.Name], i)
+	}
+	unrecorded := graph.Needs{}
+	for name, needed := range needs {
+		if recorded[name] == nil {
+			unrecorded[name] = needed
+		}
+	}
+	for i, e := range c.Steps {
+		needed, inFile := needs[e.Step.Name]
+		if !inFile {
+			continue
+		}
+		var places []int
+		for _, name := range graph.Closure(needed, unrecorded) {
+			places = append(places, recorded[name]...)
+		}
+		slices.Sort(places)
+		c.Steps[i].Needs = nil
+		for _, place := range places {
+			c.Steps[i].Needs = append(c.Steps[i].Needs, c.Steps[place].Owner)
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// resolveHead returns the file with the references outside its steps replaced, and its defaults set.
+func resolveHead(ctx context.Context, file *spec.Bootstrap, vars *variables) (*spec.Bootstrap, error) {
+	head := *file
+	head.Steps, head.Vars = nil, nil
+	head, err := reference.Resolve(head, func(ref reference.Reference) (reference.Value, error) {
+		return vars.lookup(ctx, ref)
+	}, vars.secrets)
+	if err != nil {
+		return nil, err
+	}
+	head.Steps = file.Steps
+	settings.SetDefaults(&head)
+	label := func(field, value string) error {
+		if len(validation.IsDNS1123Label(value)) > 0 {
+			return yamlfile.OriginOf(file).Errorf(field, "%s: %q is not a DNS label", field, value)
+		}
+		return nil
+	}
+	return &head, errors.Join(
+		label("name", head.Name), label("namespace", head.Namespace), label("recordNamespace", head.RecordNamespace),
+		checkRequired(file, head.RequireCluster),
+	)
+}
+
+// checkRequired refuses a requirement that has come out empty: a variable that a script failed to set must not turn a check off.
+func checkRequired(file *spec.Bootstrap, resolved *spec.RequireCluster) error {
+	if resolved == nil {
+		return nil
+	}
+	written := cmp.Or(file.RequireCluster, resolved)
+	lost := func(field, before, after string) error {
+		if before != "" && after == "" {
+			return yamlfile.OriginOf(file).Errorf(field, "%s: %s is empty, and would let any cluster pass", field, before)
+		}
+		return nil
+	}
+	if *written == (spec.RequireCluster{}) {
+		return yamlfile.OriginOf(file).Errorf("requireCluster", "requireCluster is empty, and would let any cluster pass")
+	}
+	return errors.Join(
+		lost("requireCluster.context", written.Context, resolved.Context),
+		lost("requireCluster.server", written.Server, resolved.Server),
+		lost("requireCluster.uid", written.UID, resolved.UID),
+	)
+}
+
+// requireCluster refuses any other cluster than the file names.
+func (w *Workflow) requireCluster(ctx context.Context) error {
+	required, cluster := w.file.RequireCluster, w.runner.Cluster
+	if required == nil {
+		return nil
+	}
+	var errs []error
+	match := func(what, wanted, found string) {
+		if wanted != "" && strings.TrimSuffix(wanted, "/") != strings.TrimSuffix(found, "/") {
+			errs = append(errs, fmt.Errorf("this is the wrong cluster: requireCluster wants the %s %q, and this one is %q", what, wanted, found))
+		}
+	}
+	match("context", required.Context, cluster.Context)
+	match("server", required.Server, cluster.Config.Host)
+	if required.UID != "" {
+		system, err := cluster.Get(ctx, object.Ref{Kind: object.Namespace, Name: "kube-system"})
+		if system == nil {
+			return fmt.Errorf("checking requireCluster's uid: %w", cmp.Or(err, errors.New("there is no kube-system")))
+		}
+		match("kube-system uid", required.UID, string(system.GetUID()))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,87 @@
+package workflow
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+const hasLeft = "it has left the file; apply --prune removes it, and --forget lets it go"
+
+// leaversOf returns the recorded components that no step of the file stands for any more.
+func leaversOf(owned *record, tasks []*task) []entry {
+	owners, names := map[string]bool{}, map[string]bool{}
+	for _, t := range tasks {
+		if t.leftOut == "" && t.early.isIdentified() {
+			owners[t.early.Owner] = true
+		} else {
+			// A step that does not run is not resolved, so only its name can tell.
+			names[t.Name] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(owned.Steps), func(e entry) bool { return owners[e.Owner] || names[e.Step.Name] })
+}
+
+func (w *Workflow) toForget(ctx context.Context, leavers []entry) (owners []string, err error) {
+	var names []string
+	for _, e := range leavers {
+		names = append(names, e.Step.Name)
+		if slices.Contains(w.Forget, e.Step.Name) {
+			owners = append(owners, e.Owner)
+			progress.Note(ctx, "forgetting %s (%s), which stays in the cluster", e.Step.Name, e.Owner)
+		}
+	}
+	for _, name := range w.Forget {
+		switch {
+		case slices.Contains(names, name):
+		case w.hasStep(name):
+			return nil, fmt.Errorf("--forget %s: the step is still in the file, which would claim it again", name)
+		default:
+			// No error, so that the same command can run twice.
+			progress.Warn(ctx, "--forget %s: the record has no such step%s", name, suggest.Hint(name, names))
+		}
+	}
+	return owners, nil
+}
+
+// settleLeavers prunes the steps that have left the file, or reports them.
+func (w *Workflow) settleLeavers(ctx context.Context, owned *record, tasks []*task, allWell bool) ([]report.Step, error) {
+	leavers := leaversOf(owned, tasks)
+	if w.Prune && allWell && len(leavers) > 0 {
+		// A step that takes its name or namespace from an output shows only now what it has left behind.
+		if err := w.confirm(ctx, owned, leavers); err != nil {
+			return nil, err
+		}
+		return w.remove(ctx, owned, leavers, true)
+	}
+	reason := hasLeft
+	if w.Prune {
+		reason = "it has left the file, and is not pruned while a step fails"
+	}
+	var results []report.Step
+	for _, e := range leavers {
+		if !allWell || len(w.Only)+len(w.Skip) > 0 || !w.removeIfEmpty(ctx, e) {
+			results = append(results, w.runner.Conclude(e.Step.Name, e.Step.Type(), report.Skipped, reason))
+		} else if err := w.update(ctx, owned, func(c *content) { c.drop(e.Owner) }); err != nil {
+			return results, err
+		}
+	}
+	return results, nil
+}
+
+// removeIfEmpty silently removes a manifests step that has handed over all its objects, as a renamed one has.
+func (w *Workflow) removeIfEmpty(ctx context.Context, e entry) (removed bool) {
+	if e.Step.Manifests == nil {
+		return false
+	}
+	step, runner := w.build(e, true), w.quiet()
+	if !isEmpty(runner.Remove(ctx, step)) {
+		return false
+	}
+	runner.DryRun = w.runner.DryRun
+	return !failed(runner.Remove(ctx, step))
+}

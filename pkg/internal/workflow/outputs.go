@@ -1,0 +1,55 @@
+package workflow
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// output returns the value of a reference to a step. It must be called under the mutex.
+func (w *Workflow) output(ref reference.Reference) (reference.Value, error) {
+	result, finished := w.ended[ref.Step]
+	var value reference.Value
+	data, found := result.outputs[ref.Keys[0]]
+	switch output := data.(type) {
+	case engine.Masked:
+		data, value.Sensitive = output.Value, true
+	case engine.Lazy:
+		data = output()
+	}
+	if found {
+		value.Data, found = reference.Descend(data, ref.Keys[1:])
+	}
+	switch names := slices.Sorted(maps.Keys(result.outputs)); {
+	case found && strings.Contains(fmt.Sprint(value.Data), redact.Mask):
+		return reference.Value{}, fmt.Errorf("%s has secrets masked in it, and a masked copy must not reach the cluster; use the variable itself", ref)
+	case found:
+		return value, nil
+	case !finished, w.runner.DryRun && result.Action != report.Skipped && (changes(result.Step) || !result.Ready):
+		return reference.Value{Unknown: true}, nil
+	case result.Action == report.Skipped:
+		return value, fmt.Errorf("%s: the step %s has no such output, and does not run: %s", ref, ref.Step, result.Message)
+	case len(names) == 0:
+		return value, fmt.Errorf("%s: the step %s has no outputs", ref, ref.Step)
+	default:
+		return value, fmt.Errorf("%s: the step %s has only the outputs %s%s", ref, ref.Step, strings.Join(names, ", "), suggest.Hint(ref.Keys[0], names))
+	}
+}
+
+// installedOutputs returns the outputs of a step that does not run, as far as the cluster has them.
+func (w *Workflow) installedOutputs(ctx context.Context, t *task) report.Outputs {
+	step, err := w.resolve(ctx, forLooking(t.Step))
+	if err != nil {
+		return nil
+	}
+	_, outputs, _ := w.quiet().Status(ctx, step.Step)
+	return outputs
+}

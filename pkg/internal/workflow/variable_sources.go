@@ -1,0 +1,54 @@
+package workflow
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// fromSource reads a variable's env, file or command.
+func (v *variables) fromSource(ctx context.Context, declared spec.Variable) (text string, found bool, err error) {
+	var content []byte
+	switch {
+	case declared.Env != "":
+		// CI systems set a secret that is missing to the empty text.
+		text = os.Getenv(declared.Env)
+		return text, text != "", nil
+	case declared.File != "":
+		path := declared.File
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(v.file.Dir, path)
+		}
+		if content, err = os.ReadFile(path); errors.Is(err, os.ErrNotExist) && declared.Default != nil {
+			return "", false, nil
+		}
+	case len(declared.Command) > 0:
+		content, err = v.output(ctx, declared.Command)
+	default:
+		return "", false, nil
+	}
+	if err == nil {
+		text, err = textfile.Value("it", content)
+	}
+	return text, true, err
+}
+
+func (v *variables) output(ctx context.Context, arguments []string) ([]byte, error) {
+	var stderr bytes.Buffer
+	command := exec.CommandContext(ctx, arguments[0], arguments[1:]...)
+	command.Dir, command.Stderr, command.WaitDelay = v.file.Dir, &stderr, time.Second
+	content, err := command.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w%s", arguments[0], err, strings.TrimRight("\n"+stderr.String(), "\n"))
+	}
+	return content, nil
+}

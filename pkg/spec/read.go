@@ -1,0 +1,71 @@
+package spec
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
+)
+
+// ReadFile reads and validates the bootstrap file at path, and sets Dir to its folder.
+func ReadFile(path string) (*Bootstrap, error) {
+	source, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	file, err := Read(path, source)
+	if err != nil {
+		return nil, err
+	}
+	file.Dir = filepath.Dir(path)
+	return file, nil
+}
+
+// Read reads and validates a bootstrap file, in YAML or JSON and in UTF-8 or
+// UTF-16. Its error lists every mistake, as name:line: what is wrong.
+//
+// A reference in a field that is not text, as in enabled: ${var.on}, leaves that
+// field unset. Its step remembers it, and it counts unless the program sets the field.
+// It is lost if the step is marshalled.
+func Read(name string, source io.Reader) (*Bootstrap, error) {
+	text, err := textfile.Read(name, source)
+	if err != nil {
+		return nil, err
+	}
+	file := &Bootstrap{}
+	origin, mistakes, err := yamlfile.Decode(name, text, file, reference.Is)
+	if err != nil {
+		return nil, err
+	}
+	if file.APIVersion != APIVersion || file.Kind != Kind {
+		// Whatever else it is, its other fields are no mistakes.
+		if file.Kind != Kind && file.APIVersion != APIVersion && len(file.Steps) == 0 {
+			mistakes = nil
+		}
+		mistakes = append(mistakes, origin.Errorf("apiVersion", "a bootstrap file begins with apiVersion: %s and kind: %s", APIVersion, Kind))
+		if len(file.Steps) == 0 {
+			return nil, inOrder(mistakes)
+		}
+	}
+	file.locate(origin)
+	if err := inOrder(append(mistakes, file.mistakes()...)); err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// locate gives each part its own Origin, which stays true when a program moves it.
+func (b *Bootstrap) locate(origin yamlfile.Origin) {
+	*yamlfile.OriginOf(b) = origin
+	for name, variable := range b.Vars {
+		*yamlfile.OriginOf(&variable) = origin.Within("vars." + name)
+		b.Vars[name] = variable
+	}
+	for i := range b.Steps {
+		*yamlfile.OriginOf(&b.Steps[i]) = origin.Within(yamlfile.Item("steps", i))
+	}
+}

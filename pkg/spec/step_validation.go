@@ -1,0 +1,65 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
+)
+
+// Validate returns an error, wrapping a [*FieldError], for each setting that cannot work, joined.
+// It takes text as it stands; [Bootstrap.Validate] also knows references, names and order.
+func (s *Step) Validate() error { return errors.Join(s.mistakes()...) }
+
+func (s *Step) mistakes() []error {
+	s = withDefaults(*s)
+	check := checker{origin: *yamlfile.OriginOf(s), step: s.Name}
+	for i, condition := range s.WaitFor {
+		field := fmt.Sprintf("waitFor[%d].", i)
+		check.valid(field+"object", condition.Object, isTypeAndName)
+		check.namespace(field+"namespace", condition.Namespace)
+		findsValue := strings.HasPrefix(condition.For, "jsonpath=") || check.origin.IsUnknown(field+"for")
+		check.require(condition.Output == "" || findsValue, field+"output", "needs a jsonpath= condition to take its value from")
+	}
+	for i, object := range s.NoWait {
+		check.valid(fmt.Sprintf("noWait[%d]", i), object, isTypeAndName)
+	}
+	for i, rule := range s.IgnoreDrift {
+		field := fmt.Sprintf("ignoreDrift[%d].", i)
+		check.valid(field+"object", rule.Object, isTypeAndName)
+		check.require(len(rule.Paths) > 0, field+"paths", "is required")
+		for _, path := range rule.Paths {
+			check.require(strings.HasPrefix(path, "/"), field+"paths", "%q is not a JSON pointer such as /spec/replicas", path)
+		}
+	}
+	components := s.components()
+	check.require(len(components) == 1, "name", "a step needs exactly one of tiller, release, olm, operator, manifests and terraform, and this has %d", len(components))
+	for _, found := range components {
+		check.prefix = found.key + "."
+		found.settings.validate(&check)
+	}
+	return check.errs
+}
+
+func isTypeAndName(object string) []string {
+	if kind, name, _ := strings.Cut(object, "/"); kind == "" || name == "" {
+		return []string{"write TYPE/NAME, as in deployment/web"}
+	}
+	return nil
+}
+
+// withDefaults returns a copy, so that validating changes nothing.
+func withDefaults(s Step) *Step {
+	s.Tiller, s.Release, s.OLM = clone(s.Tiller), clone(s.Release), clone(s.OLM)
+	s.Operator, s.Terraform, s.Manifests = clone(s.Operator), clone(s.Terraform), clone(s.Manifests)
+	s.SetDefaults()
+	return &s
+}
+
+func clone[T any](original *T) *T {
+	if original == nil {
+		return nil
+	}
+	return new(*original)
+}
