@@ -19,6 +19,9 @@ const (
 func serverCSV() object.Ref        { return object.NewRef(object.CSV, Namespace, packageServer) }
 func serverDeployment() object.Ref { return object.NewRef(object.Deployment, Namespace, packageServer) }
 func serverAPI() object.Ref        { return object.NewRef(object.APIService, "", object.PackagesAPIService) }
+
+func operatorDeployment() object.Ref { return object.NewRef(object.Deployment, Namespace, olmOperator) }
+
 func operatorBinding() object.Ref {
 	return object.NewRef(clusterRoleBinding, "", "olm-operator-binding-olm")
 }
@@ -33,7 +36,7 @@ func essentials() []object.Ref {
 		object.NewRef("ServiceAccount", Namespace, "olm-operator-serviceaccount"),
 		object.NewRef(clusterRole, "", "system:controller:operator-lifecycle-manager"),
 		operatorBinding(),
-		object.NewRef(object.Deployment, Namespace, olmOperator),
+		operatorDeployment(),
 		object.NewRef(object.Deployment, Namespace, "catalog-operator"),
 		object.NewRef(object.OperatorGroup, Namespace, "olm-operators"),
 		serverCSV(),

@@ -123,7 +123,7 @@ func (o *OLM) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan, e
 	if err != nil {
 		return nil, err
 	}
-	plan.Ready = plan.Ready && env.Waiter.AllReady(ctx, found.server) && rolledOut(found.server[0])(found.server[1]).Ready
+	plan.Ready = plan.Ready && env.Waiter.AllReady(ctx, found.vitals()) && rolledOut(found.csv)(found.deployment).Ready
 	return plan, nil
 }
 

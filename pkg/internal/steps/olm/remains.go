@@ -2,10 +2,12 @@ package olm
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
@@ -123,4 +125,17 @@ func (r *remains) disposable(kind string, obj metav1.Object) bool {
 		return strings.HasPrefix(owner.APIVersion, object.OLMGroup+"/") &&
 			!slices.ContainsFunc(r.usersOwn, func(kept *object.Object) bool { return kept.GetUID() == owner.UID })
 	})
+}
+
+// listAll returns the objects of some kinds in every namespace.
+func listAll(ctx context.Context, cluster *kube.Cluster, selector string, kinds ...string) ([]*object.Object, error) {
+	var all []*object.Object
+	for _, kind := range kinds {
+		found, err := cluster.List(ctx, schema.ParseGroupKind(kind).WithVersion(""), metav1.NamespaceAll, metav1.ListOptions{LabelSelector: selector})
+		if err != nil {
+			return nil, fmt.Errorf("listing %s: %w", strings.ToLower(kind), err)
+		}
+		all = append(all, found...)
+	}
+	return all, nil
 }

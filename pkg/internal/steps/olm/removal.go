@@ -101,7 +101,7 @@ func removeCSVs(ctx context.Context, env *engine.Env, csvs *remove.Removal) erro
 	if err := csvs.Execute(ctx, false); err != nil || len(csvs.Objects) == 0 {
 		return err
 	}
-	operator, err := env.Cluster.Existing(ctx, []object.Ref{object.NewRef(object.Deployment, Namespace, olmOperator), operatorBinding()})
+	operator, err := env.Cluster.Existing(ctx, []object.Ref{operatorDeployment(), operatorBinding()})
 	if err != nil {
 		return err
 	}

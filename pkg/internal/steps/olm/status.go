@@ -15,7 +15,7 @@ import (
 
 // Find returns a step for the cluster's OLM, if that runs in the namespace or none is given.
 func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.Step, error) {
-	operators, err := operatorDeployments(ctx, cluster, namespace)
+	operators, err := findOLMOperators(ctx, cluster, namespace)
 	found := len(operators) > 0
 	if err == nil && !found && (namespace == "" || namespace == Namespace) {
 		var inventory *staged.Inventory
@@ -50,7 +50,7 @@ func (o *OLM) Status(ctx context.Context, env *engine.Env) (*engine.Status, erro
 		switch ref := object.RefOf(obj); {
 		case ref == serverCSV(): // the status has dealt with it
 		case obj.GetUID() == "":
-			status.Problems = append(status.Problems, missing(ref))
+			status.Problems = append(status.Problems, ref.Missing())
 		default:
 			status.Objects = append(status.Objects, obj)
 		}
@@ -69,23 +69,19 @@ func unrecordedStatus(ctx context.Context, cluster *kube.Cluster) (*engine.Statu
 	if err != nil {
 		return nil, err
 	}
-	// An uninstall may have kept namespaces and CRDs.
-	if !slices.ContainsFunc(live, func(obj *object.Object) bool { return !isContainer(obj) }) {
+	if !slices.ContainsFunc(live, func(obj *object.Object) bool { return !outlivesRemoval(obj) }) {
 		return &engine.Status{State: report.Absent}, nil
 	}
 	status := &engine.Status{State: report.Current, Objects: live}
 	for _, ref := range essentials() {
 		if !slices.Contains(object.RefsOf(live), ref) {
-			status.State, status.Problems = report.Broken, append(status.Problems, missing(ref))
+			status.State, status.Problems = report.Broken, append(status.Problems, ref.Missing())
 		}
 	}
 	return status, nil
 }
 
-func isContainer(obj *object.Object) bool {
+// outlivesRemoval reports whether an uninstall may have kept an object.
+func outlivesRemoval(obj *object.Object) bool {
 	return object.KindOf(obj) == object.Namespace || object.KindOf(obj) == object.CRD
-}
-
-func missing(ref object.Ref) report.Problem {
-	return report.Problem{Object: ref.String(), Namespace: ref.Namespace, Reason: "NotFound", Message: "does not exist"}
 }

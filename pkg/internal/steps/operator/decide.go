@@ -3,9 +3,6 @@ package operator
 import (
 	"fmt"
 	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 )
@@ -58,61 +55,4 @@ func (s *site) isStuck(changes bool) bool {
 	}
 	plan := s.plan()
 	return changes || plan == nil || slices.Contains([]string{"Complete", "Failed"}, object.String(plan, "status", "phase"))
-}
-
-// pinnedNeighbourIn returns an error if installing some CSVs would move another pinned operator.
-func (s *site) pinnedNeighbourIn(csvs []string) error {
-	for _, neighbour := range s.neighbours {
-		for _, name := range csvs {
-			// The neighbour's status may not mention the plan yet, but its CSVs share a stem.
-			its := name == neighbour.currentCSV || stem(name) == stem(neighbour.installedCSV)
-			if its && neighbour.manual && name != neighbour.startingCSV && !s.hasCSV(name) {
-				return fmt.Errorf("OLM plans for a whole namespace, and would also move the pinned operator %s to %s; use a namespace for each operator, or --force would let it", neighbour.pkg, name)
-			}
-		}
-	}
-	return nil
-}
-
-// pending returns the CSVs that OLM will put into any new plan, because the neighbours wait for them.
-func (s *site) pending() []string {
-	var csvs []string
-	for _, neighbour := range s.neighbours {
-		if neighbour.currentCSV != "" {
-			csvs = append(csvs, neighbour.currentCSV)
-		}
-	}
-	return csvs
-}
-
-// overshoots returns an error unless a CSV is the pinned one, or comes before it.
-func (f offer) overshoots(csv string) error {
-	i := slices.IndexFunc(f.entries, func(e entry) bool { return e.Name == csv })
-	if i >= 0 && compareVersions(f.entries[i].Version, f.target.Version) <= 0 {
-		return nil
-	}
-	return fmt.Errorf("OLM's next step is %s, which does not lead to %s; pin that version, or uninstall the operator first", csv, f.target.Version)
-}
-
-func stem(csv string) string {
-	name, _, _ := strings.Cut(csv, ".")
-	return name
-}
-
-func csvsOf(plan *object.Object) []string {
-	return stringsAt(plan, "spec", "clusterServiceVersionNames")
-}
-
-func isApproved(plan *object.Object) bool {
-	approved, _, _ := unstructured.NestedBool(plan.Object, "spec", "approved")
-	return approved
-}
-
-func (s *site) checkNameIsFree(name string) error {
-	for _, neighbour := range s.neighbours {
-		if neighbour.GetName() == name {
-			return fmt.Errorf("%s exists, but is for the package %s; rename it, or use another namespace", object.RefOf(neighbour.Object), neighbour.pkg)
-		}
-	}
-	return nil
 }

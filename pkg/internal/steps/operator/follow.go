@@ -99,7 +99,7 @@ func (f follower) approve(ctx context.Context, ref object.Ref, csv string) error
 
 func (f follower) vet(ctx context.Context, csv string, plan *object.Object) error {
 	if f.spec.Version != "" {
-		if err := f.offer.overshoots(csv); err != nil {
+		if err := f.offer.checkLeadsToPin(csv); err != nil {
 			return err
 		}
 	}

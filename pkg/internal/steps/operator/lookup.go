@@ -118,16 +118,16 @@ func (l lookup) awaitCatalogs(ctx context.Context, catalogs []*object.Object) er
 	return err
 }
 
-func allListed(catalogs []*object.Object, manifests []manifest) bool {
+func allListed(catalogs []*object.Object, manifests []packageManifest) bool {
 	return !slices.ContainsFunc(catalogs, func(catalog *object.Object) bool { return !lists(manifests, catalogName(catalog)) })
 }
 
-func lists(manifests []manifest, catalog string) bool {
-	return slices.ContainsFunc(manifests, func(m manifest) bool { return m.catalog() == catalog })
+func lists(manifests []packageManifest, catalog string) bool {
+	return slices.ContainsFunc(manifests, func(m packageManifest) bool { return m.catalog() == catalog })
 }
 
 // checkReach fails for a catalog whose packages show in its own namespace only.
-func (l lookup) checkReach(ctx context.Context, visible []manifest) error {
+func (l lookup) checkReach(ctx context.Context, visible []packageManifest) error {
 	home := catalogRef(l.catalog).Namespace
 	if l.catalog == "" || home == l.namespace || lists(visible, l.catalog) {
 		return nil
@@ -143,7 +143,7 @@ func (l lookup) checkReach(ctx context.Context, visible []manifest) error {
 }
 
 // manifests lists one package, or all if name is empty.
-func (l lookup) manifests(ctx context.Context, namespace, name string) ([]manifest, error) {
+func (l lookup) manifests(ctx context.Context, namespace, name string) ([]packageManifest, error) {
 	var options metav1.ListOptions
 	if name != "" {
 		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()
@@ -156,15 +156,9 @@ func (l lookup) manifests(ctx context.Context, namespace, name string) ([]manife
 	} else if err != nil {
 		return nil, fmt.Errorf("listing the catalogs' packages: %w", err)
 	}
-	manifests := make([]manifest, len(found.Items))
+	manifests := make([]packageManifest, len(found.Items))
 	for i := range found.Items {
-		manifests[i] = asManifest(&found.Items[i])
+		manifests[i] = asPackageManifest(&found.Items[i])
 	}
 	return manifests, nil
-}
-
-func asManifest(obj *object.Object) manifest {
-	return object.As[struct {
-		Status manifest `json:"status"`
-	}](obj).Status
 }

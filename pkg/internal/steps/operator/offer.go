@@ -6,14 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
 )
 
 // maxListed keeps an error about a catalog of hundreds to a few lines.
 const maxListed = 25
 
-// manifest is the status of a PackageManifest.
-type manifest struct {
+// packageManifest is the status of a PackageManifest.
+type packageManifest struct {
 	Package          string    `json:"packageName"`
 	Catalog          string    `json:"catalogSource"`
 	CatalogNamespace string    `json:"catalogSourceNamespace"`
@@ -21,7 +22,7 @@ type manifest struct {
 	Channels         []channel `json:"channels"`
 }
 
-func (m manifest) catalog() string { return m.CatalogNamespace + "/" + m.Catalog }
+func (m packageManifest) catalog() string { return m.CatalogNamespace + "/" + m.Catalog }
 
 type channel struct {
 	Name    string  `json:"name"`
@@ -73,9 +74,9 @@ type notOfferedError struct {
 func (e *notOfferedError) Error() string { return e.message }
 
 // choose picks from the manifests of every catalog that the namespace can use.
-func (q query) choose(manifests []manifest) (offer, error) {
+func (q query) choose(manifests []packageManifest) (offer, error) {
 	var names, catalogs []string
-	var found manifest
+	var found packageManifest
 	for _, m := range manifests {
 		if q.catalog == "" || q.catalog == m.catalog() {
 			if names = append(names, m.Package); m.Package == q.pkg {
@@ -96,7 +97,7 @@ func (q query) choose(manifests []manifest) (offer, error) {
 	return q.chooseChannel(found)
 }
 
-func (q query) chooseChannel(m manifest) (offer, error) {
+func (q query) chooseChannel(m packageManifest) (offer, error) {
 	wanted := cmp.Or(q.channel, m.DefaultChannel)
 	var names, alsoIn []string
 	var found *channel
@@ -145,4 +146,19 @@ func listed(choices []string, word string) string {
 		text += suggest.Hint(word, choices)
 	}
 	return text
+}
+
+// checkLeadsToPin returns an error unless a CSV is the pinned one, or comes before it.
+func (f offer) checkLeadsToPin(csv string) error {
+	i := slices.IndexFunc(f.entries, func(e entry) bool { return e.Name == csv })
+	if i >= 0 && compareVersions(f.entries[i].Version, f.target.Version) <= 0 {
+		return nil
+	}
+	return fmt.Errorf("OLM's next step is %s, which does not lead to %s; pin that version, or uninstall the operator first", csv, f.target.Version)
+}
+
+func asPackageManifest(obj *object.Object) packageManifest {
+	return object.As[struct {
+		Status packageManifest `json:"status"`
+	}](obj).Status
 }

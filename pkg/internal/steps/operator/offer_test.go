@@ -11,39 +11,39 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 )
 
-func realManifest(t *testing.T) manifest {
+func realManifest(t *testing.T) packageManifest {
 	t.Helper()
 	text, err := os.ReadFile("testdata/traces/packagemanifest.json")
 	require.NoError(t, err)
 	obj := &object.Object{}
 	require.NoError(t, obj.UnmarshalJSON(text))
-	return asManifest(obj)
+	return asPackageManifest(obj)
 }
 
 func TestChoose(t *testing.T) {
 	widget, elsewhere, withoutEntries := realManifest(t), realManifest(t), realManifest(t)
 	elsewhere.Catalog = "other"
 	withoutEntries.Channels[0].Entries = nil
-	var many []manifest
+	var many []packageManifest
 	for i := range 400 {
-		many = append(many, manifest{Package: fmt.Sprintf("p%03d", i)})
+		many = append(many, packageManifest{Package: fmt.Sprintf("p%03d", i)})
 	}
 
 	for name, test := range map[string]struct {
 		query     query
-		manifests []manifest
+		manifests []packageManifest
 		want      string
 	}{
-		"the head":           {query{pkg: "widget"}, []manifest{widget}, "olm/demo stable widget.v1.2.0 [OwnNamespace SingleNamespace AllNamespaces]"},
-		"a version":          {query{pkg: "widget", version: "1.0.0"}, []manifest{widget}, "stable widget.v1.0.0"},
-		"an older OLM":       {query{pkg: "widget", version: "1.2.0"}, []manifest{withoutEntries}, "stable widget.v1.2.0"},
-		"a named catalog":    {query{pkg: "widget", catalog: "olm/other"}, []manifest{widget, elsewhere}, "olm/other stable"},
-		"two catalogs":       {query{pkg: "widget"}, []manifest{elsewhere, widget}, "several catalogs have widget: olm/demo, olm/other"},
-		"the wrong catalog":  {query{pkg: "widget", catalog: "olm/other"}, []manifest{widget}, `olm/other has no package "widget"; it has none`},
-		"a typo":             {query{pkg: "wigdet"}, []manifest{widget}, `they have widget; did you mean "widget"?`},
+		"the head":           {query{pkg: "widget"}, []packageManifest{widget}, "olm/demo stable widget.v1.2.0 [OwnNamespace SingleNamespace AllNamespaces]"},
+		"a version":          {query{pkg: "widget", version: "1.0.0"}, []packageManifest{widget}, "stable widget.v1.0.0"},
+		"an older OLM":       {query{pkg: "widget", version: "1.2.0"}, []packageManifest{withoutEntries}, "stable widget.v1.2.0"},
+		"a named catalog":    {query{pkg: "widget", catalog: "olm/other"}, []packageManifest{widget, elsewhere}, "olm/other stable"},
+		"two catalogs":       {query{pkg: "widget"}, []packageManifest{elsewhere, widget}, "several catalogs have widget: olm/demo, olm/other"},
+		"the wrong catalog":  {query{pkg: "widget", catalog: "olm/other"}, []packageManifest{widget}, `olm/other has no package "widget"; it has none`},
+		"a typo":             {query{pkg: "wigdet"}, []packageManifest{widget}, `they have widget; did you mean "widget"?`},
 		"a large catalog":    {query{pkg: "widget"}, many, "p024 and 375 more"},
-		"an unknown channel": {query{pkg: "widget", channel: "beta"}, []manifest{widget}, `no channel "beta"; it has stable`},
-		"an unknown version": {query{pkg: "widget", version: "1.0.1"}, []manifest{widget}, "no version 1.0.1; it has 1.2.0, 1.1.0, 1.0.0"},
+		"an unknown channel": {query{pkg: "widget", channel: "beta"}, []packageManifest{widget}, `no channel "beta"; it has stable`},
+		"an unknown version": {query{pkg: "widget", version: "1.0.1"}, []packageManifest{widget}, "no version 1.0.1; it has 1.2.0, 1.1.0, 1.0.0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			found, err := test.query.choose(test.manifests)
@@ -53,13 +53,13 @@ func TestChoose(t *testing.T) {
 }
 
 func TestOnlyStepsTowardsThePinAreApproved(t *testing.T) {
-	found, err := query{pkg: "widget", version: "1.1.0"}.choose([]manifest{realManifest(t)})
+	found, err := query{pkg: "widget", version: "1.1.0"}.choose([]packageManifest{realManifest(t)})
 	require.NoError(t, err)
 
-	assert.NoError(t, found.overshoots("widget.v1.0.0"))
-	assert.NoError(t, found.overshoots("widget.v1.1.0"))
-	assert.ErrorContains(t, found.overshoots("widget.v1.2.0"), "does not lead to 1.1.0")
-	assert.Error(t, found.overshoots("widget.v0.1.0"), "a CSV that the channel does not list")
+	assert.NoError(t, found.checkLeadsToPin("widget.v1.0.0"))
+	assert.NoError(t, found.checkLeadsToPin("widget.v1.1.0"))
+	assert.ErrorContains(t, found.checkLeadsToPin("widget.v1.2.0"), "does not lead to 1.1.0")
+	assert.Error(t, found.checkLeadsToPin("widget.v0.1.0"), "a CSV that the channel does not list")
 }
 
 func TestCompareVersions(t *testing.T) {

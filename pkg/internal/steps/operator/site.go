@@ -161,3 +161,12 @@ func stringsAt(obj *object.Object, path ...string) []string {
 	values, _, _ := unstructured.NestedStringSlice(obj.Object, path...)
 	return values
 }
+
+func csvsOf(plan *object.Object) []string {
+	return stringsAt(plan, "spec", "clusterServiceVersionNames")
+}
+
+func isApproved(plan *object.Object) bool {
+	approved, _, _ := unstructured.NestedBool(plan.Object, "spec", "approved")
+	return approved
+}

@@ -8,7 +8,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -78,19 +77,6 @@ func (o *Operator) query(here *site) query {
 		wanted.catalog, wanted.channel = cmp.Or(wanted.catalog, here.own.catalog), cmp.Or(wanted.channel, here.own.channel)
 	}
 	return wanted
-}
-
-// considerNeighbours refuses, before any write, a first plan that is sure to move a pinned operator.
-func (o *Operator) considerNeighbours(ctx context.Context, here *site, force bool) error {
-	for _, neighbour := range here.neighbours {
-		if o.spec.Version != "" && !neighbour.manual {
-			progress.Warn(ctx, "while %s is pinned, OLM's upgrades of %s in the same namespace wait for approval too", o.spec.Package, neighbour.pkg)
-		}
-	}
-	if force || here.installed() != nil {
-		return nil
-	}
-	return here.pinnedNeighbourIn(here.pending())
 }
 
 // edits returns the previewed writes, the Subscription's last, and what has to be deleted before them.

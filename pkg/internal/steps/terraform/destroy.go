@@ -73,10 +73,10 @@ func (c *Component) forget(ctx context.Context, env *engine.Env) error {
 		if err := s.store.Erase(ctx); err != nil {
 			return err
 		}
-		return removeReported(ctx, env, false, c.belongings(s)...)
+		return remove(ctx, env, false, c.belongings(s)...)
 	})
 	if err != nil {
 		return err
 	}
-	return removeObjects(ctx, env, false, n.stateLock(), n.pod(), preview(n.config()), preview(n.variables()))
+	return discard(ctx, env, false, n.stateLock(), n.pod(), previewCopy(n.config()), previewCopy(n.variables()))
 }

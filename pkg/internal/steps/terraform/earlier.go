@@ -67,7 +67,7 @@ func (r *run) isSameRun(ctx context.Context, workload *object.Object) bool {
 func (r *run) settle(ctx context.Context, workload *object.Object, lost bool) error {
 	ref := object.RefOf(workload)
 	if object.KindOf(workload) == object.Pod { // a preview that nobody waits for
-		return r.remove(ctx, true, ref)
+		return discard(ctx, r.env, true, ref)
 	}
 	pods, err := r.podsOf(ctx, workload)
 	if err != nil {
@@ -77,7 +77,7 @@ func (r *run) settle(ctx context.Context, workload *object.Object, lost bool) er
 	stuck := !finished(workload) && !slices.ContainsFunc(pods, hasStarted)
 	if lost || stuck && r.command.Writes() {
 		progress.Note(ctx, "replacing %s", ref)
-		return r.remove(ctx, false, ref)
+		return discard(ctx, r.env, false, ref)
 	}
 
 	if !finished(workload) {
@@ -94,5 +94,5 @@ func (r *run) settle(ctx context.Context, workload *object.Object, lost bool) er
 	if kept, err := f.keepIfUnsaved(ctx); kept || err != nil {
 		return err
 	}
-	return r.remove(ctx, false, ref)
+	return discard(ctx, r.env, false, ref)
 }

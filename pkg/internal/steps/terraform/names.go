@@ -5,6 +5,10 @@ import (
 	"fmt"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/lock"
@@ -23,7 +27,6 @@ const (
 
 	configSuffix  = ".tf-config"
 	previewSuffix = "-preview"
-	rbacGroup     = "rbac.authorization.k8s.io"
 )
 
 // names are those of a configuration's objects. The first three are Gardener's.
@@ -43,7 +46,7 @@ func (n names) head(storage state.Storage) object.Ref {
 }
 
 func (n names) stateLock() object.Ref {
-	return n.ref("coordination.k8s.io", "Lease", lock.Name(n.state()))
+	return n.ref(coordinationv1.GroupName, "Lease", lock.Name(n.state()))
 }
 
 // launcherLock admits one launcher, as the state's lock admits one runner.
@@ -52,9 +55,9 @@ func (n names) launcherLock() *lease.Key {
 }
 
 func (n names) account() object.Ref { return n.ref("", "ServiceAccount", n.name+".tf-runner") }
-func (n names) role() object.Ref    { return n.ref(rbacGroup, "Role", n.account().Name) }
-func (n names) binding() object.Ref { return n.ref(rbacGroup, "RoleBinding", n.account().Name) }
-func (n names) job() object.Ref     { return n.ref("batch", "Job", n.hostname()+"-tf-job") }
+func (n names) role() object.Ref    { return n.ref(rbacv1.GroupName, "Role", n.account().Name) }
+func (n names) binding() object.Ref { return n.ref(rbacv1.GroupName, "RoleBinding", n.account().Name) }
+func (n names) job() object.Ref     { return n.ref(batchv1.GroupName, "Job", n.hostname()+"-tf-job") }
 func (n names) pod() object.Ref     { return n.ref("", "Pod", n.hostname()+"-tf-pod") }
 
 func (n names) ref(group, kind, name string) object.Ref {
@@ -70,8 +73,8 @@ func (n names) hostname() string {
 	return fmt.Sprintf("%.*s-%.4x", longest, strings.ReplaceAll(n.name, ".", "-"), sha256.Sum256([]byte(n.name)))
 }
 
-// preview names the temporary copy of an object.
-func preview(ref object.Ref) object.Ref {
+// previewCopy names the temporary copy of an object.
+func previewCopy(ref object.Ref) object.Ref {
 	ref.Name += previewSuffix
 	return ref
 }

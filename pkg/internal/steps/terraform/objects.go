@@ -28,7 +28,7 @@ const (
 // inputRefs names what the runner reads. A preview has copies, so that what a later destroy runs was once applied.
 func (r *run) inputRefs() (config, variables object.Ref) {
 	if r.bundle != nil && !r.command.Writes() {
-		return preview(r.names.config()), preview(r.names.variables())
+		return previewCopy(r.names.config()), previewCopy(r.names.variables())
 	}
 	return r.names.config(), r.names.variables()
 }
@@ -57,8 +57,8 @@ func (r *run) access() []*object.Object {
 	}
 	objects := []*object.Object{
 		r.named(n.role(), &rbacv1.Role{Rules: []rbacv1.PolicyRule{
-			rule("", "configmaps", []string{n.config().Name, preview(n.config()).Name, n.state()}, "get"),
-			rule("", "secrets", []string{n.variables().Name, preview(n.variables()).Name, n.state()}, "get"),
+			rule("", "configmaps", []string{n.config().Name, previewCopy(n.config()).Name, n.state()}, "get"),
+			rule("", "secrets", []string{n.variables().Name, previewCopy(n.variables()).Name, n.state()}, "get"),
 			rule("", string(r.storage)+"s", []string{n.state()}, "update"),
 			rule("", "configmaps", state.ChunkNames(n.state()), "get", "create", "patch"),
 			rule(n.stateLock().Group, "leases", []string{n.stateLock().Name}, "get", "create", "patch", "update"),
@@ -66,7 +66,7 @@ func (r *run) access() []*object.Object {
 			rule("", "pods", nil, "get"),
 		}}),
 		r.named(n.binding(), &rbacv1.RoleBinding{
-			RoleRef:  rbacv1.RoleRef{APIGroup: rbacGroup, Kind: "Role", Name: n.role().Name},
+			RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: n.role().Name},
 			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: n.namespace, Name: r.serviceAccount()}},
 		}),
 	}
@@ -168,8 +168,6 @@ func (r *run) named(ref object.Ref, typed runtime.Object) *object.Object {
 	obj.SetNamespace(ref.Namespace)
 	obj.SetName(ref.Name)
 	obj.SetLabels(map[string]string{nameLabel: r.names.name})
-	meta := metav1.ObjectMeta{Annotations: obj.GetAnnotations()}
-	metav1.SetMetaDataAnnotation(&meta, object.FormatKey, "1")
-	obj.SetAnnotations(meta.Annotations)
+	object.Annotate(obj, object.FormatKey, "1")
 	return obj
 }

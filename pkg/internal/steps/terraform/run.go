@@ -6,9 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
-	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -112,7 +109,7 @@ func (r *run) start(ctx context.Context) (*object.Object, error) {
 		return nil, err
 	}
 	workload := r.workload()
-	if err := r.remove(ctx, true, object.RefOf(workload)); err != nil { // one that was kept for its log
+	if err := discard(ctx, r.env, true, object.RefOf(workload)); err != nil { // one that was kept for its log
 		return nil, err
 	}
 	client, err := r.env.Cluster.Client(ctx, workload.GroupVersionKind(), r.names.namespace)
@@ -147,21 +144,4 @@ func (r *run) runHere(ctx context.Context) (bool, error) {
 		},
 	}
 	return runner.Run(ctx, r.command)
-}
-
-// notingChanges reads what Terraform plans to do off its log, which is all that a pod sends back.
-func (r *run) notingChanges(ctx context.Context) context.Context {
-	announcement := regexp.MustCompile(`^  # (.+?) (?:is tainted, so )?(?:it )?(?:will|must) be (created|updated|replaced|destroyed)`)
-	kinds := map[string]report.ChangeKind{"created": report.Created, "updated": report.Configured, "replaced": report.Configured, "destroyed": report.Deleted}
-	var mutex sync.Mutex
-	return progress.WithListener(ctx, func(event progress.Event) {
-		if found := announcement.FindStringSubmatch(event.Message); found != nil && event.Kind == progress.KindOutput {
-			mutex.Lock()
-			if change := (report.Change{Object: found[1], Change: kinds[found[2]]}); !slices.Contains(r.planned, change) {
-				r.planned = append(r.planned, change)
-			}
-			mutex.Unlock()
-		}
-		progress.Emit(ctx, event)
-	})
 }

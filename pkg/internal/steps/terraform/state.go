@@ -8,6 +8,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/lock"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/state"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
@@ -95,4 +96,18 @@ func (p Push) open(ctx context.Context, env *engine.Env) (*state.Store, error) {
 		return nil, fmt.Errorf("refusing to push this state: %w; pass --force to replace %s anyway", err, store)
 	}
 	return store, nil
+}
+
+// withStateLock calls work while no runner runs. If work succeeds, the stored
+// state counts as complete from then on, whichever run had left it unsaved.
+func withStateLock(ctx context.Context, env *engine.Env, n names, work func(ctx context.Context, unsaved string) error) error {
+	ctx, held, err := lock.Acquire(ctx, lock.Request{Client: env.Cluster.Typed, Namespace: n.namespace, State: n.state(), Force: env.Unlock})
+	if err != nil {
+		return err
+	}
+	defer held.Release(ctx)
+	if err := work(ctx, held.Unsaved); err != nil || held.Unsaved == "" {
+		return err
+	}
+	return held.MarkSaved(ctx)
 }

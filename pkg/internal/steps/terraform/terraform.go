@@ -6,14 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"path/filepath"
-	"slices"
-
-	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
@@ -65,71 +58,6 @@ func (c *Component) Load(_ context.Context, env *engine.Env) error {
 	}
 	c.bundle, err = bundle.Pack(module, values)
 	return err
-}
-
-func (c *Component) assignments() ([]tfmodule.Assignment, error) {
-	var all []tfmodule.Assignment
-	for _, file := range c.spec.VarFiles {
-		all = append(all, tfmodule.Assignment{File: file})
-	}
-	for _, name := range slices.Sorted(maps.Keys(c.spec.Vars)) {
-		if text, ok := c.spec.Vars[name].(string); ok {
-			all = append(all, tfmodule.Assignment{Name: name, Text: text})
-			continue
-		}
-		var value ctyjson.SimpleJSONValue
-		encoded, err := json.Marshal(c.spec.Vars[name])
-		if err == nil {
-			err = value.UnmarshalJSON(encoded)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("the variable %q: %w", name, err)
-		}
-		all = append(all, tfmodule.Assignment{Name: name, Value: &value.Value})
-	}
-	return all, nil
-}
-
-// checkVariables finds what Terraform would refuse, before a pod is spent on it.
-func (c *Component) checkVariables(env *engine.Env, module *tfmodule.Module, values map[string]cty.Value) error {
-	var errs []error
-	for _, name := range slices.Sorted(maps.Keys(module.Variables)) {
-		variable := module.Variables[name]
-		given, ok := values[name]
-		if ok {
-			if variable.Sensitive {
-				hide(env, given)
-			}
-			_, err := variable.Resolve(&given)
-			errs = append(errs, err)
-		} else if len(c.spec.EnvFromSecret) == 0 && !c.OnlyValidate { // a Secret may hold TF_VAR_name
-			_, err := variable.Resolve(nil)
-			errs = append(errs, err)
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func hide(env *engine.Env, value cty.Value) {
-	for _, part := range cty.DeepValues(value) {
-		if part.Type() == cty.String && !part.IsNull() {
-			env.Secrets.Add(part.AsString())
-		}
-	}
-}
-
-// refuseLocalState keeps a folder that was applied by hand from being applied a second time.
-func (c *Component) refuseLocalState(stored []byte) error {
-	if c.spec.Dir == "" || !state.IsEmpty(stored) {
-		return nil
-	}
-	path := filepath.Join(c.spec.Dir, state.Key)
-	text, _ := os.ReadFile(path)
-	if local, err := state.Parse(text); err == nil && len(local.Resources) == 0 {
-		return nil
-	}
-	return fmt.Errorf("%s holds a state and the cluster has none, so everything would be made twice: run \"kubectl bootstrap terraform state push -n %s %s %[1]s\" first",
-		path, c.names.namespace, c.names.name)
 }
 
 // Render returns the objects of an apply.

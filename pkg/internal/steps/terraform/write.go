@@ -13,7 +13,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/lock"
 )
 
 // gardenerFinalizer is on objects that Gardener's Terraformer has used, until a destroy succeeds.
@@ -57,15 +56,12 @@ func merged(base, over map[string]string) map[string]string {
 	return all
 }
 
-func (r *run) remove(ctx context.Context, wait bool, refs ...object.Ref) error {
-	return removeObjects(ctx, r.env, wait, refs...)
+// discard removes the launcher's own objects without reporting them.
+func discard(ctx context.Context, env *engine.Env, wait bool, refs ...object.Ref) error {
+	return remove(unreported(ctx), env, wait, refs...)
 }
 
-func removeObjects(ctx context.Context, env *engine.Env, wait bool, refs ...object.Ref) error {
-	return removeReported(unreported(ctx), env, wait, refs...)
-}
-
-func removeReported(ctx context.Context, env *engine.Env, wait bool, refs ...object.Ref) error {
+func remove(ctx context.Context, env *engine.Env, wait bool, refs ...object.Ref) error {
 	live, err := env.Cluster.Existing(ctx, refs)
 	if err != nil {
 		return err
@@ -94,18 +90,4 @@ func update(ctx context.Context, cluster *kube.Cluster, obj *object.Object) erro
 		return fmt.Errorf("writing %s: %w", object.RefOf(obj), err)
 	}
 	return nil
-}
-
-// withStateLock calls work while no runner runs. If work succeeds, the stored
-// state counts as complete from then on, whichever run had left it unsaved.
-func withStateLock(ctx context.Context, env *engine.Env, n names, work func(ctx context.Context, unsaved string) error) error {
-	ctx, held, err := lock.Acquire(ctx, lock.Request{Client: env.Cluster.Typed, Namespace: n.namespace, State: n.state(), Force: env.Unlock})
-	if err != nil {
-		return err
-	}
-	defer held.Release(ctx)
-	if err := work(ctx, held.Unsaved); err != nil || held.Unsaved == "" {
-		return err
-	}
-	return held.MarkSaved(ctx)
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
 )
 
+// defaultAccount is the one ServiceAccount that is taken for Tiller's own, whoever made it.
+const defaultAccount = "tiller"
+
 func bindingRef(name string) object.Ref {
 	return object.Ref{Group: rbacv1.GroupName, Kind: "ClusterRoleBinding", Name: name}
 }
@@ -31,7 +34,8 @@ func (t *Tiller) newBindingName(bareNameTaken bool) string {
 }
 
 // chooseIdentity decides which binding is this Tiller's, and whether its account is.
-func (t *Tiller) chooseIdentity(ctx context.Context, cluster *kube.Cluster, inventory *staged.Inventory, account string) (choices, error) {
+func (t *Tiller) chooseIdentity(ctx context.Context, cluster *kube.Cluster, inventory *staged.Inventory) (choices, error) {
+	account := t.spec.ServiceAccount
 	live, err := cluster.Existing(ctx, []object.Ref{t.accountRef(account), bindingRef(account)})
 	if err != nil {
 		return choices{}, err
@@ -39,7 +43,7 @@ func (t *Tiller) chooseIdentity(ctx context.Context, cluster *kube.Cluster, inve
 	found := object.ByRef(live)
 	chosen := choices{
 		bindingName:     t.newBindingName(found[bindingRef(account)] != nil),
-		borrowedAccount: found[t.accountRef(account)] != nil && account != "tiller" && !inventory.Owns(t.accountRef(account)),
+		borrowedAccount: found[t.accountRef(account)] != nil && account != defaultAccount && !inventory.Owns(t.accountRef(account)),
 	}
 	switch qualified := t.newBindingName(true); {
 	case inventory.Owns(bindingRef(qualified)):

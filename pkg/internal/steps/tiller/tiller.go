@@ -4,24 +4,18 @@ package tiller
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
+
+const stepType = "tiller"
 
 // Tiller is the engine.Component for one namespace's Tiller.
 type Tiller struct {
@@ -39,41 +33,7 @@ func New(settings spec.Tiller) *Tiller {
 	return &Tiller{spec: settings}
 }
 
-func (t *Tiller) key() staged.Key { return staged.Key{Namespace: t.spec.Namespace, Type: "tiller"} }
-
-// Load implements engine.Component. It refuses certificates with which Tiller would only crash.
-func (t *Tiller) Load(context.Context, *engine.Env) error {
-	if !t.spec.TLS && !t.spec.TLSVerify {
-		return nil
-	}
-	cert, certErr := textfile.ReadFile(t.spec.TLSCert)
-	key, keyErr := textfile.ReadFile(t.spec.TLSKey)
-	if err := errors.Join(certErr, keyErr); err != nil {
-		return fmt.Errorf("reading Tiller's certificate and key: %w", err)
-	}
-	if _, err := tls.X509KeyPair(cert, key); err != nil {
-		return fmt.Errorf("%s and %s are not a certificate and its key: %w", t.spec.TLSCert, t.spec.TLSKey, err)
-	}
-	t.certificates = map[string][]byte{corev1.TLSCertKey: cert, corev1.TLSPrivateKeyKey: key}
-	if !t.spec.TLSVerify {
-		return nil
-	}
-	authority, _, err := readAuthority(t.spec.TLSCACert)
-	t.certificates[corev1.ServiceAccountRootCAKey] = authority
-	return err
-}
-
-func readAuthority(path string) ([]byte, *x509.CertPool, error) {
-	text, err := textfile.ReadFile(path)
-	if err != nil {
-		return nil, nil, fmt.Errorf("reading the certificate authority: %w", err)
-	}
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(text) {
-		return nil, nil, fmt.Errorf("%s holds no PEM certificate", path)
-	}
-	return text, pool, nil
-}
+func (t *Tiller) key() staged.Key { return staged.Key{Namespace: t.spec.Namespace, Type: stepType} }
 
 // Render implements engine.Component.
 func (t *Tiller) Render(ctx context.Context, env *engine.Env) ([]*object.Object, error) {
@@ -99,7 +59,7 @@ func (t *Tiller) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := t.chooseIdentity(ctx, env.Cluster, inventory, t.spec.ServiceAccount)
+	chosen, err := t.chooseIdentity(ctx, env.Cluster, inventory)
 	if err != nil {
 		return nil, err
 	}
@@ -141,42 +101,4 @@ func isOlder(version, than string) bool {
 	a, errA := semver.NewVersion(version)
 	b, errB := semver.NewVersion(than)
 	return errA == nil && errB == nil && a.LessThan(b)
-}
-
-// refuseHarm lists every change that would hide releases or weaken a running Tiller.
-func (t *Tiller) refuseHarm(ctx context.Context, env *engine.Env, inventory *staged.Inventory, existing *running, chosen choices) error {
-	var harms []string
-	if isOlder(chosen.version, existing.version) {
-		harms = append(harms, fmt.Sprintf("downgrade it from %s to %s", existing.version, chosen.version))
-	}
-	if existing.storage != t.spec.Storage {
-		harms = append(harms, fmt.Sprintf("change its storage from %s to %s, which hides its releases (see --storage)", existing.storage, t.spec.Storage))
-	}
-	if existing.tls && t.certificates == nil {
-		harms = append(harms, "drop its TLS (see --tls and --tls-verify)")
-	} else if existing.tlsVerify && !t.spec.TLSVerify {
-		harms = append(harms, "drop its TLS check of clients (see --tls-verify)")
-	}
-	if *t.spec.NetHost && !existing.hostNetwork {
-		harms = append(harms, "give it the host network (see --net-host=false)")
-	}
-	if !inventory.Owns(bindingRef(chosen.bindingName)) {
-		admin, err := t.isClusterAdmin(ctx, env.Cluster, existing.account)
-		if err != nil {
-			return err
-		}
-		if !admin {
-			harms = append(harms, fmt.Sprintf("give it cluster-admin, which its ServiceAccount %q does not have", existing.account))
-		}
-	}
-	if len(harms) == 0 {
-		return nil
-	}
-	return fmt.Errorf("a Tiller runs in %s, and this would:\n- %s\nUse --force to do so anyway", t.spec.Namespace, strings.Join(harms, "\n- "))
-}
-
-func (t *Tiller) warnIfOpen(ctx context.Context) {
-	if !t.spec.ListenLocalhost && !t.spec.TLSVerify {
-		progress.Warn(ctx, "anyone who can reach Tiller's port is cluster-admin; close it with --listen-localhost or --tls-verify")
-	}
 }

@@ -24,8 +24,8 @@ import (
 const (
 	// VariablesKey is the Secret's key, and the file that Terraform reads it from.
 	VariablesKey = "terraform.tfvars"
-	// MaxSize leaves room in a ConfigMap for its metadata.
-	MaxSize = 1000 << 10
+	// maxSize leaves room in a ConfigMap for its metadata.
+	maxSize = 1000 << 10
 
 	// The ConfigMap's keys are the root module's files, as Gardener's
 	// Terraformer has them. What cannot be a key goes into the archive.
@@ -70,7 +70,7 @@ func encode(files map[string]file, root string) (*Bundle, error) {
 			b.Binary[archiveKey] = archive
 			size += len(archive)
 		}
-		if size <= MaxSize {
+		if size <= maxSize {
 			return b, nil
 		}
 	}
@@ -84,7 +84,7 @@ func tooLarge(files map[string]file) error {
 		names[i] = fmt.Sprintf("%s (%d KiB)", name, len(files[name].data)>>10)
 	}
 	return fmt.Errorf("the configuration is larger than %d KiB when compressed; its largest files are %s: name what Terraform does not need in .terraformignore",
-		MaxSize>>10, strings.Join(names, ", "))
+		maxSize>>10, strings.Join(names, ", "))
 }
 
 // compress gives the same bytes for the same files, so that a rerun sees no change.

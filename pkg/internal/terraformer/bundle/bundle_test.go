@@ -93,7 +93,7 @@ func TestVariablesFollowTerraformsOrderAndStayText(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	noise := make([]byte, 2*MaxSize)
+	noise := make([]byte, 2*maxSize)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	for want, files := range map[string]map[string]string{
 		"main.tf:2: the state is kept in the cluster": {"main.tf": "terraform {\nbackend \"s3\" {}\n}"},
@@ -108,6 +108,6 @@ func TestRefusals(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 
-	_, err := pack(folder(t, map[string]string{"main.tf": strings.Repeat("# compresses well\n", MaxSize/4)}))
+	_, err := pack(folder(t, map[string]string{"main.tf": strings.Repeat("# compresses well\n", maxSize/4)}))
 	assert.NoError(t, err)
 }

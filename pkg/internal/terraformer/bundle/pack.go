@@ -42,8 +42,8 @@ func Pack(module *tfmodule.Module, values map[string]cty.Value) (*Bundle, error)
 	if err != nil {
 		return nil, err
 	}
-	if b.Variables = encodeVariables(values); len(b.Variables) > MaxSize {
-		return nil, fmt.Errorf("the variables are larger than %d KiB", MaxSize>>10)
+	if b.Variables = encodeVariables(values); len(b.Variables) > maxSize {
+		return nil, fmt.Errorf("the variables are larger than %d KiB", maxSize>>10)
 	}
 	return b, nil
 }

@@ -15,13 +15,13 @@ import (
 	clientv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	clientretry "k8s.io/client-go/util/retry"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/retry"
 )
 
 const (
 	// unsavedAnnotation names a run from before its first change until after its last save.
-	unsavedAnnotation = "kubectl-bootstrap/unsaved-changes"
-	formatAnnotation  = "kubectl-bootstrap/format"
+	unsavedAnnotation = object.Prefix + "unsaved-changes"
 
 	renewInterval  = 2 * time.Second
 	releaseTimeout = 5 * time.Second
@@ -101,7 +101,7 @@ func (l *Lock) Release(ctx context.Context) {
 func (l *Lock) update(ctx context.Context, change func(*coordinationv1.Lease)) error {
 	return clientretry.RetryOnConflict(clientretry.DefaultBackoff, func() error {
 		lease, err := l.leases.Get(ctx, l.name, metav1.GetOptions{})
-		if apierrors.IsNotFound(err) || err == nil && StatusOf(lease).Holder != l.holder {
+		if apierrors.IsNotFound(err) || err == nil && statusOf(lease).Holder != l.holder {
 			return ErrLost
 		} else if err != nil {
 			return err

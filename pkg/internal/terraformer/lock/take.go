@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/retry"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 )
@@ -47,8 +48,7 @@ type Status struct {
 	Silent bool
 }
 
-// StatusOf reads a Lease.
-func StatusOf(lease *coordinationv1.Lease) Status {
+func statusOf(lease *coordinationv1.Lease) Status {
 	renewed := lease.Spec.RenewTime
 	return Status{
 		Holder:  ptr.Deref(lease.Spec.HolderIdentity, ""),
@@ -65,7 +65,7 @@ func Peek(ctx context.Context, client kubernetes.Interface, namespace, state str
 	} else if err != nil {
 		return Status{}, fmt.Errorf("reading the state's lock: %w", err)
 	}
-	status := StatusOf(lease)
+	status := statusOf(lease)
 	if hasEnded(ctx, Request{Client: client, Namespace: namespace}, status.Holder, status.Silent) {
 		status.Holder = ""
 	}
@@ -77,7 +77,7 @@ func (l *Lock) take(ctx context.Context, r Request) error {
 		lease, err := l.leases.Get(ctx, l.name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			// Applied, since a Role that lists names allows no plain create.
-			blank := applyv1.Lease(l.name, r.Namespace).WithAnnotations(map[string]string{formatAnnotation: "1"})
+			blank := applyv1.Lease(l.name, r.Namespace).WithAnnotations(map[string]string{object.FormatKey: "1"})
 			lease, err = l.leases.Apply(ctx, blank, metav1.ApplyOptions{FieldManager: kube.FieldManager, Force: true})
 		}
 		if err != nil {
@@ -87,7 +87,7 @@ func (l *Lock) take(ctx context.Context, r Request) error {
 			version, looks = lease.ResourceVersion, 0
 		}
 
-		status := StatusOf(lease)
+		status := statusOf(lease)
 		silent := looks >= silentLooks || r.Force && status.Silent
 		if status.Holder == "" || status.Holder == l.holder || hasEnded(ctx, r, status.Holder, silent) {
 			now := metav1.NowMicro()

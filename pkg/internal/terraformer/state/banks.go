@@ -13,6 +13,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	applyv1 "k8s.io/client-go/applyconfigurations/core/v1"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 )
 
 // A large state, and the backup of any, is compressed and cut into the chunks
@@ -28,16 +31,16 @@ const (
 	chunkSize     = 1 << 20
 	chunkKey      = "chunk"
 
-	// MaxSize is the most that a state may take when compressed.
-	MaxSize = chunksPerBank * chunkSize
+	// maxSize is the most that a state may take when compressed.
+	maxSize = chunksPerBank * chunkSize
 
 	// splitNotice stands in place of a large state. It is not JSON, so that a
 	// tool that does not know it fails rather than sees no resources.
 	splitNotice = "kubectl-bootstrap/v1: this state is split; read it with: kubectl bootstrap terraform state pull\n"
 )
 
-// ErrTooLarge is returned for a state that passes MaxSize.
-var ErrTooLarge = fmt.Errorf("the state is larger than %d MiB when compressed", MaxSize>>20)
+// ErrTooLarge is returned for a state that passes maxSize.
+var ErrTooLarge = fmt.Errorf("the state is larger than %d MiB when compressed", maxSize>>20)
 
 // pointer says where a split state is.
 type pointer struct {
@@ -64,7 +67,7 @@ func cutPointer(value []byte) (text []byte, split bool) {
 func (p pointer) cipher() (cipher.AEAD, error) {
 	block, err := aes.NewCipher(p.Key)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+		return nil, fmt.Errorf("%w: %w", errDamaged, err)
 	}
 	return cipher.NewGCMWithRandomNonce(block)
 }
@@ -92,7 +95,7 @@ func (s *Store) writeBank(ctx context.Context, text []byte, used ...[]byte) ([]b
 		return nil, err
 	}
 	sealed := sealer.Seal(nil, nil, compress(text), nil)
-	if len(sealed) > MaxSize {
+	if len(sealed) > maxSize {
 		return nil, ErrTooLarge
 	}
 	for _, bank := range banks {
@@ -107,9 +110,9 @@ func (s *Store) writeBank(ctx context.Context, text []byte, used ...[]byte) ([]b
 		}
 		// Applied, since a Role that lists names allows no plain create.
 		chunk := applyv1.ConfigMap(chunkName(s.name, p.Bank, p.Chunks), s.namespace).
-			WithAnnotations(map[string]string{formatAnnotation: format}).
+			WithAnnotations(map[string]string{object.FormatKey: format}).
 			WithBinaryData(map[string][]byte{chunkKey: data})
-		if _, err := s.client.ConfigMaps(s.namespace).Apply(ctx, chunk, metav1.ApplyOptions{FieldManager: fieldManager, Force: true}); err != nil {
+		if _, err := s.client.ConfigMaps(s.namespace).Apply(ctx, chunk, metav1.ApplyOptions{FieldManager: kube.FieldManager, Force: true}); err != nil {
 			return nil, err
 		}
 		p.Chunks++
@@ -126,7 +129,7 @@ func (s *Store) readBank(ctx context.Context, p pointer) ([]byte, error) {
 	for i := range p.Chunks {
 		chunk, err := s.client.ConfigMaps(s.namespace).Get(ctx, chunkName(s.name, p.Bank, i), metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
-			return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+			return nil, fmt.Errorf("%w: %w", errDamaged, err)
 		} else if err != nil {
 			return nil, err
 		}
@@ -134,7 +137,7 @@ func (s *Store) readBank(ctx context.Context, p pointer) ([]byte, error) {
 	}
 	packed, err := opener.Open(nil, nil, sealed, nil)
 	if err != nil {
-		return nil, fmt.Errorf("%w: its chunks have changed", ErrDamaged)
+		return nil, fmt.Errorf("%w: its chunks have changed", errDamaged)
 	}
 	return decompress(packed, p.SHA256)
 }

@@ -10,8 +10,8 @@ import (
 	"io"
 )
 
-// ErrDamaged is returned when the parts of a state do not add up to it.
-var ErrDamaged = errors.New("the state is damaged")
+// errDamaged is returned when the parts of a state do not add up to it.
+var errDamaged = errors.New("the state is damaged")
 
 func compress(text []byte) []byte {
 	var packed bytes.Buffer
@@ -24,11 +24,11 @@ func compress(text []byte) []byte {
 func decompress(packed []byte, sum string) ([]byte, error) {
 	zipped, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+		return nil, fmt.Errorf("%w: %w", errDamaged, err)
 	}
 	text, err := io.ReadAll(zipped)
 	if err != nil || checksum(text) != sum {
-		return nil, fmt.Errorf("%w: its checksum does not match", ErrDamaged)
+		return nil, fmt.Errorf("%w: its checksum does not match", errDamaged)
 	}
 	return text, nil
 }

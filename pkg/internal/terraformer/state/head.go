@@ -6,6 +6,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	applyv1 "k8s.io/client-go/applyconfigurations/core/v1"
 	clientv1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 )
 
 const (
@@ -14,9 +17,7 @@ const (
 	// backupKey is the head's key that points to the backup.
 	backupKey = "backup"
 
-	format           = "1"
-	formatAnnotation = "kubectl-bootstrap/format"
-	fieldManager     = "kubectl-bootstrap"
+	format = "1"
 )
 
 // Storage is the kind of object that holds a state.
@@ -37,7 +38,7 @@ type head struct {
 }
 
 func getHead(ctx context.Context, client clientv1.CoreV1Interface, storage Storage, namespace, name string) (*head, error) {
-	options := metav1.UpdateOptions{FieldManager: fieldManager}
+	options := metav1.UpdateOptions{FieldManager: kube.FieldManager}
 	if storage == Secret {
 		secret, err := client.Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
@@ -63,11 +64,11 @@ func headOf[V string | []byte](meta *metav1.ObjectMeta, data *map[string]V, upda
 		*data = map[string]V{}
 	}
 	return &head{
-		format: meta.Annotations[formatAnnotation],
+		format: meta.Annotations[object.FormatKey],
 		value:  []byte((*data)[Key]),
 		backup: []byte((*data)[backupKey]),
 		write: func(ctx context.Context, value, backup []byte) error {
-			metav1.SetMetaDataAnnotation(meta, formatAnnotation, format)
+			metav1.SetMetaDataAnnotation(meta, object.FormatKey, format)
 			(*data)[Key], (*data)[backupKey] = V(value), V(backup)
 			if len(backup) == 0 {
 				delete(*data, backupKey)
@@ -79,7 +80,7 @@ func headOf[V string | []byte](meta *metav1.ObjectMeta, data *map[string]V, upda
 
 // createHead applies no data, so it cannot empty a head that has just appeared.
 func (s *Store) createHead(ctx context.Context) (err error) {
-	options, annotations := metav1.ApplyOptions{FieldManager: fieldManager}, map[string]string{formatAnnotation: format}
+	options, annotations := metav1.ApplyOptions{FieldManager: kube.FieldManager}, map[string]string{object.FormatKey: format}
 	if s.storage == Secret {
 		_, err = s.client.Secrets(s.namespace).Apply(ctx, applyv1.Secret(s.name, s.namespace).WithAnnotations(annotations), options)
 	} else {

@@ -177,9 +177,9 @@ func (s *Store) Erase(ctx context.Context) error {
 
 // SizeWarning returns what a user should know of a state of this size, or "".
 func (s *Store) SizeWarning(text []byte) string {
-	if len(text) > MaxSize/2 {
-		if size := len(compress(text)); size > MaxSize/2 {
-			return fmt.Sprintf("the state takes %d MiB when compressed and cannot be saved past %d MiB: split the configuration", size>>20, MaxSize>>20)
+	if len(text) > maxSize/2 {
+		if size := len(compress(text)); size > maxSize/2 {
+			return fmt.Sprintf("the state takes %d MiB when compressed and cannot be saved past %d MiB: split the configuration", size>>20, maxSize>>20)
 		}
 	}
 	if s.storage == ConfigMap && len(text) > maxWhole*3/4 {

@@ -126,7 +126,7 @@ func TestADumpIsHiddenAndChecked(t *testing.T) {
 		if text, err := reader.State(); drop <= 0 {
 			assert.Equal(t, stateOf(1, 10<<10), text)
 		} else {
-			assert.ErrorIs(t, err, ErrDamaged)
+			assert.ErrorIs(t, err, errDamaged)
 		}
 	}
 }

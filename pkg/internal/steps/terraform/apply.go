@@ -2,13 +2,13 @@ package terraform
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
@@ -108,72 +108,16 @@ func (c *Component) reportChanges(ctx context.Context, env *engine.Env, before s
 	return after, err
 }
 
-// preview runs a plan or a validation, and completes plan with what it finds.
-func (c *Component) preview(ctx context.Context, env *engine.Env, r *run, before stored, plan *engine.Plan, namespaceExists bool) error {
-	if r.command = terraformer.Plan; c.OnlyValidate {
-		r.command = terraformer.Validate
-	}
-	switch {
-	case c.OnlyValidate && !namespaceExists && !r.launch.Local:
-		return fmt.Errorf("the namespace %s does not exist yet, so no pod can run in it: pass --local", c.names.namespace)
-	case !c.OnlyValidate && !namespaceExists:
-		progress.Warn(ctx, "Terraform's plan is not known until the namespace %s exists", c.names.namespace)
+// refuseLocalState keeps a folder that was applied by hand from being applied a second time.
+func (c *Component) refuseLocalState(stored []byte) error {
+	if c.spec.Dir == "" || !state.IsEmpty(stored) {
 		return nil
-	case env.Provisional && !c.canStart(ctx, env, r.launch):
-		progress.Warn(ctx, "Terraform's plan is not known until the Secrets and ServiceAccount of its pod exist")
+	}
+	path := filepath.Join(c.spec.Dir, state.Key)
+	text, _ := os.ReadFile(path)
+	if local, err := state.Parse(text); err == nil && len(local.Resources) == 0 {
 		return nil
-	case before.unsaved():
-		progress.Warn(ctx, "%v", terraformer.Unsaved(before.lock.Unsaved))
 	}
-
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	release, err := lease.Acquire(ctx, env.Cluster, *plan.Lock, stop)
-	if err != nil {
-		return err
-	}
-	defer release()
-	changes, err := r.execute(ctx, env)
-	if ctx.Err() != nil {
-		return cmp.Or(err, context.Cause(ctx)) // the pod still needs its copies
-	}
-	after, cleanErr := c.cleanUpPreview(ctx, env)
-	if err := errors.Join(err, cleanErr); err != nil {
-		return err
-	}
-	switch plan.Elsewhere = r.planned; {
-	case c.OnlyValidate:
-		progress.Note(ctx, "the configuration is valid")
-		plan.State, plan.Action = report.Unknown, report.Unchanged
-	case !changes:
-		plan.State, plan.Action, plan.Ready, plan.Outputs = report.Current, report.Unchanged, !after.unsaved(), after.outputs(env)
-	}
-	return nil
-}
-
-// canStart tells whether what the pod refers to exists.
-func (c *Component) canStart(ctx context.Context, env *engine.Env, how launch) bool {
-	var refs []object.Ref
-	for _, name := range how.EnvFromSecret {
-		refs = append(refs, c.names.ref("", "Secret", name))
-	}
-	if how.ServiceAccount != "" {
-		refs = append(refs, c.names.ref("", "ServiceAccount", how.ServiceAccount))
-	}
-	found, err := env.Cluster.Existing(ctx, refs)
-	return err != nil || len(found) == len(refs)
-}
-
-// cleanUpPreview leaves no trace of a configuration that has never been applied.
-func (c *Component) cleanUpPreview(ctx context.Context, env *engine.Env) (stored, error) {
-	s, err := c.observe(ctx, env.Cluster)
-	if err != nil {
-		return s, err
-	}
-	n := c.names
-	refs := []object.Ref{preview(n.config()), preview(n.variables())}
-	if s.absent() {
-		refs = append(refs, n.binding(), n.role(), n.account(), n.stateLock())
-	}
-	return s, removeObjects(ctx, env, false, refs...)
+	return fmt.Errorf("%s holds a state and the cluster has none, so everything would be made twice: run \"kubectl bootstrap terraform state push -n %s %s %[1]s\" first",
+		path, c.names.namespace, c.names.name)
 }

@@ -1,0 +1,111 @@
+package terraform
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// reopenAfter is how long a log that has ended waits for its pod to end too, before it is taken as broken off.
+const reopenAfter = 3 * time.Second
+
+// relayLog follows a pod through restarts of the API server, and returns how
+// it ended: nil if it vanished without saying.
+func (f *follower) relayLog(ctx context.Context, pod *corev1.Pod) (*corev1.ContainerStateTerminated, error) {
+	if f.quiet {
+		progress.Waiting(ctx, "pod/%s to end", pod.Name)
+	} else {
+		progress.Waiting(ctx, "terraform %s in pod/%s", f.command, pod.Name)
+	}
+	// The watch runs beside the log, since a deleted pod is gone soon after it ends.
+	var exit *corev1.ContainerStateTerminated
+	ended := make(chan error, 1)
+	go func() {
+		ended <- f.env.Cluster.WatchOne(ctx, pod.GroupVersionKind(), pod.Namespace, pod.Name, func(obj *object.Object) bool {
+			if obj == nil || obj.GetUID() != pod.UID {
+				return true
+			}
+			exit = runnerState(object.As[corev1.Pod](obj)).Terminated
+			return exit != nil || finished(obj)
+		})
+	}()
+
+	var shown time.Time
+	for {
+		_ = f.readLog(ctx, pod, &shown) // it is read again below
+		select {
+		case <-time.After(reopenAfter):
+		case err := <-ended:
+			if err != nil {
+				return nil, err
+			}
+			if err := f.readLog(ctx, pod, &shown); err != nil && shown.IsZero() {
+				progress.Warn(ctx, "the log of pod/%s cannot be read: %v", pod.Name, err)
+			}
+			return exit, nil
+		}
+	}
+}
+
+// readLog reads the log from its start, and prints what is newer than shown.
+func (f *follower) readLog(ctx context.Context, pod *corev1.Pod, shown *time.Time) error {
+	options := &corev1.PodLogOptions{Container: containerName, Follow: true, Timestamps: true}
+	stream, err := f.env.Cluster.Typed.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	for lines, old := bufio.NewReader(stream), *shown; ; {
+		line, err := lines.ReadString('\n')
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		stamp, text, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		at, err := time.Parse(time.RFC3339Nano, stamp)
+		if err != nil || f.dump.Take(text) || !at.After(old) {
+			continue
+		}
+		if at.After(*shown) {
+			*shown = at
+		}
+		switch warning, isWarning := strings.CutPrefix(text, terraformer.WarningPrefix); {
+		case f.quiet, strings.HasPrefix(text, terraformer.ErrorPrefix): // the pod's status has the error too
+		case isWarning:
+			progress.Warn(ctx, "%s", warning)
+		default:
+			progress.Output(ctx, text)
+		}
+	}
+}
+
+// notingChanges reads what Terraform plans to do off its log, which is all that a pod sends back.
+func (r *run) notingChanges(ctx context.Context) context.Context {
+	announcement := regexp.MustCompile(`^  # (.+?) (?:is tainted, so )?(?:it )?(?:will|must) be (created|updated|replaced|destroyed)`)
+	kinds := map[string]report.ChangeKind{"created": report.Created, "updated": report.Configured, "replaced": report.Configured, "destroyed": report.Deleted}
+	var mutex sync.Mutex
+	return progress.WithListener(ctx, func(event progress.Event) {
+		if found := announcement.FindStringSubmatch(event.Message); found != nil && event.Kind == progress.KindOutput {
+			mutex.Lock()
+			if change := (report.Change{Object: found[1], Change: kinds[found[2]]}); !slices.Contains(r.planned, change) {
+				r.planned = append(r.planned, change)
+			}
+			mutex.Unlock()
+		}
+		progress.Emit(ctx, event)
+	})
+}

@@ -1,0 +1,85 @@
+package terraform
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// preview runs a plan or a validation, and completes plan with what it finds.
+func (c *Component) preview(ctx context.Context, env *engine.Env, r *run, before stored, plan *engine.Plan, namespaceExists bool) error {
+	if r.command = terraformer.Plan; c.OnlyValidate {
+		r.command = terraformer.Validate
+	}
+	switch {
+	case c.OnlyValidate && !namespaceExists && !r.launch.Local:
+		return fmt.Errorf("the namespace %s does not exist yet, so no pod can run in it: pass --local", c.names.namespace)
+	case !c.OnlyValidate && !namespaceExists:
+		progress.Warn(ctx, "Terraform's plan is not known until the namespace %s exists", c.names.namespace)
+		return nil
+	case env.Provisional && !c.canStart(ctx, env, r.launch):
+		progress.Warn(ctx, "Terraform's plan is not known until the Secrets and ServiceAccount of its pod exist")
+		return nil
+	case before.unsaved():
+		progress.Warn(ctx, "%v", terraformer.Unsaved(before.lock.Unsaved))
+	}
+
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	release, err := lease.Acquire(ctx, env.Cluster, *plan.Lock, stop)
+	if err != nil {
+		return err
+	}
+	defer release()
+	changes, err := r.execute(ctx, env)
+	if ctx.Err() != nil {
+		return cmp.Or(err, context.Cause(ctx)) // the pod still needs its copies
+	}
+	after, cleanErr := c.cleanUpPreview(ctx, env)
+	if err := errors.Join(err, cleanErr); err != nil {
+		return err
+	}
+	switch plan.Elsewhere = r.planned; {
+	case c.OnlyValidate:
+		progress.Note(ctx, "the configuration is valid")
+		plan.State, plan.Action = report.Unknown, report.Unchanged
+	case !changes:
+		plan.State, plan.Action, plan.Ready, plan.Outputs = report.Current, report.Unchanged, !after.unsaved(), after.outputs(env)
+	}
+	return nil
+}
+
+// canStart tells whether what the pod refers to exists.
+func (c *Component) canStart(ctx context.Context, env *engine.Env, how launch) bool {
+	var refs []object.Ref
+	for _, name := range how.EnvFromSecret {
+		refs = append(refs, c.names.ref("", "Secret", name))
+	}
+	if how.ServiceAccount != "" {
+		refs = append(refs, c.names.ref("", "ServiceAccount", how.ServiceAccount))
+	}
+	found, err := env.Cluster.Existing(ctx, refs)
+	return err != nil || len(found) == len(refs)
+}
+
+// cleanUpPreview leaves no trace of a configuration that has never been applied.
+func (c *Component) cleanUpPreview(ctx context.Context, env *engine.Env) (stored, error) {
+	s, err := c.observe(ctx, env.Cluster)
+	if err != nil {
+		return s, err
+	}
+	n := c.names
+	refs := []object.Ref{previewCopy(n.config()), previewCopy(n.variables())}
+	if s.absent() {
+		refs = append(refs, n.binding(), n.role(), n.account(), n.stateLock())
+	}
+	return s, discard(ctx, env, false, refs...)
+}

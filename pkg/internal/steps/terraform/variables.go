@@ -1,0 +1,66 @@
+package terraform
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/tfmodule"
+)
+
+func (c *Component) assignments() ([]tfmodule.Assignment, error) {
+	var all []tfmodule.Assignment
+	for _, file := range c.spec.VarFiles {
+		all = append(all, tfmodule.Assignment{File: file})
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.spec.Vars)) {
+		if text, ok := c.spec.Vars[name].(string); ok {
+			all = append(all, tfmodule.Assignment{Name: name, Text: text})
+			continue
+		}
+		var value ctyjson.SimpleJSONValue
+		encoded, err := json.Marshal(c.spec.Vars[name])
+		if err == nil {
+			err = value.UnmarshalJSON(encoded)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the variable %q: %w", name, err)
+		}
+		all = append(all, tfmodule.Assignment{Name: name, Value: &value.Value})
+	}
+	return all, nil
+}
+
+// checkVariables finds what Terraform would refuse, before a pod is spent on it.
+func (c *Component) checkVariables(env *engine.Env, module *tfmodule.Module, values map[string]cty.Value) error {
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(module.Variables)) {
+		variable := module.Variables[name]
+		given, ok := values[name]
+		if ok {
+			if variable.Sensitive {
+				hide(env, given)
+			}
+			_, err := variable.Resolve(&given)
+			errs = append(errs, err)
+		} else if len(c.spec.EnvFromSecret) == 0 && !c.OnlyValidate { // a Secret may hold TF_VAR_name
+			_, err := variable.Resolve(nil)
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func hide(env *engine.Env, value cty.Value) {
+	for _, part := range cty.DeepValues(value) {
+		if part.Type() == cty.String && !part.IsNull() {
+			env.Secrets.Add(part.AsString())
+		}
+	}
+}

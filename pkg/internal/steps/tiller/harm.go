@@ -1,0 +1,49 @@
+package tiller
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
+)
+
+// refuseHarm lists every change that would hide releases or weaken a running Tiller.
+func (t *Tiller) refuseHarm(ctx context.Context, env *engine.Env, inventory *staged.Inventory, existing *running, chosen choices) error {
+	var harms []string
+	if isOlder(chosen.version, existing.version) {
+		harms = append(harms, fmt.Sprintf("downgrade it from %s to %s", existing.version, chosen.version))
+	}
+	if existing.storage != t.spec.Storage {
+		harms = append(harms, fmt.Sprintf("change its storage from %s to %s, which hides its releases (see --storage)", existing.storage, t.spec.Storage))
+	}
+	if existing.tls && t.certificates == nil {
+		harms = append(harms, "drop its TLS (see --tls and --tls-verify)")
+	} else if existing.tlsVerify && !t.spec.TLSVerify {
+		harms = append(harms, "drop its TLS check of clients (see --tls-verify)")
+	}
+	if *t.spec.NetHost && !existing.hostNetwork {
+		harms = append(harms, "give it the host network (see --net-host=false)")
+	}
+	if !inventory.Owns(bindingRef(chosen.bindingName)) {
+		admin, err := t.isClusterAdmin(ctx, env.Cluster, existing.account)
+		if err != nil {
+			return err
+		}
+		if !admin {
+			harms = append(harms, fmt.Sprintf("give it cluster-admin, which its ServiceAccount %q does not have", existing.account))
+		}
+	}
+	if len(harms) == 0 {
+		return nil
+	}
+	return fmt.Errorf("a Tiller runs in %s, and this would:\n- %s\nUse --force to do so anyway", t.spec.Namespace, strings.Join(harms, "\n- "))
+}
+
+func (t *Tiller) warnIfOpen(ctx context.Context) {
+	if !t.spec.ListenLocalhost && !t.spec.TLSVerify {
+		progress.Warn(ctx, "anyone who can reach Tiller's port is cluster-admin; close it with --listen-localhost or --tls-verify")
+	}
+}
