@@ -93,6 +93,7 @@ func TestTillerSettingsDriftAndRemoval(t *testing.T) {
 	assert.Equal(t, []string{"deployer", "7", `{"kubernetes.io/os":"linux"}`, "--storage=secret --listen=127.0.0.1:44134"},
 		[]string{e.pod(".serviceAccountName"), e.pod(".containers[0].env[1].value"), e.pod(".nodeSelector"), e.pod(".containers[0].args[*]")})
 	e.tiller("version").OK()
+	assertRefused(t, e.Env, e.install(append(flags, "--listen-localhost=false")...), "open its port", "--force")
 
 	second := e.Namespace + "-second"
 	e.Bootstrap("tiller", "--tiller-namespace", second, "--service-account=deployer", "--replicas=0").OK()

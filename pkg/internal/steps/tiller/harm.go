@@ -12,21 +12,7 @@ import (
 
 // refuseHarm lists every change that would hide releases or weaken a running Tiller.
 func (t *Tiller) refuseHarm(ctx context.Context, env *engine.Env, inventory *staged.Inventory, existing *running, chosen choices) error {
-	var harms []string
-	if isOlder(chosen.version, existing.version) {
-		harms = append(harms, fmt.Sprintf("downgrade it from %s to %s", existing.version, chosen.version))
-	}
-	if existing.storage != t.spec.Storage {
-		harms = append(harms, fmt.Sprintf("change its storage from %s to %s, which hides its releases (see --storage)", existing.storage, t.spec.Storage))
-	}
-	if existing.tls && t.certificates == nil {
-		harms = append(harms, "drop its TLS (see --tls and --tls-verify)")
-	} else if existing.tlsVerify && !t.spec.TLSVerify {
-		harms = append(harms, "drop its TLS check of clients (see --tls-verify)")
-	}
-	if *t.spec.NetHost && !existing.hostNetwork {
-		harms = append(harms, "give it the host network (see --net-host=false)")
-	}
+	harms := t.harmsTo(existing, chosen.version)
 	if !inventory.Owns(bindingRef(chosen.bindingName)) {
 		admin, err := t.isClusterAdmin(ctx, env.Cluster, existing.account)
 		if err != nil {
@@ -42,8 +28,37 @@ func (t *Tiller) refuseHarm(ctx context.Context, env *engine.Env, inventory *sta
 	return fmt.Errorf("a Tiller runs in %s, and this would:\n- %s\nUse --force to do so anyway", t.spec.Namespace, strings.Join(harms, "\n- "))
 }
 
+// harmsTo returns the harms that show in the Deployment alone.
+func (t *Tiller) harmsTo(existing *running, version string) []string {
+	var harms []string
+	if isOlder(version, existing.version) {
+		harms = append(harms, fmt.Sprintf("downgrade it from %s to %s", existing.version, version))
+	}
+	if existing.version == "" && t.spec.Version == "" {
+		harms = append(harms, fmt.Sprintf("replace an image without a tag by %s, which may be older (see --version)", version))
+	}
+	if existing.storage != t.spec.Storage {
+		harms = append(harms, fmt.Sprintf("change its storage from %s to %s, which hides its releases (see --storage)", existing.storage, t.spec.Storage))
+	}
+	if existing.tls && t.certificates == nil {
+		harms = append(harms, "drop its TLS (see --tls and --tls-verify)")
+	} else if existing.tlsVerify && !t.spec.TLSVerify {
+		harms = append(harms, "drop its TLS check of clients (see --tls-verify)")
+	}
+	if existing.loopback && t.isOpen() {
+		harms = append(harms, "open its port to the network (see --listen-localhost)")
+	}
+	if *t.spec.NetHost && !existing.hostNetwork {
+		harms = append(harms, "give it the host network (see --net-host=false)")
+	}
+	return harms
+}
+
+// isOpen reports whether the settings let everyone in who can reach the pod.
+func (t *Tiller) isOpen() bool { return !t.spec.ListenLocalhost && !t.spec.TLSVerify }
+
 func (t *Tiller) warnIfOpen(ctx context.Context) {
-	if !t.spec.ListenLocalhost && !t.spec.TLSVerify {
+	if t.isOpen() {
 		progress.Warn(ctx, "anyone who can reach Tiller's port is cluster-admin; close it with --listen-localhost or --tls-verify")
 	}
 }

@@ -3,6 +3,7 @@ package tiller
 import (
 	"cmp"
 	"context"
+	"net"
 	"path"
 	"slices"
 	"strconv"
@@ -24,6 +25,8 @@ const (
 type running struct {
 	version, storage, account   string
 	hostNetwork, tls, tlsVerify bool
+	// loopback says that it listens on the loopback address only.
+	loopback bool
 }
 
 func (t *Tiller) deploymentRef() object.Ref {
@@ -53,11 +56,13 @@ func describe(pod corev1.PodSpec) *running {
 	name, _, _ := strings.Cut(path.Base(container.Image), "@")
 	_, tag, _ := strings.Cut(name, ":")
 	storage, _ := flagValue(arguments, "storage")
+	listen, _ := flagValue(arguments, "listen")
 	found := &running{
 		version:     tag,
 		storage:     cmp.Or(storage, defaultStorage),
 		account:     cmp.Or(pod.ServiceAccountName, "default"),
 		hostNetwork: pod.HostNetwork,
+		loopback:    isLoopback(listen),
 		tlsVerify:   enabled("TILLER_TLS_VERIFY", "tls-verify"),
 	}
 	found.tls = found.tlsVerify || enabled("TILLER_TLS_ENABLE", "tls")
@@ -68,6 +73,11 @@ func describe(pod corev1.PodSpec) *running {
 		}
 	}
 	return found
+}
+
+func isLoopback(address string) bool {
+	host, _, _ := net.SplitHostPort(address)
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
 func tillerContainer(pod corev1.PodSpec) corev1.Container {
