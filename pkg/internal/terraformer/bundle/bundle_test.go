@@ -68,6 +68,23 @@ func TestOnlyTheConfigurationTravels(t *testing.T) {
 	}, names)
 }
 
+func TestAModuleAboveTheRootDoesNotBringWhatTheRootIgnores(t *testing.T) {
+	dir := folder(t, map[string]string{
+		"main.tf":                        "",
+		"examples/prod/main.tf":          `module "this" { source = "../.." }`,
+		"examples/prod/.terraformignore": "*.key",
+		"examples/prod/id.key":           "",
+	})
+	b, err := pack(filepath.Join(dir, "examples", "prod"))
+	require.NoError(t, err)
+
+	root, err := b.Unpack(t.TempDir())
+	require.NoError(t, err)
+	assert.FileExists(t, filepath.Join(root, "main.tf"))
+	assert.FileExists(t, filepath.Join(root, "..", "..", "main.tf"))
+	assert.NoFileExists(t, filepath.Join(root, "id.key"))
+}
+
 func TestVariablesFollowTerraformsOrderAndStayText(t *testing.T) {
 	const text = "${file(\"x\")} %{if} $${a} \\ \"\n"
 	dir := folder(t, map[string]string{

@@ -18,18 +18,19 @@ const maxRead = 64 << 20
 const private = "{.git,.terraform,*.tfstate,*.tfstate.*,*.tfvars,*.tfvars.json,*.tfplan,tfplan}"
 
 type collector struct {
-	top   string
-	files map[string]file
-	size  int64
+	top string
+	// starts are the folders that are read under their own .terraformignore, and so not as part of one above.
+	starts []string
+	files  map[string]file
+	size   int64
 }
 
-// collect reads the folders into files named from top. It follows links.
+// collect reads the folders, the root module's first, into files named from top. It follows links.
 func collect(top string, folders []string) (map[string]file, error) {
-	c := &collector{top: top, files: map[string]file{}}
-	for i, folder := range folders {
-		if i > 0 && isWithin(folders[0], folder) {
-			continue
-		}
+	root := folders[0]
+	starts := slices.DeleteFunc(slices.Clone(folders), func(folder string) bool { return folder != root && isWithin(root, folder) })
+	c := &collector{top: top, starts: starts, files: map[string]file{}}
+	for _, folder := range starts {
 		rules, err := readIgnoreFile(folder)
 		if err != nil {
 			return nil, err
@@ -51,7 +52,7 @@ func (c *collector) walk(dir string, rules ignoreFile, above []fs.FileInfo) erro
 		info, err := os.Stat(path)
 		isDir := err == nil && info.IsDir()
 		switch {
-		case doublestar.MatchUnvalidated(private, entry.Name()), rules.skips(path, isDir):
+		case doublestar.MatchUnvalidated(private, entry.Name()), rules.skips(path, isDir), slices.Contains(c.starts, path):
 			continue
 		case err != nil:
 		case isDir && slices.ContainsFunc(above, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
