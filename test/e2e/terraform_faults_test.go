@@ -109,7 +109,8 @@ func TestTerraformRefusesAfterAKilledRun(t *testing.T) {
 	e.local("apply").Fails("may be missing from the state")
 	e.terraform("destroy", "net", "--yes").Fails("may be missing from the state")
 	assert.Contains(t, e.terraform("status", "net").OK().Stderr, "UnsavedState")
-	e.local("apply", "--unlock").OK()
+	assert.NotContains(t, e.local("apply", "--unlock").OK().Stdout, "kept")
+	e.terraform("status", "net", "--detailed-exitcode").OK()
 	e.local("plan", "--detailed-exitcode").OK()
 	e.Eventually("the kept Job is gone", func() bool { return len(e.left("jobs")) == 0 })
 }

@@ -161,6 +161,18 @@ func TestTerraformTakesOverALocalState(t *testing.T) {
 	assert.Contains(t, e.terraform("destroy", "net", "--yes").OK().Stderr, "1 destroyed")
 }
 
+func TestTerraformRefusesToWorkBesideTheStoredState(t *testing.T) {
+	t.Parallel()
+	e := newTerraformLab(t, `resource "terraform_data" "a" {}`)
+	e.WriteFile("data/environment", "staging")
+	e.local("apply").Env("TF_DATA_DIR="+filepath.Join(e.Home, "data")).Fails(`the workspace "staging"`, "TF_DATA_DIR")
+	e.local("apply").Env("TF_CLI_ARGS_apply=-parallelism=2 -state-out=other.tfstate").Fails("TF_CLI_ARGS_apply", "-state-out")
+
+	e.Tofu("-chdir=net", "workspace", "new", "staging").OK()
+	e.Tofu("-chdir=net", "apply", "-auto-approve").OK()
+	e.local("apply").Fails("state push", "terraform.tfstate.d/staging/terraform.tfstate")
+}
+
 func TestTerraformRunsGardenersObjects(t *testing.T) {
 	t.Parallel()
 	e := newTerraformLab(t, "")
@@ -239,6 +251,10 @@ func TestTerraformRetriesUnderAnotherAccount(t *testing.T) {
 	e.inPod("apply", "--service-account=cloud", "--wait=false").OK()
 	assert.Equal(t, "cloud", e.Get("{.spec.template.spec.serviceAccountName}", "job/net-tf-job"))
 	e.Kubectl("wait", "job/net-tf-job", "--for=condition=Complete", "--timeout=3m").OK()
+	e.terraform("status", "net", "--detailed-exitcode").OK()
+
+	t.Log("The apply still counts as done once a plan has cleared its Job away")
+	e.local("plan", "--detailed-exitcode").OK()
 	e.terraform("status", "net", "--detailed-exitcode").OK()
 	assert.Contains(t, e.local("apply").OK().Stdout, "terraform/net unchanged")
 }

@@ -65,6 +65,9 @@ func newWorkspace(ctx context.Context, configuration *bundle.Bundle, parent stri
 	if err != nil {
 		return nil, err
 	}
+	if err := refuseOtherState(ctx, tf); err != nil {
+		return nil, err
+	}
 	// Never kill an interrupted Terraform: it saves last. Windows has no interrupt, and refuses this.
 	_ = tf.SetWaitDelay(0)
 	tf.SetStderr(relay(ctx))

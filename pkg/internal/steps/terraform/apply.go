@@ -5,10 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
@@ -85,13 +89,16 @@ func (c *Component) apply(ctx context.Context, env *engine.Env, r *run, before s
 	if bytes.Equal(before.text, after.text) {
 		plan.State, plan.Action, plan.Ready = report.Current, report.Unchanged, true
 	}
-	if after.config != nil && after.config.GetAnnotations()[pendingAnnotation] != "" {
-		annotations := after.config.GetAnnotations()
-		delete(annotations, pendingAnnotation)
-		after.config.SetAnnotations(annotations)
-		err = update(ctx, env.Cluster, after.config)
+	return after.outputs(env), markApplied(ctx, env.Cluster, after.config)
+}
+
+// markApplied records on the stored configuration, which may be nil, that an apply of it has succeeded.
+func markApplied(ctx context.Context, cluster *kube.Cluster, config *object.Object) error {
+	if config == nil || config.GetAnnotations()[pendingAnnotation] == "" {
+		return nil
 	}
-	return after.outputs(env), err
+	unstructured.RemoveNestedField(config.Object, "metadata", "annotations", pendingAnnotation)
+	return update(ctx, cluster, config)
 }
 
 // reportChanges tells what a run has done, from the state that it left.
@@ -113,11 +120,14 @@ func (c *Component) refuseLocalState(stored []byte) error {
 	if c.spec.Dir == "" || !state.IsEmpty(stored) {
 		return nil
 	}
-	path := filepath.Join(c.spec.Dir, state.Key)
-	text, _ := os.ReadFile(path)
-	if local, err := state.Parse(text); err == nil && len(local.Resources) == 0 {
-		return nil
+	workspaces, _ := fs.Glob(os.DirFS(c.spec.Dir), state.Key+".d/*/"+state.Key) // the pattern is valid
+	for _, name := range append([]string{state.Key}, workspaces...) {
+		path := filepath.Join(c.spec.Dir, name)
+		text, _ := os.ReadFile(path)
+		if local, err := state.Parse(text); err != nil || len(local.Resources) > 0 {
+			return fmt.Errorf("%s holds a state and the cluster has none, so everything would be made twice: run \"kubectl bootstrap terraform state push -n %s %s %[1]s\" first",
+				path, c.names.namespace, c.names.name)
+		}
 	}
-	return fmt.Errorf("%s holds a state and the cluster has none, so everything would be made twice: run \"kubectl bootstrap terraform state push -n %s %s %[1]s\" first",
-		path, c.names.namespace, c.names.name)
+	return nil
 }

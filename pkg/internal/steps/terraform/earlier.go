@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/bundle"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/lock"
 )
@@ -88,11 +90,27 @@ func (r *run) settle(ctx context.Context, workload *object.Object, lost bool) er
 	if err != nil {
 		return err
 	}
-	if result.err != nil {
-		progress.Note(ctx, "the earlier run in %s failed: %v", ref, result.err)
+	if err := r.noteOutcome(ctx, workload, result); err != nil {
+		return err
 	}
-	if kept, err := f.keepIfUnsaved(ctx); kept || err != nil {
+	if kept, err := f.keepIfUnsaved(ctx, r.env.Unlock && r.command.Writes()); kept || err != nil {
 		return err
 	}
 	return discard(ctx, r.env, false, ref)
+}
+
+// noteOutcome does what the launcher of an earlier Job would have done, had it stayed: the Job is all that knows how it went.
+func (r *run) noteOutcome(ctx context.Context, job *object.Object, outcome result) error {
+	if outcome.err != nil {
+		progress.Note(ctx, "the earlier run in %s failed: %v", object.RefOf(job), outcome.err)
+		return nil
+	}
+	if !strings.HasPrefix(job.GetAnnotations()[runAnnotation], string(terraformer.Apply)) {
+		return nil
+	}
+	config, err := r.env.Cluster.Get(ctx, r.names.config())
+	if err != nil {
+		return err
+	}
+	return markApplied(ctx, r.env.Cluster, config)
 }

@@ -52,7 +52,7 @@ func (r *run) followToEnd(ctx context.Context, workload *object.Object) (changes
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
 	if result.err != nil && r.command.Writes() {
-		if kept, err := f.keepIfUnsaved(ctx); kept || err != nil {
+		if kept, err := f.keepIfUnsaved(ctx, false); kept || err != nil {
 			return false, errors.Join(result.err, err)
 		}
 	}

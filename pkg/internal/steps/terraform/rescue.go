@@ -11,7 +11,8 @@ import (
 )
 
 // keepIfUnsaved rescues a dumped state, and tells whether the workload is still needed as evidence.
-func (f *follower) keepIfUnsaved(ctx context.Context) (bool, error) {
+// It is not if the run at hand is unlocking, and so takes the stored state for complete.
+func (f *follower) keepIfUnsaved(ctx context.Context, unlocking bool) (bool, error) {
 	rescueErr := f.rescueDump(ctx)
 	status, err := lock.Peek(ctx, f.env.Cluster.Typed, f.names.namespace, f.names.state())
 	if status.Unsaved == "" && err == nil {
@@ -19,6 +20,9 @@ func (f *follower) keepIfUnsaved(ctx context.Context) (bool, error) {
 	}
 	if rescueErr != nil {
 		progress.Warn(ctx, "%v", rescueErr)
+	}
+	if unlocking {
+		return false, err
 	}
 	progress.Kept(ctx, object.RefOf(f.workload).Kept("its run ended before it had saved its state, so apply and destroy refuse until that is pushed or --unlock is given"))
 	return true, err

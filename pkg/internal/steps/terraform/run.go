@@ -109,7 +109,7 @@ func (r *run) start(ctx context.Context) (*object.Object, error) {
 		return nil, err
 	}
 	workload := r.workload()
-	if err := discard(ctx, r.env, true, object.RefOf(workload)); err != nil { // one that was kept for its log
+	if err := discard(ctx, r.env, true, object.RefOf(workload)); err != nil { // an earlier one may still be going
 		return nil, err
 	}
 	client, err := r.env.Cluster.Client(ctx, workload.GroupVersionKind(), r.names.namespace)
