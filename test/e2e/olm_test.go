@@ -31,7 +31,7 @@ func (o olmLab) installLikeUpstream(version string) {
 	o.Kubectl("create", "-f", "-").Stdin(o.file(version, "crds.yaml")).OK()
 	o.Kubectl("wait", "--for=condition=Established", "-f", "-").Stdin(o.file(version, "crds.yaml")).OK()
 	o.Kubectl("create", "-f", "-").Stdin(strings.ReplaceAll(o.file(version, "olm.yaml"), "Policy: Always", "Policy: IfNotPresent")).OK()
-	o.Kubectl("wait", "--for=jsonpath={.status.phase}=Succeeded", "-n", "olm", "csv/packageserver", "--timeout=2m").OK()
+	o.Eventually("packageserver has succeeded", func() bool { return o.Get("{.status.phase}", "-n", "olm", "csv/packageserver") == "Succeeded" })
 }
 
 func TestOLMLifeCycle(t *testing.T) {

@@ -42,7 +42,7 @@ func (o operatorLab) succeeded() []string {
 
 func (o operatorLab) awaitOffer(subscription, csv string) {
 	o.t.Helper()
-	o.Kubectl("wait", "--for=jsonpath={.status.currentCSV}="+csv, "subscription/"+subscription, "--timeout=2m").OK()
+	o.Eventually(csv+" is on offer", func() bool { return o.Get("{.status.currentCSV}", "subscription/"+subscription) == csv })
 }
 
 func TestOperator(t *testing.T) {

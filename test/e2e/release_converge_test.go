@@ -185,7 +185,7 @@ func TestReleaseGuardsData(t *testing.T) {
 	r.templates(holders...)
 	r.converge("--wait=false")
 	r.Apply(widgetObject(group, "users", ""))
-	r.Kubectl("apply", "-n", other, "-f", "-").Stdin(widgetObject(group, "users", "")).OK()
+	r.Kubectl("apply", "-n", other, "-f", "-").Stdin("---\n" + widgetObject(group, "users", "")).OK()
 
 	r.templates(emptyMap("only"))
 	result := r.install().OK()

@@ -56,7 +56,8 @@ func (e *Env) Tofu(args ...string) *Command { return e.Command(e.Tool("tofu"), a
 // Apply applies a manifest with kubectl.
 func (e *Env) Apply(manifest string) {
 	e.t.Helper()
-	e.Kubectl("apply", "--server-side", "--force-conflicts", "--filename=-").Stdin(manifest).OK()
+	// Without the marker, an older kubectl takes YAML that starts with a brace for JSON.
+	e.Kubectl("apply", "--server-side", "--force-conflicts", "--filename=-").Stdin("---\n" + manifest).OK()
 }
 
 // Get returns what a JSONPath template makes of `kubectl get ARGS`.
