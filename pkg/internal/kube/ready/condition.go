@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"k8s.io/client-go/util/jsonpath"
-	"k8s.io/kubectl/pkg/cmd/get"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 )
@@ -72,10 +71,7 @@ func jsonPathCondition(argument string) (*Condition, error) {
 		end = len(argument)
 	}
 	rest, wanted, compares := strings.Cut(argument[end:], "=")
-	expression, err := get.RelaxedJSONPathExpression(strings.Trim(argument[:end]+rest, `'"`))
-	if err == nil && expression == "" {
-		err = errors.New("it is empty")
-	}
+	expression, err := inBraces(strings.Trim(argument[:end]+rest, `'"`))
 	path := jsonpath.New("for").AllowMissingKeys(true)
 	if err == nil {
 		err = path.Parse(expression)
@@ -95,4 +91,19 @@ func jsonPathCondition(argument string) (*Condition, error) {
 		return unless(!compares || fmt.Sprint(condition.Value) == strings.Trim(wanted, `'"`), "%s is not %s", expression, wanted)
 	})
 	return condition, nil
+}
+
+// inBraces completes a path that lacks its braces or its first dot, as kubectl allows.
+// Importing kubectl's own function would add 20 ms to every start, for its translations.
+func inBraces(path string) (string, error) {
+	if strings.HasPrefix(path, "{") && strings.HasSuffix(path, "}") {
+		path = path[1 : len(path)-1]
+	}
+	if path == "" {
+		return "", errors.New("it is empty")
+	}
+	if strings.ContainsAny(path, "{}") {
+		return "", errors.New("write it as {.status.phase}, in one pair of braces")
+	}
+	return "{." + strings.TrimPrefix(path, ".") + "}", nil
 }
