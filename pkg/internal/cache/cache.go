@@ -13,10 +13,15 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 )
 
 // DirVariable names the environment variable that moves the cache.
 const DirVariable = "KUBECTL_BOOTSTRAP_CACHE"
+
+// partialPrefix starts the name of an entry that is still being written.
+const partialPrefix = ".partial-"
 
 // Bucket is a folder of the cache that holds one kind of entry.
 type Bucket string
@@ -42,6 +47,20 @@ func (b Bucket) Get(key string) ([]byte, bool) {
 func (b Bucket) Put(key string, parts ...[]byte) {
 	if path, err := b.path(key); err == nil {
 		_ = replace(path, parts)
+		sweep(filepath.Dir(path))
+	}
+}
+
+// sweep removes what killed processes have left half written.
+func sweep(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), partialPrefix) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
 	}
 }
 
@@ -64,7 +83,7 @@ func replace(path string, parts [][]byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".partial-")
+	file, err := os.CreateTemp(filepath.Dir(path), partialPrefix)
 	if err != nil {
 		return err
 	}

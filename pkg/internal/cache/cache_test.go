@@ -2,10 +2,12 @@ package cache
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -53,4 +55,22 @@ func TestReadersSeeWholeEntries(t *testing.T) {
 		})
 	}
 	writers.Wait()
+}
+
+func TestWhatAKilledProcessLeftIsSwept(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv(DirVariable, dir)
+	const bucket Bucket = "things"
+	bucket.Put("kept", []byte("old"))
+	kept, _ := bucket.path("kept")
+	abandoned, growing := filepath.Join(dir, "things", partialPrefix+"1"), filepath.Join(dir, "things", partialPrefix+"2")
+	yesterday := time.Now().AddDate(0, 0, -1)
+	require.NoError(t, errors.Join(os.WriteFile(abandoned, nil, 0o600), os.WriteFile(growing, nil, 0o600),
+		os.Chtimes(abandoned, yesterday, yesterday), os.Chtimes(kept, yesterday, yesterday)))
+
+	bucket.Put("other", []byte("new"))
+
+	assert.NoFileExists(t, abandoned)
+	assert.FileExists(t, growing)
+	assert.FileExists(t, kept)
 }
