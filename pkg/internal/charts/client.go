@@ -6,23 +6,19 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"time"
 
-	"oras.land/oras-go/v2/registry/remote/errcode"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/download"
 )
 
 const (
-	userAgent       = "kubectl-bootstrap"
-	requestTimeout  = 2 * time.Minute
-	connectTimeout  = 10 * time.Second
-	attempts        = 4
-	firstRetryDelay = 200 * time.Millisecond
-	maxRedirects    = 10
+	userAgent      = "kubectl-bootstrap"
+	requestTimeout = 2 * time.Minute
+	connectTimeout = 10 * time.Second
+	maxRedirects   = 10
 )
 
 type tlsFiles struct {
@@ -31,7 +27,7 @@ type tlsFiles struct {
 }
 
 func (f *Finder) client(ctx context.Context, files tlsFiles) (*http.Client, error) {
-	return f.clients.get(ctx, files, func() (*http.Client, error) {
+	return f.clients.Get(ctx, files, func() (*http.Client, error) {
 		config, err := files.config()
 		if err != nil {
 			return nil, err
@@ -89,58 +85,17 @@ func (t tlsFiles) config() (*tls.Config, error) {
 	return config, nil
 }
 
-// statusError is a reply that is not a success.
-type statusError int
-
-func (e statusError) Error() string {
-	return fmt.Sprintf("%d %s", int(e), http.StatusText(int(e)))
-}
-
-func statusOf(err error) int {
-	if status, ok := errors.AsType[statusError](err); ok {
-		return int(status)
-	}
-	if reply, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
-		return reply.StatusCode
-	}
-	return 0
-}
-
-// retrying repeats fetch for about a second while it fails in a way that may pass.
+// retrying is download.Retrying, with advice on a certificate that is not trusted.
 func retrying[T any](ctx context.Context, fetch func() (T, error)) (T, error) {
-	for attempt := 1; ; attempt++ {
-		value, err := fetch()
-		if err == nil || attempt == attempts || !mayPass(err) {
-			return value, explain(err)
-		}
-		select {
-		case <-time.After(firstRetryDelay << (attempt - 1)):
-		case <-ctx.Done():
-			return value, context.Cause(ctx)
-		}
-	}
-}
-
-func mayPass(err error) bool {
-	if status := statusOf(err); status != 0 {
-		return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
-	}
-	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
-		return !lookup.IsNotFound
-	}
-	if network, ok := errors.AsType[*net.OpError](err); ok {
-		return network.Op != "remote error" // a TLS alert is a refusal
-	}
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
-}
-
-// explain drops the URL, which may be signed, and adds what to do.
-func explain(err error) error {
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		err = failure.Err
-	}
+	value, err := download.Retrying(ctx, fetch)
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
-		return fmt.Errorf("%w: pass --repository-ca-file", err)
+		err = fmt.Errorf("%w: pass --repository-ca-file", err)
 	}
-	return err
+	return value, err
+}
+
+// isRefusal reports whether a server wants other credentials.
+func isRefusal(err error) bool {
+	status := download.StatusOf(err)
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
 }

@@ -11,14 +11,16 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
 )
 
 // Finder finds charts, and fetches each index and chart once in its life.
 // It is safe for concurrent use.
 type Finder struct {
-	charts  memo[Source, *Chart]
-	indexes memo[remote, *index]
-	clients memo[tlsFiles, *http.Client]
+	charts  parallel.Memo[Source, *Chart]
+	indexes parallel.Memo[remote, *index]
+	clients parallel.Memo[tlsFiles, *http.Client]
 }
 
 // NewFinder returns a Finder for one run.
@@ -29,7 +31,7 @@ func NewFinder() *Finder {
 // Find returns the chart that source names, with all its dependencies.
 func (f *Finder) Find(ctx context.Context, source Source) (*Chart, error) {
 	source = source.normalized()
-	return f.charts.get(ctx, source, func() (*Chart, error) {
+	return f.charts.Get(ctx, source, func() (*Chart, error) {
 		found, err := f.find(ctx, source, 0)
 		if err != nil {
 			return nil, fmt.Errorf("chart %q: %w", withoutSecrets(source.Chart), err)

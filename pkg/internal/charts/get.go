@@ -14,6 +14,7 @@ import (
 	"helm.sh/helm/v3/pkg/getter"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/cache"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/download"
 )
 
 // replies holds bodies by URL, each after a line with its ETag and a line with its date.
@@ -53,7 +54,7 @@ func (f *Finder) get(ctx context.Context, from remote, r request) ([]byte, error
 		return body, nil
 	}
 	hint := ""
-	if status := statusOf(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
+	if isRefusal(err) {
 		switch {
 		case withheld:
 			hint = ": credentials go to the repository's own host only, unless --pass-credentials"
@@ -98,7 +99,7 @@ func (f *Finder) getHTTP(ctx context.Context, from remote, r request) ([]byte, e
 		return kept, nil
 	}
 	if reply.StatusCode != http.StatusOK {
-		return nil, statusError(reply.StatusCode)
+		return nil, download.StatusError(reply.StatusCode)
 	}
 	body, err := io.ReadAll(io.LimitReader(reply.Body, maxDownload+1))
 	if len(body) > maxDownload {

@@ -47,10 +47,10 @@ func (f *Finder) fromRegistry(ctx context.Context, source Source, reference stri
 
 	found, err := retrying(ctx, func() (*Chart, error) { return pull(ctx, source, repository) })
 	hint := ""
-	switch status := statusOf(err); {
+	switch {
 	case err == nil:
 		return found, nil
-	case status == http.StatusUnauthorized, status == http.StatusForbidden, errors.Is(err, auth.ErrBasicCredentialNotFound):
+	case isRefusal(err), errors.Is(err, auth.ErrBasicCredentialNotFound):
 		hint = `: check --repository-username and --repository-password, or run "helm registry login"`
 	case errors.Is(err, http.ErrSchemeMismatch):
 		hint = ": pass --plain-http"

@@ -36,7 +36,7 @@ func (f *Finder) fromRepository(ctx context.Context, source Source, repository r
 }
 
 func (f *Finder) findEntry(ctx context.Context, repository remote, name, version string) (entry, error) {
-	idx, err := f.indexes.get(ctx, repository, func() (*index, error) {
+	idx, err := f.indexes.Get(ctx, repository, func() (*index, error) {
 		address, err := repo.ResolveReferenceURL(repository.url, "index.yaml")
 		if err != nil {
 			return nil, errInvalidURL

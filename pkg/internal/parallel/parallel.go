@@ -1,4 +1,4 @@
-// Package parallel runs independent requests side by side.
+// Package parallel runs independent requests side by side, and lets them share what they have in common.
 package parallel
 
 import (

@@ -1,13 +1,13 @@
-package charts
+package parallel
 
 import (
 	"context"
 	"sync"
 )
 
-// memo computes each key's value once, however many goroutines ask for it.
-type memo[K comparable, V any] struct {
-	mu      sync.Mutex
+// Memo computes each key's value once, however many goroutines ask for it. Its zero value is ready.
+type Memo[K comparable, V any] struct {
+	mutex   sync.Mutex
 	results map[K]*result[V]
 }
 
@@ -18,7 +18,8 @@ type result[V any] struct {
 	err   error
 }
 
-func (m *memo[K, V]) get(ctx context.Context, key K, compute func() (V, error)) (V, error) {
+// Get returns the key's value or error, calling compute if nobody has yet.
+func (m *Memo[K, V]) Get(ctx context.Context, key K, compute func() (V, error)) (V, error) {
 	r := m.result(key)
 	select {
 	case r.turn <- struct{}{}:
@@ -35,9 +36,9 @@ func (m *memo[K, V]) get(ctx context.Context, key K, compute func() (V, error)) 
 	return r.value, r.err
 }
 
-func (m *memo[K, V]) result(key K) *result[V] {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+func (m *Memo[K, V]) result(key K) *result[V] {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
 	if m.results == nil {
 		m.results = map[K]*result[V]{}
 	}
