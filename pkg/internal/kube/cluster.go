@@ -44,6 +44,7 @@ type Cluster struct {
 	Version version.Info
 
 	transport http.RoundTripper
+	surveyor  surveyor
 
 	discovery sync.Mutex
 	apis      *APIs
@@ -65,11 +66,16 @@ func New(contextName string, config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("setting up the connection to %s: %w", config.Host, err)
 	}
-	cluster := &Cluster{Context: contextName, Config: config, transport: &retry.Transport{
+	retrying := &retry.Transport{
 		Base:                 base,
 		AttemptTimeout:       attemptTimeout,
 		RefreshesCredentials: config.ExecProvider != nil || config.AuthProvider != nil,
-	}}
+	}
+	cluster := &Cluster{Context: contextName, Config: config}
+	cluster.transport = roundTripper(func(req *http.Request) (*http.Response, error) {
+		cluster.surveyor.notice(req)
+		return retrying.RoundTrip(req)
+	})
 	client := &http.Client{Transport: cluster.transport}
 	if cluster.Typed, err = kubernetes.NewForConfigAndClient(config, client); err != nil {
 		return nil, err

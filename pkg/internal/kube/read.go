@@ -67,13 +67,15 @@ func (c *Cluster) Live(ctx context.Context, objects []*object.Object) ([]*object
 	if err != nil {
 		return nil, err
 	}
-	return parallel.Map(objects, func(obj *object.Object) (*object.Object, error) {
-		kind := obj.GroupVersionKind()
-		if resource, served := apis.Find(kind); !served || resource.Expected {
-			kind.Version = ""
-		}
-		return c.get(ctx, object.RefOf(obj), kind.Version)
-	})
+	return parallel.Map(objects, func(obj *object.Object) (*object.Object, error) { return c.live(ctx, apis, obj) })
+}
+
+func (c *Cluster) live(ctx context.Context, apis *APIs, obj *object.Object) (*object.Object, error) {
+	kind := obj.GroupVersionKind()
+	if resource, served := apis.Find(kind); !served || resource.Expected {
+		kind.Version = ""
+	}
+	return c.get(ctx, object.RefOf(obj), kind.Version)
 }
 
 // List returns the objects of a kind: none if the cluster does not serve it.

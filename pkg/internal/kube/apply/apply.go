@@ -84,11 +84,16 @@ func (w Writer) Edits(ctx context.Context, desired []*object.Object, method Meth
 	if err != nil {
 		return nil, err
 	}
+	return NewEdits(desired, live, method), nil
+}
+
+// NewEdits pairs each desired object with its live state.
+func NewEdits(desired, live []*object.Object, method Method) []*Edit {
 	edits := make([]*Edit, len(desired))
 	for i := range desired {
 		edits[i] = &Edit{Desired: desired[i], Live: live[i], Method: method}
 	}
-	return edits, nil
+	return edits
 }
 
 // Changes returns the writes that previewed edits come to.

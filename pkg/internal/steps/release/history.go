@@ -6,13 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	helm "helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/storage"
 	"helm.sh/helm/v3/pkg/storage/driver"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
@@ -35,26 +38,32 @@ type history struct {
 
 // readHistory reads the lineage, and tells env.Secrets of what is secret in it.
 func (r *Release) readHistory(ctx context.Context, env *engine.Env) (h *history, err error) {
-	// Before the Lease is held, another run may delete a record between its listing and its reading.
+	// Before the Lease is held, another run may change or delete a record between its listing and its reading.
 	for range 3 {
-		if h, err = r.readHistoryOnce(ctx, env); !errors.Is(err, driver.ErrReleaseNotFound) {
+		h, err = r.readHistoryOnce(ctx, env)
+		changed := err == nil && h.latest() != nil && h.latest().status() != h.last().status
+		if !changed && !errors.Is(err, driver.ErrReleaseNotFound) {
 			break
 		}
+		env.Cluster.EndSurvey()
 	}
 	return h, err
 }
 
 func (r *Release) readHistoryOnce(ctx context.Context, env *engine.Env) (*history, error) {
+	// Discovery takes two round trips, and so do the records.
+	discover := sync.OnceValues(func() (*kube.APIs, error) { return env.Cluster.APIs(ctx) })
+	go discover() //nolint:errcheck // Whoever needs the APIs gets the error.
 	h, err := r.listHistory(ctx, env)
-	if err != nil {
-		return nil, err
-	}
-	apis, err := env.Cluster.APIs(ctx)
 	if err != nil {
 		return nil, err
 	}
 	h.lineage, err = parallel.Map(lineageOf(h.entries), func(at entry) (*revision, error) {
 		record, err := h.store.read(ctx, at)
+		if err != nil {
+			return nil, err
+		}
+		apis, err := discover()
 		if err != nil {
 			return nil, err
 		}
@@ -83,7 +92,7 @@ func (r *Release) listHistory(ctx context.Context, env *engine.Env) (*history, e
 	}
 	h := &history{store: records, name: r.spec.Name}
 	// So that a rerun costs the same after any number of upgrades.
-	h.entries, err = records.list(ctx, "name="+h.name+",status!="+string(helm.StatusSuperseded))
+	h.entries, err = records.listCurrent(ctx, h.name)
 	if err == nil && h.last().status != helm.StatusDeployed {
 		h.entries, err = h.all(ctx)
 	}
@@ -129,7 +138,8 @@ func (h *history) storedSensitive(ctx context.Context) []string {
 	}
 	if own := h.last().lastOwn; own != 0 && len(h.lineage) > 0 && own < h.lineage[0].record.Version {
 		// Helm may have pruned it since.
-		if record, err := h.store.read(ctx, entry{name: h.name, number: own}); err == nil && stampOf(record) != nil {
+		earlier := entry{objectName: fmt.Sprintf("%s.%s.v%d", storage.HelmStorageType, h.name, own), number: own}
+		if record, err := h.store.read(ctx, earlier); err == nil && stampOf(record) != nil {
 			paths = append(paths, stampOf(record).Sensitive...)
 		}
 	}

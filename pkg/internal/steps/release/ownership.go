@@ -16,12 +16,13 @@ import (
 // The marks by which Helm knows a release's objects.
 const (
 	managedByLabel      = "app.kubernetes.io/managed-by"
+	managedByHelm       = "Helm"
 	nameAnnotation      = "meta.helm.sh/release-name"
 	namespaceAnnotation = "meta.helm.sh/release-namespace"
 )
 
 func markOwned(obj *object.Object, record *helm.Release) {
-	object.Label(obj, managedByLabel, "Helm")
+	object.Label(obj, managedByLabel, managedByHelm)
 	object.Annotate(obj, nameAnnotation, record.Name)
 	object.Annotate(obj, namespaceAnnotation, record.Namespace)
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
@@ -17,11 +18,13 @@ import (
 func (r *Release) drift(ctx context.Context, env *engine.Env, objects []*object.Object) (apply.Writer, []*apply.Edit, error) {
 	writer := r.writer(env)
 	writer.DropUnknownFields = true // The server dropped them when the revision was made.
-	edits, err := writer.Edits(ctx, objects, apply.Merge)
+	live, err := surveyed(ctx, env.Cluster, objects)
 	if err != nil {
 		return writer, nil, err
 	}
-	edits = slices.DeleteFunc(edits, func(edit *apply.Edit) bool { return edit.Live == nil && object.RunsOnce(edit.Desired) })
+	edits := slices.DeleteFunc(apply.NewEdits(objects, live, apply.Merge), func(edit *apply.Edit) bool {
+		return edit.Live == nil && object.RunsOnce(edit.Desired)
+	})
 	for _, edit := range edits {
 		env.Secrets.AddSecrets(edit.Live)
 		// A patch of what Helm 4 applied would conflict with its next apply.
@@ -32,6 +35,14 @@ func (r *Release) drift(ctx context.Context, env *engine.Env, objects []*object.
 		}
 	}
 	return writer, edits, writer.Preview(ctx, edits)
+}
+
+// surveyed may return live objects that are seconds old. A repair has no StillValid, so it reads them again under the Lease.
+func surveyed(ctx context.Context, cluster *kube.Cluster, objects []*object.Object) ([]*object.Object, error) {
+	if survey := cluster.Survey(); survey != nil {
+		return survey.Live(ctx, objects, managedByLabel+"="+managedByHelm)
+	}
+	return cluster.Live(ctx, objects)
 }
 
 // planRepair plans for a release whose inputs are unchanged: no revision and no hooks, and no write but to undo drift.

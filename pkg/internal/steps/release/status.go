@@ -25,7 +25,7 @@ func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.
 	if err != nil {
 		return nil, err
 	}
-	entries, err := records.list(ctx, "status!="+string(helm.StatusSuperseded))
+	entries, err := records.list(ctx, notSuperseded)
 	newest := map[[2]string]helm.Status{}
 	for _, at := range entries {
 		newest[[2]string{at.namespace, at.name}] = at.status

@@ -20,6 +20,12 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 )
 
+// Label selectors for Helm's records.
+const (
+	helmOwns      = "owner=helm,"
+	notSuperseded = "status!=" + string(helm.StatusSuperseded)
+)
+
 // store is where Helm keeps the records of a namespace. Unlike Helm's own
 // storage, it decodes only the revisions that are asked for.
 type store struct {
@@ -55,7 +61,26 @@ func (s store) metadata() metadata.ResourceInterface {
 
 // list returns the entries that match a label selector, oldest first.
 func (s store) list(ctx context.Context, selector string) ([]entry, error) {
-	found, err := s.metadata().List(ctx, metav1.ListOptions{LabelSelector: "owner=helm," + selector})
+	return entriesOf(s.metadata().List(ctx, metav1.ListOptions{LabelSelector: helmOwns + selector}))
+}
+
+// listCurrent returns a release's entries that are not superseded. They may be seconds old; see history.stillValid.
+func (s store) listCurrent(ctx context.Context, name string) ([]entry, error) {
+	survey := s.cluster.Survey()
+	if survey == nil {
+		return s.list(ctx, "name="+name+","+notSuperseded)
+	}
+	all, err := survey.Metadata(ctx, corev1.SchemeGroupVersion.WithResource(s.resource), s.namespace, helmOwns+notSuperseded)
+	own := &metav1.PartialObjectMetadataList{}
+	for i := 0; err == nil && i < len(all.Items); i++ {
+		if all.Items[i].Labels["name"] == name {
+			own.Items = append(own.Items, all.Items[i])
+		}
+	}
+	return entriesOf(own, err)
+}
+
+func entriesOf(found *metav1.PartialObjectMetadataList, err error) ([]entry, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading Helm's records: %w", err)
 	}
@@ -79,12 +104,17 @@ func (s store) helm(ctx context.Context) *storage.Storage {
 	return storage.Init(driver.NewSecrets(client.Secrets(s.namespace)))
 }
 
+// read gets a record by its name: the server would answer a query by going through the whole namespace.
 func (s store) read(ctx context.Context, at entry) (*helm.Release, error) {
-	// Helm's Get panics on a damaged record, which a query leaves out.
-	found, err := s.helm(ctx).Query(map[string]string{"owner": "helm", "name": at.name, "version": strconv.Itoa(at.number)})
+	stored, err := s.get(ctx, at.objectName)
+	if apierrors.IsNotFound(err) {
+		err = driver.ErrReleaseNotFound
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reading revision %d: %w", at.number, err)
 	}
+	// Helm's Get panics on a damaged record, which a query leaves out.
+	found, _ := driver.NewSecrets(fetched{record: stored}).Query(nil)
 	if len(found) == 0 || found[0].Info == nil || found[0].Chart == nil || found[0].Chart.Metadata == nil {
 		return nil, fmt.Errorf("revision %d is damaged; Helm cannot read it either. To do without it, delete %s/%s", at.number, s.resource, at.objectName)
 	}
@@ -92,6 +122,30 @@ func (s store) read(ctx context.Context, at entry) (*helm.Release, error) {
 		delete(found[0].Labels, label)
 	}
 	return found[0], nil
+}
+
+// get returns a record as a Secret, however it is stored.
+func (s store) get(ctx context.Context, name string) (*corev1.Secret, error) {
+	core := s.cluster.Typed.CoreV1()
+	if s.kind == "Secret" {
+		return core.Secrets(s.namespace).Get(ctx, name, metav1.GetOptions{})
+	}
+	stored, err := core.ConfigMaps(s.namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return &corev1.Secret{ObjectMeta: stored.ObjectMeta, Data: map[string][]byte{"release": []byte(stored.Data["release"])}}, nil
+}
+
+// fetched hands a record that has been read to Helm's driver, which does not export its decoder.
+type fetched struct {
+	typedcorev1.SecretInterface
+
+	record *corev1.Secret
+}
+
+func (f fetched) List(context.Context, metav1.ListOptions) (*corev1.SecretList, error) {
+	return &corev1.SecretList{Items: []corev1.Secret{*f.record}}, nil
 }
 
 // mark gives a stored revision a new status. An empty description keeps the old one.
