@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -22,6 +23,12 @@ import (
 type connection struct {
 	flags          *genericclioptions.ConfigFlags
 	waitForCluster spec.Duration
+	traffic        trafficFlags
+	// maybeGiven is, under Helm, the context's namespace when Helm has passed on no other.
+	// The user has then either named it with -n, or left -n out.
+	maybeGiven string
+	// noPrompts keeps a credential plugin away from the terminal.
+	noPrompts bool
 }
 
 func newConnection() *connection {
@@ -39,10 +46,13 @@ func (c *connection) addFlags(flags *pflag.FlagSet) {
 // givenNamespace returns the namespace that the user named, or "".
 func (c *connection) givenNamespace() string { return *c.flags.Namespace }
 
+// give counts a namespace as named with -n.
+func (c *connection) give(namespace string) { *c.flags.Namespace = namespace }
+
 // namespace returns the given namespace, else the context's. Faults in the kubeconfig are for connect to report.
 func (c *connection) namespace() string {
 	fromContext, _, _ := c.flags.ToRawKubeConfigLoader().Namespace()
-	return cmp.Or(c.givenNamespace(), fromContext, "default")
+	return cmp.Or(c.givenNamespace(), fromContext, metav1.NamespaceDefault)
 }
 
 // contextName returns the context in use, which is "" inside a pod.
@@ -69,6 +79,10 @@ func (c *connection) configure() (*kube.Cluster, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
+	if c.noPrompts && config.ExecProvider != nil {
+		config.ExecProvider.StdinUnavailable = true
+	}
+	config.Wrap(c.traffic.wrap)
 	return kube.New(name, config)
 }
 

@@ -65,7 +65,9 @@ func advice(conversion *tfconfig.Conversion) string {
 }
 
 func addInputs(flags *pflag.FlagSet) *[]string {
-	return flags.StringArray("input", nil, "A value that only Terraform could know, as ADDRESS=VALUE")
+	inputs := flags.StringArray("input", nil, "A value that only Terraform could know")
+	nameValue(flags, "input", "ADDRESS=VALUE")
+	return inputs
 }
 
 func conversionOptions(variables variableFlags, inputs []string) (tfconfig.Options, error) {

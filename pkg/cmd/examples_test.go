@@ -21,7 +21,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-
 func pages(t *testing.T) map[string]string {
 	t.Helper()
 	paths, err := filepath.Glob("../../docs/*.md")
@@ -43,7 +42,6 @@ func checkCommandLines(t *testing.T, script string) int {
 		words, err := shlex.Split(use[1])
 		require.NoError(t, err, use[0])
 		root := newApp(Program{}).rootCommand()
-		root.InitDefaultCompletionCmd()
 		cmd, rest, err := root.Find(words)
 		require.NoError(t, err, use[0])
 		require.NoError(t, cmd.ParseFlags(rest), use[0])

@@ -2,113 +2,11 @@ package cmd
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
-
-// fileFlags are the flags of the commands that take a bootstrap file.
-type fileFlags struct {
-	runFlags
-
-	path      string
-	variables variableFlags
-	yes       bool
-	destroys  bool
-	options   workflow.Options
-
-	// These are for Terraform files.
-	inputs          *[]string
-	skipUnsupported bool
-}
-
-func (f *fileFlags) addFile(flags *pflag.FlagSet) {
-	flags.StringVarP(&f.path, "filename", "f", "", "The bootstrap file, a .tf file, a folder that holds either, or - for stdin")
-	f.variables.add(flags, "A YAML or JSON `file` of variables; later ones win, and --var wins over all. For Terraform files, as in Terraform")
-	f.inputs = addInputs(flags)
-	group(flags, "Terraform files", "input")
-	flags.IntVar(&f.options.Concurrency, "concurrency", workflow.DefaultConcurrency, "How many steps may run at once")
-}
-
-func (f *fileFlags) addSelection(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&f.options.Only, "only", nil, "Run only these `steps`, and what they need")
-	flags.StringSliceVar(&f.options.Skip, "skip", nil, "Leave these `steps` out")
-	group(flags, "Steps", "only", "skip")
-}
-
-func (f *fileFlags) addApply(flags *pflag.FlagSet) {
-	f.addFile(flags)
-	f.addSelection(flags)
-	f.addWriting(flags)
-	flags.BoolVar(&f.options.Prune, "prune", false, "Remove the steps that have left the file")
-	flags.StringSliceVar(&f.options.Forget, "forget", nil, "Drop these `steps`, which have left the file, from its record, and remove nothing")
-	group(flags, "Steps", "prune", "forget")
-	flags.BoolVar(&f.skipUnsupported, "skip-unsupported", false, "Go on without the resources that only Terraform can apply")
-	group(flags, "Terraform files", "skip-unsupported")
-	f.addOverrides(flags)
-}
-
-func (f *fileFlags) addOverrides(flags *pflag.FlagSet) {
-	f.addForce(flags, "Override the refusals of tiller, olm and operator steps")
-	f.addUnlock(flags, "Override a revision that helm left pending, and Terraform's lock")
-	flags.BoolVarP(&f.yes, "yes", "y", false, "Remove without asking")
-	group(flags, "Overrides", "yes")
-}
-
-// open reads the file and checks it, without contacting the cluster.
-func (s *session) open(ctx context.Context, flags *fileFlags) (*workflow.Workflow, error) {
-	switch {
-	case flags.path == "":
-		return nil, errors.New("name the bootstrap file with -f")
-	case s.connection.givenNamespace() != "":
-		return nil, errors.New("-n has no meaning with a file, which names its own namespaces; set namespace in the file")
-	case flags.options.Concurrency < 1:
-		return nil, fmt.Errorf("--concurrency: must be at least 1, and is %d", flags.options.Concurrency)
-	}
-	options := flags.options
-	if !flags.yes {
-		options.Confirm = s.consent
-	}
-	read := s.readBootstrap
-	if isTerraform(flags.path) {
-		read = s.readTerraform
-	}
-	file, err := read(ctx, flags, &options)
-	if err != nil {
-		return nil, err
-	}
-	return workflow.New(ctx, file, options, s.runner)
-}
-
-// readBootstrap reads a bootstrap file, and puts its variables into the options.
-func (s *session) readBootstrap(_ context.Context, flags *fileFlags, options *workflow.Options) (*spec.Bootstrap, error) {
-	if len(*flags.inputs) > 0 {
-		return nil, errors.New("--input is for Terraform files; a bootstrap file takes --var")
-	}
-	var err error
-	if options.Vars, options.VarFiles, err = flags.variables.split(); err != nil {
-		return nil, err
-	}
-	return s.readFile(flags.path)
-}
-
-func (s *session) readFile(path string) (*spec.Bootstrap, error) {
-	if path == "-" {
-		return spec.Read("stdin", s.Streams.In)
-	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, "bootstrap.yaml")
-	}
-	return spec.ReadFile(path)
-}
 
 func (a *app) planCommand() *cobra.Command {
 	flags := &fileFlags{}
@@ -129,10 +27,7 @@ writes nothing but what a Terraform plan needs to run.`,
 	}
 	flags.addApply(cmd.Flags())
 	// Accepted, so that plan and apply can share their arguments.
-	for _, name := range []string{"dry-run", "yes", "fail-fast"} {
-		_ = cmd.Flags().MarkHidden(name)
-	}
-	return cmd
+	return hideFlags(cmd, "dry-run", "yes", "fail-fast")
 }
 
 func (a *app) applyCommand() *cobra.Command {
@@ -207,19 +102,4 @@ func (s *session) runSteps(ctx context.Context, run func(context.Context) ([]rep
 	s.report.Steps = append(s.report.Steps, results...)
 	s.ui.Summary(results)
 	return err
-}
-
-func (s *session) statusOfFile(ctx context.Context, flags *fileFlags) error {
-	file, err := s.open(ctx, flags)
-	if err == nil {
-		err = s.connect(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	results, rows, err := file.Status(ctx)
-	if s.report.Steps = append(s.report.Steps, results...); err != nil {
-		return err
-	}
-	return s.printStatus(ctx, rows, "")
 }

@@ -52,7 +52,7 @@ func (s *session) readTerraform(ctx context.Context, flags *fileFlags, options *
 	for _, warning := range conversion.Warnings {
 		progress.Warn(ctx, "%s", warning)
 	}
-	if err := s.connection.follow(conversion.Cluster); err != nil && !s.renderOnly {
+	if err := s.follow(conversion.Cluster); err != nil && !s.renderOnly {
 		return nil, err
 	}
 
@@ -65,13 +65,24 @@ func (s *session) readTerraform(ctx context.Context, flags *fileFlags, options *
 }
 
 // follow takes the providers' cluster where the flags name none. The kubeconfig must not have been read yet.
-func (c *connection) follow(cluster tfconfig.Cluster) error {
+func (a *app) follow(cluster tfconfig.Cluster) error {
+	c := a.connection
 	if *c.flags.APIServer != "" {
 		return nil
 	}
 	if cluster.Unresolved != "" && *c.flags.Context == "" {
 		return fmt.Errorf("%s, and the current context may be another cluster: pass --context", cluster.Unresolved)
 	}
+	// Helm turns --kubeconfig, which wins over the providers, into the variable, which does not.
+	if named := os.Getenv("KUBECONFIG"); a.name == ui.UnderHelm && named != "" && cluster.Kubeconfig != "" && !sameFile(named, cluster.Kubeconfig) {
+		return fmt.Errorf("the providers use the kubeconfig %s and Helm uses %s; pass the first as --kubeconfig, or use the file from `kubectl bootstrap convert`", cluster.Kubeconfig, named)
+	}
 	*c.flags.KubeConfig, *c.flags.Context = cmp.Or(*c.flags.KubeConfig, cluster.Kubeconfig), cmp.Or(*c.flags.Context, cluster.Context)
 	return nil
+}
+
+func sameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }

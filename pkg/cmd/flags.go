@@ -19,6 +19,7 @@ import (
 const (
 	groupAnnotation = "group" // the heading in help
 	fieldAnnotation = "field" // the key of the setting
+	valueAnnotation = "value" // what stands for the value in help
 )
 
 // bindSettings adds a flag for each setting of the spec struct that target
@@ -59,8 +60,8 @@ func bindValue(flags *pflag.FlagSet, pointer any, name, help string) {
 	case *[]string:
 		flags.StringSliceVar(pointer, name, *pointer, help)
 	case *map[string]string:
-		flags.StringToStringVar(pointer, name, *pointer, help+", as `KEY=VALUE,...`")
-		flags.Lookup(name).DefValue = ""
+		flags.StringToStringVar(pointer, name, *pointer, help)
+		nameValue(flags, name, "KEY=VALUE,...")
 	default:
 		panic(fmt.Sprintf("--%s: no flag can hold a %T", name, pointer))
 	}
@@ -71,6 +72,11 @@ func group(flags *pflag.FlagSet, heading string, names ...string) {
 	for _, name := range names {
 		_ = flags.SetAnnotation(name, groupAnnotation, []string{heading})
 	}
+}
+
+// nameValue says in help what a flag takes, in place of its type.
+func nameValue(flags *pflag.FlagSet, name, value string) {
+	_ = flags.SetAnnotation(name, valueAnnotation, []string{value})
 }
 
 // alias gives a flag a second name.

@@ -16,7 +16,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-
 // replacedTool is a section of docs/from-terraform.md.
 type replacedTool struct {
 	heading, command string

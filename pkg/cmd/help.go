@@ -9,34 +9,86 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 )
 
-const helpWidth = 110
+// maxHelpWidth also holds for a pipe.
+const maxHelpWidth = 110
 
-// printUsage lists a command's flags by topic, and leaves the connection flags to the options command.
-func printUsage(cmd *cobra.Command) error {
+// addUnder adds commands that help lists under a heading.
+func addUnder(parent *cobra.Command, heading string, commands ...*cobra.Command) {
+	parent.AddGroup(&cobra.Group{ID: heading, Title: heading})
+	for _, cmd := range commands {
+		cmd.GroupID = heading
+	}
+	parent.AddCommand(commands...)
+}
+
+// printHelp lists a command's flags by topic, and leaves the connection flags to the options command.
+func printHelp(cmd *cobra.Command, _ []string) {
 	var text strings.Builder
-	text.WriteString("Usage:\n")
-	if cmd.Runnable() {
+	fmt.Fprintf(&text, "%s\n\nUsage:\n", cmp.Or(cmd.Long, cmd.Short+"."))
+	if onlyVerbs := cmd.HasSubCommands() && cmd.Args == nil; !onlyVerbs {
 		fmt.Fprintf(&text, "  %s\n", cmd.UseLine())
 	}
 	if cmd.HasAvailableSubCommands() {
-		fmt.Fprintf(&text, "  %s COMMAND\n\nCommands:\n", cmd.CommandPath())
+		fmt.Fprintf(&text, "  %s COMMAND\n%s", cmd.CommandPath(), commandList(cmd))
+	}
+	if cmd.HasExample() {
+		fmt.Fprintf(&text, "\nExamples:\n%s\n", strings.ReplaceAll(cmd.Example, string(ui.UnderKubectl), cmd.Root().DisplayName()))
+	}
+	for _, topic := range flagGroups(cmd.LocalNonPersistentFlags()) {
+		fmt.Fprintf(&text, "\n%s:\n%s", topic.Name(), flagList(cmd, topic))
+	}
+	fmt.Fprintf(&text, "\n`%s options` lists the flags that choose a cluster and namespace.\n", cmd.Root().DisplayName())
+	_, _ = io.WriteString(cmd.OutOrStdout(), text.String())
+}
+
+func commandList(cmd *cobra.Command) string {
+	rest := &cobra.Group{Title: "Commands"}
+	if len(cmd.Groups()) > 0 {
+		rest.Title = "Other"
+	}
+	var text strings.Builder
+	for _, group := range append(slices.Clone(cmd.Groups()), rest) {
+		fmt.Fprintf(&text, "\n%s:\n", group.Title)
 		for _, sub := range cmd.Commands() {
-			if sub.IsAvailableCommand() {
+			if sub.IsAvailableCommand() && sub.GroupID == group.ID {
 				fmt.Fprintf(&text, "  %-12s%s\n", sub.Name(), sub.Short)
 			}
 		}
 	}
-	if cmd.HasExample() {
-		fmt.Fprintf(&text, "\nExamples:\n%s\n", strings.ReplaceAll(cmd.Example, "kubectl bootstrap", cmd.Root().DisplayName()))
+	return text.String()
+}
+
+// flagList is pflag's list, without Go's type names and without defaults that mean "none".
+func flagList(cmd *cobra.Command, flags *pflag.FlagSet) string {
+	shown := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.VisitAll(func(flag *pflag.Flag) {
+		plain := *flag
+		kind := strings.Replace(flag.Value.Type(), "stringArray", "string", 1)
+		plain.Value, plain.DefValue = namedValue{flag.Value, cmp.Or(valueName(flag), kind)}, shownDefault(flag)
+		shown.AddFlag(&plain)
+	})
+	return shown.FlagUsagesWrapped(ui.Width(cmd.OutOrStdout(), maxHelpWidth))
+}
+
+type namedValue struct {
+	pflag.Value
+
+	name string
+}
+
+func (v namedValue) Type() string { return v.name }
+
+func valueName(flag *pflag.Flag) string { return strings.Join(flag.Annotations[valueAnnotation], "") }
+
+func shownDefault(flag *pflag.Flag) string {
+	if slices.Contains([]string{"[]", "false", "0", "0s"}, flag.DefValue) {
+		return ""
 	}
-	for _, topic := range flagGroups(cmd.LocalNonPersistentFlags()) {
-		fmt.Fprintf(&text, "\n%s:\n%s", topic.Name(), topic.FlagUsagesWrapped(helpWidth))
-	}
-	fmt.Fprintf(&text, "\n`%s options` lists -n, --context and the other flags that choose a cluster.\n", cmd.Root().DisplayName())
-	_, err := io.WriteString(cmd.OutOrStdout(), text.String())
-	return err
+	return flag.DefValue
 }
 
 // flagGroups sorts flags into sets that are named by their heading.
@@ -68,8 +120,16 @@ func optionsCommand() *cobra.Command {
 		Example: "  kubectl bootstrap options",
 		Args:    takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "Every command takes:\n%s", cmd.Root().PersistentFlags().FlagUsagesWrapped(helpWidth))
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "Every command takes:\n%s", flagList(cmd, cmd.Root().PersistentFlags()))
 			return err
 		},
 	}
+}
+
+// hideFlags leaves out of the help what means nothing to cmd.
+func hideFlags(cmd *cobra.Command, names ...string) *cobra.Command {
+	for _, name := range names {
+		_ = cmd.Flags().MarkHidden(name)
+	}
+	return cmd
 }

@@ -22,6 +22,7 @@ func (a *app) olmStep(cmd *cobra.Command) *stepCommand {
 		if given := a.connection.givenNamespace(); given != "" && given != olm.Namespace {
 			return fmt.Errorf("OLM's release files put it in namespace %s, not %s; leave out -n", olm.Namespace, given)
 		}
+		a.connection.give(olm.Namespace)
 		return nil
 	}}
 }

@@ -34,11 +34,13 @@ const (
 
 // Run runs one command line and returns its exit code.
 func (p Program) Run(ctx context.Context, args []string) int {
-	root := newApp(p).rootCommand()
-	root.SetArgs(args)
+	a := newApp(p)
+	if len(args) > 0 && args[0] == helmMarker {
+		a.name, args = ui.UnderHelm, args[1:]
+	}
 	var code exitCode
-	if err := root.ExecuteContext(ctx); err != nil && !errors.As(err, &code) {
-		ui.Error(p.Streams.ErrOut, err)
+	if err := a.execute(ctx, args); err != nil && !errors.As(err, &code) {
+		ui.Error(p.Streams.ErrOut, a.name, err)
 		code = exitFailed
 	}
 	return int(code)
@@ -48,11 +50,26 @@ func (p Program) Run(ctx context.Context, args []string) int {
 type app struct {
 	Program
 
+	name       ui.Name
 	connection *connection
 }
 
 func newApp(program Program) *app {
-	return &app{Program: program, connection: newConnection()}
+	return &app{Program: program, name: ui.UnderKubectl, connection: newConnection()}
+}
+
+func (a *app) execute(ctx context.Context, args []string) error {
+	root := a.rootCommand()
+	if a.name == ui.UnderHelm {
+		if err := a.adoptHelm(root, args); err != nil {
+			return err
+		}
+	}
+	if len(args) > 0 && args[0] == cobra.ShellCompRequestCmd {
+		a.addCompletions(root)
+	}
+	root.SetArgs(args)
+	return root.ExecuteContext(ctx)
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -68,31 +85,23 @@ works, and says why when it does not. Running it again is always safe.`,
 
   # See what is installed, and whether it works
   kubectl bootstrap status`,
-		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl bootstrap"},
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: string(a.name)},
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		SilenceErrors:     true,
+		SilenceUsage:      true,
 	}
 	root.SetIn(a.Streams.In)
 	root.SetOut(a.Streams.Out)
 	root.SetErr(a.Streams.ErrOut)
 	root.SetFlagErrorFunc(explainFlagError)
-	root.SetUsageFunc(printUsage)
+	root.SetHelpFunc(printHelp)
 	a.connection.addFlags(root.PersistentFlags())
-	root.AddCommand(
-		a.tillerCommand(),
-		a.releaseCommand(),
-		a.olmCommand(),
-		a.operatorCommand(),
-		a.terraformCommand(),
-		a.terraformerCommand(),
-		a.planCommand(),
-		a.applyCommand(),
-		a.destroyCommand(),
-		a.statusCommand(),
-		a.convertCommand(),
-		a.versionCommand(),
-		optionsCommand(),
-	)
+	addUnder(root, "One component", a.releaseCommand(), a.olmCommand(), a.operatorCommand(), a.terraformCommand(), a.tillerCommand())
+	addUnder(root, "A whole cluster", a.planCommand(), a.applyCommand(), a.statusCommand(), a.destroyCommand(), a.convertCommand())
+	root.AddCommand(a.versionCommand(), optionsCommand(), a.terraformerCommand())
+	if a.name == ui.UnderKubectl {
+		root.AddCommand(completionCommand()) // Helm finds plugin.complete by itself.
+	}
 	return root
 }
 

@@ -36,14 +36,11 @@ func flagTable(page *strings.Builder, sets ...*pflag.FlagSet) {
 	}
 	for _, set := range sets {
 		set.VisitAll(func(flag *pflag.Flag) {
-			name, value := "`--"+flag.Name+"`", flag.DefValue
+			name := "`" + strings.TrimSpace("--"+flag.Name+" "+valueName(flag)) + "`"
 			if flag.Shorthand != "" {
 				name = "`-" + flag.Shorthand + "`, " + name
 			}
-			if slices.Contains([]string{"[]", "false", "0", "0s"}, value) {
-				value = ""
-			}
-			fmt.Fprintf(page, "| %s | %s | %s |\n", name, value, cell(flag.Usage))
+			fmt.Fprintf(page, "| %s | %s | %s |\n", name, shownDefault(flag), cell(flag.Usage))
 		})
 	}
 }

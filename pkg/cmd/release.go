@@ -1,6 +1,8 @@
 package cmd
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
@@ -48,12 +50,11 @@ a configured repository, or a name in --repository.`,
 	c.addUnlock(cmd.Flags(), unlockHelp)
 	extra := &releaseFlags{}
 	extra.add(cmd.Flags(), c.step.Release, &c.factory.ValueFlags)
-	name := c.complete
+	named := c.complete
 	c.complete = func(args []string) error {
-		_ = name(args)
 		c.step.Release.Chart = args[1]
 		c.factory.Stdin = a.readStdinOnce()
-		return extra.resolve(c.step.Release, c.factory.Stdin)
+		return errors.Join(named(args), extra.resolve(c.step.Release, c.factory.Stdin))
 	}
 	return c.asInstall(cmd)
 }

@@ -26,21 +26,22 @@ func (f *releaseFlags) add(flags *pflag.FlagSet, settings *spec.Release, helm *v
 	flags.StringSliceVarP(&settings.ValuesFiles, "values", "f", nil, "A values file, a URL, or - for stdin; later ones win")
 	group(flags, "Values", "values")
 	for _, flag := range []struct {
-		target     *[]string
-		name, help string
+		target            *[]string
+		name, value, help string
 	}{
-		{&helm.Set, "set", "`KEY=VALUE`, several with commas, as in Helm"},
-		{&helm.String, "set-string", "`KEY=VALUE`, always a string"},
-		{&helm.JSON, "set-json", "`KEY=JSON`"},
-		{&helm.File, "set-file", "`KEY=FILE`, for the file's content"},
-		{&helm.Literal, "set-literal", "`KEY=VALUE`, a string exactly as written"},
-		{&f.list, "set-list", "`KEY=A,B`, for a list"},
-		{&f.sensitive, "set-sensitive", "`KEY=VALUE`, never split on commas and never shown"},
-		{&f.sensitiveEnv, "set-sensitive-env", "`KEY=VARIABLE`, for a sensitive string from the environment"},
-		{&f.sensitiveFile, "set-sensitive-file", "`KEY=FILE`, for a sensitive string from a file, or from stdin with -"},
+		{&helm.Set, "set", "KEY=VALUE", "Set a value, or several with commas, as in Helm"},
+		{&helm.String, "set-string", "KEY=VALUE", "Set a string"},
+		{&helm.JSON, "set-json", "KEY=JSON", "Set a value of any type"},
+		{&helm.File, "set-file", "KEY=FILE", "Set a string to a file's content"},
+		{&helm.Literal, "set-literal", "KEY=VALUE", "Set a string exactly as written"},
+		{&f.list, "set-list", "KEY=A,B", "Set a list"},
+		{&f.sensitive, "set-sensitive", "KEY=VALUE", "Set a value that is never shown, and never split on commas"},
+		{&f.sensitiveEnv, "set-sensitive-env", "KEY=VARIABLE", "Set a sensitive string from the environment"},
+		{&f.sensitiveFile, "set-sensitive-file", "KEY=FILE", "Set a sensitive string from a file, or from stdin with -"},
 	} {
 		flags.StringArrayVar(flag.target, flag.name, nil, flag.help)
 		group(flags, "Values", flag.name)
+		nameValue(flags, flag.name, flag.value)
 	}
 
 	flags.StringVar(&f.passwordEnv, "repository-password-env", "", "Read the password from this environment variable")

@@ -38,6 +38,7 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 		results = a.Streams.ErrOut // stdout is the report's alone.
 	}
 	s := &session{app: a, runOptions: options, ui: ui.NewPrinter(results, a.Streams.ErrOut, options.mode)}
+	s.ui.Name = a.name
 	s.runner = &engine.Runner{Options: options.Options, Listener: s.ui.Listen, Secrets: &redact.Redactor{}, Brief: options.printer == nil}
 	s.report = report.New("", options.DryRun)
 
@@ -66,6 +67,12 @@ func (s *session) connect(ctx context.Context) (err error) {
 	return err
 }
 
+// install runs one step, and adds it to the report.
+func (s *session) install(ctx context.Context, step *engine.Step) {
+	result, _ := s.runner.Install(ctx, step)
+	s.report.Steps = append(s.report.Steps, result)
+}
+
 func (s *session) exitCode() error {
 	anyStep := func(is func(report.Step) bool) bool { return slices.ContainsFunc(s.report.Steps, is) }
 	switch {
@@ -82,6 +89,10 @@ func (s *session) exitCode() error {
 }
 
 func (s *session) printReport() error {
+	s.report.Error = s.name.InHints(s.report.Error)
+	for i, step := range s.report.Steps {
+		s.report.Steps[i].Message = s.name.InHints(step.Message)
+	}
 	data, err := json.Marshal(s.report)
 	printable := &unstructured.Unstructured{}
 	if err == nil {

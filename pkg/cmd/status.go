@@ -28,7 +28,7 @@ per component: its version, whether it is ready, and if not, why.`,
   kubectl bootstrap status
 
   # Exit with 2 unless all is well in one namespace
-  kubectl bootstrap status -n default --detailed-exitcode`,
+  kubectl bootstrap status -n shop --detailed-exitcode`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.run(cmd.Context(), &flags.runFlags, func(ctx context.Context, s *session) error {
@@ -68,6 +68,21 @@ func (s *session) statusOfCluster(ctx context.Context) error {
 		built[i] = factory.Build(step)
 	}
 	return s.showStatus(ctx, built, namespace)
+}
+
+func (s *session) statusOfFile(ctx context.Context, flags *fileFlags) error {
+	file, err := s.open(ctx, flags)
+	if err == nil {
+		err = s.connect(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	results, rows, err := file.Status(ctx)
+	if s.report.Steps = append(s.report.Steps, results...); err != nil {
+		return err
+	}
+	return s.printStatus(ctx, rows, "")
 }
 
 // showStatus prints the steps' objects, and then a line for each step.

@@ -24,50 +24,51 @@ type stepCommand struct {
 	// adapt, if set, makes the step do something else than its kind usually does.
 	adapt func(*engine.Step)
 	// beforeRemoval, if set, may refuse an uninstall.
-	beforeRemoval func(context.Context, *session, *engine.Step) error
+	beforeRemoval stepWork
 }
+
+type stepWork func(context.Context, *session, *engine.Step) error
 
 // asInstall makes cmd install the step.
 func (c *stepCommand) asInstall(cmd *cobra.Command) *cobra.Command {
-	c.addWriting(cmd.Flags())
-	c.step.SetDefaults()
-	bindSettings(cmd.Flags(), &c.step)
-	return c.bind(cmd, func(ctx context.Context, s *session, step *engine.Step) error {
-		if s.renderOnly {
-			objects, err := s.runner.Render(ctx, step)
-			if err != nil {
+	return c.bindWriting(cmd, func(ctx context.Context, s *session, step *engine.Step) error {
+		if !s.renderOnly {
+			if err := s.connect(ctx); err != nil {
 				return err
 			}
-			return s.printObjects(objects)
 		}
-		if err := s.connect(ctx); err != nil {
+		if err := s.checkInstallTarget(ctx, step); err != nil {
 			return err
 		}
-		result, _ := s.runner.Install(ctx, step)
-		s.report.Steps = append(s.report.Steps, result)
-		return nil
+		if !s.renderOnly {
+			s.install(ctx, step)
+			return nil
+		}
+		objects, err := s.runner.Render(ctx, step)
+		if err != nil {
+			return err
+		}
+		return s.printObjects(objects)
 	})
 }
 
 // asUninstall makes cmd remove the step.
 func (c *stepCommand) asUninstall(cmd *cobra.Command) *cobra.Command {
-	c.addWriting(cmd.Flags())
-	c.step.SetDefaults()
-	bindSettings(cmd.Flags(), &c.step)
-	return c.bind(cmd, func(ctx context.Context, s *session, step *engine.Step) error {
+	return c.bindWriting(cmd, func(ctx context.Context, s *session, step *engine.Step) error {
 		if s.renderOnly {
 			return errNeedsCluster()
 		}
-		if err := s.connect(ctx); err != nil {
-			return err
+		err := s.connection.checkTarget(step.Namespace)
+		if err == nil {
+			err = s.connect(ctx)
 		}
-		if c.beforeRemoval != nil {
-			if err := c.beforeRemoval(ctx, s, step); err != nil {
-				return err
-			}
+		if err == nil && c.beforeRemoval != nil {
+			err = c.beforeRemoval(ctx, s, step)
 		}
-		s.report.Steps = append(s.report.Steps, s.runner.Remove(ctx, step))
-		return nil
+		if err == nil {
+			s.report.Steps = append(s.report.Steps, s.runner.Remove(ctx, step))
+		}
+		return err
 	})
 }
 
@@ -83,8 +84,16 @@ func (c *stepCommand) asStatus(cmd *cobra.Command) *cobra.Command {
 	})
 }
 
+// bindWriting is bind for a command that changes the cluster.
+func (c *stepCommand) bindWriting(cmd *cobra.Command, work stepWork) *cobra.Command {
+	c.addWriting(cmd.Flags())
+	c.step.SetDefaults()
+	bindSettings(cmd.Flags(), &c.step)
+	return c.bind(cmd, work)
+}
+
 // bind makes cmd check the step and hand it to work.
-func (c *stepCommand) bind(cmd *cobra.Command, work func(context.Context, *session, *engine.Step) error) *cobra.Command {
+func (c *stepCommand) bind(cmd *cobra.Command, work stepWork) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.app.run(cmd.Context(), &c.runFlags, func(ctx context.Context, s *session) error {
 			err := c.complete(args)

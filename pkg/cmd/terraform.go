@@ -3,8 +3,6 @@ package cmd
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,9 +17,9 @@ const terraformUnlockHelp = "Go ahead although a run ended without saving its st
 
 func (a *app) terraformCommand() *cobra.Command {
 	return verbGroup("terraform", "Run Terraform in the cluster, which keeps its state",
-		a.terraformValidateCommand(),
-		a.terraformPlanCommand(),
 		a.terraformApplyCommand(),
+		a.terraformPlanCommand(),
+		a.terraformValidateCommand(),
 		a.terraformDestroyCommand(),
 		a.terraformStatusCommand(),
 		a.terraformOutputCommand(),
@@ -120,6 +118,7 @@ last apply, and then remove those and the empty state.`,
 	bindSettings(cmd.Flags(), c.step.Terraform, "local", "image", "serviceAccount", "envFromSecret", "retries")
 	c.addUnlock(cmd.Flags(), terraformUnlockHelp)
 	yes := cmd.Flags().BoolP("yes", "y", false, "Do not ask")
+	group(cmd.Flags(), "Overrides", "yes")
 	c.beforeRemoval = func(ctx context.Context, s *session, step *engine.Step) error {
 		if *yes || s.DryRun {
 			return nil
@@ -149,29 +148,4 @@ func (a *app) terraformStatusCommand() *cobra.Command {
 		Example: "  kubectl bootstrap terraform status network",
 		Args:    takes("NAME"),
 	})
-}
-
-// verbGroup returns a command that only has verbs.
-func verbGroup(name, short string, verbs ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return cmd.Help()
-		}
-		var names []string
-		for _, verb := range verbs {
-			names = append(names, verb.Name())
-		}
-		return fmt.Errorf("%s has no verb %q; it has %s", name, args[0], strings.Join(names, ", "))
-	}}
-	cmd.AddCommand(verbs...)
-	cmd.Example = verbs[0].Example
-	return cmd
-}
-
-// hideFlags leaves out of the help what means nothing to cmd.
-func hideFlags(cmd *cobra.Command, names ...string) *cobra.Command {
-	for _, name := range names {
-		_ = cmd.Flags().MarkHidden(name)
-	}
-	return cmd
 }

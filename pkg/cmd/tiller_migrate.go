@@ -22,6 +22,7 @@ It needs no running Tiller, touches none of their objects, and overwrites nothin
 
   # Migrate one release, and delete its Helm 2 records
   kubectl bootstrap tiller migrate shop --cleanup`,
+		Args: cobra.ArbitraryArgs,
 	}
 	flags, resolveNamespace := &runFlags{}, a.tillerNamespace(cmd.Flags())
 	flags.addWriting(cmd.Flags())
@@ -31,6 +32,9 @@ It needs no running Tiller, touches none of their objects, and overwrites nothin
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		return a.run(cmd.Context(), flags, func(ctx context.Context, s *session) error {
 			namespace, err := resolveNamespace()
+			if err == nil {
+				err = s.connection.checkTarget(namespace)
+			}
 			if err != nil {
 				return err
 			}
@@ -51,8 +55,7 @@ It needs no running Tiller, touches none of their objects, and overwrites nothin
 				release.Cleanup = *cleanup
 				step := &engine.Step{Spec: spec.Step{Name: release.Name, Release: &spec.Release{}, Timeout: &timeout}, Component: release, Namespace: release.Namespace}
 				step.Spec.SetDefaults()
-				result, _ := s.runner.Install(ctx, step)
-				s.report.Steps = append(s.report.Steps, result)
+				s.install(ctx, step)
 			}
 			return err
 		})

@@ -13,11 +13,12 @@ import (
 type variableFlags []tfmodule.Assignment
 
 func (v *variableFlags) add(flags *pflag.FlagSet, fileHelp string) {
-	flags.Func("var", "Set a variable: `NAME=VALUE`", func(text string) error {
+	flags.Func("var", "Set a variable", func(text string) error {
 		// Checked later, since pflag's error would quote the value.
 		*v = append(*v, tfmodule.Assignment{Text: text})
 		return nil
 	})
+	nameValue(flags, "var", "NAME=VALUE")
 	flags.Func("var-file", fileHelp, func(path string) error {
 		if path == "" {
 			return errors.New("name a file")

@@ -24,6 +24,9 @@ const (
 
 // Printer shows events. It is safe for concurrent use.
 type Printer struct {
+	// Name, if set before the first event, goes into hints. Results are left as they are.
+	Name Name
+
 	mode                   Mode
 	out, errOut            io.Writer
 	outColours, errColours palette
@@ -69,14 +72,14 @@ func (p *Printer) Listen(event progress.Event) {
 	case progress.KindWaiting:
 		p.board.wait(Plain(event.Step), strings.Join(strings.Fields(message), " "))
 	case progress.KindNote:
-		p.board.print(hanging(prefix + message))
+		p.tell(hanging(prefix + message))
 	case progress.KindOutput:
-		p.board.print(message + "\n")
+		p.tell(message + "\n")
 	case progress.KindWarning:
-		p.board.print(p.errColours.paint(yellow, "Warning:") + " " + hanging(prefix+message))
+		p.tell(p.errColours.paint(yellow, "Warning:") + " " + hanging(prefix+message))
 	case progress.KindProblem:
 		problem := event.Problem
-		p.board.print(hanging(fmt.Sprintf("%s%s: %s: %s", prefix, subject(problem), p.errColours.paint(yellow, Plain(problem.Reason)), Plain(problem.Message))))
+		p.tell(hanging(fmt.Sprintf("%s%s: %s: %s", prefix, subject(problem), p.errColours.paint(yellow, Plain(problem.Reason)), Plain(problem.Message))))
 	case progress.KindChanged:
 		p.result(fmt.Sprintf("%s %s\n", Plain(event.Change.Object), event.Change.Change))
 	case progress.KindKept:
@@ -86,6 +89,9 @@ func (p *Printer) Listen(event progress.Event) {
 		p.finished(event.Result)
 	}
 }
+
+// tell prints on stderr.
+func (p *Printer) tell(text string) { p.board.print(p.Name.InHints(text)) }
 
 func (p *Printer) result(text string) {
 	if p.sharedScreen || p.out == p.errOut {
@@ -101,7 +107,7 @@ func (p *Printer) finished(step report.Step) {
 	case p.mode == Looking:
 		return
 	case step.Action == report.Failed:
-		p.board.print(p.errColours.paint(red, "error:") + " " + hanging(title(step)+": "+Plain(step.Message)) + formatProblems(p.errColours, step.Problems))
+		p.tell(p.errColours.paint(red, "error:") + " " + hanging(title(step)+": "+Plain(step.Message)) + formatProblems(p.errColours, step.Problems))
 		return
 	case p.mode == Previewing:
 		suffix = " (server dry run)"
@@ -114,7 +120,7 @@ func (p *Printer) finished(step report.Step) {
 	}
 	switch {
 	case step.Message != "":
-		suffix += ": " + Plain(step.Message)
+		suffix += ": " + p.Name.InHints(Plain(step.Message))
 	case step.State == report.Absent && step.Action == report.Unchanged:
 		suffix += ": not installed"
 	}
@@ -131,11 +137,11 @@ func (p *Printer) Statuses(steps []report.Step) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	for _, step := range steps {
-		p.board.print(formatStatus(p.errColours, step))
+		p.tell(formatStatus(p.errColours, step))
 	}
 }
 
 // Error prints why a command failed.
-func Error(errOut io.Writer, err error) {
-	_, _ = io.WriteString(errOut, paletteFor(errOut).paint(red, "error:")+" "+hanging(Plain(err.Error())))
+func Error(errOut io.Writer, name Name, err error) {
+	_, _ = io.WriteString(errOut, paletteFor(errOut).paint(red, "error:")+" "+hanging(name.InHints(Plain(err.Error()))))
 }

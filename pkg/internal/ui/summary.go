@@ -45,5 +45,5 @@ func (p *Printer) Summary(steps []report.Step) {
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.board.print(text.String())
+	p.tell(text.String())
 }

@@ -34,9 +34,19 @@ func (p palette) paint(style, text string) string {
 }
 
 // IsTerminal reports whether a person is at the other end of a reader or writer.
-func IsTerminal[Stream any](stream Stream) bool {
-	file, ok := any(stream).(*os.File)
+func IsTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// Width returns how many columns a terminal has, up to a limit that also holds for any other stream.
+func Width(stream io.Writer, limit int) int {
+	if file, ok := stream.(*os.File); ok {
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+			return min(width, limit)
+		}
+	}
+	return limit
 }
 
 // Plain spells out the control characters in text from a cluster, a chart or a

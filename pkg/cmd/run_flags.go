@@ -49,6 +49,7 @@ func (f *runFlags) addWriting(flags *pflag.FlagSet) {
 	f.addOutput(flags)
 	flags.StringVar(&f.dryRun, "dry-run", dryRunNone, "server prints the diff and writes nothing; client prints the objects and needs no cluster")
 	flags.Lookup("dry-run").NoOptDefVal = dryRunServer
+	nameValue(flags, "dry-run", "mode")
 	group(flags, "Output", "dry-run")
 	flags.Var(&f.failFast, "fail-fast", "Give up once a pod has been failing for this long")
 	flags.Lookup("fail-fast").NoOptDefVal = "30s"

@@ -1,0 +1,71 @@
+package cmd
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
+)
+
+// noun returns the command for a kind of component. It installs when no verb is given.
+func noun(name, short string, install func() *cobra.Command, verbs ...*cobra.Command) *cobra.Command {
+	cmd := install()
+	cmd.Use, cmd.Short = strings.Replace(cmd.Use, "install", name, 1), short
+	cmd.Args = cobra.MatchAll(refuseVerbs, cmd.Args)
+	cmd.AddCommand(install())
+	cmd.AddCommand(verbs...)
+	return cmd
+}
+
+// refuseVerbs keeps `release delete web` from installing a release named delete.
+func refuseVerbs(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	expected := map[string]string{
+		"upgrade": "install", "delete": "uninstall", "remove": "uninstall", "list": "status", "get": "status",
+		"history": "status", "test": "status", "rollback": "install", "diff": "install --dry-run", "plan": "install --dry-run",
+	}
+	meant := expected[args[0]]
+	if meant == "" {
+		meant = suggest.Closest(args[0], verbsOf(cmd))
+	}
+	takesName := slices.Contains([]string{"release", "operator"}, cmd.Name())
+	switch {
+	case meant == "" && takesName:
+		return nil
+	case meant == "":
+		return errNoSuchVerb(cmd, args[0])
+	case takesName:
+		return fmt.Errorf("%s has no verb %q; did you mean `%s %s`?\nTo use it as a name, write `%[3]s install %[2]s`", cmd.Name(), args[0], cmd.CommandPath(), meant)
+	default:
+		return fmt.Errorf("%s has no verb %q; did you mean `%s %s`?", cmd.Name(), args[0], cmd.CommandPath(), meant)
+	}
+}
+
+// verbGroup returns a command that only has verbs. Its examples are the first verb's.
+func verbGroup(name, short string, verbs ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		return errNoSuchVerb(cmd, args[0])
+	}}
+	cmd.AddCommand(verbs...)
+	cmd.Example = verbs[0].Example
+	return cmd
+}
+
+func verbsOf(cmd *cobra.Command) (names []string) {
+	for _, verb := range cmd.Commands() {
+		names = append(names, verb.Name())
+	}
+	return names
+}
+
+func errNoSuchVerb(cmd *cobra.Command, word string) error {
+	return fmt.Errorf("%s has no verb %q; it has %s", cmd.Name(), word, strings.Join(verbsOf(cmd), ", "))
+}
