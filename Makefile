@@ -17,13 +17,13 @@ DIST ?= dist
 export KREW_ROOT := $(or $(KREW_ROOT),$(HOME)/.krew)
 HOST = $(shell go env GOHOSTOS)_$(shell go env GOHOSTARCH)
 PLUGIN := bin/kubectl-bootstrap
-SCRIPTS = $(shell grep -rlE '^\#(!.*bash| shellcheck shell)' hack .ci)
+SCRIPTS = $(shell grep -rlE '^\#(!.*sh| shellcheck shell)' hack .ci plugin.complete)
 E2E = E2E_PLUGIN=$(CURDIR)/$(PLUGIN) go test ./test/e2e -count=1 -parallel=6
 KREW = KREW_NO_UPGRADE_CHECK=1 "$$(hack/tool krew)"
-KREW_TEMPLATE = go -C hack run ./packaging ../plugins.yaml krew-template
+PACKAGING = go -C hack run ./packaging ../plugins.yaml
 GENERATED = go test ./pkg/cmd ./pkg/spec -count=1 -run='^TestGenerated'
 
-.PHONY: help build install dist image demo test test-unit test-e2e soak bench lint generate clean
+.PHONY: help build install dist image demo picture test test-unit test-e2e soak bench lint generate clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
@@ -46,6 +46,9 @@ image: build ## Build the Terraform runner's image as bin/terraformer.tar; PUSH=
 demo: build ## Run the plugin on examples/ in a throwaway cluster
 	@hack/demo
 
+picture: build ## Draw docs/run.svg from a real run; needs tmux
+	@hack/picture
+
 test: test-unit test-e2e ## Run the unit and end-to-end tests
 
 test-unit: ## Run the tests that need no cluster
@@ -67,11 +70,14 @@ lint: ## Run the linters, and check that generated files are current
 	"$$(hack/tool golangci-lint)" run
 	cd hack && "$$(./tool golangci-lint)" run
 	"$$(hack/tool shellcheck)" $(SCRIPTS)
-	$(KREW_TEMPLATE) | diff .krew.yaml - || { echo 'run `make generate`' >&2; exit 1; }
+	PATH="$$(dirname "$$(hack/tool shellcheck)"):$$PATH" "$$(hack/tool actionlint)"
+	$(PACKAGING) krew-template | diff .krew.yaml - && $(PACKAGING) helm-manifest | diff plugin.yaml - || \
+		{ echo 'run `make generate`' >&2; exit 1; }
 	$(GENERATED)
 
 generate: ## Rewrite the generated files
-	$(KREW_TEMPLATE) >.krew.yaml
+	$(PACKAGING) krew-template >.krew.yaml
+	$(PACKAGING) helm-manifest >plugin.yaml
 	GENERATE=true $(GENERATED)
 
 clean: ## Remove what was built

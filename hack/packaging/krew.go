@@ -43,7 +43,7 @@ func (p plugin) krewTemplate() (string, error) {
 		return "", err
 	}
 	text = regexp.MustCompile(`(?m)^    uri: (.*)$`).ReplaceAllString(text, `    {{ addURIAndSha "$1" .TagName }}`)
-	return "# Generated from plugins.yaml by `make generate`.\n" + strings.ReplaceAll(text, tag, "{{ .TagName }}"), nil
+	return generatedNotice + strings.ReplaceAll(text, tag, "{{ .TagName }}"), nil
 }
 
 func (p plugin) krewPlatform(version string, on platform, sha256 string) index.Platform {

@@ -10,7 +10,10 @@ import (
 
 const usage = `usage: packaging PLUGINS_YAML targets
        packaging PLUGINS_YAML krew-template
-       packaging PLUGINS_YAML krew-manifest VERSION CHECKSUMS_FILE`
+       packaging PLUGINS_YAML krew-manifest VERSION CHECKSUMS_FILE
+       packaging PLUGINS_YAML helm-manifest [VERSION]`
+
+const generatedNotice = "# Generated from plugins.yaml by `make generate`.\n"
 
 func main() {
 	text, err := generate(os.Args[1:])
@@ -40,6 +43,10 @@ func generate(args []string) (string, error) {
 			return "", err
 		}
 		return p.krewManifest(rest[0], string(checksums))
+	case verb == "helm-manifest" && len(rest) == 0:
+		return p.helmSourceManifest()
+	case verb == "helm-manifest" && len(rest) == 1:
+		return p.helmManifest(rest[0])
 	}
 	return "", errors.New(usage)
 }
