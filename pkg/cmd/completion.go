@@ -36,6 +36,17 @@ shell that completes kubectl. Save it on your PATH as kubectl_complete-bootstrap
 	}
 }
 
+// enableCompletion is work that only a key press pays for.
+func (a *app) enableCompletion(root *cobra.Command) {
+	a.addCompletions(root)
+	if a.name == ui.UnderHelm {
+		// Helm offers its own flags itself.
+		for _, helm := range append(helmFlags(), helmFlag{name: "namespace"}, helmFlag{name: "kubeconfig"}) {
+			_ = root.PersistentFlags().MarkHidden(helm.name)
+		}
+	}
+}
+
 // addCompletions teaches cmd, and the commands below it, to complete their arguments and flags.
 func (a *app) addCompletions(cmd *cobra.Command) {
 	cmd.ValidArgsFunction = a.completeArgument

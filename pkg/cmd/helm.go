@@ -2,15 +2,18 @@ package cmd
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/cache"
 )
@@ -99,4 +102,18 @@ func adoptHelmCache() error {
 		return nil
 	}
 	return os.Setenv(cache.DirVariable, filepath.Join(dir, "kubectl-bootstrap"))
+}
+
+// whileHelmRuns returns a context that ends with Helm. Helm dies of a signal without passing it on,
+// and a job that has been cancelled must not go on writing.
+func whileHelmRuns(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	helm := os.Getppid()
+	// No portable event says that a parent has gone.
+	go wait.UntilWithContext(ctx, func(context.Context) {
+		if os.Getppid() != helm {
+			cancel(errors.New("interrupted"))
+		}
+	}, 200*time.Millisecond)
+	return ctx, func() { cancel(nil) }
 }

@@ -34,8 +34,8 @@ func (c *connection) checkTarget(namespace string) error {
 	if c.maybeGiven == "" || c.maybeGiven == namespace || c.givenNamespace() != "" {
 		return nil
 	}
-	return fmt.Errorf("this could be meant for namespace %s or %s, since Helm hides an -n that names the context's namespace\n"+
-		"Name one without a space, which Helm passes on: -n%[1]s or -n%[2]s", namespace, c.maybeGiven)
+	return fmt.Errorf("this could be meant for namespace %s or for %s\n"+
+		"Helm hides an -n that names the context's namespace, unless it has no space.\nWrite -n%[1]s or -n%[2]s", namespace, c.maybeGiven)
 }
 
 // checkInstallTarget is checkTarget, but lets Tiller and an operator have their own default

@@ -64,9 +64,12 @@ func (a *app) execute(ctx context.Context, args []string) error {
 		if err := a.adoptHelm(root, args); err != nil {
 			return err
 		}
+		var release context.CancelFunc
+		ctx, release = whileHelmRuns(ctx)
+		defer release()
 	}
 	if len(args) > 0 && args[0] == cobra.ShellCompRequestCmd {
-		a.addCompletions(root)
+		a.enableCompletion(root)
 	}
 	root.SetArgs(args)
 	return root.ExecuteContext(ctx)

@@ -72,6 +72,7 @@ steps:
 			"terraform state pull ":           {"network"},
 			"operator status ":                nil,
 			"status --context ":               {lab.Context, "proxied"},
+			"status --kubec":                  {"--kubeconfig"},
 			"status -o w":                     {"wide"},
 			"apply -f bootstrap.yaml --only ": {"olm", "web"},
 			"plan -f . --skip olm,":           {"olm,web"},

@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -147,6 +150,25 @@ func TestHelmPluginInAContextWithoutANamespace(t *testing.T) {
 	t.Cleanup(func() { h.Kubectl("-n", "default", "delete", "deployment", "tiller-deploy").OK() })
 	h.Kubectl("-n", "default", "label", "--overwrite", "deployment/tiller-deploy", "app=helm", "name=tiller").OK()
 	h.plugin(preview, "-n", "default").Fails("-nkube-system or -ndefault")
+}
+
+func TestHelmPluginEndsWithHelm(t *testing.T) {
+	withEachHelm(t, func(t *testing.T, h hostLab) {
+		h.WriteFile("chart/templates/all.yaml", unreadyIfAsked)
+		// The log is a file, as a closed pipe would end the plugin anyway.
+		helm := h.Command("sh", "-c", `exec "$0" bootstrap release app ./chart -f - --timeout 1h >log 2>&1`, h.Tool(h.tool)).
+			Env(h.helmHomes()...).Stdin("stuck: true").Start()
+		logs := func(text string) {
+			h.Eventually("the plugin logs "+text, func() bool {
+				log, _ := os.ReadFile(filepath.Join(h.Home, "log"))
+				return strings.Contains(string(log), text)
+			})
+		}
+		logs("waiting for pod/unready")
+		helm.Signal(syscall.SIGTERM)
+		logs("interrupted")
+		assert.Contains(t, h.helm("status", "app").OK().Stdout, "STATUS: failed")
+	})
 }
 
 func TestHelmPluginSaysItsName(t *testing.T) {
