@@ -296,6 +296,18 @@ func TestReleaseTellsLargeIntegersApart(t *testing.T) {
 	r.converge("--set=greeting=1234567890123456788")
 	assert.Equal(t, "1234567890123456788", r.setting("greeting"))
 	r.assertNothingToDo()
+
+	r.converge("--reuse-values", "--set=greeting=1234567890123456787")
+	r.converge("--reuse-values", "--set=other=value")
+	assert.Equal(t, "1234567890123456787", r.setting("greeting"))
+	r.assertNothingToDo("--reuse-values", "--set=greeting=1234567890123456787")
+}
+
+func TestReleaseNamesADamagedRecord(t *testing.T) {
+	r := newReleaseLab(t, settingsMap(greetingLine))
+	r.converge()
+	r.Kubectl("patch", "secret/sh.helm.release.v1.app.v1", "-p", `{"stringData": {"release": "H4sIAAAA"}}`).OK()
+	r.assertRefused(nil, "revision 1 is damaged", "delete secrets/sh.helm.release.v1.app.v1")
 }
 
 func TestReleasesWithDifferentCopiesOfACRD(t *testing.T) {

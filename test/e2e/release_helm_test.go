@@ -50,6 +50,18 @@ func TestReleaseWorksWithHelm(t *testing.T) {
 	}
 }
 
+func TestReleaseKeepsRecordsWhereHelmDriverSays(t *testing.T) {
+	const driver = "HELM_DRIVER=configmap"
+	r := newReleaseLab(t, settingsMap(greetingLine))
+	r.Helm3("install", "app", "./chart", "--set=greeting=theirs").Env(driver).OK()
+
+	assert.Contains(t, r.install("--set=greeting=theirs").Env(driver).OK().Stdout, "unchanged")
+	assert.Contains(t, r.install("--set=greeting=ours").Env(driver).OK().Stdout, "upgraded")
+	assert.Contains(t, r.Helm3("get", "values", "app").Env(driver).OK().Stdout, "greeting: ours")
+	assert.Empty(t, r.revisions())
+	r.install().Env("HELM_DRIVER=sql").Fails("HELM_DRIVER")
+}
+
 func TestReleaseRendersHelmsOwnTestCharts(t *testing.T) {
 	t.Parallel()
 	e := cluster.Env(t)

@@ -2,16 +2,10 @@ package release
 
 import (
 	"bytes"
-	"context"
-	"fmt"
-	"runtime/debug"
 	"slices"
-	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 )
@@ -67,36 +61,4 @@ func (t *target) questions(loaded *chart.Chart, scope func() (chartutil.Values, 
 func mentions(loaded *chart.Chart, word string) bool {
 	return slices.ContainsFunc(loaded.Templates, func(file *chart.File) bool { return bytes.Contains(file.Data, []byte(word)) }) ||
 		slices.ContainsFunc(loaded.Dependencies(), func(subchart *chart.Chart) bool { return mentions(subchart, word) })
-}
-
-// offlineVersion is the Kubernetes version that the plugin was built for, which is what helm template assumes too.
-func offlineVersion() chartutil.KubeVersion {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range build.Deps {
-			if parts := strings.Split(module.Version, "."); module.Path == "k8s.io/client-go" && len(parts) > 1 {
-				return chartutil.KubeVersion{Version: "v1." + parts[1] + ".0", Major: "1", Minor: parts[1]}
-			}
-		}
-	}
-	return chartutil.DefaultCapabilities.KubeVersion
-}
-
-// lookup serves the template function of that name from the shared transport and discovery.
-type lookup struct {
-	client dynamic.Interface
-	apis   *kube.APIs
-}
-
-func newLookup(ctx context.Context, cluster *kube.Cluster, apis *kube.APIs) (*lookup, error) {
-	client, err := dynamic.NewForConfigAndClient(cluster.Config, cluster.HTTPClient(ctx))
-	return &lookup{client: client, apis: apis}, err
-}
-
-// GetClientFor implements Helm's engine.ClientProvider.
-func (l *lookup) GetClientFor(apiVersion, kind string) (client dynamic.NamespaceableResourceInterface, namespaced bool, err error) {
-	resource, found := l.apis.Find(schema.FromAPIVersionAndKind(apiVersion, kind))
-	if !found {
-		return nil, false, fmt.Errorf("the cluster has no kind %s in %s", kind, apiVersion)
-	}
-	return l.client.Resource(resource.GroupVersionResource), resource.Namespaced, nil
 }

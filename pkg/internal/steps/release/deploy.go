@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	helm "helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/storage/driver"
-	helmtime "helm.sh/helm/v3/pkg/time"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
@@ -19,9 +17,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
-
-// lastWords is how long a run that has been stopped still tries to record that.
-const lastWords = 5 * time.Second
 
 // deployment is an install or an upgrade.
 type deployment struct {
@@ -95,17 +90,6 @@ func stateOf(h *history) report.State {
 	}
 }
 
-// prepareRecord makes the target a pending revision that follows the history.
-func (o *rollout) prepareRecord() {
-	record := o.target.record
-	record.Info.FirstDeployed, record.Info.LastDeployed = helmtime.Now(), helmtime.Now()
-	if latest := o.history.latest(); latest != nil {
-		record.Info.FirstDeployed, record.Labels = latest.record.Info.FirstDeployed, latest.record.Labels
-	}
-	record.SetStatus(o.operation.pending, o.operation.name+" underway")
-	o.target.seal()
-}
-
 func refuseDuplicates(objects []*object.Object) error {
 	seen := map[object.Ref]bool{}
 	for _, ref := range object.RefsOf(objects) {
@@ -148,25 +132,10 @@ func (d *deployment) execute(ctx context.Context) (report.Outputs, error) {
 		if errors.Is(err, driver.ErrReleaseExists) {
 			return nil, fmt.Errorf("%w: another program has just made it; run this again", err)
 		}
-		return d.recover(err)
+		return d.afterFailure(err)
 	}
 	if notes := strings.TrimSpace(d.target.record.Info.Notes); notes != "" {
 		progress.Note(ctx, "NOTES:\n%s", notes)
 	}
 	return outputs(d.env, d.history, d.target), d.history.trim(ctx, d.spec.MaxHistory)
-}
-
-// deploy leaves the target deployed or failed, and never pending.
-func (o *rollout) deploy(ctx context.Context, stale bool, description string) error {
-	err := o.write(ctx, stale)
-	if err == nil {
-		err = o.history.store.mark(ctx, o.target.record, helm.StatusDeployed, description)
-	}
-	if err != nil && !errors.Is(err, driver.ErrReleaseExists) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
-		defer cancel()
-		// If this fails too, the next run finds the revision pending and does it.
-		_ = o.history.store.mark(ctx, o.target.record, helm.StatusFailed, o.env.Secrets.String(fmt.Sprintf("%s failed: %v", o.operation.name, err)))
-	}
-	return err
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
-// recover undoes as much of a failed deployment as was asked for. The cause has its diagnosis already.
-func (d *deployment) recover(cause error) (report.Outputs, error) {
+// afterFailure undoes as much of a failed deployment as was asked for. The cause has its diagnosis already.
+func (d *deployment) afterFailure(cause error) (report.Outputs, error) {
 	ctx, cancel := d.env.FreshTimeout()
 	defer cancel()
 	result := outputs(d.env, d.history, d.target)

@@ -10,12 +10,10 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
-	helmengine "helm.sh/helm/v3/pkg/engine"
 	helm "helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/releaseutil"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
@@ -79,7 +77,7 @@ func (r *Release) render(ctx context.Context, env *engine.Env, options renderOpt
 		return nil, err
 	}
 	result := &rendering{revision: revision{record: record, stamp: &stamp{
-		Chart: r.chart.Digest, PostRenderer: r.postRenderer.identity(), Values: digestOfValues(options.values), Rendered: digestOf(record.Manifest),
+		Chart: r.chart.Digest, PostRenderer: r.postRenderer.identity(), Rendered: digestOf(record.Manifest),
 		IsInstall: options.isInstall, ReusedDefaults: options.defaults != nil, APIs: target.questions(loaded, scope),
 	}}}
 	if record.Manifest, err = r.postRenderer.run(ctx, record.Manifest); err != nil {
@@ -144,37 +142,4 @@ func (r *Release) assemble(record *helm.Release, files map[string]string) error 
 	}
 	record.Hooks, record.Manifest = slices.Concat(hooks, crdHooks(files)), manifest.String()
 	return nil
-}
-
-// target is the cluster as a chart sees it.
-type target struct {
-	capabilities *chartutil.Capabilities
-	// apis and lookup are nil without a cluster.
-	apis   *kube.APIs
-	lookup helmengine.ClientProvider
-}
-
-// newTarget describes the cluster as it will be once crds are established.
-func newTarget(ctx context.Context, cluster *kube.Cluster, crds []*object.Object) (*target, error) {
-	t := &target{capabilities: chartutil.DefaultCapabilities.Copy()}
-	if cluster == nil {
-		t.capabilities.KubeVersion = offlineVersion()
-		return t, nil
-	}
-	apis, err := cluster.APIs(ctx)
-	if err != nil {
-		return nil, err
-	}
-	t.apis = apis.With(crds)
-	t.capabilities.APIVersions = t.apis.Names()
-	t.capabilities.KubeVersion = chartutil.KubeVersion{Version: cluster.Version.GitVersion, Major: cluster.Version.Major, Minor: cluster.Version.Minor}
-	t.lookup, err = newLookup(ctx, cluster, t.apis)
-	return t, err
-}
-
-func (t *target) render(loaded *chart.Chart, top chartutil.Values) (map[string]string, error) {
-	if t.lookup == nil {
-		return helmengine.Render(loaded, top)
-	}
-	return helmengine.RenderWithClientProvider(loaded, top, t.lookup)
 }

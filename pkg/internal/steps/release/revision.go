@@ -31,8 +31,6 @@ type stamp struct {
 	// Chart is empty when the inputs are not known.
 	Chart        string `json:"chart,omitempty"`
 	PostRenderer string `json:"postRenderer,omitempty"`
-	// Values is a digest of the values, whose large integers lose digits when Helm reads its record.
-	Values string `json:"values,omitempty"`
 	// Rendered is the digest of the manifest before post-rendering.
 	Rendered       string     `json:"rendered,omitempty"`
 	IsInstall      bool       `json:"isInstall,omitempty"`
@@ -119,11 +117,6 @@ func digestOf(parts ...string) string {
 		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part)
 	}
 	return fmt.Sprintf("%.16x", hash.Sum(nil))
-}
-
-func digestOfValues(values map[string]any) string {
-	data, _ := json.Marshal(with(nil, values))
-	return digestOf(string(data))
 }
 
 // moveToServedAPI gives a stored object the version in which the cluster serves its kind, and reports whether there is one.

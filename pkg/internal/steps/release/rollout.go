@@ -2,20 +2,18 @@ package release
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"time"
 
 	helm "helm.sh/helm/v3/pkg/release"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"helm.sh/helm/v3/pkg/storage/driver"
+	helmtime "helm.sh/helm/v3/pkg/time"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/ready"
 )
 
 // operation is one of Helm's three ways to put a revision in place.
@@ -145,99 +143,38 @@ func (o *rollout) write(ctx context.Context, stale bool) error {
 	return err
 }
 
-// restartPods deletes, if asked to, the pods of the workloads that were there before. It returns the objects as they are then.
-func (o *rollout) restartPods(ctx context.Context) ([]*object.Object, error) {
-	objects := apply.Results(o.edits)
-	if !o.spec.RecreatePods {
-		return objects, nil
-	}
-	pods, err := o.podsOfOldWorkloads(ctx, nil)
-	if err != nil {
-		return nil, err
-	}
-	removal, err := o.env.Guard().Plan(ctx, pods)
-	if err == nil {
-		err = removal.Execute(ctx, o.waits(o.env))
-	}
-	if err == nil && o.waits(o.env) {
-		o.awaitSuccessors(ctx, pods)
-		err = o.awaitNewPods(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return o.env.Cluster.Existing(ctx, object.RefsOf(objects))
-}
-
-// awaitSuccessors gives the controllers a moment to replace the deleted pods.
-// Where none comes, as after scaling down, the workload's own status has caught up by then.
-func (o *rollout) awaitSuccessors(ctx context.Context, deleted []*object.Object) {
-	const moment = 5 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, moment)
-	defer cancel()
-	for _, pod := range deleted {
-		owner := metav1.GetControllerOf(pod)
-		if owner == nil {
-			continue
-		}
-		_ = o.env.Cluster.Watch(ctx, pod.GroupVersionKind(), pod.GetNamespace(), metav1.ListOptions{}, func(pods []*object.Object) bool {
-			return slices.ContainsFunc(pods, func(other *object.Object) bool {
-				controller := metav1.GetControllerOf(other)
-				return controller != nil && controller.UID == owner.UID && other.GetDeletionTimestamp() == nil
-			})
-		})
-	}
-}
-
-// awaitNewPods looks at the pods themselves: a workload's status may still count the deleted ones as ready.
-func (o *rollout) awaitNewPods(ctx context.Context) error {
-	pods, err := o.podsOfOldWorkloads(ctx, o.env.Waiter.Exempt)
-	if err != nil {
-		return err
-	}
-	goals := make([]await.Goal, len(pods))
-	for i, pod := range pods {
-		goals[i] = await.Goal{Object: pod, Rule: func(live *object.Object) ready.Verdict {
-			if live == nil || live.GetDeletionTimestamp() != nil {
-				return ready.Verdict{Ready: true} // The rollout has replaced it again.
-			}
-			return ready.Judge(live)
-		}}
-	}
-	return o.env.Waiter.Until(ctx, goals...)
-}
-
-func (o *rollout) podsOfOldWorkloads(ctx context.Context, except func(object.Ref) bool) (pods []*object.Object, err error) {
-	for _, edit := range o.edits {
-		if edit.Live == nil || edit.Live.GroupVersionKind().Group != "apps" || (except != nil && except(object.RefOf(edit.Live))) {
-			continue
-		}
-		found, err := selectedBy(ctx, o.env, edit.Live, object.Pod)
-		if err != nil {
-			return nil, err
-		}
-		pods = append(pods, found...)
-	}
-	return pods, nil
-}
-
-// selectedBy returns the objects of a core kind that a workload's selector matches.
-func selectedBy(ctx context.Context, env *engine.Env, workload *object.Object, kind string) ([]*object.Object, error) {
-	typed := object.As[struct {
-		Spec struct {
-			Selector *metav1.LabelSelector `json:"selector"`
-		} `json:"spec"`
-	}](workload)
-	selector, err := metav1.LabelSelectorAsSelector(typed.Spec.Selector)
-	if err != nil || selector.String() == "" {
-		return nil, err
-	}
-	return env.Cluster.List(ctx, schema.GroupVersionKind{Version: "v1", Kind: kind}, workload.GetNamespace(), metav1.ListOptions{LabelSelector: selector.String()})
-}
-
 func withValidationHint(err error) error {
 	if apply.IsUnknownField(err) {
 		return fmt.Errorf("%w\nFix the chart or its values, or use --disable-openapi-validation to have such fields dropped", err)
 	}
 	return err
 }
+
+// prepareRecord makes the target a pending revision that follows the history.
+func (o *rollout) prepareRecord() {
+	record := o.target.record
+	record.Info.FirstDeployed, record.Info.LastDeployed = helmtime.Now(), helmtime.Now()
+	if latest := o.history.latest(); latest != nil {
+		record.Info.FirstDeployed, record.Labels = latest.record.Info.FirstDeployed, latest.record.Labels
+	}
+	record.SetStatus(o.operation.pending, o.operation.name+" underway")
+	o.target.seal()
+}
+
+// deploy leaves the target deployed or failed, and never pending.
+func (o *rollout) deploy(ctx context.Context, stale bool, description string) error {
+	err := o.write(ctx, stale)
+	if err == nil {
+		err = o.history.store.mark(ctx, o.target.record, helm.StatusDeployed, description)
+	}
+	if err != nil && !errors.Is(err, driver.ErrReleaseExists) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+		defer cancel()
+		// If this fails too, the next run finds the revision pending and does it.
+		_ = o.history.store.mark(ctx, o.target.record, helm.StatusFailed, o.env.Secrets.String(fmt.Sprintf("%s failed: %v", o.operation.name, err)))
+	}
+	return err
+}
+
+// lastWords is how long a run that has been stopped still tries to record that.
+const lastWords = 5 * time.Second

@@ -22,6 +22,10 @@ func refuseOversize(record *helm.Release) error {
 	if err != nil || base64.StdEncoding.EncodedLen(len(data)) < limit {
 		return err
 	}
+	// Helm compresses as hard as it can, which takes far longer than this.
+	if base64.StdEncoding.EncodedLen(compressedSizeAt(gzip.BestSpeed, data)) < limit*9/10 {
+		return nil
+	}
 	size := base64.StdEncoding.EncodedLen(compressedSize(data))
 	if size < limit {
 		return nil
@@ -43,10 +47,12 @@ func refuseOversize(record *helm.Release) error {
 	return fmt.Errorf("the release's record would take %d KiB, and its Secret holds 1024. The largest parts are:\n%sList the files that the chart does not need in .helmignore", size>>10, &largest)
 }
 
-func compressedSize(data []byte) int {
+func compressedSize(data []byte) int { return compressedSizeAt(gzip.BestCompression, data) }
+
+func compressedSizeAt(level int, data []byte) int {
 	var packed bytes.Buffer
 	// Neither the level nor writing to memory can fail.
-	writer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression)
+	writer, _ := gzip.NewWriterLevel(&packed, level)
 	_, _ = writer.Write(data)
 	_ = writer.Close()
 	return packed.Len()

@@ -3,7 +3,6 @@ package release
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -118,39 +116,4 @@ func (r *Release) failedHooks(ctx context.Context, env *engine.Env, of *revision
 		}
 	}
 	return refs
-}
-
-// outputs are those of Terraform's helm_release, with secrets masked.
-func outputs(env *engine.Env, h *history, of *revision) report.Outputs {
-	record := of.record
-	shown := []byte("{}")
-	// Nobody has said which of a stranger's values are secret.
-	if of.stamp != nil && !of.stamp.ForeignValues {
-		shown, _ = json.Marshal(env.Secrets.Value(values.Mask(record.Config, slices.Concat(h.sensitive, of.stamp.Sensitive))))
-	}
-	return report.Outputs{
-		"id":      record.Name,
-		"status":  string(record.Info.Status),
-		"version": record.Chart.Metadata.Version,
-		"manifest": engine.Lazy(func() any {
-			// The manifest was parsed before, and is again for its objects as they were rendered.
-			objects, _ := object.Parse("the manifest", []byte(record.Manifest))
-			for i, obj := range objects {
-				objects[i] = env.Secrets.Object(obj)
-			}
-			return object.Format(objects...)
-		}),
-		"metadata": map[string]any{
-			"name":           record.Name,
-			"namespace":      record.Namespace,
-			"revision":       record.Version,
-			"chart":          record.Chart.Metadata.Name,
-			"version":        record.Chart.Metadata.Version,
-			"app_version":    record.Chart.Metadata.AppVersion,
-			"values":         string(shown),
-			"first_deployed": record.Info.FirstDeployed.Unix(),
-			"last_deployed":  record.Info.LastDeployed.Unix(),
-			"notes":          record.Info.Notes,
-		},
-	}
 }

@@ -104,48 +104,35 @@ func (s store) helm(ctx context.Context) *storage.Storage {
 	return storage.Init(driver.NewSecrets(client.Secrets(s.namespace)))
 }
 
-// read gets a record by its name: the server would answer a query by going through the whole namespace.
+// read gets a record by its name: the server would answer Helm's query by going through the whole namespace.
 func (s store) read(ctx context.Context, at entry) (*helm.Release, error) {
-	stored, err := s.get(ctx, at.objectName)
+	encoded, labels, err := s.get(ctx, at.objectName)
 	if apierrors.IsNotFound(err) {
 		err = driver.ErrReleaseNotFound
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading revision %d: %w", at.number, err)
 	}
-	// Helm's Get panics on a damaged record, which a query leaves out.
-	found, _ := driver.NewSecrets(fetched{record: stored}).Query(nil)
-	if len(found) == 0 || found[0].Info == nil || found[0].Chart == nil || found[0].Chart.Metadata == nil {
+	record, err := decodeRecord(encoded)
+	if err != nil {
 		return nil, fmt.Errorf("revision %d is damaged; Helm cannot read it either. To do without it, delete %s/%s", at.number, s.resource, at.objectName)
 	}
 	for _, label := range driver.GetSystemLabels() {
-		delete(found[0].Labels, label)
+		delete(labels, label)
 	}
-	return found[0], nil
+	record.Labels = labels
+	return record, nil
 }
 
-// get returns a record as a Secret, however it is stored.
-func (s store) get(ctx context.Context, name string) (*corev1.Secret, error) {
+func (s store) get(ctx context.Context, name string) (encoded []byte, labels map[string]string, err error) {
+	const key = "release"
 	core := s.cluster.Typed.CoreV1()
-	if s.kind == "Secret" {
-		return core.Secrets(s.namespace).Get(ctx, name, metav1.GetOptions{})
+	if s.kind == "ConfigMap" {
+		stored, err := core.ConfigMaps(s.namespace).Get(ctx, name, metav1.GetOptions{})
+		return []byte(stored.Data[key]), stored.Labels, err
 	}
-	stored, err := core.ConfigMaps(s.namespace).Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return nil, err
-	}
-	return &corev1.Secret{ObjectMeta: stored.ObjectMeta, Data: map[string][]byte{"release": []byte(stored.Data["release"])}}, nil
-}
-
-// fetched hands a record that has been read to Helm's driver, which does not export its decoder.
-type fetched struct {
-	typedcorev1.SecretInterface
-
-	record *corev1.Secret
-}
-
-func (f fetched) List(context.Context, metav1.ListOptions) (*corev1.SecretList, error) {
-	return &corev1.SecretList{Items: []corev1.Secret{*f.record}}, nil
+	stored, err := core.Secrets(s.namespace).Get(ctx, name, metav1.GetOptions{})
+	return stored.Data[key], stored.Labels, err
 }
 
 // mark gives a stored revision a new status. An empty description keeps the old one.

@@ -3,9 +3,7 @@ package values
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -161,17 +159,4 @@ func overlay(values, layer map[string]any) {
 			values[key] = value
 		}
 	}
-}
-
-// Equal reports whether two sets of values would be stored alike.
-func Equal(a, b map[string]any) bool {
-	stored := func(values map[string]any) string {
-		// Read back, every number is a float.
-		var read map[string]any
-		data, _ := json.Marshal(values)
-		_ = json.Unmarshal(data, &read)
-		data, _ = json.Marshal(maps.Collect(maps.All(read)))
-		return string(data)
-	}
-	return stored(a) == stored(b)
 }

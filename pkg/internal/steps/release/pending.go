@@ -1,0 +1,56 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	helm "helm.sh/helm/v3/pkg/release"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// awaitHelm returns nil, or a function that waits while plain helm may still be working on a pending revision.
+// One of the plugin's own needs none: its Lease tells.
+func (h *history) awaitHelm(env *engine.Env) func(context.Context) error {
+	pending := h.last()
+	if !pending.status.IsPending() || pending.lastOwn == pending.number || env.Unlock {
+		return nil
+	}
+	limit := cmp.Or(env.Timeout, time.Duration(spec.DefaultTimeout))
+	deadline := h.latest().record.Info.LastDeployed.Add(limit).Time
+	if time.Now().After(deadline) {
+		return nil
+	}
+	return func(ctx context.Context) error {
+		progress.Waiting(ctx, "helm, which may still be working on revision %d (%s); in %s it counts as abandoned, or at once with --unlock",
+			pending.number, pending.status, time.Until(deadline).Round(time.Second))
+		patient, cancel := context.WithDeadline(ctx, deadline)
+		defer cancel()
+		err := env.Cluster.WatchOne(patient, corev1.SchemeGroupVersion.WithKind(h.store.kind), pending.namespace, pending.objectName, func(record *object.Object) bool {
+			return record == nil || record.GetLabels()["status"] != string(pending.status)
+		})
+		if err != nil && (ctx.Err() != nil || patient.Err() == nil) {
+			return fmt.Errorf("%w waiting for the pending revision %d", err, pending.number)
+		}
+		return nil
+	}
+}
+
+// closePending records the revisions that a dead run left pending as failed.
+func (h *history) closePending(ctx context.Context) error {
+	for _, found := range h.lineage {
+		if found.status().IsPending() {
+			progress.Note(ctx, "revision %d was left %s; recording it as failed", found.record.Version, found.status())
+			if err := h.store.mark(ctx, found.record, helm.StatusFailed, "Abandoned by a run that did not finish"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

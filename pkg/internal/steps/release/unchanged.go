@@ -1,0 +1,89 @@
+package release
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	helm "helm.sh/helm/v3/pkg/release"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
+)
+
+// sameInputs reports whether a new revision would come from the same inputs as
+// the deployed one, and if so returns the CRDs. It renders only where the stamp cannot tell.
+func (r *Release) sameInputs(ctx context.Context, env *engine.Env, deployed *revision, options renderOptions) (crds []*object.Object, same bool, err error) {
+	if !r.sameValues(deployed.record.Config, options.values) {
+		return nil, false, nil
+	}
+	made := deployed.stamp
+	known := made != nil && made.Chart != ""
+	if known && (made.Chart != r.chart.Digest || made.PostRenderer != r.postRenderer.identity()) {
+		return nil, false, nil
+	}
+	loaded, err := r.loadChart(values.Copy(options.values), options.defaults)
+	if err != nil {
+		return nil, false, err
+	}
+	if crds, err = r.chartCRDs(loaded); err != nil {
+		return nil, false, err
+	}
+	apis, err := env.Cluster.APIs(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	apis = apis.With(crds)
+	complete := apis.With(deployed.objects)
+	unserved := slices.ContainsFunc(deployed.objects, func(obj *object.Object) bool {
+		_, served := complete.Find(obj.GroupVersionKind())
+		return !served
+	})
+	trusted := known && !unserved && made.APIs.holdFor(apis) && (!made.ReusedDefaults || options.defaults != nil)
+	if trusted && r.postRenderer == nil {
+		if err := r.check(ctx, loaded, options.values); err != nil {
+			return nil, false, err
+		}
+		crds, err = r.withCRDHooks(ctx, crds, loaded, deployed.record.Hooks)
+		return crds, true, err
+	}
+
+	options.revision, options.isInstall = deployed.record.Version, deployed.record.Version == 1
+	if known {
+		options.isInstall = made.IsInstall
+	}
+	again, err := r.render(ctx, env, options)
+	if err != nil {
+		return nil, false, err
+	}
+	// A post-renderer may read files of its own. That shows only if the chart itself renders the same twice.
+	random := trusted && again.stamp.Rendered != made.Rendered
+	return again.crds, random || sameRendering(deployed, &again.revision), nil
+}
+
+func (r *Release) sameValues(stored, wanted map[string]any) bool {
+	if r.spec.ReuseValues {
+		// Helm's merge drops a null that meets a stored key, and keeps one that does not.
+		stored, wanted = values.WithoutNulls(stored), values.WithoutNulls(wanted)
+	}
+	return values.Equal(stored, wanted)
+}
+
+// sameRendering compares by content, since each Helm lays a manifest out in its own way.
+func sameRendering(a, b *revision) bool {
+	hooks := func(of *revision) map[object.Ref]*object.Object {
+		var objects []*object.Object
+		for _, hook := range of.record.Hooks {
+			// Tests often have random names, and are no part of what runs.
+			if !isCRDHook(hook) && !slices.Contains(hook.Events, helm.HookTest) {
+				found, _ := object.Parse(hook.Path, []byte(hook.Manifest))
+				objects = append(objects, found...)
+			}
+		}
+		return object.ByRef(objects)
+	}
+	chartA, chartB := a.record.Chart.Metadata, b.record.Chart.Metadata
+	return chartA.Name == chartB.Name && chartA.Version == chartB.Version && chartA.AppVersion == chartB.AppVersion &&
+		reflect.DeepEqual(object.ByRef(a.objects), object.ByRef(b.objects)) && reflect.DeepEqual(hooks(a), hooks(b))
+}
