@@ -128,3 +128,19 @@ func TestProcessesShareACacheThatMayBeDamaged(t *testing.T) {
 	}
 	renderTogether()
 }
+
+func TestStepsThatAreHeldUpShareTheirWatches(t *testing.T) {
+	f := newFileLab(t)
+	steps := "\nsteps:"
+	for _, name := range []string{"a", "b", "c"} {
+		steps += "\n- {name: " + name + ", manifests: {objects: [" + strings.Replace(unreadyPod, "unready", name, 1) + "]}}"
+	}
+	f.write(steps)
+	proxy := f.Proxy(nil)
+	assert.Equal(t, "a=failed b=failed c=failed", actionsIn(t, f.run("apply", "--fail-fast=1ms", "-ojson").Kubeconfig(proxy.Kubeconfig).Fails("Unschedulable")))
+
+	watchesOfAllPods := slices.DeleteFunc(proxy.Requests(), func(r lab.Request) bool {
+		return !r.IsWatch() || !strings.HasSuffix(r.Path, "/pods") || r.Query.Has("fieldSelector")
+	})
+	assert.Len(t, watchesOfAllPods, 1)
+}

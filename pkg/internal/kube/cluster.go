@@ -45,6 +45,7 @@ type Cluster struct {
 
 	transport http.RoundTripper
 	surveyor  surveyor
+	feeds     feeds
 
 	discovery sync.Mutex
 	apis      *APIs
@@ -71,7 +72,7 @@ func New(contextName string, config *rest.Config) (*Cluster, error) {
 		AttemptTimeout:       attemptTimeout,
 		RefreshesCredentials: config.ExecProvider != nil || config.AuthProvider != nil,
 	}
-	cluster := &Cluster{Context: contextName, Config: config}
+	cluster := &Cluster{Context: contextName, Config: config, feeds: feeds{open: map[feedKey]*feed{}}}
 	cluster.transport = roundTripper(func(req *http.Request) (*http.Response, error) {
 		cluster.surveyor.notice(req)
 		return retrying.RoundTrip(req)

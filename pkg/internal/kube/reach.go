@@ -51,7 +51,7 @@ func (c *Cluster) Reach(ctx context.Context, patience time.Duration) error {
 }
 
 func (c *Cluster) fetchVersion(ctx context.Context) error {
-	ctx, cancel := context.WithCancelCause(progress.WithListener(ctx, func(progress.Event) {}))
+	ctx, cancel := context.WithCancelCause(progress.Muted(ctx))
 	defer cancel(nil)
 	giveUp := time.AfterFunc(credentialsTimeout, func() { cancel(errors.New("no answer")) })
 	defer giveUp.Stop()

@@ -48,6 +48,9 @@ func WithListener(ctx context.Context, listener Listener) context.Context {
 	return context.WithValue(ctx, listenerKey{}, listener)
 }
 
+// Muted returns a context whose events go nowhere.
+func Muted(ctx context.Context) context.Context { return WithListener(ctx, func(Event) {}) }
+
 // Emit passes event to the context's listener, if it has one.
 func Emit(ctx context.Context, event Event) {
 	if listener, ok := ctx.Value(listenerKey{}).(Listener); ok {

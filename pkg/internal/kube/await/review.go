@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/diagnose"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
@@ -32,13 +30,9 @@ func (w *wait) watchScenes(ctx context.Context) {
 		}
 		w.scenes[namespace] = diagnose.Scene{}
 		for _, kind := range diagnose.SceneKinds() {
-			go func() {
-				// What the user may not watch is only missing from the explanation.
-				_ = w.Cluster.Watch(ctx, kind, namespace, metav1.ListOptions{}, func(objects []*object.Object) bool {
-					w.send(ctx, func() { w.scenes[namespace][kind.GroupKind().String()] = objects })
-					return false
-				})
-			}()
+			go w.Cluster.Follow(ctx, kind, namespace, func(objects []*object.Object) {
+				w.send(ctx, func() { w.scenes[namespace][kind.GroupKind().String()] = objects })
+			})
 		}
 	}
 }

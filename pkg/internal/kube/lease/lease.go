@@ -69,7 +69,7 @@ func Acquire(ctx context.Context, cluster *kube.Cluster, key Key, lost func(erro
 		return nil, err
 	}
 
-	renewing, stop := context.WithCancel(progress.WithListener(detached, func(progress.Event) {}))
+	renewing, stop := context.WithCancel(progress.Muted(detached))
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
