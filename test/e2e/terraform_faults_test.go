@@ -104,6 +104,8 @@ func TestTerraformRefusesAfterAKilledRun(t *testing.T) {
 	e := newTerraformLab(t, twoResources("kill -9 $PPID"))
 	killed := e.inPod("apply").Fails("may be missing from the state", "--unlock")
 	assert.Equal(t, 1, strings.Count(killed.Stderr, "terraform_data.first: Creating"))
+	// Without a pod failure policy, as on Kubernetes 1.25, the Job has not ended yet.
+	assert.NotContains(t, e.inPod("apply", "--unlock").Fails("may be missing from the state").Stderr, "attaching")
 
 	e.WriteFile("net/main.tf", twoResources("true"))
 	e.local("apply").Fails("may be missing from the state")

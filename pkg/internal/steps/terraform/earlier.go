@@ -7,12 +7,15 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/bundle"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/lock"
 )
+
 
 // settleEarlierRuns deals with what a launcher that detached has left. It
 // returns the Job or Pod to attach to, if this very run is under way.
@@ -33,11 +36,15 @@ func (r *run) settleEarlierRuns(ctx context.Context) (*object.Object, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !lost && !finished(workload) && r.isSameRun(ctx, workload) {
+		pods, err := r.podsOf(ctx, workload)
+		if err != nil {
+			return nil, err
+		}
+		if !lost && !isOver(workload, pods) && r.isSameRun(ctx, workload) {
 			progress.Note(ctx, "attaching to the run in %s", ref)
 			return workload, nil
 		}
-		if err := r.settle(ctx, workload, lost); err != nil {
+		if err := r.settle(ctx, workload, pods, lost); err != nil {
 			return nil, err
 		}
 	}
@@ -66,14 +73,10 @@ func (r *run) isSameRun(ctx context.Context, workload *object.Object) bool {
 }
 
 // settle lets another run end, takes what its log has to rescue, and clears it away.
-func (r *run) settle(ctx context.Context, workload *object.Object, lost bool) error {
+func (r *run) settle(ctx context.Context, workload *object.Object, pods []*corev1.Pod, lost bool) error {
 	ref := object.RefOf(workload)
 	if object.KindOf(workload) == object.Pod { // a preview that nobody waits for
 		return discard(ctx, r.env, true, ref)
-	}
-	pods, err := r.podsOf(ctx, workload)
-	if err != nil {
-		return err
 	}
 	// One that cannot start would be waited for in vain, and has nothing to lose.
 	stuck := !finished(workload) && !slices.ContainsFunc(pods, hasStarted)
@@ -82,7 +85,7 @@ func (r *run) settle(ctx context.Context, workload *object.Object, lost bool) er
 		return discard(ctx, r.env, false, ref)
 	}
 
-	if !finished(workload) {
+	if !isOver(workload, pods) {
 		progress.Note(ctx, "%s is running another command, or other inputs, and goes first", ref)
 	}
 	f := &follower{run: r, workload: workload, quiet: true}

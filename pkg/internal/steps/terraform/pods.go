@@ -9,7 +9,9 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/ready"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
 )
+
 
 // podsOf returns a workload's pods, oldest first.
 func (r *run) podsOf(ctx context.Context, workload *object.Object) ([]*corev1.Pod, error) {
@@ -31,6 +33,14 @@ func ownedBy(workload *object.Object, all []*object.Object) []*corev1.Pod {
 func finished(workload *object.Object) bool {
 	verdict := ready.Completed(workload)
 	return verdict.Ready || verdict.Hopeless
+}
+
+// isOver is finished, also for a Job that goes on making pods in vain because its cluster knows no failure policy.
+func isOver(workload *object.Object, pods []*corev1.Pod) bool {
+	return finished(workload) || slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		exit := runnerState(pod).Terminated
+		return exit != nil && exit.ExitCode == terraformer.ExitFinal
+	})
 }
 
 // runnerState passes over the sidecars that admission may have added.
