@@ -16,7 +16,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/lock"
 )
 
-
 // settleEarlierRuns deals with what a launcher that detached has left. It
 // returns the Job or Pod to attach to, if this very run is under way.
 func (r *run) settleEarlierRuns(ctx context.Context) (*object.Object, error) {
@@ -93,7 +92,9 @@ func (r *run) settle(ctx context.Context, workload *object.Object, pods []*corev
 	if err != nil {
 		return err
 	}
-	if err := r.noteOutcome(ctx, workload, result); err != nil {
+	if result.err != nil {
+		progress.Note(ctx, "the earlier run in %s failed: %v", ref, result.err)
+	} else if err := r.recordSuccess(ctx, workload); err != nil {
 		return err
 	}
 	if kept, err := f.keepIfUnsaved(ctx, r.env.Unlock && r.command.Writes()); kept || err != nil {
@@ -102,12 +103,8 @@ func (r *run) settle(ctx context.Context, workload *object.Object, pods []*corev
 	return discard(ctx, r.env, false, ref)
 }
 
-// noteOutcome does what the launcher of an earlier Job would have done, had it stayed: the Job is all that knows how it went.
-func (r *run) noteOutcome(ctx context.Context, job *object.Object, outcome result) error {
-	if outcome.err != nil {
-		progress.Note(ctx, "the earlier run in %s failed: %v", object.RefOf(job), outcome.err)
-		return nil
-	}
+// recordSuccess does what the launcher of an earlier Job would have done, had it stayed: only the Job knows how it went.
+func (r *run) recordSuccess(ctx context.Context, job *object.Object) error {
 	if !strings.HasPrefix(job.GetAnnotations()[runAnnotation], string(terraformer.Apply)) {
 		return nil
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
 )
 
-
 // podsOf returns a workload's pods, oldest first.
 func (r *run) podsOf(ctx context.Context, workload *object.Object) ([]*corev1.Pod, error) {
 	pods, err := r.env.Cluster.List(ctx, corev1.SchemeGroupVersion.WithKind("Pod"), r.names.namespace, r.podSelector())
