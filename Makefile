@@ -29,7 +29,8 @@ help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
 
 build: ## Build bin/kubectl-bootstrap
-	go build -ldflags '$(GO_LDFLAGS)' -o $(PLUGIN) ./cmd/kubectl-bootstrap
+	@echo 'building $(PLUGIN) $(VERSION)' >&2
+	@go build -ldflags '$(GO_LDFLAGS)' -o $(PLUGIN) ./cmd/kubectl-bootstrap
 
 install: ## Build the plugin and install it with krew, under ~/.krew or KREW_ROOT
 	hack/dist '$(DIST)' $(HOST)
@@ -37,10 +38,10 @@ install: ## Build the plugin and install it with krew, under ~/.krew or KREW_ROO
 	rm -rf '$(KREW_ROOT)'/{receipts/bootstrap.yaml,store/bootstrap,bin/kubectl-bootstrap}
 	$(KREW) install --manifest '$(DIST)/bootstrap.yaml' --archive '$(DIST)'/kubectl-bootstrap_*_$(HOST).tar.gz
 
-dist: ## Build archives, checksums and a krew manifest in dist/; PLATFORMS=linux_amd64 narrows it
+dist: ## Build the release in dist/; PLATFORMS=linux_amd64 narrows it
 	hack/dist '$(DIST)' $(PLATFORMS)
 
-image: build ## Build the Terraform runner's image as bin/terraformer.tar; PUSH=true pushes it as IMAGE
+image: build ## Build the Terraform runner's image; PUSH=true pushes it as IMAGE
 	hack/runner-image $(PLUGIN) '$(IMAGE)' -base '$(BASE_IMAGE)' $(if $(filter true,$(PUSH)),,-output $(CURDIR)/bin/terraformer.tar)
 
 demo: build ## Run the plugin on examples/ in a throwaway cluster

@@ -64,7 +64,7 @@ func (a *app) releaseStatusCommand() *cobra.Command {
 		Use:   "status NAME",
 		Short: "Show a release's objects, its drift, and why it is not ready",
 		Example: `  kubectl bootstrap release status web
-  kubectl bootstrap release status web -o jsonpath={.steps[0].outputs.metadata.revision}`,
+  kubectl bootstrap release status web -o jsonpath='{.steps[0].outputs.metadata.revision}'`,
 		Args: takes("NAME"),
 	}
 	c := a.releaseStep()
