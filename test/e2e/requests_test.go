@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/test/internal/lab"
 )
@@ -43,7 +44,13 @@ func TestARerunSharesItsReadsAndStillFindsDrift(t *testing.T) {
 	for _, request := range proxy.Requests() {
 		assert.True(t, request.Method == http.MethodGet && !request.IsWatch(), "%v", request)
 	}
-	assert.Equal(t, 1, countRequests(proxy, "/apis"), "discovery")
+	assert.Equal(t, 1, countRequests(proxy, "/apis")-countRequests(proxy, "/apis/"), "discovery")
+	server, err := f.Client.Discovery().ServerVersion()
+	require.NoError(t, err)
+	// An older server describes each API group in a document of its own.
+	if version.MustParse(server.GitVersion).AtLeast(version.MajorMinor(1, 30)) {
+		assert.Zero(t, countRequests(proxy, "/apis/"), "discovery")
+	}
 	assert.Equal(t, releases, countRequests(proxy, "/secrets/"), "records")
 	assert.Less(t, countRequests(proxy, "/configmaps/r"), releases)
 
