@@ -105,3 +105,45 @@ func TestFileListsTheNamespaceOfItsRecord(t *testing.T) {
 	f.run("apply").OK()
 	assert.Contains(t, f.run("destroy", "--yes").OK().Stderr, "namespace/"+home+": it was created for the record")
 }
+
+// settingsStep is a step whose output "value" is the given text.
+func settingsStep(value string) string {
+	return `
+- name: settings
+  manifests: {objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {value: "` + value + `"}}]}
+  waitFor: [{object: cm/settings, for: "jsonpath={.data.value}", output: value}]`
+}
+
+func TestFileOwnsNothingThatAnOutputDisabled(t *testing.T) {
+	f := newFileLab(t)
+	f.Bootstrap("release", "theirs", "./setup/chart").OK()
+	f.write("\nsteps:" + settingsStep("false") + "\n- {name: theirs, enabled: '${step.settings.value}', release: {chart: ./chart}}")
+	assert.Equal(t, "settings=installed theirs=skipped", f.applied())
+	assert.Equal(t, "settings=unchanged theirs=skipped", actionsIn(t, f.run("status", "-ojson").OK()))
+	f.run("destroy", "--yes").OK()
+	assert.True(t, isPresent(f.Env, "configmap/theirs"))
+}
+
+func TestFileChecksWhatOnlyOutputsShow(t *testing.T) {
+	f := newFileLab(t)
+	const named = "\n- {name: app, release: {chart: ./chart, name: '${step.settings.value}'}}"
+	f.write("\nsteps:" + settingsStep("old") + named)
+	f.run("apply").OK()
+
+	f.write("\nsteps:" + settingsStep("new") + named)
+	f.run("apply", "--prune").Fails("--yes")
+	assert.True(t, isPresent(f.Env, "configmap/old"), "nobody has agreed to its removal")
+	f.run("apply", "--prune", "--yes").OK()
+	assert.False(t, isPresent(f.Env, "configmap/old"))
+
+	f.write("\nsteps:" + settingsStep("new") + named + "\n- {name: new, release: {chart: ./chart}}")
+	f.run("apply").Fails("the steps new and app both claim release/" + f.Namespace + "/new")
+}
+
+func TestFileMayCallAStepNamespaces(t *testing.T) {
+	f := newFileLab(t)
+	f.write("\nsteps: [{name: namespaces, release: {chart: ./chart}}, {name: other, release: {chart: ./chart}}]")
+	f.run("apply").OK()
+	f.write("\nsteps: [{name: namespaces, release: {chart: ./chart}}]")
+	assert.Equal(t, "namespaces=unchanged other=removed", f.applied("--prune", "--yes"))
+}
