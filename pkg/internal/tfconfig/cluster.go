@@ -22,29 +22,31 @@ type Cluster struct {
 	Unresolved string
 }
 
+// chooseCluster looks only at the providers that converted blocks use.
 func chooseCluster(evaluation *eval.Evaluation, dir string) (Cluster, error) {
 	var clusters []Cluster
-	var apart *eval.Instance // a provider that only some blocks use
-	seen := map[string]bool{}
-	for _, provider := range evaluation.Providers {
-		if !slices.ContainsFunc(evaluation.Instances, func(instance *eval.Instance) bool { return uses(instance, provider.Block.Labels[0]) }) {
-			continue
-		}
-		if seen[provider.Block.Labels[0]] {
-			apart = provider
-		}
-		seen[provider.Block.Labels[0]] = true
-		if cluster := clusterOf(provider, dir); !slices.Contains(clusters, cluster) {
-			clusters = append(clusters, cluster)
+	byName := map[string]Cluster{}
+	for _, instance := range evaluation.Instances {
+		for _, name := range providersOf(instance) {
+			isDeclared := slices.ContainsFunc(evaluation.Providers, func(provider *eval.Instance) bool { return provider.Block.Labels[0] == name })
+			if !isDeclared {
+				continue
+			}
+			// Beside an alias, the default provider may have no block.
+			cluster := clusterOf(cmp.Or(instance.Provider(name), &eval.Instance{}), dir)
+			if other, seen := byName[name]; seen && other != cluster {
+				return Cluster{}, fmt.Errorf("%s: the providers point at several clusters, and a bootstrap file is for one: convert each cluster's files apart", tfmodule.Position(instance.Block.DefRange))
+			}
+			if byName[name] = cluster; !slices.Contains(clusters, cluster) {
+				clusters = append(clusters, cluster)
+			}
 		}
 	}
-	switch {
-	case len(clusters) == 0:
+	switch len(clusters) {
+	case 0:
 		return clusterOf(&eval.Instance{}, dir), nil
-	case len(clusters) == 1:
+	case 1:
 		return clusters[0], nil
-	case apart != nil:
-		return Cluster{}, fmt.Errorf("%s: the providers point at several clusters, and a bootstrap file is for one: convert each cluster's files apart", tfmodule.Position(apart.Block.DefRange))
 	default:
 		return Cluster{Unresolved: cmp.Or(clusters[0].Unresolved, clusters[1].Unresolved, "the providers point at different clusters")}, nil
 	}
@@ -66,11 +68,12 @@ func providerWarnings(providers []*eval.Instance) (warnings []string) {
 	return slices.Compact(warnings)
 }
 
-func uses(instance *eval.Instance, provider string) bool {
+func providersOf(instance *eval.Instance) []string {
 	if instance.Block.Type == "module" {
-		return provider == "kubernetes" || provider == "kubectl" || provider == "kustomization"
+		return []string{"kubernetes", "kubectl", "kustomization"}
 	}
-	return strings.HasPrefix(instance.Block.Labels[0], provider+"_")
+	name, _, _ := strings.Cut(instance.Block.Labels[0], "_")
+	return []string{name}
 }
 
 func clusterOf(provider *eval.Instance, dir string) Cluster {

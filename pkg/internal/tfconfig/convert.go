@@ -82,6 +82,8 @@ func Convert(path string, options Options) (*Conversion, error) {
 	context := conversion.Cluster.Context
 	if options.ToRun {
 		context = ""
+	} else if why := conversion.Cluster.Unresolved; why != "" {
+		conversion.Warnings = append(conversion.Warnings, why+": add requireCluster, since the file runs on the current context")
 	}
 	conversion.File, err = format(module.Dir, context, secrets.declared, steps)
 	return conversion, err
@@ -102,7 +104,7 @@ func translate(module *tfmodule.Module, variables, inputs map[string]cty.Value, 
 	t := &translation{steps: map[string]fields{}, files: map[string]string{}}
 	inputs = maps.Clone(inputs)
 	for _, address := range slices.Sorted(maps.Keys(inputs)) {
-		if looksSecret(address) {
+		if secretAddress.MatchString(address) {
 			inputs[address] = sensitive("", inputs[address])
 		}
 	}

@@ -1,7 +1,9 @@
 package tfconfig
 
 import (
+	"bytes"
 	"encoding/base64"
+	"encoding/json"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -14,6 +16,7 @@ import (
 	"helm.sh/helm/v3/pkg/strvals"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/tfmodule"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
 func folder(t *testing.T, files map[string]string) string {
@@ -118,7 +121,8 @@ func TestFaultsHaveTheirPlace(t *testing.T) {
 		"the module calls itself":                                                 `module "a" { source = "./" }`,
 		"declared twice":                                                          release("") + release(""),
 		"there is no helm_release":                                                data,
-		"several clusters":                                                        release("") + "provider \"helm\" {}\nprovider \"helm\" {\nalias = \"b\"\nkubernetes = { config_context = \"b\" }\n}",
+		`the variable "s" needs a value`:                                          release("values = var.s") + "variable \"s\" {\nsensitive = true\ntype = list(string)\n}",
+		"several clusters":                                                        release("") + strings.Replace(release("provider = helm.b"), `"a" {`, `"b" {`, 1) + "provider \"helm\" {\nalias = \"b\"\nkubernetes = { config_context = \"b\" }\n}",
 	} {
 		_, err := Convert(folder(t, map[string]string{"main.tf": text}), Options{})
 		assert.ErrorContains(t, err, want)
@@ -136,7 +140,66 @@ resource "helm_release" "a" {
   chart = "c"
 }`})
 		assert.Contains(t, conversion.Cluster.Unresolved, "main.tf:1: the provider", settings)
+		assert.Contains(t, conversion.Warnings[0], "add requireCluster")
 	}
+}
+
+func TestTheClusterIsThatOfTheProviderInUse(t *testing.T) {
+	const providers = `
+provider "helm" { kubernetes = { config_context = "usual" } }
+provider "helm" {
+  alias      = "other"
+  kubernetes = { config_context = "other" }
+}
+`
+	release := func(body string) string {
+		return "resource \"helm_release\" \"a\" {\nname = \"a\"\nchart = \"c\"\n" + body + "\n}\n"
+	}
+	call := func(passed string) string { return "module \"m\" {\nsource = \"./m\"\n" + passed + "\n}" }
+	for _, c := range []struct{ root, module, want string }{
+		{root: release(""), want: "usual"},
+		{root: release("provider = helm.other"), want: "other"},
+		{root: release(`provider = "helm.other"`), want: "other"},
+		{root: call(""), module: release(""), want: "usual"},
+		{root: call("providers = { helm = helm.other }"), module: release("") + `provider "helm" {}`, want: "other"},
+		{root: call("providers = { helm.x = helm.other }"), module: release("provider = helm.x"), want: "other"},
+		{root: call(""), module: release("") + `provider "helm" { kubernetes = { config_context = "own" } }`, want: "own"},
+	} {
+		conversion := converted(t, Options{}, map[string]string{"main.tf": providers + c.root, "m/main.tf": c.module})
+		assert.Equal(t, Cluster{Context: c.want}, conversion.Cluster, c.root)
+	}
+}
+
+func TestWhatNeedsNoInput(t *testing.T) {
+	assertSteps(t, "[{name: a, release: {chart: c, namespace: shop-prod, description: none}}]", converted(t, Options{}, map[string]string{
+		".terraform/environment": "prod",
+		"main.tf": `
+resource "aws_iam_role" "off" { count = 0 }
+data "aws_vpc" "off" { for_each = {} }
+resource "helm_release" "a" {
+  name        = "a"
+  chart       = "c"
+  namespace   = "shop-${terraform.workspace}"
+  description = try(aws_iam_role.off[0].arn, "none")
+  set         = [for name, vpc in data.aws_vpc.off : { name = name, value = vpc.id }]
+}`,
+	}))
+}
+
+func TestKeysAreTextAndMayBeSecret(t *testing.T) {
+	conversion := converted(t, Options{}, map[string]string{"main.tf": `
+resource "helm_release" "a" {
+  name   = "a"
+  chart  = "c"
+  values = [jsonencode({ tokens = { (sensitive("canary-key")) = "admin" }, "$${var.x}" = 1, "<<" = 2 })]
+}`})
+	assert.NotContains(t, strings.ToLower(string(conversion.File)), "canary")
+	assert.Equal(t, map[string]any{"a_tokens_key": "canary-key", "a_tokens_value": "admin"}, conversion.Secrets)
+	file, err := spec.Read("converted", bytes.NewReader(conversion.File))
+	require.NoError(t, err)
+	assert.Equal(t, map[string]any{
+		"tokens": map[string]any{"${var.a_tokens_key}": "${var.a_tokens_value}"}, "$${var.x}": json.Number("1"), "<<": json.Number("2"),
+	}, file.Steps[0].Release.Values)
 }
 
 // Whatever Helm makes of a provider's set, it makes of the assignments that the set is split into.

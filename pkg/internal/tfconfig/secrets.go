@@ -16,6 +16,11 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/tfmodule"
 )
 
+var (
+	secretAddress = regexp.MustCompile(`(?i)password|secret|token|private_key|credential|^ephemeral\.`)
+	word          = regexp.MustCompile(`[A-Za-z0-9]+`)
+)
+
 // secrets keeps sensitive values out of the file. The configuration is
 // translated twice, the second time with every sensitive value in disguise.
 // What comes out the same cannot depend on one, however it was templated,
@@ -41,15 +46,14 @@ func newSecrets(module *tfmodule.Module, variables map[string]cty.Value, needVal
 		if _, given := variables[name]; given || needValues || !variable.Sensitive {
 			continue
 		}
-		if _, err := variable.Resolve(nil); err != nil {
-			variables[name] = cty.StringVal(disguiseOf("", name))
+		standIn := cty.StringVal(disguiseOf("", name))
+		_, noDefault := variable.Resolve(nil)
+		// Text cannot stand in for a map or a number, so those still need their value.
+		if _, noText := variable.Resolve(&standIn); noDefault != nil && noText == nil {
+			variables[name] = standIn
 		}
 	}
 	return s
-}
-
-func looksSecret(address string) bool {
-	return regexp.MustCompile(`(?i)password|secret|token|private_key|credential|^ephemeral\.`).MatchString(address)
 }
 
 // disguiseOf is plain in YAML, URLs and --set, and valid base64.
@@ -92,16 +96,7 @@ type absent struct{}
 func (s *secrets) hide(actual, disguised any, path string) any {
 	switch actual := actual.(type) {
 	case fields:
-		others, _ := disguised.(fields)
-		hidden := fields{}
-		for _, key := range slices.Sorted(maps.Keys(actual)) {
-			other, ok := others[key]
-			if !ok {
-				other = absent{}
-			}
-			hidden[key] = s.hide(actual[key], other, path+"_"+placeOf(actual, key))
-		}
-		return hidden
+		return s.hideFields(actual, disguised, path)
 	case []any:
 		others, _ := disguised.([]any)
 		hidden := make([]any, len(actual))
@@ -133,9 +128,25 @@ func (s *secrets) hide(actual, disguised any, path string) any {
 	}
 }
 
+func (s *secrets) hideFields(actual fields, disguised any, path string) fields {
+	others, _ := disguised.(fields)
+	hidden := fields{}
+	for _, key := range slices.Sorted(maps.Keys(actual)) {
+		switch other, found := others[key]; {
+		case found:
+			hidden[escape(key)] = s.hide(actual[key], other, path+"_"+s.placeOf(actual, key))
+		case s.redactor.Taints(key):
+			hidden[s.declare(path+"_key", key)] = s.hide(actual[key], absent{}, path+"_value")
+		default:
+			hidden[escape(key)] = s.hide(actual[key], absent{}, path+"_"+s.placeOf(actual, key))
+		}
+	}
+	return hidden
+}
+
 // placeOf keeps the names of variables short: shop_db_password.
-func placeOf(parent fields, key string) string {
-	if name, ok := parent["name"].(string); ok && key == "value" {
+func (s *secrets) placeOf(parent fields, key string) string {
+	if name, ok := parent["name"].(string); ok && key == "value" && !s.redactor.Taints(name) {
 		return name
 	}
 	if slices.Contains([]string{"release", "values", "set", "setList", "setSensitive"}, key) {
@@ -166,8 +177,10 @@ func (s *secrets) referTo(text string) string {
 
 // declare makes a variable for a value that is no sensitive variable's own text.
 func (s *secrets) declare(path string, value any) string {
-	base := strings.Join(regexp.MustCompile(`[A-Za-z0-9]+`).FindAllString(path, -1), "_")
-	base = regexp.MustCompile(`^\d`).ReplaceAllString(base, "v$0")
+	base := strings.Join(word.FindAllString(path, -1), "_")
+	if strings.IndexAny(base, "0123456789") == 0 {
+		base = "v" + base
+	}
 	name := base
 	for n := 2; s.taken(name); n++ {
 		name = fmt.Sprintf("%s_%d", base, n)

@@ -3,7 +3,6 @@
 package tfmodule
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclparse"
-	"github.com/zclconf/go-cty/cty"
 )
 
 // Module is the parsed, unevaluated content of one folder.
@@ -79,7 +77,7 @@ func configurationFiles(path string) (dir string, files []string, err error) {
 	var overrides []string
 	for _, entry := range entries {
 		name := entry.Name()
-		twin := strings.NewReplacer(".tf.json\x00", ".tofu.json", ".tf\x00", ".tofu").Replace(name + "\x00")
+		twin := tofuTwin(name)
 		replaced := slices.ContainsFunc(entries, func(other os.DirEntry) bool { return other.Name() == twin })
 		switch {
 		case entry.IsDir() || !IsConfiguration(name) || replaced:
@@ -93,6 +91,16 @@ func configurationFiles(path string) (dir string, files []string, err error) {
 		return "", nil, fmt.Errorf("%s holds no .tf file", path)
 	}
 	return path, append(files, overrides...), nil
+}
+
+// tofuTwin returns the name of the file that OpenTofu reads in place of a .tf file, or "".
+func tofuTwin(name string) string {
+	for _, suffix := range []string{"", ".json"} {
+		if base, found := strings.CutSuffix(name, ".tf"+suffix); found {
+			return base + ".tofu" + suffix
+		}
+	}
+	return ""
 }
 
 func parse(path string) (hcl.Body, error) {
@@ -109,58 +117,4 @@ func parse(path string) (hcl.Body, error) {
 		return nil, Error(diagnostics[:1]) // the rest usually follow from the first
 	}
 	return file.Body, nil
-}
-
-// Attribute returns a block's argument, or nil.
-func Attribute(body hcl.Body, name string) *hcl.Attribute {
-	content, _, _ := body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: name}}})
-	return content.Attributes[name]
-}
-
-// Literal returns an argument that is a constant string, or "".
-func Literal(body hcl.Body, name string) string {
-	if attribute := Attribute(body, name); attribute != nil {
-		if value, _ := attribute.Expr.Value(nil); value.IsKnown() && !value.IsNull() && value.Type() == cty.String {
-			return value.AsString()
-		}
-	}
-	return ""
-}
-
-// IsTrue tells whether an argument is the constant true, which Terraform 0.11 let people quote.
-func IsTrue(body hcl.Body, name string) bool {
-	attribute := Attribute(body, name)
-	if attribute == nil {
-		return false
-	}
-	value, _ := attribute.Expr.Value(nil)
-	return value.RawEquals(cty.True) || value.RawEquals(cty.StringVal("true"))
-}
-
-// IsLocalSource tells whether a module's source is a folder.
-func IsLocalSource(source string) bool {
-	return strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../")
-}
-
-// Position returns FILE:LINE.
-func Position(r hcl.Range) string {
-	return fmt.Sprintf("%s:%d", r.Filename, r.Start.Line)
-}
-
-// Error returns the errors among the diagnostics, a line each, or nil.
-func Error(diagnostics hcl.Diagnostics) error {
-	var lines []string
-	for _, d := range diagnostics {
-		line := strings.TrimSuffix(d.Summary+": "+d.Detail, ": ")
-		if d.Subject != nil {
-			line = Position(*d.Subject) + ": " + line
-		}
-		if d.Severity == hcl.DiagError && !slices.Contains(lines, line) {
-			lines = append(lines, line)
-		}
-	}
-	if len(lines) == 0 {
-		return nil
-	}
-	return errors.New(strings.Join(lines, "\n"))
 }

@@ -1,6 +1,7 @@
 package tfmodule
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/hashicorp/hcl/v2"
@@ -54,11 +55,7 @@ func (m *Module) declare(block *hcl.Block) (problems hcl.Diagnostics) {
 
 func (v *Variable) setType(expression hcl.Expression) (problems hcl.Diagnostics) {
 	// Terraform 0.11 quoted a type, and had no types of elements.
-	keyword := hcl.ExprAsKeyword(expression)
-	if quoted, diagnostics := expression.Value(nil); !diagnostics.HasErrors() && quoted.Type() == cty.String {
-		keyword = quoted.AsString()
-	}
-	switch keyword {
+	switch cmp.Or(Text(expression), hcl.ExprAsKeyword(expression)) {
 	case "string":
 		v.kind = cty.String
 	case "list":

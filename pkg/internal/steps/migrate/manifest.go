@@ -10,12 +10,13 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 )
 
+var apiVersionLine = regexp.MustCompile(`(?m)^apiVersion:.*$`)
+
 // withServedAPIs gives each object of a manifest an API that the cluster
 // serves, and drops those whose kind Kubernetes has removed. It edits the text,
 // so that a manifest that needs nothing stays as it is, byte for byte.
 func withServedAPIs(ctx context.Context, manifest string, apis *kube.APIs) string {
 	const separator = "\n---"
-	apiVersion := regexp.MustCompile(`(?m)^apiVersion:.*$`)
 	var documents []string
 	for document := range strings.SplitSeq(manifest, separator) {
 		objects, _ := object.Parse("", []byte(document))
@@ -28,7 +29,7 @@ func withServedAPIs(ctx context.Context, manifest string, apis *kube.APIs) strin
 		switch served := resource.GroupVersion(); {
 		case found && served != old.GroupVersion():
 			progress.Warn(ctx, "the cluster no longer serves %s in %s, so Helm 3's manifest says %s", old.Kind, old.GroupVersion(), served)
-			document = apiVersion.ReplaceAllLiteralString(document, "apiVersion: "+served.String())
+			document = apiVersionLine.ReplaceAllLiteralString(document, "apiVersion: "+served.String())
 		case !found && old.Kind == "PodSecurityPolicy":
 			progress.Warn(ctx, "the cluster no longer has the kind %s, so Helm 3's manifest leaves it out", old.Kind)
 			continue

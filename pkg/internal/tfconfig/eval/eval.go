@@ -106,7 +106,6 @@ func Evaluate(config Config) (*Evaluation, error) {
 	e.functions["sensitive"] = functions.Of(func(args []cty.Value) (cty.Value, error) { return config.Sensitive("", args[0]), nil }, cty.DynamicPseudoType)
 	e.functions["nonsensitive"] = functions.Of(func(args []cty.Value) (cty.Value, error) { return args[0], nil }, cty.DynamicPseudoType)
 
-	root := &scope{Evaluation: e, module: config.Module, path: "."}
-	root.collect(nil)
+	e.newScope(config.Module, ".").collect(nil)
 	return e, errors.Join(e.errs...)
 }

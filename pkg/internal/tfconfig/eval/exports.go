@@ -62,8 +62,8 @@ func (s *scope) dependsOn(block *hcl.Block) Result {
 		result.absorb(Result{err: tfmodule.Error(problems)})
 		for _, item := range items {
 			references := item.Variables()
-			if text, _ := item.Value(nil); len(references) == 0 && text.Type() == cty.String && !text.IsNull() { // Terraform 0.11 quoted them
-				reference, problems := hclsyntax.ParseTraversalAbs([]byte(text.AsString()), attribute.Range.Filename, item.Range().Start)
+			if text := tfmodule.Text(item); len(references) == 0 && text != "" { // Terraform 0.11 quoted them
+				reference, problems := hclsyntax.ParseTraversalAbs([]byte(text), attribute.Range.Filename, item.Range().Start)
 				if result.absorb(Result{err: tfmodule.Error(problems)}); !problems.HasErrors() {
 					references = append(references, reference)
 				}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -38,7 +37,10 @@ type Instance struct {
 
 // BlockAddress returns the address without its keys.
 func (i *Instance) BlockAddress() string {
-	return regexp.MustCompile(`\[(\d+|"(\\.|[^"\\])*")\]`).ReplaceAllString(i.Address, "")
+	if call := i.scope.call; call != nil {
+		return call.BlockAddress() + "." + addressOf(i.Block)
+	}
+	return addressOf(i.Block)
 }
 
 // expansion is a block's instances. Its Result holds what they all depend on.
@@ -70,7 +72,7 @@ func (s *scope) collect(after []string) {
 			s.errs = append(s.errs, failedAt(block.DefRange, "override files are not supported: merge this block into the one that it amends").err)
 		}
 		if block.Type == "provider" {
-			s.Providers = append(s.Providers, &Instance{Block: block, Arguments: s.arguments(block.Body, nil)})
+			s.declareProvider(block)
 		}
 		if block.Type != "resource" && block.Type != "module" {
 			continue
@@ -108,9 +110,6 @@ func (s *scope) complete(instance *Instance) Result {
 }
 
 func (s *scope) expand(block *hcl.Block) *expansion {
-	if s.expanded == nil {
-		s.expanded = map[*hcl.Block]*expansion{}
-	}
 	if known := s.expanded[block]; known != nil {
 		return known
 	}
@@ -195,5 +194,7 @@ func (s *scope) enter(call *Instance) (*scope, error) {
 			return nil, fmt.Errorf("%s: the module has no variable %q", tfmodule.Position(argument.Range), name)
 		}
 	}
-	return &scope{Evaluation: s.Evaluation, module: s.modules[dir], prefix: call.Address + ".", path: path.Join(s.path, source), call: call}, nil
+	inside := s.newScope(s.modules[dir], path.Join(s.path, source))
+	inside.prefix, inside.call = call.Address+".", call
+	return inside, nil
 }

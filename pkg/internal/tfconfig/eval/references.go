@@ -1,9 +1,7 @@
 package eval
 
 import (
-	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,7 +102,7 @@ func (s *scope) resolve(reference hcl.Traversal, names tree, result *Result) {
 	case path[0] == "path":
 		names["path"] = s.paths()
 	case path[0] == "terraform":
-		names.set([]string{"terraform", "workspace"}, cty.StringVal(cmp.Or(os.Getenv("TF_WORKSPACE"), "default")))
+		names.set([]string{"terraform", "workspace"}, cty.StringVal(s.workspace()))
 	case len(path) < 2:
 		result.absorb(failedAt(at, "%q is not a reference to anything", address))
 	case path[0] == "var":
@@ -125,7 +123,7 @@ func (s *scope) resolveBlock(reference hcl.Traversal, names tree, result *Result
 	switch block, length := s.blockAt(path); {
 	case block == nil:
 		result.absorb(failedAt(at, "%s refers to nothing that is declared", address))
-	case s.isForeign(block):
+	case s.isForeign(block) && !s.isTurnedOff(block):
 		result.absorb(s.dependsOn(block))
 		if !s.resolveInputs(path, length, names) {
 			need("only Terraform knows %s: pass --input '%[2]s=VALUE'")
@@ -142,6 +140,15 @@ func (s *scope) resolveBlock(reference hcl.Traversal, names tree, result *Result
 			need("%s is known only once it is installed")
 		}
 	}
+}
+
+// isTurnedOff reports whether count or for_each leaves a block no instance, so that there is nothing to know about it.
+func (s *scope) isTurnedOff(block *hcl.Block) bool {
+	if !repeats(block) {
+		return false
+	}
+	expanded := s.expand(block)
+	return expanded.err == nil && len(expanded.instances) == 0
 }
 
 // blockAt returns the block that a path starts with, and how much of the path names it.

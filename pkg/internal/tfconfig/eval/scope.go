@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -24,6 +26,15 @@ type scope struct {
 
 	known    map[string]*Result
 	expanded map[*hcl.Block]*expansion
+	// providers holds the module's own blocks, by NAME or NAME.ALIAS.
+	providers map[string]*Instance
+}
+
+func (e *Evaluation) newScope(module *tfmodule.Module, path string) *scope {
+	return &scope{
+		Evaluation: e, module: module, path: path,
+		known: map[string]*Result{}, expanded: map[*hcl.Block]*expansion{}, providers: map[string]*Instance{},
+	}
 }
 
 // symbols are the names that hold within one block: count, each, and the iterators of dynamic blocks.
@@ -62,9 +73,6 @@ func (s *scope) evaluate(expression hcl.Expression, local symbols) Result {
 
 // once remembers a named result, and finds cycles.
 func (s *scope) once(name string, at hcl.Range, compute func() Result) Result {
-	if s.known == nil {
-		s.known = map[string]*Result{}
-	}
 	if result, seen := s.known[name]; result != nil {
 		return *result
 	} else if seen {
@@ -145,6 +153,16 @@ func (s *scope) output(block *hcl.Block) Result {
 func (s *scope) paths() cty.Value {
 	root, _ := filepath.Abs(s.config.Module.Dir)
 	return cty.ObjectVal(map[string]cty.Value{"module": cty.StringVal(s.path), "root": cty.StringVal("."), "cwd": cty.StringVal(filepath.ToSlash(root))})
+}
+
+// workspace returns the one that terraform workspace select has chosen.
+func (s *scope) workspace() string {
+	data := cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform")
+	if !filepath.IsAbs(data) {
+		data = filepath.Join(s.config.Module.Dir, data)
+	}
+	selected, _ := os.ReadFile(filepath.Join(data, "environment"))
+	return cmp.Or(os.Getenv("TF_WORKSPACE"), strings.TrimSpace(string(selected)), "default")
 }
 
 func (s *scope) find(kind string, labels ...string) *hcl.Block {
