@@ -108,7 +108,7 @@ f.yaml:11: step a: tiller.replicas: must not be negative, and is -1
 f.yaml:13: step c: dependsOn[0]: there is no step "dd"; did you mean "d"?
 f.yaml:13: the steps wait for each other: c -> d -> c
 f.yaml:14: ${var.chrat} is not declared under vars; did you mean "chart"?
-f.yaml:15: step d: name: a step needs exactly one of tiller, release, olm, operator, manifests and terraform, and this has 2
+f.yaml:15: step d: a step needs exactly one of tiller, release, olm, operator, manifests and terraform, and this has 2
 f.yaml:19: vars.chart: can have only one of env, file and command`, err.Error())
 }
 
@@ -122,6 +122,7 @@ func TestReadRefuses(t *testing.T) {
 		"apiVersion: v1\nkind: Pod\nspec: {}":   "f.yaml:1: a bootstrap file begins with",
 		head + "steps:\n\t- name: a":            "f.yaml:5:",
 		head + "---\n" + head:                   "f.yaml:4: a second YAML document",
+		head + "steps: [olm: {}]":               "f.yaml:4: name: is required",
 		head + "steps: {a: b}":                  "steps must be a list, not a map",
 		head + "namespace: caf\xe9":             "f.yaml:4: the text is neither UTF-8 nor UTF-16",
 		head + "vars: {a: {}}\nsteps: ${var.a}": "cannot be a reference",

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/graph"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
@@ -36,7 +34,7 @@ func (b *Bootstrap) headMistakes() []error {
 	check.require(b.Name != "", "name", "is required")
 	label := func(field, value string) {
 		if !strings.Contains(value, "${") {
-			check.namespace(field, value)
+			check.dnsLabel(field, value)
 		}
 	}
 	label("name", b.Name)
@@ -84,8 +82,9 @@ func (b *Bootstrap) stepMistakes() (errs []error) {
 				check.fail(field, "there is no step %q%s", name, suggest.Hint(name, names))
 			}
 		}
-		check.valid("name", step.Name, validation.IsDNS1123Label)
-		check.require(first[step.Name] == i, "name", "an earlier step has this name too")
+		check.require(step.Name != "", "name", "is required")
+		check.dnsLabel("name", step.Name)
+		check.require(step.Name == "" || first[step.Name] == i, "name", "an earlier step has this name too")
 		for n, needed := range step.DependsOn {
 			exists(yamlfile.Item("dependsOn", n), needed)
 		}

@@ -8,5 +8,5 @@ type Manifests struct {
 }
 
 func (m *Manifests) validate(check *checker) {
-	check.namespace("namespace", m.Namespace)
+	check.dnsLabel("namespace", m.Namespace)
 }

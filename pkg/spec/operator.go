@@ -20,7 +20,7 @@ type Operator struct {
 
 func (o *Operator) validate(check *checker) {
 	check.valid("package", o.Package, validation.IsDNS1123Subdomain)
-	check.namespace("namespace", o.Namespace)
+	check.dnsLabel("namespace", o.Namespace)
 	check.require(o.Version == "" || isVersion(o.Version), "version", "%q is not a version such as 1.2.0", o.Version)
 	check.image("catalogImage", o.CatalogImage)
 	if o.Catalog != "" {

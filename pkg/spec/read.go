@@ -60,12 +60,12 @@ func Read(name string, source io.Reader) (*Bootstrap, error) {
 
 // locate gives each part its own Origin, which stays true when a program moves it.
 func (b *Bootstrap) locate(origin yamlfile.Origin) {
-	*yamlfile.OriginOf(b) = origin
+	*yamlfile.OriginOf(&b.located) = origin
 	for name, variable := range b.Vars {
-		*yamlfile.OriginOf(&variable) = origin.Within("vars." + name)
+		*yamlfile.OriginOf(&variable.located) = origin.Within("vars." + name)
 		b.Vars[name] = variable
 	}
 	for i := range b.Steps {
-		*yamlfile.OriginOf(&b.Steps[i]) = origin.Within(yamlfile.Item("steps", i))
+		*yamlfile.OriginOf(&b.Steps[i].located) = origin.Within(yamlfile.Item("steps", i))
 	}
 }

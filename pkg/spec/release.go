@@ -84,7 +84,7 @@ type Postrender struct {
 func (r *Release) validate(check *checker) {
 	check.valid("name", r.Name, validation.IsDNS1123Subdomain)
 	check.require(len(r.Name) <= maxReleaseName, "name", "%q is longer than Helm's limit of %d characters", r.Name, maxReleaseName)
-	check.namespace("namespace", r.Namespace)
+	check.dnsLabel("namespace", r.Namespace)
 	check.require(r.MaxHistory >= 0, "maxHistory", "must not be negative, and is %d", r.MaxHistory)
 	check.labels("namespaceLabels", r.NamespaceLabels)
 	check.require(r.Postrender == nil || r.Postrender.BinaryPath != "", "postrender", "names no program")

@@ -18,7 +18,7 @@ func (s *Step) mistakes() []error {
 	for i, condition := range s.WaitFor {
 		field := fmt.Sprintf("waitFor[%d].", i)
 		check.valid(field+"object", condition.Object, isTypeAndName)
-		check.namespace(field+"namespace", condition.Namespace)
+		check.dnsLabel(field+"namespace", condition.Namespace)
 		findsValue := strings.HasPrefix(condition.For, "jsonpath=") || check.origin.IsUnknown(field+"for")
 		check.require(condition.Output == "" || findsValue, field+"output", "needs a jsonpath= condition to take its value from")
 	}
@@ -34,7 +34,7 @@ func (s *Step) mistakes() []error {
 		}
 	}
 	components := s.components()
-	check.require(len(components) == 1, "name", "a step needs exactly one of tiller, release, olm, operator, manifests and terraform, and this has %d", len(components))
+	check.require(len(components) == 1, "", "a step needs exactly one of tiller, release, olm, operator, manifests and terraform, and this has %d", len(components))
 	for _, found := range components {
 		check.prefix = found.key + "."
 		found.settings.validate(&check)

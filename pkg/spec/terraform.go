@@ -28,7 +28,7 @@ type Terraform struct {
 func (t *Terraform) validate(check *checker) {
 	check.valid("name", t.Name, validation.IsDNS1123Subdomain)
 	check.require(len(t.Name) <= validation.LabelValueMaxLength, "name", "%q is longer than %d characters", t.Name, validation.LabelValueMaxLength)
-	check.namespace("namespace", t.Namespace)
+	check.dnsLabel("namespace", t.Namespace)
 	check.require(t.Dir != "" || len(t.Vars)+len(t.VarFiles) == 0, "dir", "is needed with variables; without a folder, the stored variables are used")
 	check.image("image", t.Image)
 	check.oneOf("stateStorage", t.StateStorage, "secret", "configmap")

@@ -35,7 +35,7 @@ type Tiller struct {
 }
 
 func (t *Tiller) validate(check *checker) {
-	check.namespace("namespace", t.Namespace)
+	check.dnsLabel("namespace", t.Namespace)
 	check.require(*t.Replicas >= 0, "replicas", "must not be negative, and is %d", *t.Replicas)
 	// The API server would silently cut a larger number to its last 32 bits.
 	check.require(*t.Replicas <= math.MaxInt32, "replicas", "%d is more than Kubernetes can count", *t.Replicas)

@@ -14,11 +14,17 @@ import (
 // FieldError is a setting with a value that cannot work.
 type FieldError struct {
 	// Field is the setting's path within its step, such as "tiller.replicas", or else within the file.
+	// It is empty for the step as a whole.
 	Field  string
 	Reason string
 }
 
-func (e *FieldError) Error() string { return e.Field + ": " + e.Reason }
+func (e *FieldError) Error() string {
+	if e.Field == "" {
+		return e.Reason
+	}
+	return e.Field + ": " + e.Reason
+}
 
 // checker collects every FieldError of a step, so that users see them all at once.
 type checker struct {
@@ -55,7 +61,8 @@ func (c *checker) valid(field, value string, rule func(string) []string) {
 	}
 }
 
-func (c *checker) namespace(field, value string) {
+// dnsLabel accepts a DNS label, such as a namespace, or nothing.
+func (c *checker) dnsLabel(field, value string) {
 	if value != "" {
 		c.valid(field, value, validation.IsDNS1123Label)
 	}

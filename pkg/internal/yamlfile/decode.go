@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -71,7 +72,7 @@ func (d *decoder) fail(at *yaml.Node, format string, args ...any) {
 	d.mistakes = append(d.mistakes, err)
 }
 
-func (d *decoder) mismatch(node *yaml.Node, path, wanted string) {
+func (d *decoder) mismatch(node *yaml.Node, path, wanted string, hints ...string) {
 	found := map[yaml.Kind]string{yaml.MappingNode: "a map", yaml.SequenceNode: "a list", yaml.ScalarNode: strconv.Quote(node.Value)}[node.Kind]
 	if len(node.Value) > 40 {
 		found = "a long text" // Cut short, a secret would not be masked.
@@ -79,7 +80,7 @@ func (d *decoder) mismatch(node *yaml.Node, path, wanted string) {
 	if path == "" {
 		path = "the file"
 	}
-	d.fail(node, "%s must be %s, not %s", lastKey(path), wanted, found)
+	d.fail(node, "%s must be %s, not %s%s", lastKey(path), wanted, found, strings.Join(hints, ""))
 }
 
 func lastKey(path string) string { return path[strings.LastIndex(path, ".")+1:] }
@@ -118,14 +119,14 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) {
 }
 
 func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, path string) {
-	if node.Kind != yaml.MappingNode {
-		d.mismatch(node, path, "a map")
-		return
-	}
 	known := d.settings[into.Type()]
 	if known == nil {
 		known = settings.Of(into.Type())
 		d.settings[into.Type()] = known
+	}
+	if node.Kind != yaml.MappingNode {
+		d.mismatch(node, path, "a map", listFields(known))
+		return
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
 		key := pair[0].Value
@@ -147,8 +148,17 @@ func hintAmong(key string, known []settings.Setting) string {
 		}
 		keys = append(keys, setting.Key)
 	}
-	if hint := suggest.Hint(key, keys); hint != "" || len(keys) > 20 {
-		return hint
+	return cmp.Or(suggest.Hint(key, keys), listFields(known))
+}
+
+// listFields returns an end for an error, or "" where there are too many to help.
+func listFields(known []settings.Setting) string {
+	if len(known) > 20 {
+		return ""
+	}
+	keys := make([]string, len(known))
+	for i, setting := range known {
+		keys[i] = setting.Key
 	}
 	return "; the fields here are " + strings.Join(keys, ", ")
 }

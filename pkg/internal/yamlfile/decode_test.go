@@ -30,9 +30,9 @@ func TestDecode(t *testing.T) {
 		"":                                 {},
 		"{text: 1.10, count: '3', on: no}": {Text: "1.10", Count: 3, On: new(false)},
 		"{text: ~, tags: {a: true}}":       {Tags: map[string]string{"a": "true"}},
-		"data: [0x10, 1_000, .inf, 'on', on, !!str 1, 2001-01-01]":              {Data: []any{json.Number("16"), json.Number("1000"), ".inf", "on", true, "1", "2001-01-01"}},
-		"{x-a: &a {text: a, count: 1}, x-b: &b {text: b}, <<: [*b, *a]}":        {Text: "b", Count: 1},
-		"{x-a: &a {text: a, count: 1}, parts: [{count: 2, <<: *a}, *a], on: $}": {Parts: []sample{{Text: "a", Count: 2}, {Text: "a", Count: 1}}},
+		"data: [0x10, 1_000, .inf, 'on', on, !!str 1, !!binary aGk=, 2001-01-01]": {Data: []any{json.Number("16"), json.Number("1000"), ".inf", "on", true, "1", "hi", "2001-01-01"}},
+		"{x-a: &a {text: a, count: 1}, x-b: &b {text: b}, <<: [*b, *a]}":          {Text: "b", Count: 1},
+		"{x-a: &a {text: a, count: 1}, parts: [{count: 2, <<: *a}, *a], on: $}":   {Parts: []sample{{Text: "a", Count: 2}, {Text: "a", Count: 1}}},
 	} {
 		found, _, err := decodeSample(text)
 		require.NoError(t, err, text)
@@ -42,7 +42,8 @@ func TestDecode(t *testing.T) {
 
 func TestDecodeRefuses(t *testing.T) {
 	for text, want := range map[string]string{
-		"- a":                  "f:1: the file must be a map, not a list",
+		"- a":                  "f:1: the file must be a map, not a list; the fields here are text, count",
+		"text: !pa55word":      "f:1: tags such as !include are not supported",
 		"\ncount: 1.5":         `f:2: count must be a whole number, not "1.5"`,
 		"text: [a]":            "f:1: text must be a single value, not a list",
 		"parts: [{x-a: 1}]":    `f:1: unknown field "x-a"; the fields here are text, count, on, tags, parts, data`,

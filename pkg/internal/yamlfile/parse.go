@@ -10,6 +10,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -66,6 +67,10 @@ func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.
 func (d *decoder) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
 	d.values++
 	d.bytes += len(node.Value)
+	if node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!") {
+		// The tag is not quoted, since it may be a password that lacks its quotes.
+		d.fail(node, "tags such as !include are not supported; quote a value that begins with !")
+	}
 	switch {
 	case depth > maxDepth:
 		return nil, fmt.Errorf("%s:%d: this is nested more than %d deep, or an anchor refers to itself", d.origin.file, node.Line, maxDepth)

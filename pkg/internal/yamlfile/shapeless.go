@@ -51,6 +51,10 @@ func scalar(node *yaml.Node) any {
 		return nil
 	case isBool && (node.Style == 0 || tag == "!!bool"):
 		return truth
+	case tag == "!!binary":
+		text := node.Value
+		_ = node.Decode(&text) // What is not base64 stays as it is.
+		return text
 	case tag != "!!int" && tag != "!!float":
 		return node.Value
 	case json.Valid([]byte(node.Value)):
