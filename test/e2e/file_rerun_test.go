@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/test/internal/lab"
 )
 
 func TestFileMasksOldValuesOfManifests(t *testing.T) {
@@ -146,4 +149,20 @@ func TestFileMayCallAStepNamespaces(t *testing.T) {
 	f.run("apply").OK()
 	f.write("\nsteps: [{name: namespaces, release: {chart: ./chart}}]")
 	assert.Equal(t, "namespaces=unchanged other=removed", f.applied("--prune", "--yes"))
+}
+
+func TestFileKeepsItsRecordWhileANamespaceCannotBeRead(t *testing.T) {
+	f := newFileLab(t)
+	made := f.Namespace + "-made"
+	f.write("\nsteps: [{name: app, release: {chart: ./chart, namespace: " + made + ", createNamespace: true}}]")
+	f.run("apply").OK()
+	f.Bootstrap("release", "uninstall", "app", "-n", made).OK()
+	proxy := f.Proxy(func(x *lab.Exchange) {
+		if x.Path == "/api/v1/namespaces/"+made {
+			x.Fail(http.StatusBadRequest, "out of order")
+		}
+	})
+	f.run("destroy", "--yes").Kubeconfig(proxy.Kubeconfig).Fails("out of order", "the record is kept")
+	f.run("destroy", "--yes").OK()
+	assert.False(t, isPresent(f.Env, "namespace/"+made))
 }

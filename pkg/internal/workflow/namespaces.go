@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -88,9 +89,10 @@ func (n *namespaceCleanup) PlanRemoval(ctx context.Context, env *engine.Env) (*e
 	n.left = nil
 	for _, name := range n.candidates {
 		ref := object.Ref{Kind: object.Namespace, Name: name}
-		// Whoever may not read a namespace has not created it.
-		live, _ := env.Cluster.Get(ctx, ref)
-		switch {
+		switch live, err := env.Cluster.Get(ctx, ref); {
+		case apierrors.IsForbidden(err): // Whoever may not read a namespace has not created it.
+		case err != nil:
+			return nil, err
 		case live == nil || name == metav1.NamespaceSystem || name == metav1.NamespaceDefault || slices.Contains(n.going, ref.Change(report.Deleted)):
 		case holdsRecords(live):
 			if !n.pruning {
