@@ -47,3 +47,24 @@ steps:
 	fmt.Println(err)
 	// Output: bootstrap.yaml:6: unknown field "atomik"; did you mean "atomic"?
 }
+
+// A program can build the file itself, and use one step's output in another.
+func ExamplePlan() {
+	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
+	if err != nil {
+		panic(err)
+	}
+	file := &spec.Bootstrap{Name: "platform", Steps: []spec.Step{
+		{Name: "network", Terraform: &spec.Terraform{Dir: "network", Local: true}},
+		{Name: "shop", Release: &spec.Release{Chart: "./charts/shop", Values: map[string]any{"vpc": "${step.network.vpc_id}"}}},
+	}}
+	result, err := bootstrap.Plan(context.Background(), file, bootstrap.Options{Config: config})
+	if err != nil {
+		panic(err)
+	}
+	for _, step := range result.Steps {
+		for _, change := range step.Changes {
+			fmt.Println(step.Name, change.Object, change.Change)
+		}
+	}
+}

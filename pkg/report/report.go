@@ -1,4 +1,5 @@
-// Package report holds the one result type that every command prints with -o.
+// Package report holds the one result type that every command prints with -o,
+// and that package bootstrap returns. Later releases may add fields, states and actions.
 package report
 
 // The identity of the report format.
@@ -11,9 +12,10 @@ const (
 type Report struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
-	Context    string `json:"context"`
-	DryRun     bool   `json:"dryRun"`
-	Steps      []Step `json:"steps"`
+	// Context is the kubeconfig context that names the cluster.
+	Context string `json:"context"`
+	DryRun  bool   `json:"dryRun"`
+	Steps   []Step `json:"steps"`
 	// Error is why the run failed, when no single step is to blame.
 	Error string `json:"error,omitempty"`
 }
@@ -25,16 +27,19 @@ func New(context string, dryRun bool) *Report {
 
 // Step is the result for one component.
 type Step struct {
-	Name      string `json:"name"`
+	Name string `json:"name"`
+	// Type is the kind of step, such as "release". It is empty for the namespaces that a removal cleans up.
 	Type      string `json:"type"`
 	Namespace string `json:"namespace"`
 	State     State  `json:"state"`
 	// Action is what was done or, in a preview, is to be done.
-	Action   Action    `json:"action"`
+	Action Action `json:"action"`
+	// Ready says that the component was seen to work.
 	Ready    bool      `json:"ready"`
 	Changes  []Change  `json:"changes"`
 	Problems []Problem `json:"problems"`
-	Outputs  Outputs   `json:"outputs"`
+	// Outputs have their secrets masked.
+	Outputs Outputs `json:"outputs"`
 	// Version is the component's version, where status knows one.
 	Version  string   `json:"version,omitempty"`
 	Kept     []Kept   `json:"kept,omitempty"`
@@ -75,6 +80,7 @@ const (
 
 // Change is a write to one object. In status it is the write that would undo drift.
 type Change struct {
+	// Object is kubectl's TYPE/NAME, or the address of a Terraform resource.
 	Object    string     `json:"object"`
 	Namespace string     `json:"namespace,omitempty"`
 	Change    ChangeKind `json:"change"`

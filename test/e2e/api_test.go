@@ -16,7 +16,7 @@ func TestGoAPI(t *testing.T) {
 	file := &spec.Bootstrap{
 		Name: "api", Namespace: f.Namespace, RecordNamespace: f.Namespace, Dir: f.Home,
 		Vars:  map[string]spec.Variable{"size": {}},
-		Steps: []spec.Step{{Name: "app", Release: &spec.Release{Chart: "./setup/chart", Values: map[string]any{"size": "${var.size}"}}}},
+		Steps: []spec.Step{{Name: "app", Release: &spec.Release{Chart: "./setup/chart", Values: map[string]any{"size": "${var.size.small}"}}}},
 	}
 	options := bootstrap.Options{Config: f.Config}
 	only := func(result *report.Report, err error) report.Step {
@@ -26,7 +26,7 @@ func TestGoAPI(t *testing.T) {
 	_, err := bootstrap.Apply(t.Context(), file, options)
 	require.ErrorContains(t, err, "the variable size has no value")
 
-	options.Vars = map[string]any{"size": 3}
+	options.Vars = map[string]any{"size": map[string]int{"small": 3}}
 	assert.Equal(t, report.Installed, only(bootstrap.Plan(t.Context(), file, options)).Action)
 	assert.Equal(t, report.Absent, only(bootstrap.Status(t.Context(), file, options)).State)
 	assert.Contains(t, only(bootstrap.Apply(t.Context(), file, options)).Outputs["manifest"], "kind: ConfigMap")

@@ -52,9 +52,9 @@ func TestFormat1OpensWhole(t *testing.T) {
 	e.Kubectl("label", "-n", namespace, "service/tiller-deploy", "name=edited", "--overwrite").OK()
 	assert.Contains(t, inNamespace("tiller", "status", "--detailed-exitcode").Exits(2).Stderr, "service/tiller-deploy has been changed")
 
+	// Not the record, which the other tests' files read too. The workflow package tests its refusal.
 	t.Log("A newer format is refused")
 	for _, stored := range [][]string{
-		{"label", "configmap/kubectl-bootstrap.file.stored"},
 		{"label", "configmap/kubectl-bootstrap.manifests.stored.extras"},
 		{"annotate", "secret/small.tf-state"},
 	} {
