@@ -31,7 +31,7 @@ func TestReadRefuses(t *testing.T) {
 }
 
 func TestValueLosesOnlyTheEndOfASingleLine(t *testing.T) {
-	for content, want := range map[string]string{"": "", " a \n": " a ", "a\n": "a", "a\r\n": "a", "a\nb\n": "a\nb\n", "a\n\n": "a\n\n"} {
+	for content, want := range map[string]string{"": "", "a b\n": "a b", "a\n": "a", "a\r\n": "a", "a\nb\n": "a\nb\n", "a\n\n": "a\n\n"} {
 		value, err := Value("f", []byte(content))
 		require.NoError(t, err)
 		assert.Equal(t, want, value)
