@@ -15,8 +15,9 @@ import (
 // completionTimeout is how long a key press may wait for a cluster, a login or a file.
 const completionTimeout = 2 * time.Second
 
+// kubectlCompleter has no exec, which would end the shell of someone who sources it.
 const kubectlCompleter = `#!/bin/sh
-exec kubectl-bootstrap __complete "$@" 2>/dev/null
+kubectl-bootstrap __complete "$@" 2>/dev/null
 `
 
 // completionCommand replaces cobra's, whose scripts would complete a program named bootstrap.
