@@ -62,7 +62,7 @@ func (r *run) awaitCondition(ctx context.Context, wanted spec.WaitFor, rule read
 		}
 		return verdict.Ready, err
 	}
-	err = r.env.Waiter.Until(ctx, await.Goal{Object: await.Named(ref, ""), Rule: judge})
+	err = r.env.Waiter.Until(ctx, await.Goal{Object: object.Named(ref, ""), Rule: judge})
 	return err == nil, err
 }
 

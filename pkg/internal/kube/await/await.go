@@ -42,18 +42,9 @@ func (w Waiter) Ready(ctx context.Context, objects []*object.Object) error {
 func (w Waiter) Gone(ctx context.Context, objects []*object.Object) error {
 	goals := make([]Goal, len(objects))
 	for i, obj := range objects {
-		goals[i] = Goal{Object: Named(object.RefOf(obj), obj.GroupVersionKind().Version), Rule: ready.Gone(obj)}
+		goals[i] = Goal{Object: object.Named(object.RefOf(obj), obj.GroupVersionKind().Version), Rule: ready.Gone(obj)}
 	}
 	return w.Until(ctx, goals...)
-}
-
-// Named returns the Object of a Goal whose state is not known. An empty version means the preferred one.
-func Named(ref object.Ref, version string) *object.Object {
-	obj := &object.Object{}
-	obj.SetGroupVersionKind(ref.GroupKind().WithVersion(version))
-	obj.SetNamespace(ref.Namespace)
-	obj.SetName(ref.Name)
-	return obj
 }
 
 // AllReady reports whether Ready would return at once.

@@ -165,3 +165,12 @@ func mark(obj *Object, field, key, value string) {
 	}
 	marks[key], metadata[field] = value, marks
 }
+
+// Named returns an object that has nothing but its identity. An empty version means the preferred one.
+func Named(ref Ref, version string) *Object {
+	obj := &Object{}
+	obj.SetGroupVersionKind(ref.GroupKind().WithVersion(version))
+	obj.SetNamespace(ref.Namespace)
+	obj.SetName(ref.Name)
+	return obj
+}

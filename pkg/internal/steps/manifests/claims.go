@@ -11,9 +11,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
 )
 
-// releaseAnnotation is how Helm marks the objects of a release.
-const releaseAnnotation = "meta.helm.sh/release-name"
-
 // Shared is what the manifests steps of one run have in common. Its zero value is ready.
 type Shared struct {
 	// Destroying says that all the steps of the file are being removed.
@@ -91,6 +88,6 @@ func (m *Manifests) claimedByOthers(ctx context.Context, env *engine.Env) (func(
 	}
 	return func(live *object.Object) bool {
 		ref := object.RefOf(live)
-		return recorded[ref] || m.shared.wantedByOther(m.key.Name, ref) || live.GetAnnotations()[releaseAnnotation] != ""
+		return recorded[ref] || m.shared.wantedByOther(m.key.Name, ref) || live.GetAnnotations()[object.ReleaseNameAnnotation] != ""
 	}, nil
 }

@@ -22,12 +22,12 @@ func awaitServing(ctx context.Context, env *engine.Env, applied []*object.Object
 	}
 	// A changed CSV keeps its old Succeeded for a moment, so it counts only after the rollout.
 	err := env.Waiter.Until(ctx,
-		await.Goal{Object: await.Named(serverCSV(), ""), Rule: ready.Judge},
-		await.Goal{Object: await.Named(serverDeployment(), ""), Rule: rolledOut(object.ByRef(applied)[serverCSV()])},
-		await.Goal{Object: await.Named(serverAPI(), ""), Rule: serving},
+		await.Goal{Object: object.Named(serverCSV(), ""), Rule: ready.Judge},
+		await.Goal{Object: object.Named(serverDeployment(), ""), Rule: rolledOut(object.ByRef(applied)[serverCSV()])},
+		await.Goal{Object: object.Named(serverAPI(), ""), Rule: serving},
 	)
 	if err == nil {
-		err = env.Waiter.Ready(ctx, []*object.Object{await.Named(serverCSV(), ""), await.Named(serverAPI(), "")})
+		err = env.Waiter.Ready(ctx, []*object.Object{object.Named(serverCSV(), ""), object.Named(serverAPI(), "")})
 	}
 	env.Cluster.ForgetAPIs()
 	return err

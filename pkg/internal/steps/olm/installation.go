@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
@@ -43,7 +42,7 @@ func inspect(ctx context.Context, cluster *kube.Cluster) (*installation, error) 
 	if err != nil {
 		return nil, err
 	}
-	get := func(ref object.Ref) *object.Object { return cmp.Or(object.ByRef(live)[ref], await.Named(ref, "")) }
+	get := func(ref object.Ref) *object.Object { return cmp.Or(object.ByRef(live)[ref], object.Named(ref, "")) }
 	found.csv, found.deployment, found.api = get(serverCSV()), get(serverDeployment()), get(serverAPI())
 	found.version = cmp.Or(versionOf(found.csv), found.inventory.Version)
 	return found, nil

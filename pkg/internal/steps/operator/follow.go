@@ -59,7 +59,7 @@ func (f follower) run(ctx context.Context) (_ report.Outputs, err error) {
 
 // until waits for one object to meet a rule, and returns it as it then was.
 func (f follower) until(ctx context.Context, ref object.Ref, rule ready.Rule) (met *object.Object, err error) {
-	err = f.env.Waiter.Until(ctx, await.Goal{Object: await.Named(ref, ""), Rule: func(obj *object.Object) ready.Verdict {
+	err = f.env.Waiter.Until(ctx, await.Goal{Object: object.Named(ref, ""), Rule: func(obj *object.Object) ready.Verdict {
 		met = obj
 		return rule(obj)
 	}})

@@ -152,7 +152,7 @@ func (l lookup) manifests(ctx context.Context, namespace, name string) ([]packag
 	resource := schema.GroupVersionResource{Group: "packages." + object.OLMGroup, Version: "v1", Resource: "packagemanifests"}
 	found, err := l.waiter.Cluster.Dynamic.Resource(resource).Namespace(namespace).List(ctx, options)
 	if apierrors.IsNotFound(err) {
-		return nil, l.waiter.Ready(ctx, []*object.Object{await.Named(object.NewRef(object.APIService, "", object.PackagesAPIService), "")})
+		return nil, l.waiter.Ready(ctx, []*object.Object{object.Named(object.NewRef(object.APIService, "", object.PackagesAPIService), "")})
 	} else if err != nil {
 		return nil, fmt.Errorf("listing the catalogs' packages: %w", err)
 	}

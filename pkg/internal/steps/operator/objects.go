@@ -6,7 +6,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 )
 
@@ -26,7 +25,7 @@ func (o *Operator) subscription(name string, from offer) *object.Object {
 	if from.channel != "" {
 		settings["channel"] = from.channel
 	}
-	obj := await.Named(object.NewRef(object.Subscription, o.spec.Namespace, name), "v1alpha1")
+	obj := object.Named(object.NewRef(object.Subscription, o.spec.Namespace, name), "v1alpha1")
 	if o.spec.Version != "" {
 		settings["installPlanApproval"], settings["startingCSV"] = manual, from.target.Name
 		obj.SetAnnotations(map[string]string{pinAnnotation: o.spec.Version})
@@ -37,7 +36,7 @@ func (o *Operator) subscription(name string, from offer) *object.Object {
 
 // operatorGroup without targets is one for all namespaces.
 func (o *Operator) operatorGroup(name string, targets []string, owner string) *object.Object {
-	obj := await.Named(object.NewRef(object.OperatorGroup, o.spec.Namespace, name), "v1")
+	obj := object.Named(object.NewRef(object.OperatorGroup, o.spec.Namespace, name), "v1")
 	obj.SetAnnotations(map[string]string{engine.CreatedBy: owner})
 	if len(targets) > 0 {
 		_ = unstructured.SetNestedStringSlice(obj.Object, targets, "spec", "targetNamespaces")
@@ -46,7 +45,7 @@ func (o *Operator) operatorGroup(name string, targets []string, owner string) *o
 }
 
 func (o *Operator) catalogSource(owner string) *object.Object {
-	obj := await.Named(catalogRef(o.spec.Catalog), "v1alpha1")
+	obj := object.Named(catalogRef(o.spec.Catalog), "v1alpha1")
 	obj.SetAnnotations(map[string]string{engine.CreatedBy: owner})
 	obj.Object["spec"] = map[string]any{
 		"sourceType": "grpc",

@@ -8,7 +8,6 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 )
@@ -54,11 +53,11 @@ func (r *Release) planDeletion(ctx context.Context, env *engine.Env, h *history,
 
 func unmark(live *object.Object) *apply.Edit {
 	// The third annotation keeps the patch from deleting the map as a whole.
-	bare := await.Named(object.RefOf(live), live.GroupVersionKind().Version)
-	object.Annotate(bare, object.Prefix+"moved-from", live.GetAnnotations()[nameAnnotation])
+	bare := object.Named(object.RefOf(live), live.GroupVersionKind().Version)
+	object.Annotate(bare, object.Prefix+"moved-from", live.GetAnnotations()[object.ReleaseNameAnnotation])
 	marked := bare.DeepCopy()
-	object.Annotate(marked, nameAnnotation, "")
-	object.Annotate(marked, namespaceAnnotation, "")
+	object.Annotate(marked, object.ReleaseNameAnnotation, "")
+	object.Annotate(marked, object.ReleaseNamespaceAnnotation, "")
 	return &apply.Edit{Desired: bare, Previous: marked, Live: live, Method: apply.Merge}
 }
 

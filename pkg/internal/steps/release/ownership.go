@@ -13,25 +13,17 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 )
 
-// The marks by which Helm knows a release's objects.
-const (
-	managedByLabel      = "app.kubernetes.io/managed-by"
-	managedByHelm       = "Helm"
-	nameAnnotation      = "meta.helm.sh/release-name"
-	namespaceAnnotation = "meta.helm.sh/release-namespace"
-)
-
 func markOwned(obj *object.Object, record *helm.Release) {
-	object.Label(obj, managedByLabel, managedByHelm)
-	object.Annotate(obj, nameAnnotation, record.Name)
-	object.Annotate(obj, namespaceAnnotation, record.Namespace)
+	object.Label(obj, object.ManagedByLabel, object.ManagedByHelm)
+	object.Annotate(obj, object.ReleaseNameAnnotation, record.Name)
+	object.Annotate(obj, object.ReleaseNamespaceAnnotation, record.Namespace)
 }
 
 // owns reports whether a live object is this release's. One without marks is, if
 // a revision that worked has it: Helm 2 set none, and people remove them.
 func (r *Release) owns(env *engine.Env, h *history, live *object.Object) bool {
 	annotations := live.GetAnnotations()
-	if _, marked := annotations[nameAnnotation]; marked {
+	if _, marked := annotations[object.ReleaseNameAnnotation]; marked {
 		return !r.isAnothers(live)
 	}
 	return annotations[engine.CreatedBy] == env.Owner || slices.ContainsFunc(h.lineage, func(found *revision) bool {
@@ -42,8 +34,8 @@ func (r *Release) owns(env *engine.Env, h *history, live *object.Object) bool {
 
 // isAnothers reports whether a live object has the marks of another release.
 func (r *Release) isAnothers(live *object.Object) bool {
-	name, marked := live.GetAnnotations()[nameAnnotation]
-	return marked && (name != r.spec.Name || live.GetAnnotations()[namespaceAnnotation] != r.spec.Namespace)
+	name, marked := live.GetAnnotations()[object.ReleaseNameAnnotation]
+	return marked && (name != r.spec.Name || live.GetAnnotations()[object.ReleaseNamespaceAnnotation] != r.spec.Namespace)
 }
 
 // foreign returns the edits that would take over someone else's object.
@@ -63,8 +55,8 @@ func (r *Release) foreign(env *engine.Env, h *history, edits []*apply.Edit) ([]*
 }
 
 func describeOwner(live *object.Object) string {
-	if name := live.GetAnnotations()[nameAnnotation]; name != "" {
-		return fmt.Sprintf("owned by the release %s in namespace %s", name, live.GetAnnotations()[namespaceAnnotation])
+	if name := live.GetAnnotations()[object.ReleaseNameAnnotation]; name != "" {
+		return fmt.Sprintf("owned by the release %s in namespace %s", name, live.GetAnnotations()[object.ReleaseNamespaceAnnotation])
 	}
 	if owners := live.GetOwnerReferences(); len(owners) > 0 {
 		return fmt.Sprintf("owned by %s/%s", strings.ToLower(owners[0].Kind), owners[0].Name)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 )
@@ -27,7 +26,7 @@ func (r *Release) prerequisites(ctx context.Context, env *engine.Env, crds []*ob
 			return nil, err
 		}
 		if live != nil {
-			edits = append(edits, &apply.Edit{Desired: r.decorate(await.Named(ref, "v1")), Live: live, Method: apply.Merge})
+			edits = append(edits, &apply.Edit{Desired: r.decorate(object.Named(ref, "v1")), Live: live, Method: apply.Merge})
 		}
 	}
 	apis, err := env.Cluster.APIs(ctx)

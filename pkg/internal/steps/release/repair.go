@@ -40,7 +40,7 @@ func (r *Release) drift(ctx context.Context, env *engine.Env, objects []*object.
 // surveyed may return live objects that are seconds old. A repair has no StillValid, so it reads them again under the Lease.
 func surveyed(ctx context.Context, cluster *kube.Cluster, objects []*object.Object) ([]*object.Object, error) {
 	if survey := cluster.Survey(); survey != nil {
-		return survey.Live(ctx, objects, managedByLabel+"="+managedByHelm)
+		return survey.Live(ctx, objects, object.ManagedByLabel+"="+object.ManagedByHelm)
 	}
 	return cluster.Live(ctx, objects)
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
@@ -62,7 +61,7 @@ func Status(ctx context.Context, env *engine.Env, inventory *Inventory) (*engine
 	found, remembered := object.ByRef(live), object.ByRef(inventory.applied)
 	var edits []*apply.Edit
 	for _, ref := range inventory.Refs() {
-		switch named := await.Named(ref, "v1"); {
+		switch named := object.Named(ref, "v1"); {
 		case found[ref] == nil && !object.RunsOnce(named):
 			status.Problems = append(status.Problems, ref.Missing())
 			status.Drift = append(status.Drift, apply.Change{After: named})
