@@ -164,3 +164,39 @@ func TestMigratedReleaseIsUpgradedByThePlugin(t *testing.T) {
 	assert.Equal(t, pods, e.Get("{.items[*].metadata.uid}", "pods"))
 	assert.Contains(t, migrate(e, "shop").OK().Stdout, "release/shop unchanged")
 }
+
+func TestMigrateMendsTheItemsOfAList(t *testing.T) {
+	t.Parallel()
+	e := cluster.Env(t)
+	loadHelm2Records(t, e, func(release *helm2.Release) {
+		release.Manifest += `
+---
+apiVersion: v1
+kind: List
+items:
+- {apiVersion: rbac.authorization.k8s.io/v1beta1, kind: Role, metadata: {name: listed}}
+- {apiVersion: policy/v1beta1, kind: PodSecurityPolicy, metadata: {name: listed}}
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: listed}}
+`
+	})
+	e.Apply(helm2Manifest(t, e))
+	e.Kubectl("create", "role", "listed", "--verb=get", "--resource=pods").OK()
+	e.Kubectl("create", "configmap", "listed").OK()
+	migrate(e, "shop").OK()
+	e.Helm3("upgrade", "shop", e.Path(helm2Data+"shop")).OK()
+	assert.False(t, isPresent(e, "role/listed", "configmap/listed"), "the chart has them no more")
+}
+
+func TestMigrateKnowsItsOwnWorkWhenTheClustersAPIsHaveChanged(t *testing.T) {
+	t.Parallel()
+	e := cluster.Env(t)
+	crd, group := newWidgetCRD(t, e, "size")
+	loadHelm2Records(t, e, func(release *helm2.Release) {
+		release.Manifest += "\n---\napiVersion: " + group + "/v1alpha1\nkind: Widget\nmetadata: {name: old}\n"
+	})
+	migrate(e, "shop").OK()
+	e.Apply(crd)
+	e.Kubectl("wait", "--for=condition=Established", "crd/widgets."+group).OK()
+	e.Eventually("the API is listed", func() bool { return strings.Contains(e.Kubectl("api-versions").OK().Stdout, group) })
+	assert.Contains(t, migrate(e, "shop", "--cleanup").OK().Stderr, "no longer serves Widget")
+}

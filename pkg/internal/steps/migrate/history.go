@@ -58,8 +58,8 @@ func belongs(existing *release.Release, wanted []*release.Release, upgradedSince
 		return existing.Labels[migratedLabel] != ""
 	}
 	sameValues := len(existing.Config)+len(wanted[i].Config) == 0 || reflect.DeepEqual(existing.Config, wanted[i].Config)
-	// An upgrade may have mended the APIs in the manifest that it started from.
-	sameManifest := upgradedSince || existing.Manifest == wanted[i].Manifest
+	// An upgrade may have mended the APIs in the manifest that it started from, and the cluster may serve others than when it was migrated.
+	sameManifest := upgradedSince || existing.Labels[migratedLabel] != "" || existing.Manifest == wanted[i].Manifest
 	return existing.Info.LastDeployed.Equal(wanted[i].Info.LastDeployed) && sameValues && sameManifest
 }
 

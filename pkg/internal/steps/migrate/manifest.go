@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"context"
+	"reflect"
 	"regexp"
 	"strings"
 
@@ -20,21 +21,40 @@ func withServedAPIs(ctx context.Context, manifest string, apis *kube.APIs) strin
 	var documents []string
 	for document := range strings.SplitSeq(manifest, separator) {
 		objects, _ := object.Parse("", []byte(document))
-		if len(objects) != 1 {
+		switch served, changed := mend(ctx, objects, apis); {
+		case !changed:
 			documents = append(documents, document)
-			continue
+		case len(served) > 0:
+			documents = append(documents, rewrite(document, served))
 		}
-		old := objects[0].GroupVersionKind()
-		resource, found := apis.Successor(old)
-		switch served := resource.GroupVersion(); {
-		case found && served != old.GroupVersion():
-			progress.Warn(ctx, "the cluster no longer serves %s in %s, so Helm 3's manifest says %s", old.Kind, old.GroupVersion(), served)
-			document = apiVersionLine.ReplaceAllLiteralString(document, "apiVersion: "+served.String())
-		case !found && old.Kind == "PodSecurityPolicy":
-			progress.Warn(ctx, "the cluster no longer has the kind %s, so Helm 3's manifest leaves it out", old.Kind)
-			continue
-		}
-		documents = append(documents, document)
 	}
 	return strings.Join(documents, separator)
+}
+
+func mend(ctx context.Context, objects []*object.Object, apis *kube.APIs) (served []*object.Object, changed bool) {
+	for _, obj := range objects {
+		old := obj.GroupVersionKind()
+		resource, found := apis.Successor(old)
+		switch successor := resource.GroupVersion(); {
+		case found && successor != old.GroupVersion():
+			progress.Warn(ctx, "the cluster no longer serves %s in %s, so Helm 3's manifest says %s", old.Kind, old.GroupVersion(), successor)
+			obj.SetAPIVersion(successor.String())
+			changed = true
+		case !found && old.Kind == "PodSecurityPolicy":
+			progress.Warn(ctx, "the cluster no longer has the kind %s, so Helm 3's manifest leaves it out", old.Kind)
+			changed = true
+			continue
+		}
+		served = append(served, obj)
+	}
+	return served, changed
+}
+
+// rewrite changes one line of a document if that gives the objects. A List, or JSON, is written anew.
+func rewrite(document string, objects []*object.Object) string {
+	edited := apiVersionLine.ReplaceAllLiteralString(document, "apiVersion: "+objects[0].GetAPIVersion())
+	if again, _ := object.Parse("", []byte(edited)); reflect.DeepEqual(again, objects) {
+		return edited
+	}
+	return "\n" + object.Format(objects...)
 }
