@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,8 +22,9 @@ const shortest = 6
 
 // Redactor knows the secrets of one run. Its zero value is ready, and safe for concurrent use.
 type Redactor struct {
-	mutex     sync.RWMutex
-	spellings map[string]bool
+	mutex sync.RWMutex
+	// spellings are kept by their first bytes, so that a search takes no longer with more secrets.
+	spellings map[string][]string
 	// whole also holds the values that are too short to be searched for.
 	whole map[string]bool
 }
@@ -32,7 +34,7 @@ func (r *Redactor) Add(values ...string) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.spellings == nil {
-		r.spellings, r.whole = map[string]bool{}, map[string]bool{}
+		r.spellings, r.whole = map[string][]string{}, map[string]bool{}
 	}
 	for _, value := range values {
 		known := r.whole[value]
@@ -40,8 +42,11 @@ func (r *Redactor) Add(values ...string) {
 			continue
 		}
 		for _, spelling := range spellings(value) {
-			if len(spelling) >= shortest {
-				r.spellings[spelling] = true
+			if len(spelling) < shortest {
+				continue
+			}
+			if head := spelling[:shortest]; !slices.Contains(r.spellings[head], spelling) {
+				r.spellings[head] = append(r.spellings[head], spelling)
 			}
 		}
 	}
@@ -126,16 +131,14 @@ func (r *Redactor) String(text string) string {
 	r.mutex.RLock()
 	defer r.mutex.RUnlock()
 	var hidden []bool
-	for secret := range r.spellings {
-		for from := 0; ; from++ {
-			at := strings.Index(text[from:], secret)
-			if at < 0 {
-				break
+	for from := 0; from+shortest <= len(text); from++ {
+		for _, secret := range r.spellings[text[from:from+shortest]] {
+			if !strings.HasPrefix(text[from:], secret) {
+				continue
 			}
 			if hidden == nil {
 				hidden = make([]bool, len(text))
 			}
-			from += at
 			for i := range len(secret) {
 				hidden[from+i] = true
 			}
