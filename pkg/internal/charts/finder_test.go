@@ -1,11 +1,15 @@
 package charts
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -237,4 +241,29 @@ func TestWhatIsMissingIsExplained(t *testing.T) {
 		_, err := NewFinder().Find(t.Context(), source)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestAnIndexArrivesCompressed(t *testing.T) {
+	s := newServer(t)
+	s.publish(t, "web", "1.0.0", "a: 1")
+	index, err := os.ReadFile(filepath.Join(s.dir, "index.yaml"))
+	require.NoError(t, err)
+	// A gzip file may have several members, and then ends with the size of the last alone.
+	var packed bytes.Buffer
+	for part := range slices.Chunk(index, 100) {
+		packer := gzip.NewWriter(&packed)
+		_, err := packer.Write(part)
+		require.NoError(t, errors.Join(err, packer.Close()))
+	}
+	compressing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/index.yaml" {
+			http.ServeFile(w, r, filepath.Join(s.dir, filepath.Base(r.URL.Path)))
+		} else if assert.Equal(t, "gzip", r.Header.Get("Accept-Encoding")) {
+			w.Header().Set("Content-Encoding", "gzip")
+			_, _ = w.Write(packed.Bytes())
+		}
+	}))
+	defer compressing.Close()
+
+	assert.Equal(t, "web", find(t, Source{Chart: "web", Repository: compressing.URL}).loaded.Name())
 }

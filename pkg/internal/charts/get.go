@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"helm.sh/helm/v3/pkg/cli"
@@ -19,8 +19,6 @@ import (
 
 // replies holds bodies by URL, each after a line with its ETag and a line with its date.
 const replies cache.Bucket = "http"
-
-const maxDownload = 1 << 30
 
 var errInvalidURL = errors.New("the URL is not valid")
 
@@ -77,7 +75,9 @@ func (f *Finder) getHTTP(ctx context.Context, from remote, r request) ([]byte, e
 		return nil, errInvalidURL
 	}
 	req.Header.Set("User-Agent", userAgent)
-	if !r.compress {
+	if r.compress {
+		req.Header.Set("Accept-Encoding", "gzip")
+	} else {
 		req.Header.Set("Accept", "application/gzip,application/octet-stream,*/*;q=0.1")
 		req.Header.Set("Accept-Encoding", "identity")
 	}
@@ -101,9 +101,9 @@ func (f *Finder) getHTTP(ctx context.Context, from remote, r request) ([]byte, e
 	if reply.StatusCode != http.StatusOK {
 		return nil, download.StatusError(reply.StatusCode)
 	}
-	body, err := io.ReadAll(io.LimitReader(reply.Body, maxDownload+1))
-	if len(body) > maxDownload {
-		return nil, errors.New("it is larger than 1 GiB")
+	body, err := readSized(reply.Body, reply.ContentLength)
+	if err == nil && r.compress && strings.EqualFold(reply.Header.Get("Content-Encoding"), "gzip") {
+		body, err = gunzip(body)
 	}
 	if err == nil && r.revalidate && canRevalidate(reply.Header) {
 		replies.Put(key, []byte(reply.Header.Get("ETag")+"\n"+reply.Header.Get("Last-Modified")+"\n"), body)
