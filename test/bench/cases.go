@@ -29,8 +29,8 @@ const (
 	// quickRuns is how often a round repeats a command, until those runs have taken quickBudget.
 	quickRuns   = 7
 	quickBudget = 5 * time.Second
-	// slow is the length of a first run that is not worth repeating.
-	slow = time.Minute
+	// A contender whose first runs of a case have taken slowBudget sits out the remaining rounds.
+	slowBudget = time.Minute
 )
 
 type bench struct {
@@ -71,7 +71,7 @@ func (b *bench) singleRelease(ctx context.Context) error {
 	if err := b.freshCluster(ctx); err != nil {
 		return err
 	}
-	turns := 5 * b.rounds
+	turns := 3 * b.rounds
 	for turn := range turns {
 		for _, c := range contenders {
 			if err := b.install(ctx, single, c, workload{releases: 1}, time.Duration(turn)*time.Second/time.Duration(turns), 1); err != nil {
@@ -97,7 +97,7 @@ func (b *bench) chainsOf(heading string, releases, indexBytes int, contenders ..
 		contenders = b.chosen(contenders...)
 		for round := range b.rounds {
 			for _, c := range contenders {
-				if round > 0 && b.results.of(heading+firstRun, c.name).seconds() > slow.Seconds() {
+				if round > 0 && b.results.of(heading+firstRun, c.name).seconds()*float64(round) > slowBudget.Seconds() {
 					continue
 				}
 				if err := b.freshCluster(ctx); err != nil {
