@@ -47,6 +47,7 @@ func (f *fileFlags) addApply(flags *pflag.FlagSet) {
 	f.addFile(flags)
 	f.addSelection(flags)
 	f.addWriting(flags)
+	offerRendering(flags)
 	flags.BoolVar(&f.options.Prune, "prune", false, "Remove the steps that have left the file")
 	flags.StringSliceVar(&f.options.Forget, "forget", nil, "Drop these `steps`, which have left the file, from its record, and remove nothing")
 	group(flags, "Steps", "prune", "forget")

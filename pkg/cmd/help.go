@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -111,6 +112,25 @@ func flagGroups(flags *pflag.FlagSet) []*pflag.FlagSet {
 		return cmp.Or(rank[a.Name()]-rank[b.Name()], cmp.Compare(a.Name(), b.Name()))
 	})
 	return groups
+}
+
+// helpCommand replaces cobra's, which answers an unknown topic with the whole usage and exit code 0.
+func helpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "help [COMMAND...]",
+		Short: "Print the help of a command",
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			topic, _, _ := cmd.Root().Find(args)
+			return offer(func(context.Context, *cobra.Command) []string { return verbsOf(topic) })(cmd, args, typed)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			topic, rest, _ := cmd.Root().Find(args)
+			if len(rest) > 0 {
+				return errNoSuchVerb(topic, rest[0])
+			}
+			return topic.Help()
+		},
+	}
 }
 
 func optionsCommand() *cobra.Command {

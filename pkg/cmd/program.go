@@ -98,6 +98,7 @@ works, and says why when it does not. Running it again is always safe.`,
 	root.SetErr(a.Streams.ErrOut)
 	root.SetFlagErrorFunc(explainFlagError)
 	root.SetHelpFunc(printHelp)
+	root.SetHelpCommand(helpCommand())
 	root.SetUsageFunc((*cobra.Command).Help)
 	a.connection.addFlags(root.PersistentFlags())
 	addUnder(root, "One component", a.releaseCommand(), a.olmCommand(), a.operatorCommand(), a.terraformCommand(), a.tillerCommand())

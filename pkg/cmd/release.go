@@ -69,6 +69,8 @@ func (a *app) releaseStatusCommand() *cobra.Command {
 	}
 	c := a.releaseStep()
 	bindSettings(cmd.Flags(), c.step.Release, "waitForJobs")
+	cmd.Flags().Lookup("wait-for-jobs").Usage = "Count the release as unready until its Jobs are complete"
+	group(cmd.Flags(), "Flags", "wait-for-jobs")
 	return c.asStatus(cmd)
 }
 

@@ -47,7 +47,7 @@ func (f *runFlags) addOutput(flags *pflag.FlagSet) {
 // addWriting adds the flags of a command that changes the cluster.
 func (f *runFlags) addWriting(flags *pflag.FlagSet) {
 	f.addOutput(flags)
-	flags.StringVar(&f.dryRun, "dry-run", dryRunNone, "server prints the diff and writes nothing; client prints the objects and needs no cluster")
+	flags.StringVar(&f.dryRun, "dry-run", dryRunNone, "server prints the diff and writes nothing")
 	flags.Lookup("dry-run").NoOptDefVal = dryRunServer
 	nameValue(flags, "dry-run", "mode")
 	group(flags, "Output", "dry-run")
@@ -56,6 +56,11 @@ func (f *runFlags) addWriting(flags *pflag.FlagSet) {
 	group(flags, "Waiting", "fail-fast")
 	flags.BoolVar(&f.allowDataLoss, "allow-data-loss", false, "Also delete claims, and CRDs and namespaces that hold others' objects")
 	group(flags, "Overrides", "allow-data-loss")
+}
+
+// offerRendering is for a command that can do without a cluster.
+func offerRendering(flags *pflag.FlagSet) {
+	flags.Lookup("dry-run").Usage += "; client prints the objects and needs no cluster"
 }
 
 func (f *runFlags) addForce(flags *pflag.FlagSet, help string) {

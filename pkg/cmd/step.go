@@ -31,7 +31,7 @@ type stepWork func(context.Context, *session, *engine.Step) error
 
 // asInstall makes cmd install the step.
 func (c *stepCommand) asInstall(cmd *cobra.Command) *cobra.Command {
-	return c.bindWriting(cmd, func(ctx context.Context, s *session, step *engine.Step) error {
+	c.bindWriting(cmd, func(ctx context.Context, s *session, step *engine.Step) error {
 		if !s.renderOnly {
 			if err := s.connect(ctx); err != nil {
 				return err
@@ -50,6 +50,8 @@ func (c *stepCommand) asInstall(cmd *cobra.Command) *cobra.Command {
 		}
 		return s.printObjects(objects)
 	})
+	offerRendering(cmd.Flags())
+	return cmd
 }
 
 // asUninstall makes cmd remove the step.

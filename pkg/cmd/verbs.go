@@ -61,7 +61,9 @@ func verbGroup(name, short string, verbs ...*cobra.Command) *cobra.Command {
 
 func verbsOf(cmd *cobra.Command) (names []string) {
 	for _, verb := range cmd.Commands() {
-		names = append(names, verb.Name())
+		if verb.IsAvailableCommand() {
+			names = append(names, verb.Name())
+		}
 	}
 	return names
 }

@@ -1,0 +1,28 @@
+package cmd
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+)
+
+func TestHelp(t *testing.T) {
+	for _, test := range []struct {
+		args, says, omits string
+		exitCode          int
+	}{
+		{args: "help release status", says: "release status NAME", omits: "--kubeconfig"},
+		{args: "help nosuch", says: `no verb "nosuch"`, omits: "terraformer", exitCode: 1},
+		{args: "__complete help terraform state pul", says: "pull\n", omits: "push"},
+		{args: "release install --help", says: "client prints the objects", omits: "--kubeconfig"},
+		{args: "release uninstall --help", says: "--dry-run", omits: "client"},
+		{args: "destroy --help", says: "--dry-run", omits: "client"},
+	} {
+		streams, _, out, errOut := genericiooptions.NewTestIOStreams()
+		assert.Equal(t, test.exitCode, Program{Streams: streams}.Run(t.Context(), strings.Fields(test.args)), test.args)
+		assert.Contains(t, out.String()+errOut.String(), test.says, test.args)
+		assert.NotContains(t, out.String()+errOut.String(), test.omits, test.args)
+	}
+}
