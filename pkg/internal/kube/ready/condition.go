@@ -2,11 +2,8 @@ package ready
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
-
-	"k8s.io/client-go/util/jsonpath"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 )
@@ -62,48 +59,4 @@ func conditionRule(argument string) Rule {
 		state := strings.TrimSuffix(cmp.Or(string(found.Status), "not set")+": "+found.Message, ": ")
 		return unless(fresh && strings.EqualFold(string(found.Status), wanted), "%s is %s", name, state)
 	}
-}
-
-func jsonPathCondition(argument string) (*Condition, error) {
-	// An equals sign within the path belongs to a filter.
-	end := max(strings.LastIndex(argument, "}="), strings.LastIndex(argument, "}'="), 0)
-	if end == 0 && strings.ContainsAny(argument, "{") {
-		end = len(argument)
-	}
-	rest, wanted, compares := strings.Cut(argument[end:], "=")
-	expression, err := inBraces(strings.Trim(argument[:end]+rest, `'"`))
-	path := jsonpath.New("for").AllowMissingKeys(true)
-	if err == nil {
-		err = path.Parse(expression)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%q is not a JSONPath: %w", argument, err)
-	}
-
-	condition := &Condition{}
-	condition.Rule = ifExists(func(obj *object.Object) Verdict {
-		results, err := path.FindResults(obj.Object)
-		if err != nil || len(results) == 0 || len(results[0]) == 0 {
-			return Verdict{Message: expression + " is not set"}
-		}
-		condition.Value = results[0][0].Interface()
-		// The value stays out of the message, since it may be a Secret's.
-		return unless(!compares || fmt.Sprint(condition.Value) == strings.Trim(wanted, `'"`), "%s is not %s", expression, wanted)
-	})
-	return condition, nil
-}
-
-// inBraces completes a path that lacks its braces or its first dot, as kubectl allows.
-// Importing kubectl's own function would add 20 ms to every start, for its translations.
-func inBraces(path string) (string, error) {
-	if strings.HasPrefix(path, "{") && strings.HasSuffix(path, "}") {
-		path = path[1 : len(path)-1]
-	}
-	if path == "" {
-		return "", errors.New("it is empty")
-	}
-	if strings.ContainsAny(path, "{}") {
-		return "", errors.New("write it as {.status.phase}, in one pair of braces")
-	}
-	return "{." + strings.TrimPrefix(path, ".") + "}", nil
 }

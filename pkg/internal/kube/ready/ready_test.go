@@ -43,6 +43,7 @@ func TestConditions(t *testing.T) {
 	obj := parse(t, `apiVersion: v1, kind: Pod, status: {phase: a=b, conditions: [{type: Ready, status: 'True'}, {type: Old, status: 'True', observedGeneration: 1}]}`)
 	for text, met := range map[string]bool{
 		"create": true, "delete": false, "condition=ready": true, "condition=Ready=False": false, "condition=Old": false,
+		`jsonpath=.status.conditions[?(@.type=="Ready")].status=True`: true, "jsonpath={.status.conditions}": true,
 		"jsonpath=status.phase": true, "jsonpath={status.phase}": true,
 		"jsonpath={.status.phase}": true, "jsonpath={.status.none}": false, "jsonpath={.status.phase}=a=b": true, "jsonpath=.status.phase=c": false,
 		`jsonpath={.status.conditions[?(@.type=="Ready")].status}`: true, `jsonpath='{.status.conditions[?(@.type=="Ready")].status}'=True`: true,
@@ -51,7 +52,12 @@ func TestConditions(t *testing.T) {
 		require.NoError(t, err, text)
 		assert.Equal(t, met, condition.Rule(obj).Ready, text)
 	}
-	for _, text := range []string{"soon", "condition=", "jsonpath=", "jsonpath={.a[}", "jsonpath={}", "jsonpath={.a}{.b}", "jsonpath={.a"} {
+	for _, text := range []string{"jsonpath={.status.conditions[*].status}=True", "jsonpath={.status.conditions[*].status}", "jsonpath={.status.conditions}=x"} {
+		condition, err := ParseCondition(text)
+		require.NoError(t, err, text)
+		assert.True(t, condition.Rule(obj).Hopeless, text)
+	}
+	for _, text := range []string{"jsonpath={.a}=", "soon", "condition=", "jsonpath=", "jsonpath={.a[}", "jsonpath={}", "jsonpath={.a}{.b}", "jsonpath={.a"} {
 		_, err := ParseCondition(text)
 		assert.Error(t, err, text)
 	}
