@@ -14,6 +14,28 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+func TestAResetStreamIsTriedAgain(t *testing.T) {
+	var requests atomic.Int32
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		if requests.Add(1) == 1 {
+			panic(http.ErrAbortHandler)
+		}
+	}))
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	defer server.Close()
+
+	protocol, err := Retrying(t.Context(), func() (string, error) {
+		reply, err := server.Client().Get(server.URL)
+		if err != nil {
+			return "", err
+		}
+		return reply.Proto, reply.Body.Close()
+	})
+	require.NoError(t, err)
+	assert.Equal(t, "HTTP/2.0", protocol)
+}
+
 func TestText(t *testing.T) {
 	cut := func(w http.ResponseWriter) {
 		w.Header().Set("Content-Length", "100")

@@ -9,6 +9,8 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"oras.land/oras-go/v2/registry/remote/errcode"
@@ -46,7 +48,7 @@ func Retrying[T any](ctx context.Context, fetch func() (T, error)) (T, error) {
 		if withURL, ok := errors.AsType[*url.Error](err); ok {
 			err = withURL.Err
 		}
-		if attempt == attempts || !mayPass(err) {
+		if err == nil || attempt == attempts || !mayPass(err) {
 			return value, err
 		}
 		select {
@@ -67,5 +69,7 @@ func mayPass(err error) bool {
 	if network, ok := errors.AsType[*net.OpError](err); ok {
 		return network.Op != "remote error" // a TLS alert is a refusal
 	}
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	// net/http exports no type for these.
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		slices.ContainsFunc([]string{"TLS handshake timeout", "http2: ", "stream error"}, func(text string) bool { return strings.Contains(err.Error(), text) })
 }
