@@ -303,6 +303,36 @@ func TestReleaseTellsLargeIntegersApart(t *testing.T) {
 	r.assertNothingToDo("--reuse-values", "--set=greeting=1234567890123456787")
 }
 
+func TestReleaseTellsIntegersFromFloats(t *testing.T) {
+	r := newReleaseLab(t, settingsMap(greetingLine))
+	r.converge("-f", r.WriteFile("values.yaml", "greeting: 10000000"))
+	assert.Equal(t, "1e+07", r.setting("greeting"))
+	r.converge("--set=greeting=10000000")
+	assert.Equal(t, "10000000", r.setting("greeting"))
+
+	r.templates(settingsMap(greetingLine, "new: key"))
+	assert.Equal(t, report.Upgraded, r.converge().Action)
+	assert.Equal(t, "10000000", r.setting("greeting"), "inherited")
+	r.assertNothingToDo("--set=greeting=10000000")
+
+	r.converge("--set=greeting=3")
+	r.assertNothingToDo("-f", r.WriteFile("values.yaml", "greeting: 3"))
+}
+
+// A failed rollback whose own record is then deleted leaves this behind.
+func TestReleaseWhoseNewestRevisionIsSuperseded(t *testing.T) {
+	r := newReleaseLab(t, settingsMap(greetingLine))
+	r.converge("--set=greeting=one")
+	r.converge("--set=greeting=two")
+	r.converge("--set=greeting=three")
+	r.Kubectl("delete", "secret/sh.helm.release.v1.app.v3").OK()
+	r.Kubectl("label", "secret/sh.helm.release.v1.app.v1", "status=deployed", "--overwrite").OK()
+
+	r.converge("--set=greeting=four")
+	assert.Equal(t, "1=superseded 2=superseded 3=deployed", r.revisions())
+	r.assertNothingToDo("--set=greeting=four")
+}
+
 func TestReleaseNamesADamagedRecord(t *testing.T) {
 	r := newReleaseLab(t, settingsMap(greetingLine))
 	r.converge()

@@ -21,7 +21,7 @@ import (
 type history struct {
 	store store
 	name  string
-	// entries may leave out the superseded revisions of a release that is deployed.
+	// entries may leave out the superseded revisions of a release that is deployed, until the run has written.
 	entries []entry
 	// lineage holds the revisions whose objects may be in the cluster, oldest
 	// first: the last one that worked, if there is one, and every attempt since.
@@ -63,7 +63,7 @@ func (r *Release) readHistoryOnce(ctx context.Context, env *engine.Env) (*histor
 		}
 		found := &revision{record: record}
 		if made := stampOf(record); made.belongsTo(record) {
-			found.stamp = made
+			found.stamp, record.Config = made, values.WithIntegers(record.Config, made.Integers)
 		}
 		return found, found.parse(env, apis)
 	})
@@ -86,7 +86,9 @@ func (r *Release) listHistory(ctx context.Context, env *engine.Env) (*history, e
 	}
 	h := &history{store: records, name: r.spec.Name}
 	// So that a rerun costs the same after any number of upgrades.
-	h.entries, err = records.listCurrent(ctx, h.name)
+	if survey := env.Cluster.Survey(); survey != nil {
+		h.entries, err = records.surveyed(ctx, survey, h.name)
+	}
 	if err == nil && h.last().status != helm.StatusDeployed {
 		h.entries, err = h.all(ctx)
 	}

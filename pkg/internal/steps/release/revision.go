@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
 )
 
 const (
@@ -31,6 +32,8 @@ type stamp struct {
 	// Chart is empty when the inputs are not known.
 	Chart        string `json:"chart,omitempty"`
 	PostRenderer string `json:"postRenderer,omitempty"`
+	// Integers holds a JSON pointer to each value that was one. Helm's record does not tell them from floats, but templates do.
+	Integers []string `json:"integers,omitempty"`
 	// Rendered is the digest of the manifest before post-rendering.
 	Rendered       string     `json:"rendered,omitempty"`
 	IsInstall      bool       `json:"isInstall,omitempty"`
@@ -72,6 +75,7 @@ func (s *stamp) belongsTo(record *helm.Release) bool {
 // seal writes the stamp into the record.
 func (r *revision) seal() {
 	r.stamp.Format, r.stamp.Revision, r.stamp.Manifest = stampFormat, r.record.Version, digestOf(r.record.Manifest)
+	r.stamp.Integers = values.Integers(r.record.Config)
 	data, _ := json.Marshal(r.stamp)
 	loaded, metadata := *r.record.Chart, *r.record.Chart.Metadata
 	metadata.Annotations = with(metadata.Annotations, map[string]string{stampKey: string(data)})

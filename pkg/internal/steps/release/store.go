@@ -64,12 +64,8 @@ func (s store) list(ctx context.Context, selector string) ([]entry, error) {
 	return entriesOf(s.metadata().List(ctx, metav1.ListOptions{LabelSelector: helmOwns + selector}))
 }
 
-// listCurrent returns a release's entries that are not superseded. They may be seconds old; see history.stillValid.
-func (s store) listCurrent(ctx context.Context, name string) ([]entry, error) {
-	survey := s.cluster.Survey()
-	if survey == nil {
-		return s.list(ctx, "name="+name+","+notSuperseded)
-	}
+// surveyed returns a release's entries that are not superseded. They may be seconds old; see history.stillValid.
+func (s store) surveyed(ctx context.Context, survey *kube.Survey, name string) ([]entry, error) {
 	all, err := survey.Metadata(ctx, corev1.SchemeGroupVersion.WithResource(s.resource), s.namespace, helmOwns+notSuperseded)
 	own := &metav1.PartialObjectMetadataList{}
 	for i := 0; err == nil && i < len(all.Items); i++ {

@@ -40,7 +40,8 @@ func (r *Release) sameInputs(ctx context.Context, env *engine.Env, deployed *rev
 		_, served := complete.Find(obj.GroupVersionKind())
 		return !served
 	})
-	trusted := known && !unserved && made.APIs.holdFor(apis) && (!made.ReusedDefaults || options.defaults != nil)
+	trusted := known && !unserved && made.APIs.holdFor(apis) && (!made.ReusedDefaults || options.defaults != nil) &&
+		slices.Equal(made.Integers, values.Integers(options.values))
 	if trusted && r.postRenderer == nil {
 		if err := r.check(ctx, loaded, options.values); err != nil {
 			return nil, false, err
