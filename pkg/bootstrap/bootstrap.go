@@ -56,7 +56,8 @@ func run(ctx context.Context, file *spec.Bootstrap, options Options, mode ui.Mod
 	runner := &engine.Runner{Listener: printer.Listen, Secrets: &redact.Redactor{}, Options: engine.Options{
 		DryRun: mode == ui.Previewing, Force: options.Force, Unlock: options.Unlock, AllowDataLoss: options.AllowDataLoss, FailFast: options.FailFast,
 	}}
-	result := report.New(options.Context, runner.DryRun)
+	result := runner.NewReport()
+	result.Context = options.Context
 	steps, err := start(progress.WithListener(ctx, printer.Listen), file, options, runner, do)
 	if err = runner.Masked(err); err != nil {
 		result.Error = err.Error()

@@ -40,7 +40,7 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 	s := &session{app: a, runOptions: options, ui: ui.NewPrinter(results, a.Streams.ErrOut, options.mode)}
 	s.ui.Name = a.name
 	s.runner = &engine.Runner{Options: options.Options, Listener: s.ui.Listen, Secrets: &redact.Redactor{}, Brief: options.printer == nil}
-	s.report = report.New("", options.DryRun)
+	s.report = s.runner.NewReport()
 
 	err = s.runner.Masked(work(progress.WithListener(ctx, s.ui.Listen), s))
 	s.ui.Close()

@@ -20,11 +20,6 @@ type Report struct {
 	Error string `json:"error,omitempty"`
 }
 
-// New returns a report with no steps yet.
-func New(context string, dryRun bool) *Report {
-	return &Report{APIVersion: APIVersion, Kind: Kind, Context: context, DryRun: dryRun, Steps: []Step{}}
-}
-
 // Step is the result for one component.
 type Step struct {
 	Name string `json:"name"`

@@ -62,6 +62,9 @@ func checkImport(pkg, imported string) error {
 			return fmt.Errorf("%s imports %s, which is not in a lower layer", pkg, other)
 		}
 	}
+	if layer > 1 && (matches("k8s.io/kubectl/pkg/cmd/...", imported) || imported == "k8s.io/kubectl/pkg/util/completion") {
+		return fmt.Errorf("%s imports %s, which would load kubectl's translations at every start", pkg, imported)
+	}
 	for library, users := range confined() {
 		if matches(library, imported) && layer > 1 && !slices.ContainsFunc(users, func(user string) bool { return matches(user, pkg) }) {
 			return fmt.Errorf("%s imports %s, which is for %s only", pkg, imported, strings.Join(users, ", "))
@@ -91,6 +94,7 @@ func TestWrongImportsAreFound(t *testing.T) {
 		{"pkg/cmd", module + "pkg/internal/unheard"},
 		{"hack/image", module + "test/internal/lab"},
 		{"pkg/internal/workflow", "helm.sh/helm/v4/pkg/chart"},
+		{"pkg/cmd", "k8s.io/kubectl/pkg/cmd/get"},
 	} {
 		assert.Error(t, checkImport(c.pkg, c.imported), "%v", c)
 	}

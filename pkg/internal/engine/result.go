@@ -25,6 +25,11 @@ type run struct {
 	result report.Step
 }
 
+// NewReport returns a report with no steps yet.
+func (r *Runner) NewReport() *report.Report {
+	return &report.Report{APIVersion: report.APIVersion, Kind: report.Kind, DryRun: r.DryRun, Steps: []report.Step{}}
+}
+
 // NewResult returns the result of a step that has not looked at anything yet.
 func NewResult(name, stepType, namespace string) report.Step {
 	// Scripts find empty lists, not nulls.
