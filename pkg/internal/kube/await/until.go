@@ -15,7 +15,7 @@ import (
 
 const (
 	// patience is how long a wait runs before it looks for faults. Most are over sooner, and cost no more watches.
-	patience = 2 * time.Second
+	patience = 3 * time.Second
 	// breath keeps states that pass at once out of the log.
 	breath = 400 * time.Millisecond
 	// diagnosisTimeout bounds the reading of events and logs after a wait has failed.
