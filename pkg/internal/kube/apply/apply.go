@@ -29,6 +29,8 @@ type Edit struct {
 	Desired *object.Object
 	// Live is nil for an object that does not exist.
 	Live *object.Object
+	// Unread says that the object is not expected to exist. Preview then reads Live only if the server refuses to create it.
+	Unread bool
 	// Previous, if set, holds fields that must go unless Desired has them.
 	Previous *object.Object
 	Method   Method

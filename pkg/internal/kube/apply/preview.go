@@ -63,6 +63,8 @@ func (w Writer) previewOne(ctx context.Context, edit *Edit) (refusal, err error)
 	switch {
 	case ctx.Err() != nil:
 		return nil, errors.Join(refusal, context.Cause(ctx))
+	case edit.Unread && refusal != nil:
+		return w.previewRefused(ctx, edit, refusal)
 	case edit.Live == nil:
 		// What was asked for reads better than the server's copy, which is full of defaults.
 		return refusal, nil
@@ -76,6 +78,16 @@ func (w Writer) previewOne(ctx context.Context, edit *Edit) (refusal, err error)
 		edit.Result, refusal = edit.Live, nil
 	}
 	return refusal, nil
+}
+
+// previewRefused reads an Unread object after all. Any refusal may hide that it exists, since the server checks that last.
+func (w Writer) previewRefused(ctx context.Context, edit *Edit, first error) (refusal, err error) {
+	live, err := w.cluster().Live(ctx, []*object.Object{edit.Desired})
+	if err != nil || live[0] == nil {
+		return first, err
+	}
+	edit.Live, edit.Unread = live[0], false
+	return w.previewOne(ctx, edit)
 }
 
 // willRecur reports whether the real write would be refused as the dry run was.

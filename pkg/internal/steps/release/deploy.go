@@ -108,16 +108,18 @@ func (d *deployment) preview(ctx context.Context, crds []*object.Object) (err er
 	if d.first, err = d.prerequisites(ctx, d.env, crds, true); err != nil {
 		return err
 	}
-	if err := d.observe(ctx); err != nil {
-		return err
-	}
-	d.before = d.edits
-	if d.taken, err = d.foreign(d.env, d.history, d.edits); err != nil {
+	if err := d.observe(ctx, len(d.replaces) == 0); err != nil {
 		return err
 	}
 	writer := d.writer(d.env)
 	writer.Provisional = writer.Provisional || len(apply.Changes(d.first)) > 0 || d.hasHooks(d.target.record, d.operation.before)
-	return withValidationHint(writer.Preview(ctx, d.edits))
+	refusals := writer.Preview(ctx, d.edits)
+	for _, edit := range d.edits {
+		d.env.Secrets.AddSecrets(edit.Live)
+	}
+	d.before = d.edits
+	d.taken, err = d.foreign(d.env, d.history, d.edits)
+	return cmp.Or(err, withValidationHint(refusals))
 }
 
 func (d *deployment) execute(ctx context.Context) (report.Outputs, error) {

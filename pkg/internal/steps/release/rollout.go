@@ -53,17 +53,22 @@ type rollout struct {
 	pruning *deletion
 }
 
-// observe reads the live objects, and works out the writes and the deletions.
-func (o *rollout) observe(ctx context.Context) (err error) {
+// observe works out the writes and the deletions. It reads the live objects, unless it can leave that to a preview.
+func (o *rollout) observe(ctx context.Context, unread bool) (err error) {
 	method := apply.Merge
 	if o.spec.ForceUpdate {
 		method = apply.Replace
 	}
-	if o.edits, err = o.writer(o.env).Edits(ctx, o.target.objects, method); err != nil {
-		return err
+	live := make([]*object.Object, len(o.target.objects))
+	if !unread {
+		if live, err = o.env.Cluster.Live(ctx, o.target.objects); err != nil {
+			return err
+		}
 	}
+	o.edits = apply.NewEdits(o.target.objects, live, method)
 	previous := lastApplied(o.replaces)
 	for _, edit := range o.edits {
+		edit.Unread = unread
 		o.env.Secrets.AddSecrets(edit.Live)
 		ref := object.RefOf(edit.Desired)
 		if last := previous[ref]; last != nil && !reflect.DeepEqual(last.Object, edit.Desired.Object) {
@@ -120,7 +125,7 @@ func (o *rollout) write(ctx context.Context, stale bool) error {
 		return err
 	}
 	if stale || o.hasHooks(record, o.operation.before) {
-		if err := o.observe(ctx); err != nil {
+		if err := o.observe(ctx, false); err != nil {
 			return err
 		}
 	}
