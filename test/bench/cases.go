@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strconv"
@@ -64,17 +65,15 @@ func (b *bench) chosen(contenders ...contender) []contender {
 	return slices.DeleteFunc(contenders, func(c contender) bool { return b.skipped.MatchString(c.name) })
 }
 
-// singleRelease has the contenders take turns on one cluster. The kubelet looks at its containers once a
-// second, and a run that starts when another ends would always meet the same point of that cycle.
+// singleRelease has the contenders take turns on one cluster.
 func (b *bench) singleRelease(ctx context.Context) error {
 	contenders := b.chosen(limit(), pluginRelease(), helm(byHelm4, "helm4"), helm(byHelm3, "helm3"))
 	if err := b.freshCluster(ctx); err != nil {
 		return err
 	}
-	turns := 3 * b.rounds
-	for turn := range turns {
+	for range 2 * b.rounds {
 		for _, c := range contenders {
-			if err := b.install(ctx, single, c, workload{releases: 1}, time.Duration(turn)*time.Second/time.Duration(turns), 1); err != nil {
+			if err := b.install(ctx, single, c, workload{releases: 1}, 1); err != nil {
 				return err
 			}
 		}
@@ -103,7 +102,7 @@ func (b *bench) chainsOf(heading string, releases, indexBytes int, contenders ..
 				if err := b.freshCluster(ctx); err != nil {
 					return err
 				}
-				if err := b.install(ctx, heading, c, w, time.Duration(round)*time.Second/time.Duration(b.rounds), quickRuns); err != nil {
+				if err := b.install(ctx, heading, c, w, quickRuns); err != nil {
 					return err
 				}
 			}
@@ -112,8 +111,8 @@ func (b *bench) chainsOf(heading string, releases, indexBytes int, contenders ..
 	}
 }
 
-// install times a first run, begun at an offset into the kubelet's cycle, and then reruns.
-func (b *bench) install(ctx context.Context, heading string, c contender, w workload, offset time.Duration, reruns int) error {
+// install times a first run, and then reruns.
+func (b *bench) install(ctx context.Context, heading string, c contender, w workload, reruns int) error {
 	s, err := b.newSite(ctx)
 	if err != nil {
 		return err
@@ -122,7 +121,9 @@ func (b *bench) install(ctx context.Context, heading string, c contender, w work
 	if err != nil {
 		return err
 	}
-	<-time.After(time.Until(time.Now().Truncate(time.Second).Add(time.Second + offset)))
+	// The kubelet looks at its containers about once a second. A run that starts when another
+	// has ended, or at any regular offset, would keep meeting the same point of that cycle.
+	<-time.After(rand.N(time.Second))
 	if err := b.repeat(ctx, heading+firstRun, c.name, s, command, 1); err != nil {
 		return err
 	}
