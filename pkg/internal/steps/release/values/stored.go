@@ -36,7 +36,7 @@ func (s *Stored) UnmarshalJSON(data []byte) error {
 
 // Integers returns a JSON pointer to each integer, in order. A template prints 10000000 as a float as 1e+07.
 func Integers(values map[string]any) (paths []string) {
-	walk(values, "", func(path string, leaf any) {
+	walk(values, func(path string, leaf any) {
 		if _, isInteger := leaf.(int64); isInteger {
 			paths = append(paths, path)
 		}

@@ -30,8 +30,8 @@ func transform(tree any, path string, replace func(path string, leaf any) any) a
 	}
 }
 
-func walk(tree any, path string, visit func(path string, leaf any)) {
-	transform(tree, path, func(path string, leaf any) any {
+func walk(tree any, visit func(path string, leaf any)) {
+	transform(tree, "", func(path string, leaf any) any {
 		visit(path, leaf)
 		return nil
 	})
@@ -55,7 +55,7 @@ func Mask(values map[string]any, paths []string) map[string]any {
 
 // Conceal tells secrets of what is at or under the paths.
 func Conceal(values map[string]any, paths []string, secrets *redact.Redactor) {
-	walk(values, "", func(path string, leaf any) {
+	walk(values, func(path string, leaf any) {
 		if isUnder(path, paths) {
 			secrets.AddValue(leaf)
 		}

@@ -71,7 +71,7 @@ func Merge(ctx context.Context, settings spec.Release, flags Flags, read Reader,
 		merged.Sensitive = append(merged.Sensitive, path)
 	}
 	// A sensitive variable or output may have gone into any value.
-	walk(merged.Values, "", func(path string, leaf any) {
+	walk(merged.Values, func(path string, leaf any) {
 		if secrets.Taints(leaf) {
 			merged.Sensitive = append(merged.Sensitive, path)
 		}
@@ -134,7 +134,7 @@ func set(values map[string]any, name string, value any) (path string, err error)
 	}
 	probe, leaves := map[string]any{}, 0
 	if err := put(probe, true); err == nil && !strings.Contains(strings.ReplaceAll(name, `\=`, ""), "=") {
-		walk(probe, "", func(at string, leaf any) {
+		walk(probe, func(at string, leaf any) {
 			if leaf == true {
 				path, leaves = at, leaves+1
 			}
