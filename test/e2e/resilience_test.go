@@ -189,7 +189,7 @@ func TestRecordThatAnotherRunHasJustDeleted(t *testing.T) {
 	r := newReleaseLab(t, settingsMap(greetingLine))
 	r.converge()
 	proxy := r.Proxy(func(x *lab.Exchange) {
-		if strings.Contains(x.Query.Get("labelSelector"), "version=1") {
+		if strings.HasSuffix(x.Path, "/sh.helm.release.v1.app.v1") {
 			_ = r.Client.CoreV1().Secrets(r.Namespace).Delete(t.Context(), "sh.helm.release.v1.app.v1", metav1.DeleteOptions{})
 		}
 	})
