@@ -20,10 +20,12 @@ PLUGIN := bin/kubectl-bootstrap
 SCRIPTS = $(shell grep -rlE '^\#(!.*sh| shellcheck shell)' hack .ci plugin.complete)
 E2E = E2E_PLUGIN=$(CURDIR)/$(PLUGIN) go test ./test/e2e -count=1 -parallel=6
 KREW = KREW_NO_UPGRADE_CHECK=1 "$$(hack/tool krew)"
+# The race detector needs cgo, so with RACE=true the dependencies compile a second time.
+TEST_GO = $(if $(filter true,$(RACE)),CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) -race') go
 PACKAGING = go -C hack run ./packaging ../plugins.yaml
 GENERATED = go test ./pkg/cmd ./pkg/spec -count=1 -run='^TestGenerated'
 
-.PHONY: help build install dist image demo picture test test-unit test-e2e soak bench lint generate clean
+.PHONY: help build install dist image demo picture test test-unit test-fast test-e2e soak bench lint generate clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
@@ -50,11 +52,15 @@ demo: build ## Run the plugin on examples/ in a throwaway cluster
 picture: build ## Draw docs/run.svg from a real run; needs tmux
 	@hack/picture
 
-test: test-unit test-e2e ## Run the unit and end-to-end tests
+test: test-unit test-fast test-e2e ## Run all three tiers of tests; RACE=true runs the first two with the race detector
 
 test-unit: ## Run the tests that need no cluster
-	go test $$(go list ./... | grep -v /test/e2e)
-	go -C hack test ./...
+	$(TEST_GO) test $$(go list ./... | grep -vE '/test/(e2e|fast)$$')
+	$(TEST_GO) -C hack test ./...
+
+test-fast: ## Run the plugin against an API server alone; needs no root and no Docker
+	$(TEST_GO) build -o bin/fast/kubectl-bootstrap ./cmd/kubectl-bootstrap
+	E2E_PLUGIN=$(CURDIR)/bin/fast/kubectl-bootstrap $(TEST_GO) test ./test/fast -count=1 -parallel=4 -timeout=20m
 
 test-e2e: build ## Run the built plugin against a throwaway cluster
 	$(E2E) -timeout=25m

@@ -50,4 +50,4 @@ jobs:
             gh release download "$version" --repo operator-framework/operator-lifecycle-manager \
               --pattern crds.yaml --pattern olm.yaml --dir "$RUNNER_TEMP/olm/$version"
           done
-      - run: OLM_RELEASES="$RUNNER_TEMP/olm" make test
+      - run: OLM_RELEASES="$RUNNER_TEMP/olm" make test RACE=true

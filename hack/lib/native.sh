@@ -57,7 +57,7 @@ load_base_images() {
 
 driver_up() (
   install_system_packages
-  programs=$(conda_prefix kubernetes-{server,node,client}="$kubernetes_version" etcd)
+  programs=$(conda_prefix kubernetes-{node,server,client}="$kubernetes_version" etcd)
   cd "$state" || exit
   echo "starting Kubernetes $kubernetes_version; its logs are in $state"
   write_configuration

@@ -1,5 +1,5 @@
 // Package lab runs the built plugin and the real kubectl, Helm and OpenTofu against the throwaway
-// cluster of hack/cluster. docs/development.md shows how a test uses it.
+// cluster of hack/cluster, or against an API server alone. docs/development.md shows how a test uses it.
 package lab
 
 import (
@@ -16,15 +16,19 @@ import (
 // Cluster is the cluster that all tests of a package share. Its zero value is ready for use: the
 // first test that needs the cluster finds it running, or starts it.
 type Cluster struct {
+	// OnlyAPIServer makes it an API server and etcd of the tests' own, with no controllers and no node.
+	OnlyAPIServer bool
+
 	results sync.Map // name of a piece of work to its func() (string, error)
-	started bool
+	// stop is set once the tests have started something.
+	stop func() error
 }
 
 // Run runs a package's tests from TestMain, and removes the cluster if they started it.
 func (c *Cluster) Run(m *testing.M) int {
 	code := m.Run()
-	if c.started {
-		if _, err := c.hack("cluster", "down"); err != nil {
+	if c.stop != nil {
+		if err := c.stop(); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			return 1
 		}
@@ -39,16 +43,25 @@ func (c *Cluster) once(name string, work func() (string, error)) (string, error)
 }
 
 func (c *Cluster) check() error {
+	if c.OnlyAPIServer {
+		return nil
+	}
 	_, err := c.once("check", func() (string, error) { return c.hack("cluster", "check") })
 	return err
 }
 
 func (c *Cluster) kubeconfig() (string, error) {
 	return c.once("kubeconfig", func() (string, error) {
+		if c.OnlyAPIServer {
+			return c.startAPIServer()
+		}
 		if path, err := c.hack("cluster", "kubeconfig"); err == nil {
 			return path, nil
 		}
-		c.started = true
+		c.stop = func() error {
+			_, err := c.hack("cluster", "down")
+			return err
+		}
 		return c.hack("cluster", "up")
 	})
 }

@@ -71,6 +71,8 @@ func (e *Env) Command(program string, args ...string) *Command {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = e.Home
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + e.Home, "KUBECONFIG=" + e.Kubeconfig}
+	// A plugin that was built with -race would otherwise sleep for a second at every exit.
+	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0 halt_on_error=1")
 	return &Command{env: e, cmd: cmd}
 }
 

@@ -56,10 +56,17 @@ type Exchange struct {
 
 // Fail answers with an error of the API server's kind; the request does not reach the server.
 func (x *Exchange) Fail(code int, message string) {
-	status := apierrors.NewGenericServerResponse(code, x.Method, schema.GroupResource{}, "", message, 0, false).Status()
-	status.TypeMeta, status.Message = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, message
+	err := apierrors.NewGenericServerResponse(code, x.Method, schema.GroupResource{}, "", message, 0, false)
+	err.ErrStatus.Message = message
+	x.FailWith(err)
+}
+
+// FailWith is Fail for an error with its reason and details.
+func (x *Exchange) FailWith(err *apierrors.StatusError) {
+	status := err.Status()
+	status.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
 	x.Header().Set("Content-Type", "application/json")
-	x.writer.WriteHeader(code)
+	x.writer.WriteHeader(int(status.Code))
 	_ = json.NewEncoder(x.writer).Encode(status) // the client may be gone
 	x.answered = true
 }
