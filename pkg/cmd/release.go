@@ -48,6 +48,7 @@ a configured repository, or a name in --repository.`,
 	c := a.releaseStep()
 	bindSettings(cmd.Flags(), c.step.Release)
 	c.addUnlock(cmd.Flags(), unlockHelp)
+	addIgnoreDrift(cmd.Flags(), &c.step)
 	extra := &releaseFlags{}
 	extra.add(cmd.Flags(), c.step.Release, &c.factory.ValueFlags)
 	named := c.complete
@@ -71,6 +72,7 @@ func (a *app) releaseStatusCommand() *cobra.Command {
 	bindSettings(cmd.Flags(), c.step.Release, "waitForJobs")
 	cmd.Flags().Lookup("wait-for-jobs").Usage = "Count the release as unready until its Jobs are complete"
 	group(cmd.Flags(), "Flags", "wait-for-jobs")
+	addIgnoreDrift(cmd.Flags(), &c.step)
 	return c.asStatus(cmd)
 }
 

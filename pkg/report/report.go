@@ -37,6 +37,7 @@ type Step struct {
 	Outputs Outputs `json:"outputs"`
 	// Version is the component's version, where status knows one.
 	Version  string   `json:"version,omitempty"`
+	Drift    []Drift  `json:"drift,omitempty"`
 	Kept     []Kept   `json:"kept,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 	// Message is why the step failed or was skipped.
@@ -81,6 +82,16 @@ type Change struct {
 	Change    ChangeKind `json:"change"`
 	// Diff is a unified diff against the live object. Only previews and status have one.
 	Diff string `json:"diff,omitempty"`
+}
+
+// Drift is a field that someone else has set, and that one of the step's changes sets back or removes.
+type Drift struct {
+	Object    string `json:"object"`
+	Namespace string `json:"namespace,omitempty"`
+	// Field is a path such as spec.template.spec.containers[name="web"].image.
+	Field string `json:"field"`
+	// Manager is the field manager that set it, such as kubectl-edit or a controller's name.
+	Manager string `json:"manager"`
 }
 
 // ChangeKind is kubectl's word for a write.

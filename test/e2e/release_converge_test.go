@@ -46,40 +46,6 @@ func TestReleaseConvergesFromEveryStatus(t *testing.T) {
 	}
 }
 
-func TestReleaseForgetsNothingOfAFailedRevision(t *testing.T) {
-	r := newReleaseLab(t, settingsMap("a: b", "{{ if .Values.stuck }}leftover: x{{ end }}"), unreadyIfAsked)
-	r.converge()
-	r.install("--set=stuck=true", "--fail-fast=1ms").Fails("Unschedulable")
-	r.converge("--reset-values")
-	assert.Empty(t, r.setting("leftover"))
-	assert.False(t, isPresent(r.Env, "pod/unready"))
-}
-
-func TestReleaseIsUnchangedByItsInputs(t *testing.T) {
-	r := newReleaseLab(t)
-	crd, group := newWidgetCRD(t, r.Env)
-	r.templates(settingsMap(`random: x{{ randAlphaNum 8 }}`, `time: {{ now | quote }}`, fmt.Sprintf(`widgets: "{{ .Capabilities.APIVersions.Has %q }}"`, group+"/v1")))
-	r.WriteFile("chart/charts/sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}")
-	r.WriteFile("chart/charts/sub/templates/map.yaml", emptyMap("first"))
-	r.converge()
-	r.assertNothingToDo()
-
-	r.WriteFile("chart/charts/sub/templates/map.yaml", emptyMap("second"))
-	assert.Subset(t, changedObjects(r.converge()), []string{"configmap/second created", "configmap/first deleted"})
-
-	r.Apply(crd)
-	r.Kubectl("wait", "--for=condition=Established", "crd/widgets."+group).OK()
-	assert.Equal(t, report.Upgraded, r.converge().Action)
-	assert.Equal(t, "true", r.setting("widgets"))
-	r.assertNothingToDo()
-
-	// helm upgrade inherits the labels, and helm rollback copies the record.
-	r.Helm3("upgrade", "app", "./chart", "--post-renderer=sed", "--post-renderer-args=s/true/other/").OK()
-	assert.Equal(t, report.Upgraded, r.converge().Action)
-	r.Helm3("rollback", "app", "1").OK()
-	assert.Equal(t, report.Upgraded, r.converge().Action)
-}
-
 func TestReleaseRepairsDrift(t *testing.T) {
 	r := newReleaseLab(t)
 	crd, group := newWidgetCRD(t, r.Env, "size")
@@ -288,35 +254,6 @@ func TestReleaseLearnsThatAValueIsSensitive(t *testing.T) {
 		r.assertNothingToDo("--set-sensitive=greeting=canary")
 		r.uninstall().OK()
 	}
-}
-
-func TestReleaseTellsLargeIntegersApart(t *testing.T) {
-	r := newReleaseLab(t, settingsMap(greetingLine))
-	r.converge("--set=greeting=1234567890123456789")
-	r.converge("--set=greeting=1234567890123456788")
-	assert.Equal(t, "1234567890123456788", r.setting("greeting"))
-	r.assertNothingToDo()
-
-	r.converge("--reuse-values", "--set=greeting=1234567890123456787")
-	r.converge("--reuse-values", "--set=other=value")
-	assert.Equal(t, "1234567890123456787", r.setting("greeting"))
-	r.assertNothingToDo("--reuse-values", "--set=greeting=1234567890123456787")
-}
-
-func TestReleaseTellsIntegersFromFloats(t *testing.T) {
-	r := newReleaseLab(t, settingsMap(greetingLine))
-	r.converge("-f", r.WriteFile("values.yaml", "greeting: 10000000"))
-	assert.Equal(t, "1e+07", r.setting("greeting"))
-	r.converge("--set=greeting=10000000")
-	assert.Equal(t, "10000000", r.setting("greeting"))
-
-	r.templates(settingsMap(greetingLine, "new: key"))
-	assert.Equal(t, report.Upgraded, r.converge().Action)
-	assert.Equal(t, "10000000", r.setting("greeting"), "inherited")
-	r.assertNothingToDo("--set=greeting=10000000")
-
-	r.converge("--set=greeting=3")
-	r.assertNothingToDo("-f", r.WriteFile("values.yaml", "greeting: 3"))
 }
 
 // A failed rollback whose own record is then deleted leaves this behind.

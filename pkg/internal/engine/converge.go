@@ -59,6 +59,7 @@ func (r *run) converge(ctx context.Context, makePlan planner) error {
 
 func (r *run) adopt(plan *Plan) {
 	r.result.State, r.result.Action, r.result.Ready, r.outputs = plan.State, plan.Action, plan.Ready, plan.Outputs
+	r.result.Drift = driftOf(plan.Changes, r.env.Secrets)
 }
 
 func (r *run) replanIfStale(ctx context.Context, plan *Plan, makePlan planner) (*Plan, error) {
@@ -115,7 +116,7 @@ func (r *run) createNamespace(ctx context.Context, namespace *object.Object) err
 	if namespace == nil {
 		return nil
 	}
-	err := r.env.Writer().Apply(ctx, []*apply.Edit{{Desired: namespace, Method: apply.Merge}})
+	err := r.env.Writer().Apply(ctx, []*apply.Edit{{Desired: namespace}})
 	if !apierrors.IsAlreadyExists(err) {
 		return err
 	}
@@ -125,7 +126,7 @@ func (r *run) createNamespace(ctx context.Context, namespace *object.Object) err
 	if len(marks.GetLabels())+len(marks.GetAnnotations()) == 0 {
 		return nil
 	}
-	edits, err := r.env.Writer().Edits(ctx, []*object.Object{marks}, apply.Merge)
+	edits, err := r.env.Writer().Edits(ctx, []*object.Object{marks})
 	if err != nil {
 		return err
 	}

@@ -24,11 +24,7 @@ func describe(changes []apply.Change, secrets *redact.Redactor) []report.Change 
 		if change.After == nil || (change.Before == nil && object.KindOf(change.After) == object.CRD) {
 			continue
 		}
-		var before *object.Object
-		if change.Before != nil {
-			before = apply.Essence(change.Before)
-		}
-		before, after := secrets.Pair(before, apply.Essence(change.After))
+		before, after := secrets.Pair(change.Comparable())
 		var old string
 		if before != nil {
 			old = object.Format(before)
@@ -37,4 +33,18 @@ func describe(changes []apply.Change, secrets *redact.Redactor) []report.Change 
 		described[i].Diff = udiff.Unified("live/"+name, "planned/"+name, old, object.Format(after))
 	}
 	return described
+}
+
+// driftOf names the fields that the changes take back from other field managers.
+func driftOf(changes []apply.Change, secrets *redact.Redactor) []report.Drift {
+	var drift []report.Drift
+	for _, change := range changes {
+		for _, override := range change.Overrides {
+			named := change.Report()
+			drift = append(drift, report.Drift{
+				Object: named.Object, Namespace: named.Namespace, Field: secrets.String(override.Field), Manager: override.Manager,
+			})
+		}
+	}
+	return drift
 }

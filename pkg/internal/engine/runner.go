@@ -114,7 +114,7 @@ func (r *Runner) Status(ctx context.Context, step *Step) (report.Step, report.Ou
 		}
 		rows, run.outputs = status.Rows, status.Outputs
 		run.result.State, run.result.Action, run.result.Version = status.State, report.Unchanged, status.Version
-		run.result.Changes = describe(status.Drift, r.Secrets)
+		run.result.Changes, run.result.Drift = describe(status.Drift, r.Secrets), driftOf(status.Drift, r.Secrets)
 		run.result.Problems = slices.Concat(status.Problems, run.env.Waiter.Problems(ctx, status.Objects))
 		if status.State == report.Absent {
 			return nil

@@ -20,6 +20,8 @@ type Resource struct {
 
 	Kind       string
 	Namespaced bool
+	// HasStatus means that the status is a subresource, which a write to the object does not change.
+	HasStatus bool
 	// Expected means that the cluster does not serve the resource yet, but is about to.
 	Expected bool
 
@@ -54,8 +56,11 @@ func newAPIs(groups []*metav1.APIGroup, lists []*metav1.APIResourceList) *APIs {
 						GroupVersionResource: schema.GroupVersionResource{Group: group.Name, Version: version.Version, Resource: found.Name},
 						Kind:                 found.Kind,
 						Namespaced:           found.Namespaced,
-						aliases:              found.ShortNames,
-						categories:           found.Categories,
+						HasStatus: slices.ContainsFunc(byVersion[version.GroupVersion], func(other metav1.APIResource) bool {
+							return other.Name == found.Name+"/status"
+						}),
+						aliases:    found.ShortNames,
+						categories: found.Categories,
 					})
 				}
 			}
@@ -97,6 +102,7 @@ func DefinedBy(objects []*object.Object) []Resource {
 		}
 		for _, version := range object.Maps(crd.Object, "spec", "versions") {
 			if name, _ := version["name"].(string); version["served"] == true {
+				subresources, _ := version["subresources"].(map[string]any)
 				resources = append(resources, Resource{
 					GroupVersionResource: schema.GroupVersionResource{
 						Group:    object.String(crd, "spec", "group"),
@@ -105,6 +111,7 @@ func DefinedBy(objects []*object.Object) []Resource {
 					},
 					Kind:       object.String(crd, "spec", "names", "kind"),
 					Namespaced: object.String(crd, "spec", "scope") == "Namespaced",
+					HasStatus:  subresources["status"] != nil,
 				})
 			}
 		}

@@ -54,6 +54,25 @@ func (c *Cluster) WatchOne(ctx context.Context, kind schema.GroupVersionKind, na
 	})
 }
 
+// WatchSince calls see with every state of an object after the given one, until it returns true or the watch ends.
+// The server keeps only minutes of history, so the caller goes on with WatchOne, which also reports any error.
+func (c *Cluster) WatchSince(ctx context.Context, known *object.Object, see func(*object.Object) (done bool)) {
+	client, err := c.Client(ctx, known.GroupVersionKind(), known.GetNamespace())
+	if err != nil {
+		return
+	}
+	options := metav1.ListOptions{
+		FieldSelector:   fields.OneTermEqualSelector(metav1.ObjectNameField, known.GetName()).String(),
+		ResourceVersion: known.GetResourceVersion(),
+	}
+	_, _ = follow(ctx, client, options, nil, func(objects []*object.Object) bool {
+		if len(objects) == 0 {
+			return see(nil)
+		}
+		return see(objects[0])
+	})
+}
+
 func follow(ctx context.Context, client dynamic.ResourceInterface, options metav1.ListOptions, objects []*object.Object, see func([]*object.Object) bool) (done bool, err error) {
 	stream, err := client.Watch(ctx, options)
 	if err != nil {

@@ -63,7 +63,7 @@ func (f *Factory) Build(settings spec.Step) *engine.Step {
 	case settings.Tiller != nil:
 		step.Component, step.Namespace = tiller.New(*settings.Tiller), settings.Tiller.Namespace
 	case settings.Release != nil:
-		inputs := release.Inputs{Charts: f.charts, Dir: f.Dir, Read: f.read, Flags: f.ValueFlags, Moved: f.Manifests.Wants}
+		inputs := release.Inputs{Charts: f.charts, Dir: f.Dir, Read: f.read, Flags: f.ValueFlags, Moved: f.Manifests.Wants, WillBeScaled: f.Manifests.Scales}
 		step.Component, step.Namespace, name = release.New(*settings.Release, inputs), settings.Release.Namespace, settings.Release.Name
 	case settings.Manifests != nil:
 		// A step that Find returned is named after its inventory already.

@@ -2,6 +2,8 @@ package ui
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
@@ -56,6 +58,21 @@ func formatDiff(colours palette, diff string) string {
 	return text.String()
 }
 
+// formatManagers says who has set the fields that a change sets back, in a line for each field manager.
+func formatManagers(step report.Step, change report.Change) string {
+	fields := map[string][]string{}
+	for _, drift := range step.Drift {
+		if drift.Object == change.Object && drift.Namespace == change.Namespace {
+			fields[drift.Manager] = append(fields[drift.Manager], drift.Field)
+		}
+	}
+	var text strings.Builder
+	for _, manager := range slices.Sorted(maps.Keys(fields)) {
+		text.WriteString(Plain(fmt.Sprintf("# changed by %s: %s\n", manager, strings.Join(fields[manager], ", "))))
+	}
+	return text.String()
+}
+
 func formatKept(kept report.Kept) string {
 	return Plain(fmt.Sprintf("%s kept: %s\n", kept.Object, kept.Reason))
 }
@@ -89,7 +106,7 @@ func formatStatus(colours palette, step report.Step) string {
 	text := fmt.Sprintf("%s: %s\n%s", head, strings.Join(facts, ", "), formatProblems(colours, step.Problems))
 	for _, change := range step.Changes {
 		if change.Change == report.Configured {
-			text += fmt.Sprintf("  %s has been changed:\n%s", Plain(change.Object), indent("    ", formatDiff(colours, change.Diff)))
+			text += fmt.Sprintf("  %s has been changed:\n%s", Plain(change.Object), indent("    ", formatManagers(step, change)+formatDiff(colours, change.Diff)))
 		}
 	}
 	return text

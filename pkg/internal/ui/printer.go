@@ -112,7 +112,7 @@ func (p *Printer) finished(step report.Step) {
 	case p.mode == Previewing:
 		suffix = " (server dry run)"
 		for _, change := range step.Changes {
-			p.result(fmt.Sprintf("%s %s%s\n%s", Plain(change.Object), change.Change, suffix, formatDiff(p.outColours, change.Diff)))
+			p.result(fmt.Sprintf("%s %s%s\n%s", Plain(change.Object), change.Change, suffix, formatManagers(step, change)+formatDiff(p.outColours, change.Diff)))
 		}
 		for _, kept := range step.Kept {
 			p.result(formatKept(kept))

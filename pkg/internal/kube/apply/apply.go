@@ -1,27 +1,27 @@
-// Package apply brings objects from their live state to a desired one. A
+// Package apply brings objects from their live state to what an input says. A
 // preview sends the very requests that applying does, as dry runs.
+//
+// There is one way to change an object. Its next state is worked out here: the input, and the live fields that no
+// earlier input set and that are not the server's defaults. That state is written whole, on the condition that the
+// object has not changed since it was read, and the reply is checked against the input.
+//
+// Server-side apply would be less code, but it cannot hold to the input. It refuses a variable that is listed twice,
+// leaves a dropped field that kubectl also owns, turns an emptied map into null, and keeps the defaults of dropped fields.
 package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"reflect"
+	"slices"
+	"time"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
-)
-
-// Method is a way to write an object.
-type Method int
-
-// The ways to write an object.
-const (
-	ServerSide Method = iota // server-side apply, taking conflicting fields over
-	Merge                    // create, or a three-way patch, as Helm 3 does
-	Replace                  // create, or replace whole
 )
 
 // Edit is one object's way from its live state to the desired one.
@@ -31,21 +31,57 @@ type Edit struct {
 	Live *object.Object
 	// Unread says that the object is not expected to exist. Preview then reads Live only if the server refuses to create it.
 	Unread bool
-	// Previous, if set, holds fields that must go unless Desired has them.
-	Previous *object.Object
-	Method   Method
-	// Thorough says that Desired may have lost fields since it was last applied, which only the server can tell.
-	Thorough bool
 
-	// Unchanged is set by Preview when there is nothing to write.
+	// Changed says that Desired may not be the input that was last written. If it is, there is only drift to undo.
+	Changed bool
+	// Previous holds earlier inputs, oldest first, whose fields go unless Desired has them. It implies Changed.
+	Previous []*object.Object
+	// Tracked is for inputs that are not stored: the object's managedFields say what earlier ones set.
+	Tracked bool
+	// Adopts says that what the field manager owns so far did not come from this input.
+	Adopts bool
+	// IsPrevious, if set, recognizes the input that was last written, where that is not stored.
+	IsPrevious func(*object.Object) bool
+	// Replace leaves the object none of the fields that others have added.
+	Replace bool
+	// Upgrade, if set, is what an upgrade would write in place of Desired. Only what it would change is drift.
+	Upgrade *object.Object
+
+	// Unchanged is set by Preview when there is nothing to change.
 	Unchanged bool
 	// Result is the object as Preview expects it, and then as Apply left it.
 	Result *object.Object
+
+	overrides []Override
+	// unrecorded says that managedFields lack some of the input's fields. That takes a write, even if nothing changes.
+	unrecorded bool
 }
+
+// IsPlainlyUnchanged reports whether the live object has all that Desired says, to the letter.
+func (e *Edit) IsPlainlyUnchanged() bool {
+	return contains(normalize(e.Desired, false).Object, e.Live.Object)
+}
+
+func (e *Edit) inputChanged() bool { return e.Changed || len(e.Previous) > 0 }
 
 // Change is a write that a plan intends. Before is nil for a creation, After for a deletion.
 type Change struct {
 	Before, After *object.Object
+	Overrides     []Override
+}
+
+// Comparable returns both states without what is no part of the change: the server's metadata, and a status that stays.
+func (c Change) Comparable() (before, after *object.Object) {
+	after = withoutBookkeeping(c.After)
+	if c.Before == nil {
+		return nil, after
+	}
+	before = withoutBookkeeping(c.Before)
+	if status, found := after.Object["status"]; !found || !object.IsCustom(after) || reflect.DeepEqual(status, before.Object["status"]) {
+		delete(before.Object, "status")
+		delete(after.Object, "status")
+	}
+	return before, after
 }
 
 // Report names the object and the kind of write.
@@ -67,6 +103,14 @@ type Writer struct {
 	Manager string
 	// Ignore, if set, returns JSON pointers to the fields of an object that keep their live value.
 	Ignore func(object.Ref) []string
+	// DuringHooks, if set, reports whether a release's hooks were running at a time. What others changed then stays.
+	DuringHooks func(time.Time) bool
+	// WillBeScaled, if set, reports whether the run is about to give a workload an autoscaler.
+	WillBeScaled func(object.Ref) bool
+	// Deleting, if set, reports whether the step is about to delete an object.
+	Deleting func(object.Ref) bool
+	// AsApplied records the manager's fields as if it had applied them server-side.
+	AsApplied bool
 	// DropUnknownFields lets the server drop fields that it does not know, instead of refusing them.
 	DropUnknownFields bool
 	// ReadOnly says that no Apply will follow, so that a user who may not write still gets a preview.
@@ -78,22 +122,31 @@ type Writer struct {
 	NewNamespace string
 }
 
-func (w Writer) cluster() *kube.Cluster { return w.Waiter.Cluster }
+// Among returns the writer for a step that has the objects, and prunes those that are leaving.
+func (w Writer) Among(objects []*object.Object, leaving []object.Ref) Writer {
+	elsewhere := w.WillBeScaled
+	w.WillBeScaled = func(workload object.Ref) bool {
+		return (elsewhere != nil && elsewhere(workload)) ||
+			slices.ContainsFunc(objects, func(obj *object.Object) bool { return object.Scales(obj, workload) })
+	}
+	w.Deleting = func(ref object.Ref) bool { return slices.Contains(leaving, ref) }
+	return w
+}
 
 // Edits reads the live state of each desired object.
-func (w Writer) Edits(ctx context.Context, desired []*object.Object, method Method) ([]*Edit, error) {
+func (w Writer) Edits(ctx context.Context, desired []*object.Object) ([]*Edit, error) {
 	live, err := w.cluster().Live(ctx, desired)
 	if err != nil {
 		return nil, err
 	}
-	return NewEdits(desired, live, method), nil
+	return NewEdits(desired, live), nil
 }
 
 // NewEdits pairs each desired object with its live state.
-func NewEdits(desired, live []*object.Object, method Method) []*Edit {
+func NewEdits(desired, live []*object.Object) []*Edit {
 	edits := make([]*Edit, len(desired))
 	for i := range desired {
-		edits[i] = &Edit{Desired: desired[i], Live: live[i], Method: method}
+		edits[i] = &Edit{Desired: desired[i], Live: live[i]}
 	}
 	return edits
 }
@@ -103,7 +156,7 @@ func Changes(edits []*Edit) []Change {
 	var changes []Change
 	for _, edit := range edits {
 		if !edit.Unchanged {
-			changes = append(changes, Change{Before: edit.Live, After: edit.Result})
+			changes = append(changes, Change{Before: edit.Live, After: edit.Result, Overrides: edit.overrides})
 		}
 	}
 	return changes
@@ -139,7 +192,7 @@ func (w Writer) Apply(ctx context.Context, edits []*Edit) error {
 }
 
 func (w Writer) applyOne(ctx context.Context, edit *Edit) (written bool, err error) {
-	if edit.Unchanged {
+	if edit.Unchanged && !edit.unrecorded {
 		return false, nil
 	}
 	if edit.Live != nil && edit.Live.GetDeletionTimestamp() != nil {
@@ -148,14 +201,10 @@ func (w Writer) applyOne(ctx context.Context, edit *Edit) (written bool, err err
 		}
 		edit.Live = nil
 	}
-	desired, err := w.wanted(ctx, edit)
-	if err != nil {
-		return false, err
+	if err := w.write(ctx, edit, nil); err != nil {
+		// A reply that does not match the input comes after a write all the same.
+		written = !edit.Unchanged && (errors.Is(err, errDropped) || errors.Is(err, errUnchanged))
+		return written, fmt.Errorf("writing %s: %w", object.RefOf(edit.Desired), err)
 	}
-	result, err := w.write(ctx, edit, desired, nil)
-	if err != nil {
-		return false, fmt.Errorf("writing %s: %w", object.RefOf(desired), err)
-	}
-	edit.Result = result
-	return edit.Live == nil || !Equal(edit.Live, result), nil
+	return !edit.Unchanged, nil
 }

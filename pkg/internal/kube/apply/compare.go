@@ -1,148 +1,122 @@
 package apply
 
 import (
-	"encoding/base64"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
+	"strconv"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	"github.com/go-openapi/jsonpointer"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 )
 
-// likeness is what a local comparison can tell, from best to worst.
-type likeness int
-
-const (
-	same likeness = iota
-	// unsure is a difference that the server's defaults or normalising may explain.
-	unsure
-	different
-)
-
-// compare tells whether live has all that desired sets. What else it has does not count.
-func compare(desired, live any) likeness {
-	switch desired := desired.(type) {
-	case nil:
-		return same
+// contains reports whether live has all that an input sets, to the letter. What else its maps have does not count.
+func contains(input, live any) bool {
+	switch input := input.(type) {
 	case map[string]any:
-		liveMap, _ := live.(map[string]any)
-		result := same
-		for key, value := range desired {
-			result = max(result, compare(value, liveMap[key]))
+		fields, isMap := live.(map[string]any)
+		for name, value := range input {
+			if found, exists := fields[name]; !exists || !contains(value, found) {
+				return false
+			}
 		}
-		return result
+		return isMap
 	case []any:
-		liveList, _ := live.([]any)
-		return compareLists(desired, liveList)
+		items, isList := live.([]any)
+		return isList && slices.EqualFunc(input, items, contains)
 	default:
-		return compareScalars(desired, live)
+		return input == live
 	}
 }
 
-func compareLists(desired, live []any) likeness {
-	result := same
-	if len(live) != len(desired) {
-		result = unsure
-	}
-	for i, item := range desired {
-		if i < len(live) && compare(item, live[i]) == same {
-			continue
-		}
-		// Admission may have put items of its own in between.
-		best := different
-		for _, candidate := range live {
-			best = min(best, max(unsure, compare(item, candidate)))
-		}
-		result = max(result, best)
-	}
-	return result
+// difference is a value of an input that an object does not have.
+type difference struct {
+	// pointer is the value's JSON pointer in the input.
+	pointer string
+	// found is what the object has in its place, or nil.
+	found any
 }
 
-func compareScalars(desired, live any) likeness {
-	if desired == live {
-		return same
-	}
-	if desired == "" || (live == nil && reflect.ValueOf(desired).IsZero()) {
-		return unsure
-	}
-	wanted, wantedErr := resource.ParseQuantity(fmt.Sprint(desired))
-	found, foundErr := resource.ParseQuantity(fmt.Sprint(live))
-	if wantedErr == nil && foundErr == nil && wanted.Equal(found) {
-		return unsure
-	}
-	return different
-}
-
-// Equal reports whether two states of an object differ only in what the server keeps for itself.
-func Equal(a, b *object.Object) bool {
-	return reflect.DeepEqual(Essence(a).Object, Essence(b).Object)
-}
-
-// Essence returns a copy of obj without what the server keeps for itself.
-func Essence(obj *object.Object) *object.Object {
-	obj = obj.DeepCopy()
-	delete(obj.Object, "status")
-	for _, field := range []string{"creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"} {
-		unstructured.RemoveNestedField(obj.Object, "metadata", field)
-	}
-	for _, annotation := range []string{corev1.LastAppliedConfigAnnotation, "deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"} {
-		unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", annotation)
-	}
-	if len(obj.GetAnnotations()) == 0 {
-		obj.SetAnnotations(nil)
-	}
-	return obj
-}
-
-// Normalize returns a copy of a desired object in the form in which the server would keep it.
-func Normalize(obj *object.Object) *object.Object {
-	obj = Essence(obj)
-	if !object.IsCustom(obj) && object.KindOf(obj) != object.CRD {
-		dropNulls(obj.Object)
-	}
-	if object.KindOf(obj) == object.Secret {
-		if plain, found, err := unstructured.NestedStringMap(obj.Object, "stringData"); found && err == nil {
-			for key, value := range plain {
-				_ = unstructured.SetNestedField(obj.Object, base64.StdEncoding.EncodeToString([]byte(value)), "data", key)
-			}
-			delete(obj.Object, "stringData")
-		}
-	}
-	return obj
-}
-
-// dropNulls removes what templates leave behind: in a patch, a null would delete the live field.
-func dropNulls(tree any) {
-	switch tree := tree.(type) {
+// differences is contains for an object that has been through the server, which respells
+// values and leaves out zeros, and through admission, which may add items to a list.
+func differences(input, found any, pointer string) []difference {
+	var all []difference
+	switch value := input.(type) {
 	case map[string]any:
-		for key, value := range tree {
-			if value == nil {
-				delete(tree, key)
-			} else if text, ok := value.(map[string]any); ok && holdsText(key) {
-				emptyNulls(text)
-			} else {
-				dropNulls(value)
-			}
+		fields, _ := found.(map[string]any)
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			all = append(all, differences(value[name], fields[name], pointer+"/"+jsonpointer.Escape(name))...)
 		}
 	case []any:
-		for _, item := range tree {
-			dropNulls(item)
+		items, _ := found.([]any)
+		for i, item := range value {
+			all = append(all, closestItem(item, items, i, pointer+"/"+strconv.Itoa(i))...)
 		}
+	default:
+		if !meansTheSame(input, found) {
+			return []difference{{pointer, found}}
+		}
+	}
+	if found == nil && len(all) > 0 {
+		return []difference{{pointer: pointer}}
+	}
+	return all
+}
+
+// closestItem returns the differences from the item that has the fewest, preferring the one at the same index.
+func closestItem(input any, items []any, index int, pointer string) []difference {
+	var same any
+	if index < len(items) {
+		same = items[index]
+	}
+	best := differences(input, same, pointer)
+	for i := 0; i < len(items) && len(best) > 0; i++ {
+		if other := differences(input, items[i], pointer); len(other) < len(best) {
+			best = other
+		}
+	}
+	return best
+}
+
+// meansTheSame compares a scalar with what the server has made of it.
+func meansTheSame(input, found any) bool {
+	switch {
+	case input == found:
+		return true
+	case input == nil || found == nil:
+		return input == nil || reflect.ValueOf(input).IsZero()
+	}
+	a, b := fmt.Sprint(input), fmt.Sprint(found)
+	quantityA, errA := resource.ParseQuantity(a)
+	quantityB, errB := resource.ParseQuantity(b)
+	if errA == nil && errB == nil {
+		return quantityA.Equal(quantityB)
+	}
+	durationA, errA := time.ParseDuration(a)
+	durationB, errB := time.ParseDuration(b)
+	return errA == nil && errB == nil && durationA == durationB
+}
+
+// isEmpty reports whether a value is null, "", {} or []. Zero and false are values like any other.
+func isEmpty(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		return len(value) == 0
+	case []any:
+		return len(value) == 0
+	default:
+		return value == nil || value == ""
 	}
 }
 
-// holdsText reports whether the field is a map of strings, in which the server reads null as "".
-func holdsText(field string) bool {
-	return field == "data" || field == "stringData" || field == "labels" || field == "annotations" || field == "matchLabels"
-}
-
-func emptyNulls(text map[string]any) {
-	for key, value := range text {
-		if value == nil {
-			text[key] = ""
-		}
+// valueAt returns the value at a JSON pointer, or nil.
+func valueAt(content map[string]any, pointer string) any {
+	parsed, err := jsonpointer.New(pointer)
+	if err != nil {
+		return nil
 	}
+	value, _, _ := parsed.Get(content)
+	return value
 }

@@ -11,45 +11,45 @@ import (
 
 func parse(t *testing.T, kind, fields string) *object.Object {
 	t.Helper()
-	objects, err := object.Parse("test", []byte("{apiVersion: v1, kind: "+kind+", metadata: {name: a}, "+fields+"}"))
+	objects, err := object.ParseStored("test", []byte("{apiVersion: v1, kind: "+kind+", metadata: {name: a}, "+fields+"}"))
 	require.NoError(t, err)
 	return objects[0]
 }
 
 func TestCompare(t *testing.T) {
 	for _, c := range []struct {
-		desired, live string
-		want          likeness
+		input, live string
+		contains    bool
+		differences []difference
 	}{
-		{"a: 1", "a: 1, defaulted: 2", same},
-		{"a: null, b: {}, c: []", "a: 1", same},
-		{"a: [{name: x}]", "a: [{name: x, defaulted: 1}]", same},
-		{"a: false", "b: 1", unsure},
-		{"a: 1000m", "a: '1'", unsure},
-		{"a: 0.5", "a: 500m", unsure},
-		{"a: ''", "a: allocated", unsure},
-		{"a: [x]", "a: [injected, x]", unsure},
-		{"a: 0", "a: 5", different},
-		{"a: {b: 1}", "a: text", different},
-		{"a: [x, z]", "a: [x]", different},
+		{input: "a: 1", live: "a: 1, defaulted: 2", contains: true},
+		{input: "a: [{name: x}]", live: "a: [{name: x, defaulted: 1}]", contains: true},
+		{input: "a: {}", live: "a: {filled: 1}", contains: true},
+		{input: "a: {}", live: "b: 1"},
+		{input: "a: null", live: "b: 1"},
+		{input: "a: false", live: "b: 1"},
+		{input: "a: 1000m", live: "a: '1'"},
+		{input: "a: 0.5", live: "a: 500m"},
+		{input: "a: 1h", live: "a: 1h0m0s"},
+		{input: "a: [x]", live: "a: [injected, x]"},
+		{input: "a: 0", live: "a: 5", differences: []difference{{"/a", int64(5)}}},
+		{input: "a: {b: 1, c: 2}", live: "b: 1", differences: []difference{{"/a", nil}}},
+		{input: "a/b: [x, z]", live: "a/b: [x]", differences: []difference{{"/a~1b/1", nil}}},
+		{input: "a: [{k: x, v: 1}]", live: "a: [{k: z, v: 3}, {k: x, v: 2}]", differences: []difference{{"/a/0/v", int64(2)}}},
 	} {
-		assert.Equal(t, c.want, compare(parse(t, "Pod", c.desired).Object, parse(t, "Pod", c.live).Object), "%s against %s", c.desired, c.live)
+		input, live := parse(t, "Pod", c.input).Object, parse(t, "Pod", c.live).Object
+		assert.Equal(t, c.contains, contains(input, live), "%s in %s", c.input, c.live)
+		assert.Equal(t, c.differences, differences(input, live, ""), "%s in %s", c.input, c.live)
 	}
 }
 
 func TestNormalize(t *testing.T) {
-	assert.Equal(t, parse(t, "Secret", "data: {a: eA==, b: Yg==, empty: ''}"), Normalize(parse(t, "Secret", "type: null, data: {a: YQ==, b: Yg==}, stringData: {a: x, empty: null}, status: {}")))
+	input := parse(t, "Secret", "type: null, data: {a: YQ==, b: Yg==}, stringData: {a: x, empty: null}, status: {}")
+	assert.Equal(t, parse(t, "Secret", "data: {a: eA==, b: Yg==, empty: ''}"), normalize(input, true))
 }
 
-func TestKeepLive(t *testing.T) {
-	for path, want := range map[string]string{
-		"/spec/a~1b":      "spec: {a/b: live, list: [ours], onlyOurs: 1}",
-		"/spec/list/0":    "spec: {a/b: ours, list: [live], onlyOurs: 1}",
-		"/spec/onlyOurs":  "spec: {a/b: ours, list: [ours]}",
-		"/spec/no/parent": "spec: {a/b: ours, list: [ours], onlyOurs: 1}",
-	} {
-		desired := parse(t, "Pod", "spec: {a/b: ours, list: [ours], onlyOurs: 1}")
-		keepLive(desired, parse(t, "Pod", "spec: {a/b: live, list: [live]}"), path)
-		assert.Equal(t, parse(t, "Pod", want), desired, path)
-	}
+func TestNormalizeKeepsAnnotationsBesideOneOfTheWrongType(t *testing.T) {
+	stored := parse(t, "Pod", "")
+	stored.Object["metadata"] = map[string]any{"annotations": map[string]any{"verify": true, "helm.sh/resource-policy": "keep"}}
+	assert.Equal(t, stored, normalize(stored, true))
 }

@@ -3,157 +3,247 @@ package apply
 import (
 	"context"
 	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
 
+	"github.com/go-openapi/jsonpointer"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/retry"
 )
 
-// request is the writing of one object.
-type request struct {
-	client                  dynamic.ResourceInterface
-	options                 metav1.PatchOptions
-	previous, desired, live *object.Object
+// update is one attempt to write an object, from one reading of its live state.
+type update struct {
+	Writer
+	edit   *Edit
+	client dynamic.ResourceInterface
+	dryRun []string
+
+	// input and previous are the edit's Desired and Previous, normalized.
+	input               *object.Object
+	previous            []*object.Object
+	sameInput           bool
+	statusIsSubresource bool
+	// live and fields are nil for an object that does not exist.
+	live   *object.Object
+	fields *field
 }
 
-func (w Writer) write(ctx context.Context, edit *Edit, desired *object.Object, dryRun []string) (*object.Object, error) {
-	client, err := w.cluster().Client(ctx, desired.GroupVersionKind(), desired.GetNamespace())
-	if err != nil {
-		return nil, err
-	}
-	r := request{client: client, desired: desired, live: edit.Live, previous: desired}
-	r.options = metav1.PatchOptions{DryRun: dryRun, FieldManager: w.Manager, FieldValidation: metav1.FieldValidationStrict}
-	if w.DropUnknownFields {
-		r.options.FieldValidation = metav1.FieldValidationIgnore
-	}
-	if edit.Previous != nil {
-		r.previous = Normalize(edit.Previous)
-		r.previous.SetAPIVersion(desired.GetAPIVersion())
-	}
-
-	switch {
-	case edit.Method == ServerSide:
-		return r.serverSide(ctx, edit.Previous != nil)
-	case edit.Live == nil:
-		return client.Create(ctx, desired, metav1.CreateOptions{DryRun: dryRun, FieldManager: w.Manager, FieldValidation: r.options.FieldValidation})
-	case edit.Method == Replace:
-		return r.replace(ctx)
-	default:
-		return r.merge(ctx)
-	}
-}
-
-// serverSide applies. Apply cannot remove a field that has another owner or
-// was defaulted, so where one must go, a patch that also makes the change comes first.
-func (r request) serverSide(ctx context.Context, hasLeftovers bool) (*object.Object, error) {
-	var refusal error
-	if !hasLeftovers || r.live == nil {
-		result, err := r.apply(ctx)
-		if r.live == nil || !apierrors.IsInvalid(err) {
-			return result, err
+// write brings an object from edit.Live to the input, and sets the edit's Result and Unchanged.
+// If someone else writes first, it starts again from what they left. After an error the Result is an estimate.
+func (w Writer) write(ctx context.Context, edit *Edit, dryRun []string) error {
+	for delay := retry.Backoff(); ; {
+		u := &update{Writer: w, edit: edit, dryRun: dryRun, live: edit.Live}
+		err := u.run(ctx)
+		outrun := apierrors.IsConflict(err) || (u.live != nil && apierrors.IsNotFound(err)) || (edit.Tracked && apierrors.IsAlreadyExists(err))
+		if !outrun {
+			return err
 		}
-		refusal = err
+		live, readErr := w.cluster().Live(ctx, []*object.Object{edit.Desired})
+		if readErr != nil {
+			return readErr
+		}
+		// The same answer would come again, as from a webhook that denies with a 409.
+		if reflect.DeepEqual(live[0], edit.Live) || retry.Pause(ctx, delay()/retryAtOnce) != nil {
+			return err
+		}
+		edit.Live = live[0]
 	}
-	result, err := r.merge(ctx)
+}
+
+// retryAtOnce shortens the pause after a conflict, in which the object could change yet again.
+const retryAtOnce = 10
+
+func (u *update) run(ctx context.Context) error {
+	kind := u.edit.Desired.GroupVersionKind()
+	resource, err := u.cluster().Resource(ctx, kind)
+	u.statusIsSubresource = resource.HasStatus || !object.IsCustom(u.edit.Desired)
+	u.input, u.sameInput = normalize(u.edit.Desired, u.statusIsSubresource), !u.edit.inputChanged()
+	u.edit.Result, u.edit.Unchanged, u.edit.overrides, u.edit.unrecorded = u.input, false, nil, false
+	if err == nil {
+		u.client, err = u.cluster().Client(ctx, kind, u.input.GetNamespace())
+	}
 	switch {
-	case err != nil && refusal != nil:
-		return nil, refusal
-	case err != nil || r.options.DryRun != nil:
-		return result, err
-	default:
-		return r.apply(ctx)
+	case err != nil:
+		return err
+	case u.live == nil:
+		return u.create(ctx)
+	case u.sameInput && !u.edit.Replace && contains(u.input.Object, u.live.Object):
+		u.edit.Result, u.edit.Unchanged = u.live, true
+		return nil
 	}
+	if err := u.inspect(ctx); err != nil {
+		return err
+	}
+	return u.change(ctx)
 }
 
-func (r request) apply(ctx context.Context) (*object.Object, error) {
-	r.options.Force = new(true)
-	return r.patch(ctx, types.ApplyPatchType, asJSON(r.desired))
+func (u *update) validation() string {
+	if u.DropUnknownFields {
+		return metav1.FieldValidationIgnore
+	}
+	return metav1.FieldValidationStrict
 }
 
-// merge patches lists item by item. That fails after a hand edit of an item's
-// key, such as a port's number; then, as for custom resources, it sets them whole.
-func (r request) merge(ctx context.Context) (*object.Object, error) {
-	var refusal error
-	if schema, known := patchSchema(r.desired); known {
-		patch, err := strategicpatch.CreateThreeWayMergePatch(asJSON(r.previous), asJSON(r.desired), asJSON(r.live), schema, true)
+func (u *update) create(ctx context.Context) error {
+	reply, err := u.client.Create(ctx, u.input, metav1.CreateOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()})
+	if err != nil {
+		return err
+	}
+	// In a preview, what was asked for reads better than the server's copy, which is full of defaults.
+	if u.dryRun == nil {
+		if err := u.finish(ctx, reply); err != nil {
+			return err
+		}
+	}
+	return u.verify(ctx, u.input, reply)
+}
+
+// inspect finds out what each live field is to the input.
+func (u *update) inspect(ctx context.Context) (err error) {
+	if u.fields, err = fieldsOf(u.live, !u.sameInput || len(u.live.GetManagedFields()) == 0); err != nil {
+		return err
+	}
+	if !u.sameInput {
+		for _, previous := range u.edit.Previous {
+			u.previous = append(u.previous, normalize(previous, u.statusIsSubresource))
+		}
+		if err := u.markWritten(ctx); err != nil {
+			return err
+		}
+	}
+	if err := u.markKept(ctx); err != nil {
+		return err
+	}
+	u.resetIPFamilyPolicy()
+	u.fields.walk(u.input.Object, func(value any, live *field) bool {
+		live.named, live.emptyInput = true, isEmpty(value)
+		return true
+	})
+	return nil
+}
+
+// merge returns the object's next state. It has the live resource version, which makes the write conditional.
+func (u *update) merge(yielding map[string]bool) (*object.Object, *merger) {
+	m := &merger{manager: u.Manager, sameInput: u.sameInput, replace: u.edit.Replace, yielding: yielding}
+	content, _ := m.merge(u.input.Object, u.fields, "").(map[string]any)
+	next := (&object.Object{Object: content}).DeepCopy()
+	next.SetResourceVersion(u.live.GetResourceVersion())
+	return next, m
+}
+
+// change writes an object that exists.
+func (u *update) change(ctx context.Context) error {
+	next, m := u.merge(nil)
+	if u.edit.Tracked && !u.sameInput {
+		_, owned := u.ownedFields()
+		u.edit.unrecorded = !owned || u.edit.Adopts
+	}
+	if equal(next, u.live) && !u.edit.unrecorded {
+		u.edit.Result, u.edit.Unchanged = u.live, true
+		return nil
+	}
+	// With the same input, values that are merely spelled in another way call for no more than one dry run.
+	onlySpelling := u.sameInput && len(differences(next.Object, u.live.Object, "")) == 0
+	if m.carried && !onlySpelling {
+		defaults, err := u.askForDefaults(ctx)
+		if err != nil {
+			return err
+		}
+		if defaults != nil {
+			markDefaults(u.fields, defaults)
+		}
+	}
+	u.warnOfUntrackedFields(ctx)
+
+	next, reply, err := u.send(ctx)
+	if err != nil {
+		// A user who may not write still learns whether there is drift.
+		u.edit.Unchanged = onlySpelling && !isRejection(err) && u.dryRun != nil && !apierrors.IsConflict(err)
+		u.edit.Result, u.edit.overrides = next, u.overrides(next)
+		return err
+	}
+	u.edit.Unchanged, u.edit.overrides = equal(reply, u.live), u.overrides(reply)
+	if err := u.finish(ctx, reply); err != nil {
+		return err
+	}
+	if u.sameInput {
+		u.warnOfUnrepairedDrift(ctx, next, reply)
+		return nil
+	}
+	return u.verify(ctx, next, reply)
+}
+
+// send merges and writes. A field that someone else added may not go with the input's: another handler in a probe,
+// or another port of the same name. Where the server's refusal points at such a mix, the input wins.
+// If that is refused as well, the first refusal stands.
+func (u *update) send(ctx context.Context) (sent, reply *object.Object, err error) {
+	yielding := map[string]bool{}
+	for {
+		next, m := u.merge(yielding)
+		reply, refusal := u.request(ctx, next)
+		if !apierrors.IsInvalid(refusal) {
+			return next, reply, refusal
+		}
 		if err == nil {
-			result, err := r.patch(ctx, types.StrategicMergePatchType, patch)
-			if !apierrors.IsInvalid(err) {
-				return result, err
-			}
-			refusal = err
+			sent, err = next, refusal
+		}
+		before := len(yielding)
+		for _, path := range blamed(refusal, m.mixed) {
+			yielding[path] = true
+		}
+		if len(yielding) == before {
+			return sent, nil, err
 		}
 	}
-	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(asJSON(r.previous), asJSON(r.desired), asJSON(r.live))
-	if err != nil {
-		return nil, err
-	}
-	result, err := r.patch(ctx, types.MergePatchType, patch)
-	if err != nil && refusal != nil {
-		return nil, refusal
-	}
-	return result, err
 }
 
-func (r request) patch(ctx context.Context, kind types.PatchType, patch []byte) (*object.Object, error) {
-	if string(patch) == "{}" {
-		return r.live, nil
+func (u *update) request(ctx context.Context, next *object.Object) (*object.Object, error) {
+	if u.edit.Replace {
+		return u.client.Update(ctx, next, metav1.UpdateOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()})
 	}
-	return r.client.Patch(ctx, r.desired.GetName(), kind, patch, r.options)
-}
-
-func (r request) replace(ctx context.Context) (*object.Object, error) {
-	options := metav1.UpdateOptions{DryRun: r.options.DryRun, FieldManager: r.options.FieldManager, FieldValidation: r.options.FieldValidation}
-	for live := r.live; ; {
-		r.desired.SetResourceVersion(live.GetResourceVersion())
-		result, err := r.client.Update(ctx, r.desired, options)
-		if !apierrors.IsConflict(err) {
-			return result, err
-		}
-		if live, err = r.client.Get(ctx, r.desired.GetName(), metav1.GetOptions{}); err != nil {
+	if u.edit.Tracked {
+		if err := u.recordOwnership(next); err != nil {
 			return nil, err
 		}
 	}
+	options := metav1.PatchOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()}
+	reply, err := u.client.Patch(ctx, next.GetName(), types.JSONPatchType, replacement(u.live.Object, next.Object), options)
+	return reply, withoutPatchBody(err)
 }
 
-func patchSchema(obj *object.Object) (strategicpatch.LookupPatchMeta, bool) {
-	typed, err := scheme.Scheme.New(obj.GroupVersionKind())
-	if err != nil {
-		return nil, false
-	}
-	schema, err := strategicpatch.NewPatchMetaFromStruct(typed)
-	return schema, err == nil
-}
-
-// Overlay returns an object with the fields of both, and top's value where they share one.
-func Overlay(base, top *object.Object) *object.Object {
-	if schema, known := patchSchema(top); known {
-		if merged, err := strategicpatch.StrategicMergeMapPatchUsingLookupPatchMeta(base.DeepCopy().Object, top.DeepCopy().Object, schema); err == nil {
-			return &object.Object{Object: merged}
+func (u *update) finish(ctx context.Context, reply *object.Object) (err error) {
+	if u.edit.Result = reply; u.AsApplied && u.dryRun == nil {
+		if reply, err = u.recordAsApplied(ctx, reply); err == nil {
+			u.edit.Result = reply
 		}
 	}
-	return &object.Object{Object: overlayMaps(base.DeepCopy().Object, top.DeepCopy().Object)}
+	return err
 }
 
-func overlayMaps(base, top map[string]any) map[string]any {
-	for key, value := range top {
-		below, belowIsMap := base[key].(map[string]any)
-		if above, isMap := value.(map[string]any); isMap && belowIsMap {
-			value = overlayMaps(below, above)
+// replacement returns the JSON patch that replaces each top-level field in which next differs from live.
+// It does what an update does, and needs only the right to patch.
+func replacement(live, next map[string]any) []byte {
+	operations := []map[string]any{}
+	for _, name := range slices.Sorted(maps.Keys(live)) {
+		if _, stays := next[name]; !stays {
+			operations = append(operations, map[string]any{"op": "remove", "path": "/" + jsonpointer.Escape(name)})
 		}
-		base[key] = value
 	}
-	return base
-}
-
-func asJSON(obj *object.Object) []byte {
+	for _, name := range slices.Sorted(maps.Keys(next)) {
+		if old, exists := live[name]; !exists || !reflect.DeepEqual(old, next[name]) {
+			operations = append(operations, map[string]any{"op": "add", "path": "/" + jsonpointer.Escape(name), "value": next[name]})
+		}
+	}
 	// An Object holds only what JSON can.
-	data, _ := json.Marshal(obj.Object)
-	return data
+	patch, _ := json.Marshal(operations)
+	return patch
 }
+
+func (w Writer) cluster() *kube.Cluster { return w.Waiter.Cluster }

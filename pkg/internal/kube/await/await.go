@@ -63,7 +63,7 @@ func (w Waiter) readiness(ctx context.Context, objects []*object.Object) []Goal 
 		switch ref := object.RefOf(obj); {
 		case w.Exempt != nil && w.Exempt(ref):
 		case object.KindOf(obj) == object.Job:
-			goals = append(goals, Goal{Object: obj, Rule: ready.Completed})
+			goals = append(goals, Goal{Object: obj, Rule: ready.Finishes(obj)})
 		case w.awaitsConsumer(ctx, obj):
 			progress.Warn(ctx, "%s: the claim is not bound until a pod uses it", ref)
 		default:

@@ -132,16 +132,22 @@ func (w *wait) send(ctx context.Context, apply func()) {
 func (w *wait) watchGoal(ctx context.Context, goal *pursuit) {
 	ref, kind := object.RefOf(goal.Object), goal.Object.GroupVersionKind()
 	ctx, met := context.WithCancel(ctx)
-	go func() {
-		err := w.Cluster.WatchOne(ctx, kind, ref.Namespace, ref.Name, func(obj *object.Object) bool {
-			w.send(ctx, func() {
-				if ctx.Err() == nil && goal.see(ctx, obj) {
-					w.pending = slices.DeleteFunc(w.pending, func(other *pursuit) bool { return other == goal })
-					met()
-				}
-			})
-			return false
+	see := func(obj *object.Object) bool {
+		w.send(ctx, func() {
+			if ctx.Err() == nil && goal.see(ctx, obj) {
+				w.pending = slices.DeleteFunc(w.pending, func(other *pursuit) bool { return other == goal })
+				met()
+			}
 		})
+		return false
+	}
+	known := goal.Object
+	go func() {
+		// A Job may finish and delete itself before a new watch has begun.
+		if object.RunsOnce(known) && known.GetResourceVersion() != "" {
+			w.Cluster.WatchSince(ctx, known, see)
+		}
+		err := w.Cluster.WatchOne(ctx, kind, ref.Namespace, ref.Name, see)
 		if ctx.Err() == nil {
 			w.send(ctx, func() { w.failure = fmt.Errorf("watching %s: %w", ref, err) })
 		}

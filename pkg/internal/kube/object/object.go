@@ -2,6 +2,7 @@
 package object
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -79,16 +80,18 @@ func (r Ref) Missing() report.Problem {
 
 // Kinds that several packages treat specially, as KindOf spells them.
 const (
-	APIService = "APIService.apiregistration.k8s.io"
-	Claim      = "PersistentVolumeClaim"
-	CRD        = "CustomResourceDefinition.apiextensions.k8s.io"
-	CSV        = "ClusterServiceVersion.operators.coreos.com"
-	Deployment = "Deployment.apps"
-	Job        = "Job.batch"
-	Namespace  = "Namespace"
-	Pod        = "Pod"
-	Secret     = "Secret"
-	Service    = "Service"
+	APIService  = "APIService.apiregistration.k8s.io"
+	Claim       = "PersistentVolumeClaim"
+	ClusterRole = "ClusterRole.rbac.authorization.k8s.io"
+	ConfigMap   = "ConfigMap"
+	CRD         = "CustomResourceDefinition.apiextensions.k8s.io"
+	CSV         = "ClusterServiceVersion.operators.coreos.com"
+	Deployment  = "Deployment.apps"
+	Job         = "Job.batch"
+	Namespace   = "Namespace"
+	Pod         = "Pod"
+	Secret      = "Secret"
+	Service     = "Service"
 )
 
 // KindOf returns the kind of obj with its group: Deployment.apps.
@@ -96,6 +99,12 @@ func KindOf(obj *Object) string { return obj.GroupVersionKind().GroupKind().Stri
 
 // RunsOnce reports whether obj is a Job or a bare Pod, whose work is over when it is gone.
 func RunsOnce(obj *Object) bool { return KindOf(obj) == Job || KindOf(obj) == Pod }
+
+// Scales reports whether obj is an autoscaler of a workload: a HorizontalPodAutoscaler, or KEDA's ScaledObject.
+func Scales(obj *Object, workload Ref) bool {
+	kind := cmp.Or(String(obj, "spec", "scaleTargetRef", "kind"), "Deployment")
+	return obj.GetNamespace() == workload.Namespace && kind == workload.Kind && String(obj, "spec", "scaleTargetRef", "name") == workload.Name
+}
 
 // From converts a typed object, whose TypeMeta must be set, leaving out its status.
 func From(typed runtime.Object) *Object {

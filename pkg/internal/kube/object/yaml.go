@@ -14,15 +14,33 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+// Manifest is the source to give for what Helm has rendered.
+const Manifest = "the manifest"
+
 // Parse reads the objects in a stream of YAML documents, or in JSON. Lists are
-// flattened. Errors name the source and the line.
+// flattened. Errors name the source and the line, or the template that Helm rendered a document from.
 func Parse(source string, text []byte) ([]*Object, error) {
+	return parseStream(source, text, checkTypes)
+}
+
+// ParseStored is Parse for what is in a cluster already. That must open even if a field has the wrong type.
+func ParseStored(source string, text []byte) ([]*Object, error) {
+	return parseStream(source, text, func(map[string]any) error { return nil })
+}
+
+// check refuses the content of a document.
+type check func(content map[string]any) error
+
+func parseStream(source string, text []byte, check check) ([]*Object, error) {
 	var objects []*Object
 	var document []byte
 	start, line := 1, 0
 	flush := func() error {
-		found, err := ParseDocument(document)
+		found, err := parseDocument(document, check)
 		if err != nil {
+			if template := regexp.MustCompile(`^# Source: (.+)`).FindSubmatch(document); template != nil && source == Manifest {
+				return fmt.Errorf("%s: %w", template[1], err)
+			}
 			return AtLine(source, start, document, err)
 		}
 		objects, document, start = append(objects, found...), nil, line+1
@@ -70,7 +88,9 @@ func AtLine(source string, start int, document []byte, err error) error {
 }
 
 // ParseDocument is Parse for one document, with errors that name no place.
-func ParseDocument(document []byte) ([]*Object, error) {
+func ParseDocument(document []byte) ([]*Object, error) { return parseDocument(document, checkTypes) }
+
+func parseDocument(document []byte, check check) ([]*Object, error) {
 	values, isJSON := splitJSON(document)
 	if !isJSON {
 		data, err := yaml.YAMLToJSON(document)
@@ -81,7 +101,7 @@ func ParseDocument(document []byte) ([]*Object, error) {
 	}
 	var objects []*Object
 	for _, data := range values {
-		found, err := parseJSON(data)
+		found, err := parseJSON(data, check)
 		if err != nil {
 			return nil, err
 		}
@@ -103,7 +123,7 @@ func splitJSON(document []byte) (values []json.RawMessage, isJSON bool) {
 	}
 }
 
-func parseJSON(data []byte) ([]*Object, error) {
+func parseJSON(data []byte, check check) ([]*Object, error) {
 	var content map[string]any
 	if err := utiljson.Unmarshal(data, &content); err != nil {
 		return nil, errors.New("this is not a Kubernetes object, which is a map with apiVersion, kind and metadata")
@@ -111,12 +131,15 @@ func parseJSON(data []byte) ([]*Object, error) {
 	if len(content) == 0 {
 		return nil, nil
 	}
+	if err := check(content); err != nil {
+		return nil, err
+	}
 	return flatten(content)
 }
 
 func flatten(content map[string]any) ([]*Object, error) {
 	obj := &Object{Object: content}
-	if _, hasItems := content["items"]; hasItems && strings.HasSuffix(obj.GetKind(), "List") {
+	if _, isList := itemsOf(obj); isList {
 		var objects []*Object
 		for _, item := range Maps(content, "items") {
 			found, err := flatten(item)

@@ -57,3 +57,25 @@ func TestParseNamesTheLine(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestParseRefusesWhatAnAccessorWouldLose(t *testing.T) {
+	const pod, job = "apiVersion: v1, kind: Pod, ", "apiVersion: batch/v1, kind: CronJob, metadata: {name: a}, "
+	for fields, want := range map[string]string{
+		pod + "metadata: {name: a, annotations: {verify: on}}":                        "pod/a: metadata.annotations.verify must be a string, and is read as a boolean",
+		pod + "metadata: {name: a, labels: {version: 1.10}}":                          "metadata.labels.version must be a string, and is read as a number",
+		pod + "metadata: {name: a, labels: [a]}":                                      "metadata.labels must be a map, and is read as a list",
+		pod + "metadata: {name: a, namespace: no}":                                    "metadata.namespace must be a string",
+		job + "spec: {jobTemplate: {spec: {template: {metadata: {labels: {a: 1}}}}}}": "spec.jobTemplate.spec.template.metadata.labels.a must be",
+		"apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {pin: 1234}":  "stringData.pin must be a string",
+		"kind: List, items: [text]":                                                   "items[0] must be an object",
+		"kind: List, items: {a: b}":                                                   "items must be a list",
+		"kind: List, items: [{" + pod + "metadata: {name: a, labels: {b: true}}}]":    "pod/a: metadata.labels.b",
+	} {
+		document := []byte("{" + fields + "}")
+		_, err := Parse("f.yaml", document)
+		assert.ErrorContains(t, err, "f.yaml:1: ")
+		assert.ErrorContains(t, err, want)
+		_, err = ParseStored("f.yaml", document)
+		assert.NoError(t, err, fields)
+	}
+}

@@ -56,12 +56,55 @@ func Judge(obj *object.Object) Verdict {
 		if paused, _, _ := unstructured.NestedBool(obj.Object, "spec", "paused"); paused {
 			return Verdict{Ready: true, Message: "the rollout is paused"}
 		}
+	case "DaemonSet.apps", "StatefulSet.apps":
+		if object.String(obj, "spec", "updateStrategy", "type") == "OnDelete" {
+			return judgeOnDelete(obj)
+		}
 	}
 	return judgeStandard(obj)
 }
 
-// Completed is the Rule for a Job or Pod that must run to its end. One that is
-// gone has: it may delete itself when it finishes.
+// judgeOnDelete counts old pods too, since nothing replaces them. kstatus waits
+// for ever for such a DaemonSet, and not at all for such a StatefulSet.
+func judgeOnDelete(obj *object.Object) Verdict {
+	count := func(path ...string) int64 {
+		number, _, _ := unstructured.NestedInt64(obj.Object, path...)
+		return number
+	}
+	wanted, working, updated := count("spec", "replicas"), count("status", "readyReplicas"), count("status", "updatedReplicas")
+	if obj.GetKind() == "DaemonSet" {
+		wanted, working = count("status", "desiredNumberScheduled"), count("status", "numberAvailable")
+		updated = count("status", "updatedNumberScheduled")
+	}
+	switch {
+	case count("status", "observedGeneration") < obj.GetGeneration():
+		return Verdict{Message: "its controller has not seen the change yet"}
+	case working < wanted:
+		return Verdict{Message: fmt.Sprintf("Ready: %d/%d", working, wanted)}
+	case updated < wanted:
+		return Verdict{Ready: true, Message: fmt.Sprintf("%d of %d pods keep the old template until they are deleted (OnDelete)", wanted-updated, wanted)}
+	default:
+		return Verdict{Ready: true}
+	}
+}
+
+// Finishes is the Rule for a Job or Pod that must run to its end. One that is deleted before then has failed.
+func Finishes(started *object.Object) Rule {
+	return func(obj *object.Object) Verdict {
+		deleted := Verdict{Hopeless: true, Reason: "Deleted", Message: "was deleted before it was seen to finish"}
+		if obj == nil || (started.GetUID() != "" && obj.GetUID() != started.GetUID()) {
+			return deleted
+		}
+		// A Pod that is stopped may well exit with 0.
+		verdict := Completed(obj)
+		if obj.GetDeletionTimestamp() != nil && !verdict.Hopeless && (!verdict.Ready || object.KindOf(obj) == object.Pod) {
+			return deleted
+		}
+		return verdict
+	}
+}
+
+// Completed judges a Job or Pod by its status. One that is gone has nothing left to do.
 func Completed(obj *object.Object) Verdict {
 	if obj == nil {
 		return Verdict{Ready: true}
@@ -76,7 +119,11 @@ func Completed(obj *object.Object) Verdict {
 	if failed := object.Condition(obj, "Failed"); failed.Status == metav1.ConditionTrue {
 		return Verdict{Hopeless: true, Reason: failed.Reason, Message: failed.Message}
 	}
-	return Verdict{Ready: object.Condition(obj, "Complete").Status == metav1.ConditionTrue}
+	complete := object.Condition(obj, "Complete").Status == metav1.ConditionTrue
+	if suspended, _, _ := unstructured.NestedBool(obj.Object, "spec", "suspend"); suspended && !complete {
+		return Verdict{Reason: "Suspended", Message: "is suspended, and does not run until its spec.suspend is false"}
+	}
+	return Verdict{Ready: complete}
 }
 
 // Gone is the Rule for an object that has been deleted.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 )
@@ -19,12 +20,17 @@ func parse(t *testing.T, fields string) *object.Object {
 func TestJudge(t *testing.T) {
 	const (
 		job        = "apiVersion: batch/v1, kind: Job, "
+		onDelete   = "spec: {replicas: 1, updateStrategy: {type: OnDelete}}, status: {observedGeneration: 2, "
 		custom     = "apiVersion: example.com/v1, kind: Widget, "
 		deployment = "apiVersion: apps/v1, kind: Deployment, spec: {replicas: 1, strategy: {rollingUpdate: {maxUnavailable: 1}}}, "
 	)
 	for fields, want := range map[string]Verdict{
-		job + "status: {active: 1, startTime: '2020-01-01T00:00:00Z'}":            {},
-		job + "status: {conditions: [{type: Failed, status: 'True', reason: R}]}": {Reason: "R", Hopeless: true},
+		job + "status: {active: 1, startTime: '2020-01-01T00:00:00Z'}":                                         {},
+		job + "status: {conditions: [{type: Failed, status: 'True', reason: R}]}":                              {Reason: "R", Hopeless: true},
+		job + "spec: {suspend: true}":                                                                          {Reason: "Suspended"},
+		"apiVersion: apps/v1, kind: StatefulSet, " + onDelete + "readyReplicas: 1}":                            {Ready: true},
+		"apiVersion: apps/v1, kind: StatefulSet, " + onDelete + "readyReplicas: 0}":                            {},
+		"apiVersion: apps/v1, kind: DaemonSet, " + onDelete + "desiredNumberScheduled: 1, numberAvailable: 1}": {Ready: true},
 		custom + "status: {}": {Ready: true},
 		custom + "status: {conditions: [{type: Ready, status: 'False', reason: R}]}":                       {Reason: "R"},
 		custom + "status: {conditions: [{type: Stalled, status: 'True', reason: R}]}":                      {Reason: "R"},
@@ -60,5 +66,19 @@ func TestConditions(t *testing.T) {
 	for _, text := range []string{"jsonpath={.a}=", "soon", "condition=", "jsonpath=", "jsonpath={.a[}", "jsonpath={}", "jsonpath={.a}{.b}", "jsonpath={.a"} {
 		_, err := ParseCondition(text)
 		assert.Error(t, err, text)
+	}
+}
+
+func TestAPodThatIsStoppedHasNotFinished(t *testing.T) {
+	pod := parse(t, "apiVersion: v1, kind: Pod, status: {phase: Succeeded}")
+	pod.SetUID("first")
+	finishes := Finishes(pod)
+	assert.True(t, finishes(pod).Ready)
+
+	stopped, other := pod.DeepCopy(), pod.DeepCopy()
+	stopped.SetDeletionTimestamp(new(metav1.Now()))
+	other.SetUID("second")
+	for _, later := range []*object.Object{stopped, other, nil} {
+		assert.True(t, finishes(later).Hopeless)
 	}
 }

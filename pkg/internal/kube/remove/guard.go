@@ -21,7 +21,7 @@ const override = "; --allow-data-loss would delete it"
 
 // reasonToKeep returns why obj must stay when the objects in going are deleted, or "".
 func (g Guard) reasonToKeep(ctx context.Context, obj *object.Object, going []*object.Object) (string, error) {
-	if obj.GetAnnotations()["helm.sh/resource-policy"] == "keep" {
+	if obj.GetAnnotations()["helm.sh/resource-policy"] == "keep" && !g.Recreating {
 		return "its helm.sh/resource-policy is keep", nil
 	}
 	if g.Spare != nil && g.Spare(obj) != "" {

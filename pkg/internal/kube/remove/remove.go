@@ -25,6 +25,8 @@ type Guard struct {
 	AllowDataLoss bool
 	// Pruning says that the component stays, so that its claims must too.
 	Pruning bool
+	// Recreating says that the objects are made again at once, so that a policy to keep them is no obstacle.
+	Recreating bool
 	// Spare, if set, returns a further reason to keep an object, or "".
 	Spare func(*object.Object) string
 	// Disposable, if set, names further objects that are no reason to keep their namespace or CRD.
@@ -43,6 +45,8 @@ type Removal struct {
 func (g Guard) Plan(ctx context.Context, doomed []*object.Object) (*Removal, error) {
 	removal := &Removal{waiter: g.Waiter}
 	doomed = slices.Clone(doomed)
+	// Aggregated ClusterRoles go before the roles that they draw on.
+	doomed = append(slices.DeleteFunc(slices.Clone(doomed), isAggregated), slices.DeleteFunc(doomed, isNotAggregated)...)
 	object.SortForInstall(doomed)
 	// Containers come last, so that they are judged knowing what in them is kept.
 	for _, obj := range slices.Backward(doomed) {
@@ -89,6 +93,7 @@ func (r *Removal) Execute(ctx context.Context, wait bool) error {
 	for _, kept := range r.Kept {
 		progress.Kept(ctx, kept)
 	}
+	aggregated := slices.DeleteFunc(slices.Clone(r.Objects), isNotAggregated)
 	for _, stage := range object.Runs(r.Objects, stageOf) {
 		deleted, err := parallel.Map(stage, func(obj *object.Object) (bool, error) { return r.delete(ctx, obj) })
 		for i, obj := range stage {
@@ -106,13 +111,15 @@ func (r *Removal) Execute(ctx context.Context, wait bool) error {
 	if slices.ContainsFunc(r.Objects, func(obj *object.Object) bool { return object.KindOf(obj) == object.CRD }) {
 		r.waiter.Cluster.ForgetAPIs()
 	}
-	return nil
+	return r.deleteRecreatedRoles(ctx, aggregated)
 }
 
 func stageOf(obj *object.Object) string {
 	switch kind := object.KindOf(obj); {
 	case object.IsCustom(obj):
 		return "custom"
+	case isAggregated(obj):
+		return "aggregated"
 	case kind == object.CRD, kind == object.Namespace:
 		return kind
 	default:

@@ -53,6 +53,9 @@ func classifyError(err error) verdict {
 }
 
 func classifyResponse(req *http.Request, resp *http.Response, body []byte) verdict {
+	if resp.StatusCode == http.StatusConflict || resp.StatusCode == http.StatusForbidden {
+		return classifyQuota(req, messageOf(resp, body))
+	}
 	if resp.StatusCode != http.StatusTooManyRequests && resp.StatusCode < http.StatusInternalServerError {
 		return verdict{attempts: once}
 	}
@@ -80,6 +83,16 @@ func classifyResponse(req *http.Request, resp *http.Response, body []byte) verdi
 		result.attempts = aFewTimes
 	}
 	return result
+}
+
+// classifyQuota finds the refusals of the ResourceQuota admission that have nothing to do with the object:
+// others were counted at the same moment, or the quota is so new that nothing has been counted yet.
+func classifyQuota(req *http.Request, message string) verdict {
+	contended := strings.Contains(message, "Operation cannot be fulfilled on resourcequotas") && !strings.Contains(req.URL.Path, "/resourcequotas/")
+	if contended || (strings.Contains(message, "status unknown for quota") && !req.URL.Query().Has("dryRun")) {
+		return verdict{attempts: untilTimeout, reason: message}
+	}
+	return verdict{attempts: once}
 }
 
 func messageOf(resp *http.Response, body []byte) string {

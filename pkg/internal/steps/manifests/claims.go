@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -24,6 +25,8 @@ type Shared struct {
 	// wanted holds the step that has each object, so that one that moves between steps is never pruned on the way.
 	wanted map[object.Ref]string
 	loaded map[string]bool
+	// autoscalers holds the steps' objects that may scale a workload.
+	autoscalers []*object.Object
 }
 
 // claim notes a step's objects, and refuses those that two would keep taking from each other.
@@ -34,6 +37,11 @@ func (s *Shared) claim(step string, objects []*object.Object) error {
 		s.wanted, s.loaded = map[object.Ref]string{}, map[string]bool{}
 	}
 	s.loaded[step] = true
+	for _, obj := range objects {
+		if object.String(obj, "spec", "scaleTargetRef", "name") != "" {
+			s.autoscalers = append(s.autoscalers, obj)
+		}
+	}
 	var errs []error
 	seen := map[object.Ref]bool{}
 	for _, ref := range object.RefsOf(objects) {
@@ -52,6 +60,13 @@ func (s *Shared) claim(step string, objects []*object.Object) error {
 
 // Wants reports whether one of the steps has an object.
 func (s *Shared) Wants(ref object.Ref) bool { return s.wantedByOther("", ref) }
+
+// Scales reports whether one of the steps has an autoscaler for a workload.
+func (s *Shared) Scales(workload object.Ref) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.ContainsFunc(s.autoscalers, func(obj *object.Object) bool { return object.Scales(obj, workload) })
+}
 
 func (s *Shared) wantedByOther(step string, ref object.Ref) bool {
 	s.mutex.Lock()

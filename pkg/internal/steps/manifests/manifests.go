@@ -96,7 +96,7 @@ func (m *Manifests) PlanInstall(ctx context.Context, env *engine.Env) (*engine.P
 	if err != nil {
 		return nil, err
 	}
-	set := staged.Set{Key: m.key, Inventory: inventory}
+	set := staged.Set{Key: m.key, Inventory: inventory, WillBeScaled: m.shared.Scales}
 	if m.shared.Partial {
 		set.Postpone = "they may have moved to a step that this run leaves out"
 	}

@@ -20,7 +20,7 @@ func withServedAPIs(ctx context.Context, manifest string, apis *kube.APIs) strin
 	const separator = "\n---"
 	var documents []string
 	for document := range strings.SplitSeq(manifest, separator) {
-		objects, _ := object.Parse("", []byte(document))
+		objects, _ := object.ParseStored("", []byte(document))
 		switch served, changed := mend(ctx, objects, apis); {
 		case !changed:
 			documents = append(documents, document)
@@ -53,7 +53,7 @@ func mend(ctx context.Context, objects []*object.Object, apis *kube.APIs) (serve
 // rewrite changes one line of a document if that gives the objects. A List, or JSON, is written anew.
 func rewrite(document string, objects []*object.Object) string {
 	edited := apiVersionLine.ReplaceAllLiteralString(document, "apiVersion: "+objects[0].GetAPIVersion())
-	if again, _ := object.Parse("", []byte(edited)); reflect.DeepEqual(again, objects) {
+	if again, _ := object.ParseStored("", []byte(edited)); reflect.DeepEqual(again, objects) {
 		return edited
 	}
 	return "\n" + object.Format(objects...)

@@ -135,11 +135,12 @@ func (o *Operator) planCatalog(ctx context.Context, env *engine.Env, here *site)
 		return nil, nil
 	}
 	writer := o.writer(env)
-	edits, err := writer.Edits(ctx, []*object.Object{o.catalogSource(env.Owner)}, apply.ServerSide)
+	edits, err := writer.Edits(ctx, []*object.Object{o.catalogSource(env.Owner)})
 	if err != nil {
 		return nil, err
 	}
 	live := edits[0].Live
+	edits[0].Tracked, edits[0].Changed = true, true
 	if live != nil && object.String(live, "spec", "image") == o.spec.CatalogImage {
 		return nil, nil
 	}

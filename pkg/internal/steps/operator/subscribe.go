@@ -86,9 +86,9 @@ func (o *Operator) edits(ctx context.Context, env *engine.Env, here *site, found
 		return nil, nil, err
 	}
 	if group != nil {
-		edits = append(edits, &apply.Edit{Desired: group, Live: object.ByRef(here.groups)[object.RefOf(group)], Thorough: true})
+		edits = append(edits, &apply.Edit{Desired: group, Live: object.ByRef(here.groups)[object.RefOf(group)], Tracked: true, Changed: true})
 	}
-	sub := &apply.Edit{Desired: o.subscription(o.spec.Package, found), Thorough: true}
+	sub := &apply.Edit{Desired: o.subscription(o.spec.Package, found), Tracked: true, Changed: true}
 	if here.own != nil {
 		sub.Desired, sub.Live = o.subscription(here.own.GetName(), found), here.own.Object
 	} else if err := here.checkNameIsFree(o.spec.Package); err != nil {

@@ -36,8 +36,8 @@ func crdHooks(files map[string]string) []*helm.Hook {
 		sort.Sort(releaseutil.BySplitManifestsOrder(order))
 		for _, key := range order {
 			// Helm has parsed these already, and refused what is no object.
-			found, _ := object.Parse(name, []byte(documents[key]))
-			if len(found) == 1 && strings.Contains(found[0].GetAnnotations()[helm.HookAnnotation], string(crdInstall)) {
+			found, _ := object.ParseStored(name, []byte(documents[key]))
+			if len(found) == 1 && strings.Contains(object.String(found[0], "metadata", "annotations", helm.HookAnnotation), string(crdInstall)) {
 				hooks = append(hooks, &helm.Hook{Name: found[0].GetName(), Kind: found[0].GetKind(), Path: name, Manifest: documents[key], Events: []helm.HookEvent{crdInstall}})
 			}
 		}

@@ -52,13 +52,12 @@ func (r *Release) planDeletion(ctx context.Context, env *engine.Env, h *history,
 }
 
 func unmark(live *object.Object) *apply.Edit {
-	// The third annotation keeps the patch from deleting the map as a whole.
 	bare := object.Named(object.RefOf(live), live.GroupVersionKind().Version)
 	object.Annotate(bare, object.Prefix+"moved-from", live.GetAnnotations()[object.ReleaseNameAnnotation])
 	marked := bare.DeepCopy()
-	object.Annotate(marked, object.ReleaseNameAnnotation, "")
-	object.Annotate(marked, object.ReleaseNamespaceAnnotation, "")
-	return &apply.Edit{Desired: bare, Previous: marked, Live: live, Method: apply.Merge}
+	object.Annotate(marked, object.ReleaseNameAnnotation, live.GetAnnotations()[object.ReleaseNameAnnotation])
+	object.Annotate(marked, object.ReleaseNamespaceAnnotation, live.GetAnnotations()[object.ReleaseNamespaceAnnotation])
+	return &apply.Edit{Desired: bare, Previous: []*object.Object{marked}, Live: live}
 }
 
 // Execute hands over what has moved, and deletes the rest.

@@ -52,7 +52,7 @@ func (r *Release) planRevision(ctx context.Context, env *engine.Env, h *history,
 		rendered.stamp.Sensitive, rendered.stamp.ForeignValues = h.sensitive, base.stamp == nil || base.stamp.ForeignValues
 	}
 	d.prepareRecord()
-	if err := errors.Join(refuseDuplicates(rendered.objects), refuseOversize(rendered.record)); err != nil {
+	if err := errors.Join(refuseDuplicates(rendered.objects), r.checkHooks(rendered.record), refuseOversize(rendered.record)); err != nil {
 		return nil, err
 	}
 	if err := d.preview(ctx, rendered.crds); err != nil {
@@ -111,7 +111,7 @@ func (d *deployment) preview(ctx context.Context, crds []*object.Object) (err er
 	if err := d.observe(ctx, len(d.replaces) == 0); err != nil {
 		return err
 	}
-	writer := d.writer(d.env)
+	writer := d.objectWriter()
 	writer.Provisional = writer.Provisional || len(apply.Changes(d.first)) > 0 || d.hasHooks(d.target.record, d.operation.before)
 	refusals := writer.Preview(ctx, d.edits)
 	for _, edit := range d.edits {

@@ -15,7 +15,7 @@ import (
 
 // decodeRecord reads what Helm's storage wrote: JSON, gzipped by all but the earliest versions, in base64.
 // Helm's own decoder panics on damage, and rounds large integers among the values.
-func decodeRecord(encoded []byte) (*helm.Release, error) {
+func decodeRecord(encoded []byte) (*revision, error) {
 	data, err := base64.StdEncoding.AppendDecode(nil, encoded)
 	if err != nil {
 		return nil, err
@@ -28,7 +28,8 @@ func decodeRecord(encoded []byte) (*helm.Release, error) {
 	record := &helm.Release{}
 	stored := struct {
 		*helm.Release
-		Config values.Stored `json:"config"`
+		Config      values.Stored `json:"config"`
+		ApplyMethod string        `json:"apply_method"`
 	}{Release: record}
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return nil, err
@@ -37,5 +38,5 @@ func decodeRecord(encoded []byte) (*helm.Release, error) {
 		return nil, errors.New("it is incomplete")
 	}
 	record.Config = stored.Config
-	return record, nil
+	return &revision{record: record, serverSide: stored.ApplyMethod == "ssa"}, nil
 }

@@ -26,7 +26,7 @@ func TestDecodeRecordReadsWhatHelmWrites(t *testing.T) {
 
 	decoded, err := decodeRecord(stored.Data["release"])
 	require.NoError(t, err)
-	assert.Equal(t, record, decoded)
+	assert.Equal(t, record, decoded.record)
 
 	_, err = decodeRecord(stored.Data["release"][:len(stored.Data["release"])-8])
 	assert.Error(t, err, "cut short")

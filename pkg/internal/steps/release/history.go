@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
 )
@@ -53,7 +54,7 @@ func (r *Release) readHistoryOnce(ctx context.Context, env *engine.Env) (*histor
 		return nil, err
 	}
 	h.lineage, err = parallel.Map(lineageOf(h.entries), func(at entry) (*revision, error) {
-		record, err := h.store.read(ctx, at)
+		found, err := h.store.read(ctx, at)
 		if err != nil {
 			return nil, err
 		}
@@ -61,11 +62,11 @@ func (r *Release) readHistoryOnce(ctx context.Context, env *engine.Env) (*histor
 		if err != nil {
 			return nil, err
 		}
-		found := &revision{record: record}
+		record := found.record
 		if made := stampOf(record); made.belongsTo(record) {
 			found.stamp, record.Config = made, values.WithIntegers(record.Config, made.Integers)
 		}
-		return found, found.parse(env, apis)
+		return found, found.parse(env, apis, object.ParseStored)
 	})
 	if err != nil {
 		return nil, err
@@ -135,8 +136,8 @@ func (h *history) storedSensitive(ctx context.Context) []string {
 	if own := h.last().lastOwn; own != 0 && len(h.lineage) > 0 && own < h.lineage[0].record.Version {
 		// Helm may have pruned it since.
 		earlier := entry{objectName: fmt.Sprintf("%s.%s.v%d", storage.HelmStorageType, h.name, own), number: own}
-		if record, err := h.store.read(ctx, earlier); err == nil && stampOf(record) != nil {
-			paths = append(paths, stampOf(record).Sensitive...)
+		if found, err := h.store.read(ctx, earlier); err == nil && stampOf(found.record) != nil {
+			paths = append(paths, stampOf(found.record).Sensitive...)
 		}
 	}
 	return paths
@@ -173,9 +174,9 @@ func (h *history) supersede(ctx context.Context) error {
 		if at.status != helm.StatusDeployed {
 			continue
 		}
-		record, err := h.store.read(ctx, at)
+		found, err := h.store.read(ctx, at)
 		if err == nil {
-			err = h.store.mark(ctx, record, helm.StatusSuperseded, "")
+			err = h.store.mark(ctx, found.record, helm.StatusSuperseded, "")
 		}
 		if err != nil && !errors.Is(err, driver.ErrReleaseNotFound) {
 			return err

@@ -6,6 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	helm "helm.sh/helm/v3/pkg/release"
 	helmtime "helm.sh/helm/v3/pkg/time"
@@ -16,6 +20,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/ready"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/retry"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 )
 
@@ -32,13 +37,30 @@ func (r *Release) hasHooks(record *helm.Release, event helm.HookEvent) bool {
 	return len(r.hooksFor(record, event)) > 0
 }
 
+// isNeverRun reports whether a hook is a test, or holds CRDs that are applied beside the manifest.
+func isNeverRun(hook *helm.Hook) bool {
+	return isCRDHook(hook) || !slices.ContainsFunc(hook.Events, func(event helm.HookEvent) bool { return event != helm.HookTest })
+}
+
+// checkHooks finds a hook that cannot be read before the first one runs.
+func (r *Release) checkHooks(record *helm.Release) error {
+	for _, hook := range record.Hooks {
+		if !r.spec.DisableWebhooks && !isNeverRun(hook) {
+			if _, err := object.Parse(object.Manifest, fmt.Appendf(nil, "# Source: %s\n%s", hook.Path, hook.Manifest)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // runHooks runs an event's hooks one by one, and then deletes those whose policy says so.
-func (r *Release) runHooks(ctx context.Context, env *engine.Env, record *helm.Release, event helm.HookEvent) (failure error) {
+func (r *Release) runHooks(ctx context.Context, env *engine.Env, h *history, record *helm.Release, event helm.HookEvent) (failure error) {
 	var spent []*object.Object
 	for _, hook := range r.hooksFor(record, event) {
 		hook.LastRun = helm.HookExecution{StartedAt: helmtime.Now(), Phase: helm.HookPhaseSucceeded}
-		made, err := r.runHook(ctx, env, hook)
-		hook.LastRun.CompletedAt = helmtime.Now()
+		made, err := r.runHook(ctx, env, h, hook)
+		includeInRun(hook, time.Now())
 		policy := helm.HookSucceeded
 		if err != nil {
 			hook.LastRun.Phase, policy = helm.HookPhaseFailed, helm.HookFailed
@@ -52,20 +74,41 @@ func (r *Release) runHooks(ctx context.Context, env *engine.Env, record *helm.Re
 		}
 	}
 	if failure == nil {
-		_, err := r.deleteHookObjects(ctx, env, spent)
-		return err
+		if _, err := r.deleteHookObjects(ctx, env, spent, false); err != nil {
+			return err
+		}
+		return awaitNextSecond(ctx, r.hooksFor(record, event))
 	}
 	// The step's time may be up.
 	ctx, cancel := env.FreshTimeout()
 	defer cancel()
-	if _, err := r.deleteHookObjects(ctx, env, spent); err != nil && ctx.Err() == nil {
+	if _, err := r.deleteHookObjects(ctx, env, spent, false); err != nil && ctx.Err() == nil {
 		return errors.Join(failure, err)
 	}
 	return failure
 }
 
+// includeInRun widens a hook's last run to a time. The server's times go in too, since
+// drift is compared with them, and this machine's clock may be wrong.
+func includeInRun(hook *helm.Hook, at time.Time) {
+	if run := &hook.LastRun; at.Before(run.StartedAt.Time) && !at.IsZero() {
+		run.StartedAt.Time = at
+	} else if at.After(run.CompletedAt.Time) {
+		run.CompletedAt.Time = at
+	}
+}
+
+// awaitNextSecond keeps an edit that follows the run from having the same time as the changes of its hooks.
+func awaitNextSecond(ctx context.Context, hooks []*helm.Hook) error {
+	if !slices.ContainsFunc(hooks, canChangeObjects) {
+		return nil
+	}
+	end := hooks[len(hooks)-1].LastRun.CompletedAt.Time
+	return retry.Pause(ctx, min(time.Second, time.Until(end.Truncate(time.Second).Add(time.Second))))
+}
+
 // runHook creates a hook's objects, and waits for those that run to their end.
-func (r *Release) runHook(ctx context.Context, env *engine.Env, hook *helm.Hook) (made []*object.Object, err error) {
+func (r *Release) runHook(ctx context.Context, env *engine.Env, h *history, hook *helm.Hook) (made []*object.Object, err error) {
 	objects, err := r.hookObjects(ctx, env, hook)
 	if err != nil {
 		return nil, err
@@ -73,7 +116,7 @@ func (r *Release) runHook(ctx context.Context, env *engine.Env, hook *helm.Hook)
 	writer := r.writer(env)
 	// What was once accepted in a delete hook must not block the removal.
 	writer.DropUnknownFields = writer.DropUnknownFields || isDeleteHook(hook)
-	edits, err := writer.Edits(ctx, objects, apply.Merge)
+	edits, err := writer.Edits(ctx, objects)
 	if err != nil {
 		return nil, err
 	}
@@ -83,11 +126,12 @@ func (r *Release) runHook(ctx context.Context, env *engine.Env, hook *helm.Hook)
 			continue
 		}
 		// Helm stops at whatever a killed run has left of a hook. Here only a stranger's object does.
-		if !replaces && edit.Live.GetAnnotations()[helm.HookAnnotation] == "" {
+		if !replaces && edit.Live.GetAnnotations()[helm.HookAnnotation] == "" && !r.owns(env, h, edit.Live) {
 			return nil, fmt.Errorf("%s exists already, %s", object.RefOf(edit.Live), describeOwner(edit.Live))
 		}
+		edit.Changed, edit.Previous = true, inputsOf(h.lineage, nil)[object.RefOf(edit.Live)]
 		if replaces || object.RunsOnce(edit.Live) {
-			deleted, err := r.deleteHookObjects(ctx, env, []*object.Object{edit.Live})
+			deleted, err := r.deleteHookObjects(ctx, env, []*object.Object{edit.Live}, object.RunsOnce(edit.Live))
 			if err != nil {
 				return nil, err
 			}
@@ -102,19 +146,31 @@ func (r *Release) runHook(ctx context.Context, env *engine.Env, hook *helm.Hook)
 	made = apply.Results(edits)
 	var goals []await.Goal
 	for _, obj := range made {
-		if object.RunsOnce(obj) {
-			goals = append(goals, await.Goal{Object: obj, Rule: ready.Completed})
+		if !object.RunsOnce(obj) {
+			continue
 		}
+		includeInRun(hook, obj.GetCreationTimestamp().Time)
+		finishes := ready.Finishes(obj)
+		goals = append(goals, await.Goal{Object: obj, Rule: func(live *object.Object) ready.Verdict {
+			if live != nil {
+				for _, entry := range live.GetManagedFields() {
+					includeInRun(hook, ptr.Deref(entry.Time, metav1.Time{}).Time)
+				}
+			}
+			return finishes(live)
+		}})
 	}
 	return made, env.Waiter.Until(ctx, goals...)
 }
 
-func isDeleteHook(hook *helm.Hook) bool {
-	return slices.Contains(hook.Events, helm.HookPreDelete) || slices.Contains(hook.Events, helm.HookPostDelete)
+func isDeleteEvent(event helm.HookEvent) bool {
+	return event == helm.HookPreDelete || event == helm.HookPostDelete
 }
 
+func isDeleteHook(hook *helm.Hook) bool { return slices.ContainsFunc(hook.Events, isDeleteEvent) }
+
 func (r *Release) hookObjects(ctx context.Context, env *engine.Env, hook *helm.Hook) ([]*object.Object, error) {
-	objects, err := object.Parse(hook.Path, []byte(hook.Manifest))
+	objects, err := object.ParseStored(hook.Path, []byte(hook.Manifest))
 	if err != nil {
 		return nil, err
 	}
@@ -140,9 +196,10 @@ func (r *Release) hookObjects(ctx context.Context, env *engine.Env, hook *helm.H
 }
 
 // deleteHookObjects reports whether it deleted any. Like Helm, it never deletes a CRD.
-func (r *Release) deleteHookObjects(ctx context.Context, env *engine.Env, objects []*object.Object) (bool, error) {
+// toRunAgain is for a Job or Pod, which cannot be run in any other way.
+func (r *Release) deleteHookObjects(ctx context.Context, env *engine.Env, objects []*object.Object, toRunAgain bool) (bool, error) {
 	guard := env.Guard()
-	guard.Pruning = true
+	guard.Pruning, guard.Recreating = true, toRunAgain
 	removal, err := guard.Plan(ctx, slices.DeleteFunc(objects, func(obj *object.Object) bool { return object.KindOf(obj) == object.CRD }))
 	if err != nil {
 		return false, err

@@ -24,7 +24,7 @@ func outputs(env *engine.Env, h *history, of *revision) report.Outputs {
 		"version": record.Chart.Metadata.Version,
 		"manifest": engine.Lazy(func() any {
 			// The manifest was parsed before, and is again for its objects as they were rendered.
-			objects, _ := object.Parse("the manifest", []byte(record.Manifest))
+			objects, _ := object.ParseStored(object.Manifest, []byte(record.Manifest))
 			for i, obj := range objects {
 				objects[i] = env.Secrets.Object(obj)
 			}

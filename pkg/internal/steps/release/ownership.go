@@ -11,6 +11,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 )
 
 func markOwned(obj *object.Object, record *helm.Release) {
@@ -20,13 +21,18 @@ func markOwned(obj *object.Object, record *helm.Release) {
 }
 
 // owns reports whether a live object is this release's. One without marks is, if
-// a revision that worked has it: Helm 2 set none, and people remove them.
+// a revision that worked has it: Helm 2 set none, and people remove them. Hooks never have any.
 func (r *Release) owns(env *engine.Env, h *history, live *object.Object) bool {
 	annotations := live.GetAnnotations()
 	if _, marked := annotations[object.ReleaseNameAnnotation]; marked {
 		return !r.isAnothers(live)
 	}
-	return annotations[engine.CreatedBy] == env.Owner || slices.ContainsFunc(h.lineage, func(found *revision) bool {
+	if annotations[helm.HookAnnotation] != "" && slices.ContainsFunc(h.lineage, func(found *revision) bool {
+		return slices.Contains(object.RefsOf(found.hookObjects()), object.RefOf(live))
+	}) {
+		return true
+	}
+	return annotations[engine.CreatedBy] == env.Owner || remove.IsRecreatedRole(live) || slices.ContainsFunc(h.lineage, func(found *revision) bool {
 		worked := found.status() == helm.StatusDeployed || found.status() == helm.StatusSuperseded || (found.status() == helm.StatusUninstalling && found.stamp == nil)
 		return worked && slices.Contains(object.RefsOf(found.objects), object.RefOf(live))
 	})

@@ -26,7 +26,7 @@ func (r *Release) prerequisites(ctx context.Context, env *engine.Env, crds []*ob
 			return nil, err
 		}
 		if live != nil {
-			edits = append(edits, &apply.Edit{Desired: r.decorate(object.Named(ref, "v1")), Live: live, Method: apply.Merge})
+			edits = append(edits, &apply.Edit{Desired: r.decorate(object.Named(ref, "v1")), Live: live})
 		}
 	}
 	apis, err := env.Cluster.APIs(ctx)
@@ -36,7 +36,7 @@ func (r *Release) prerequisites(ctx context.Context, env *engine.Env, crds []*ob
 	for _, crd := range crds {
 		apis.Place(crd, r.spec.Namespace)
 	}
-	crdEdits, err := writer.Edits(ctx, crds, apply.ServerSide)
+	crdEdits, err := writer.Edits(ctx, crds)
 	// Charts often carry an old copy of another's CRD, whose schema would prune that one's data.
 	crdEdits = slices.DeleteFunc(crdEdits, func(edit *apply.Edit) bool {
 		if edit.Live == nil || r.spec.TakeOwnership || !r.isAnothers(edit.Live) {
@@ -50,7 +50,7 @@ func (r *Release) prerequisites(ctx context.Context, env *engine.Env, crds []*ob
 		return !newChart && appliedBy(edit.Live) != "" && appliedBy(edit.Live) != env.Owner
 	})
 	for _, edit := range crdEdits {
-		edit.Thorough = newChart
+		edit.Tracked, edit.Changed = true, newChart
 		if last := appliedBy(edit.Live); last != "" {
 			object.Annotate(edit.Desired, appliedByAnnotation, last)
 		}

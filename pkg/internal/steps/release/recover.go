@@ -76,7 +76,7 @@ func (d *deployment) giveBack(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		edits = append(edits, &apply.Edit{Desired: taken.Live, Previous: taken.Desired, Live: live[0], Method: apply.Merge})
+		edits = append(edits, &apply.Edit{Desired: taken.Live, Previous: []*object.Object{taken.Desired}, Live: live[0]})
 	}
 	return d.writer(d.env).Apply(ctx, edits)
 }
@@ -91,7 +91,7 @@ func (d *deployment) rollBack(ctx context.Context, good *revision) (*revision, e
 	created := d.created()
 	back := &rollout{
 		Release: d.Release, env: d.env, history: d.history, operation: rollingBack(),
-		target:   &revision{record: &record, stamp: &made, objects: good.objects},
+		target:   &revision{record: &record, stamp: &made, objects: good.objects, apis: good.apis},
 		replaces: append(slices.Clone(d.history.lineage), d.target),
 		spared:   func(ref object.Ref) bool { return !slices.Contains(created, ref) },
 	}
@@ -110,7 +110,7 @@ func (d *deployment) undoInstall(ctx context.Context) error {
 		if len(d.created()) < len(d.before) {
 			return
 		}
-		if err := d.runHooks(ctx, d.env, record, event); err != nil {
+		if err := d.runHooks(ctx, d.env, d.history, record, event); err != nil {
 			progress.Warn(ctx, "%v", err)
 		}
 	}

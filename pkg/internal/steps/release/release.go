@@ -33,6 +33,8 @@ type Inputs struct {
 	Flags values.Flags
 	// Moved, if set, reports whether another step has an object, which the release must then not delete.
 	Moved func(object.Ref) bool
+	// WillBeScaled, if set, reports whether another step has an autoscaler for a workload.
+	WillBeScaled func(object.Ref) bool
 }
 
 // Release is the engine.Component for one Helm release.
@@ -106,6 +108,7 @@ func (r *Release) lock() *lease.Key {
 func (r *Release) writer(env *engine.Env) apply.Writer {
 	writer := env.Writer()
 	writer.Manager, writer.DropUnknownFields = fieldManager, r.spec.DisableOpenAPIValidation
+	writer.WillBeScaled = r.inputs.WillBeScaled
 	if r.spec.CreateNamespace {
 		writer.NewNamespace = r.spec.Namespace
 	}

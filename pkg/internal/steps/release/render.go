@@ -27,6 +27,10 @@ type renderOptions struct {
 	defaults map[string]any
 	// inherits is the revision that some of the values come from, or nil.
 	inherits *revision
+	// stored, if set, is a record's chart to render in place of the release's own. It has no subcharts.
+	stored *chart.Chart
+	// atAnotherTime and withoutLookup show what of a chart's output does not follow from its inputs.
+	atAnotherTime, withoutLookup bool
 }
 
 // rendering is a revision that has not been stored.
@@ -40,7 +44,7 @@ type rendering struct {
 // render does what helm template does, against env.Cluster if there is one.
 func (r *Release) render(ctx context.Context, env *engine.Env, options renderOptions) (*rendering, error) {
 	given := values.Copy(options.values)
-	loaded, err := r.loadChart(given, options.defaults)
+	loaded, err := r.loadChart(given, options)
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +58,9 @@ func (r *Release) render(ctx context.Context, env *engine.Env, options renderOpt
 	target, err := newTarget(ctx, env.Cluster, crds)
 	if err != nil {
 		return nil, err
+	}
+	if options.withoutLookup {
+		target.lookup = nil
 	}
 	if wanted := loaded.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, target.capabilities.KubeVersion.String()) {
 		return nil, fmt.Errorf("the chart requires kubeVersion %s, and the cluster is %s", wanted, target.capabilities.KubeVersion.String())
@@ -77,29 +84,38 @@ func (r *Release) render(ctx context.Context, env *engine.Env, options renderOpt
 		return nil, err
 	}
 	result := &rendering{revision: revision{record: record, stamp: &stamp{
-		Chart: r.chart.Digest, PostRenderer: r.postRenderer.identity(), Rendered: digestOf(record.Manifest),
+		PostRenderer: r.postRenderer.identity(), Rendered: digestOf(record.Manifest),
 		IsInstall: options.isInstall, ReusedDefaults: options.defaults != nil, APIs: target.questions(loaded, scope),
 	}}}
+	if options.stored == nil {
+		result.stamp.Chart = r.chart.Digest
+	}
 	if record.Manifest, err = r.postRenderer.run(ctx, record.Manifest); err != nil {
 		return nil, err
 	}
 	if result.crds, err = r.withCRDHooks(ctx, crds, loaded, record.Hooks); err != nil {
 		return nil, err
 	}
-	return result, result.parse(env, target.apis)
+	return result, result.parse(env, target.apis, object.Parse)
 }
 
 // loadChart returns the chart without the subcharts that the values disable.
-func (r *Release) loadChart(given, defaults map[string]any) (*chart.Chart, error) {
+func (r *Release) loadChart(given map[string]any, options renderOptions) (*chart.Chart, error) {
+	if options.stored != nil {
+		return options.stored, nil
+	}
 	loaded, err := r.chart.Load()
 	if err != nil {
 		return nil, err
 	}
-	if defaults != nil {
-		loaded.Values = values.Copy(defaults)
+	if options.defaults != nil {
+		loaded.Values = values.Copy(options.defaults)
 	}
 	if err := chartutil.ProcessDependenciesWithMerge(loaded, given); err != nil {
 		return nil, fmt.Errorf("resolving the chart's dependencies: %w", err)
+	}
+	if options.atAnotherTime {
+		shiftClock(loaded)
 	}
 	return loaded, nil
 }

@@ -5,45 +5,11 @@ import (
 	"context"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
-
-// drift compares a stored revision's objects with the cluster.
-func (r *Release) drift(ctx context.Context, env *engine.Env, objects []*object.Object) (apply.Writer, []*apply.Edit, error) {
-	writer := r.writer(env)
-	writer.DropUnknownFields = true // The server dropped them when the revision was made.
-	live, err := surveyed(ctx, env.Cluster, objects)
-	if err != nil {
-		return writer, nil, err
-	}
-	edits := slices.DeleteFunc(apply.NewEdits(objects, live, apply.Merge), func(edit *apply.Edit) bool {
-		return edit.Live == nil && object.RunsOnce(edit.Desired)
-	})
-	for _, edit := range edits {
-		env.Secrets.AddSecrets(edit.Live)
-		// A patch of what Helm 4 applied would conflict with its next apply.
-		if edit.Live != nil && slices.ContainsFunc(edit.Live.GetManagedFields(), func(fields metav1.ManagedFieldsEntry) bool {
-			return fields.Manager == fieldManager && fields.Operation == metav1.ManagedFieldsOperationApply
-		}) {
-			edit.Method = apply.ServerSide
-		}
-	}
-	return writer, edits, writer.Preview(ctx, edits)
-}
-
-// surveyed may return live objects that are seconds old. A repair has no StillValid, so it reads them again under the Lease.
-func surveyed(ctx context.Context, cluster *kube.Cluster, objects []*object.Object) ([]*object.Object, error) {
-	if survey := cluster.Survey(); survey != nil {
-		return survey.Live(ctx, objects, object.ManagedByLabel+"="+object.ManagedByHelm)
-	}
-	return cluster.Live(ctx, objects)
-}
 
 // planRepair plans for a release whose inputs are unchanged: no revision and no hooks, and no write but to undo drift.
 func (r *Release) planRepair(ctx context.Context, env *engine.Env, h *history, crds []*object.Object) (*engine.Plan, error) {
@@ -58,7 +24,7 @@ func (r *Release) planRepair(ctx context.Context, env *engine.Env, h *history, c
 		provisional.Provisional = true
 		env = &provisional
 	}
-	writer, edits, err := r.drift(ctx, env, deployed.objects)
+	writer, edits, err := r.drift(ctx, env, deployed, deployed.objects)
 	if err != nil {
 		return nil, err
 	}

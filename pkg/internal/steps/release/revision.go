@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 
 	helm "helm.sh/helm/v3/pkg/release"
@@ -55,6 +56,35 @@ type revision struct {
 	stamp *stamp
 	// objects are the manifest's, as Helm writes them: with their namespace and its marks of ownership.
 	objects []*object.Object
+	// apis is what placed the objects in their namespaces, or nil.
+	apis *kube.APIs
+	// serverSide says that Helm 4 applied the objects server-side, and will in its next upgrade.
+	serverSide bool
+}
+
+// wasInstall reports whether the chart was rendered for an install. Helm's own record tells only by its number.
+func (r *revision) wasInstall() bool {
+	if r.stamp != nil && r.stamp.Chart != "" {
+		return r.stamp.IsInstall
+	}
+	return r.record.Version == 1
+}
+
+// hookObjects returns the objects of the hooks that an install, an upgrade or a rollback can leave in the cluster.
+func (r *revision) hookObjects() []*object.Object {
+	var objects []*object.Object
+	for _, hook := range r.record.Hooks {
+		if isNeverRun(hook) || !slices.ContainsFunc(hook.Events, func(event helm.HookEvent) bool { return !isDeleteEvent(event) }) {
+			continue
+		}
+		// A hook that cannot be parsed has never been created.
+		found, _ := object.ParseStored(hook.Path, []byte(hook.Manifest))
+		for _, obj := range found {
+			r.apis.Place(obj, r.record.Namespace)
+		}
+		objects = append(objects, found...)
+	}
+	return objects
 }
 
 func (r *revision) status() helm.Status { return r.record.Info.Status }
@@ -85,14 +115,14 @@ func (r *revision) seal() {
 }
 
 // parse reads the manifest's objects. Without apis they stay as rendered.
-func (r *revision) parse(env *engine.Env, apis *kube.APIs) (err error) {
-	if r.objects, err = object.Parse("the manifest", []byte(r.record.Manifest)); err != nil {
+func (r *revision) parse(env *engine.Env, apis *kube.APIs, parse func(string, []byte) ([]*object.Object, error)) (err error) {
+	if r.objects, err = parse(object.Manifest, []byte(r.record.Manifest)); err != nil {
 		return fmt.Errorf("revision %d: %w", r.record.Version, err)
 	}
 	env.Secrets.AddSecrets(r.objects...)
 	for _, hook := range r.record.Hooks {
 		if hook.Kind == object.Secret {
-			secrets, _ := object.Parse(hook.Path, []byte(hook.Manifest))
+			secrets, _ := object.ParseStored(hook.Path, []byte(hook.Manifest))
 			env.Secrets.AddSecrets(secrets...)
 		}
 	}
@@ -100,6 +130,7 @@ func (r *revision) parse(env *engine.Env, apis *kube.APIs) (err error) {
 		return nil
 	}
 	apis = apis.With(r.objects)
+	r.apis = apis
 	for _, obj := range r.objects {
 		obj.SetGroupVersionKind(apis.Moved(obj.GroupVersionKind()))
 		apis.Place(obj, r.record.Namespace)

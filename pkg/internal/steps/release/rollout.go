@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	helm "helm.sh/helm/v3/pkg/release"
@@ -50,55 +51,55 @@ type rollout struct {
 
 	// observe sets these.
 	edits   []*apply.Edit
+	dropped []object.Ref
 	pruning *deletion
 }
 
 // observe works out the writes and the deletions. It reads the live objects, unless it can leave that to a preview.
 func (o *rollout) observe(ctx context.Context, unread bool) (err error) {
-	method := apply.Merge
-	if o.spec.ForceUpdate {
-		method = apply.Replace
-	}
 	live := make([]*object.Object, len(o.target.objects))
 	if !unread {
 		if live, err = o.env.Cluster.Live(ctx, o.target.objects); err != nil {
 			return err
 		}
 	}
-	o.edits = apply.NewEdits(o.target.objects, live, method)
-	previous := lastApplied(o.replaces)
+	o.edits = apply.NewEdits(o.target.objects, live)
+	o.env.Secrets.AddSecrets(live...)
+	hooks := o.target.hookObjects()
+	earlier := inputsOf(o.replaces, hooks)
 	for _, edit := range o.edits {
-		edit.Unread = unread
-		o.env.Secrets.AddSecrets(edit.Live)
-		ref := object.RefOf(edit.Desired)
-		if last := previous[ref]; last != nil && !reflect.DeepEqual(last.Object, edit.Desired.Object) {
-			edit.Previous = last
-		}
-		delete(previous, ref)
-	}
-	var dropped []object.Ref
-	for _, ref := range refsOf(o.replaces) {
-		if previous[ref] != nil && (o.spared == nil || !o.spared(ref)) {
-			dropped = append(dropped, ref)
+		edit.Unread, edit.Replace = unread, o.spec.ForceUpdate
+		previous := earlier[object.RefOf(edit.Desired)]
+		differs := func(input *object.Object) bool { return !reflect.DeepEqual(input.Object, edit.Desired.Object) }
+		if len(previous) == 0 || slices.ContainsFunc(previous, differs) {
+			edit.Changed, edit.Previous = true, previous
 		}
 	}
-	o.pruning, err = o.planDeletion(ctx, o.env, o.history, dropped, true)
+	// An object that has become a hook has not left the chart.
+	wanted := object.ByRef(slices.Concat(o.target.objects, hooks))
+	o.dropped = slices.DeleteFunc(refsOf(o.replaces), func(ref object.Ref) bool {
+		return wanted[ref] != nil || (o.spared != nil && o.spared(ref))
+	})
+	o.pruning, err = o.planDeletion(ctx, o.env, o.history, o.dropped, true)
 	return err
 }
 
-// lastApplied returns each object with every field that any of the revisions gave it.
-// Helm forgets failed revisions, and so leaves their objects and fields behind.
-func lastApplied(revisions []*revision) map[object.Ref]*object.Object {
-	applied := map[object.Ref]*object.Object{}
+func (o *rollout) objectWriter() apply.Writer {
+	return o.writer(o.env).Among(o.target.objects, o.dropped)
+}
+
+// inputsOf returns what the revisions said of each object, as a hook or not, oldest first, and then what further does.
+// Helm forgets failed revisions, and so leaves their fields behind.
+func inputsOf(revisions []*revision, further []*object.Object) map[object.Ref][]*object.Object {
+	var all []*object.Object
 	for _, found := range revisions {
-		for ref, obj := range object.ByRef(found.objects) {
-			if earlier := applied[ref]; earlier != nil {
-				obj = apply.Overlay(earlier, obj)
-			}
-			applied[ref] = obj
-		}
+		all = slices.Concat(all, found.objects, found.hookObjects())
 	}
-	return applied
+	inputs := map[object.Ref][]*object.Object{}
+	for _, obj := range append(all, further...) {
+		inputs[object.RefOf(obj)] = append(inputs[object.RefOf(obj)], obj)
+	}
+	return inputs
 }
 
 // refsOf names each object of the revisions once, in order.
@@ -121,7 +122,7 @@ func (o *rollout) write(ctx context.Context, stale bool) error {
 	if err := o.history.store.helm(ctx).Create(record); err != nil {
 		return fmt.Errorf("recording revision %d: %w", record.Version, err)
 	}
-	if err := o.runHooks(ctx, o.env, record, o.operation.before); err != nil {
+	if err := o.runHooks(ctx, o.env, o.history, record, o.operation.before); err != nil {
 		return err
 	}
 	if stale || o.hasHooks(record, o.operation.before) {
@@ -129,7 +130,7 @@ func (o *rollout) write(ctx context.Context, stale bool) error {
 			return err
 		}
 	}
-	if err := o.writer(o.env).Apply(ctx, o.edits); err != nil {
+	if err := o.objectWriter().Apply(ctx, o.edits); err != nil {
 		return withValidationHint(err)
 	}
 	if err := o.pruning.Execute(ctx, false); err != nil {
@@ -140,7 +141,7 @@ func (o *rollout) write(ctx context.Context, stale bool) error {
 		err = o.env.Waiter.Ready(ctx, o.awaited(objects))
 	}
 	if err == nil {
-		err = o.runHooks(ctx, o.env, record, o.operation.after)
+		err = o.runHooks(ctx, o.env, o.history, record, o.operation.after)
 	}
 	if err == nil {
 		err = o.history.supersede(ctx)

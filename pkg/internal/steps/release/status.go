@@ -84,7 +84,7 @@ func (r *Release) inspect(ctx context.Context, env *engine.Env, h *history, stat
 			unserved = append(unserved, obj)
 		}
 	}
-	_, edits, err := r.drift(ctx, env, served)
+	_, edits, err := r.drift(ctx, env, latest, served)
 	if err != nil {
 		return nil, err
 	}

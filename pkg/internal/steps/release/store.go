@@ -101,7 +101,7 @@ func (s store) helm(ctx context.Context) *storage.Storage {
 }
 
 // read gets a record by its name: the server would answer Helm's query by going through the whole namespace.
-func (s store) read(ctx context.Context, at entry) (*helm.Release, error) {
+func (s store) read(ctx context.Context, at entry) (*revision, error) {
 	encoded, labels, err := s.get(ctx, at.objectName)
 	if apierrors.IsNotFound(err) {
 		err = driver.ErrReleaseNotFound
@@ -109,15 +109,15 @@ func (s store) read(ctx context.Context, at entry) (*helm.Release, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading revision %d: %w", at.number, err)
 	}
-	record, err := decodeRecord(encoded)
+	found, err := decodeRecord(encoded)
 	if err != nil {
 		return nil, fmt.Errorf("revision %d is damaged; Helm cannot read it either. To do without it, delete %s/%s", at.number, s.resource, at.objectName)
 	}
 	for _, label := range driver.GetSystemLabels() {
 		delete(labels, label)
 	}
-	record.Labels = labels
-	return record, nil
+	found.record.Labels = labels
+	return found, nil
 }
 
 func (s store) get(ctx context.Context, name string) (encoded []byte, labels map[string]string, err error) {

@@ -5,8 +5,6 @@ import (
 	"reflect"
 	"slices"
 
-	helm "helm.sh/helm/v3/pkg/release"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
@@ -23,7 +21,7 @@ func (r *Release) sameInputs(ctx context.Context, env *engine.Env, deployed *rev
 	if known && (made.Chart != r.chart.Digest || made.PostRenderer != r.postRenderer.identity()) {
 		return nil, false, nil
 	}
-	loaded, err := r.loadChart(values.Copy(options.values), options.defaults)
+	loaded, err := r.loadChart(values.Copy(options.values), options)
 	if err != nil {
 		return nil, false, err
 	}
@@ -50,17 +48,15 @@ func (r *Release) sameInputs(ctx context.Context, env *engine.Env, deployed *rev
 		return crds, true, err
 	}
 
-	options.revision, options.isInstall = deployed.record.Version, deployed.record.Version == 1
-	if known {
-		options.isInstall = made.IsInstall
-	}
+	options.revision, options.isInstall = deployed.record.Version, deployed.wasInstall()
 	again, err := r.render(ctx, env, options)
 	if err != nil {
 		return nil, false, err
 	}
 	// A post-renderer may read files of its own. That shows only if the chart itself renders the same twice.
 	random := trusted && again.stamp.Rendered != made.Rendered
-	return again.crds, random || sameRendering(deployed, &again.revision), nil
+	same = random || sameRendering(deployed, &again.revision) || (!known && r.differsOnlyByChance(ctx, env, deployed, &again.revision, options))
+	return again.crds, same, nil
 }
 
 func (r *Release) sameValues(stored, wanted map[string]any) bool {
@@ -76,9 +72,8 @@ func sameRendering(a, b *revision) bool {
 	hooks := func(of *revision) map[object.Ref]*object.Object {
 		var objects []*object.Object
 		for _, hook := range of.record.Hooks {
-			// Tests often have random names, and are no part of what runs.
-			if !isCRDHook(hook) && !slices.Contains(hook.Events, helm.HookTest) {
-				found, _ := object.Parse(hook.Path, []byte(hook.Manifest))
+			if !isNeverRun(hook) {
+				found, _ := object.ParseStored(hook.Path, []byte(hook.Manifest))
 				objects = append(objects, found...)
 			}
 		}

@@ -66,7 +66,7 @@ func (r *Release) uninstall(ctx context.Context, env *engine.Env, h *history, re
 		return hook.LastRun.Phase != helm.HookPhaseSucceeded
 	})
 	if !resumed {
-		if err := r.runHooks(ctx, env, record, helm.HookPreDelete); err != nil {
+		if err := r.runHooks(ctx, env, h, record, helm.HookPreDelete); err != nil {
 			return fmt.Errorf("%w\n--no-hooks uninstalls without it", err)
 		}
 		record.Info.Deleted = helmtime.Now()
@@ -77,7 +77,7 @@ func (r *Release) uninstall(ctx context.Context, env *engine.Env, h *history, re
 	if err := removal.Execute(ctx, env.Wait); err != nil {
 		return err
 	}
-	if err := r.runHooks(ctx, env, record, helm.HookPostDelete); err != nil {
+	if err := r.runHooks(ctx, env, h, record, helm.HookPostDelete); err != nil {
 		return fmt.Errorf("%w\n--no-hooks uninstalls without it", err)
 	}
 	return nil

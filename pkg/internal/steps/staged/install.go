@@ -6,8 +6,7 @@ import (
 	"context"
 	"path"
 	"slices"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
@@ -36,6 +35,8 @@ type Set struct {
 	Await func(ctx context.Context, applied []*object.Object) error
 	// Claimed, if set, reports whether an object that has left the set belongs to another now, and must not be pruned.
 	Claimed func(*object.Object) bool
+	// WillBeScaled, if set, reports whether another step has an autoscaler for a workload.
+	WillBeScaled func(object.Ref) bool
 	// Postpone, if set, is why the objects that have left the set stay, and stay in the inventory, until a later run.
 	Postpone string
 }
@@ -85,20 +86,18 @@ func (in *installation) observe(ctx context.Context) (err error) {
 	objects := slices.Clone(in.Objects)
 	object.SortForInstall(objects)
 	in.env.Secrets.AddSecrets(objects...)
-	if in.edits, err = in.writer.Edits(ctx, objects, apply.ServerSide); err != nil {
+	if in.edits, err = in.writer.Edits(ctx, objects); err != nil {
 		return err
+	}
+	recorded := map[object.Ref]string{}
+	for _, entry := range in.Inventory.Entries {
+		recorded[entry.Ref] = entry.Digest
 	}
 	for _, edit := range in.edits {
 		in.env.Secrets.AddSecrets(edit.Live)
 		entry := entryFor(edit.Desired)
 		in.wanted.Entries = append(in.wanted.Entries, entry)
-		// An object that the plugin has never applied has no fields of ours to lose.
-		// A run that did not finish may have written others than the digest says.
-		ours := in.Inventory.Owns(entry.Ref) || wasApplied(edit.Live, in.writer.Manager)
-		edit.Thorough = ours && (in.Inventory.Pending || !slices.Contains(in.Inventory.Entries, entry))
-		if in.Leftovers != nil && edit.Live != nil {
-			edit.Previous = in.Leftovers(edit.Live, edit.Desired)
-		}
+		in.describeInput(edit, entry, recorded[entry.Ref])
 		if kind := object.KindOf(edit.Desired); in.Remember && kind != object.Secret && kind != object.CRD {
 			in.wanted.applied = append(in.wanted.applied, edit.Desired)
 		}
@@ -108,15 +107,37 @@ func (in *installation) observe(ctx context.Context) (err error) {
 	in.edits = slices.DeleteFunc(in.edits, func(edit *apply.Edit) bool {
 		return edit.Live == nil && object.RunsOnce(edit.Desired) && slices.Contains(in.Inventory.Entries, entryFor(edit.Desired))
 	})
-	if err := in.writer.Preview(ctx, in.edits); err != nil {
-		return err
-	}
 	in.dropped = slices.DeleteFunc(slices.Clone(in.Inventory.Entries), func(entry Entry) bool { return in.wanted.Owns(entry.Ref) })
 	if in.Postpone != "" && len(in.dropped) > 0 {
 		progress.Warn(ctx, "not pruning %s: %s", (&Inventory{Entries: in.dropped}).Refs(), in.Postpone)
 		in.wanted.Entries, in.dropped = append(in.wanted.Entries, in.dropped...), nil
 	}
+	in.writer.WillBeScaled = in.WillBeScaled
+	in.writer = in.writer.Among(objects, (&Inventory{Entries: in.dropped}).Refs())
+	if err := in.writer.Preview(ctx, in.edits); err != nil {
+		return err
+	}
 	return in.planPruning(ctx)
+}
+
+// describeInput tells an edit what is known of its earlier input, whose digest is "" if there was none.
+func (in *installation) describeInput(edit *apply.Edit, entry Entry, digest string) {
+	edit.Tracked = true
+	if edit.Live == nil {
+		edit.Changed = true // Someone else may create it first.
+		return
+	}
+	// A run that did not finish may have written something else than the digest says. Nor does it cover a Secret's data.
+	edit.Changed = in.Inventory.Pending || digest != entry.Digest || (entry.Kind == object.Secret && !edit.IsPlainlyUnchanged())
+	edit.IsPrevious = func(obj *object.Object) bool { return digest != entry.Digest && digest == entryFor(obj).Digest }
+	// The labels that another kind of step gave the namespace when it created it are under the same field manager.
+	creator := edit.Live.GetAnnotations()[engine.CreatedBy]
+	edit.Adopts = digest == "" && creator != "" && !strings.HasPrefix(creator, in.Key.Type+"/")
+	if in.Leftovers != nil {
+		if leftovers := in.Leftovers(edit.Live, edit.Desired); leftovers != nil {
+			edit.Previous = []*object.Object{leftovers}
+		}
+	}
 }
 
 func (in *installation) planPruning(ctx context.Context) error {
@@ -131,10 +152,6 @@ func (in *installation) planPruning(ctx context.Context) error {
 	guard.Pruning = true
 	in.pruning, err = guard.Plan(ctx, stale)
 	return err
-}
-
-func wasApplied(live *object.Object, manager string) bool {
-	return live != nil && slices.ContainsFunc(live.GetManagedFields(), func(fields metav1.ManagedFieldsEntry) bool { return fields.Manager == manager })
 }
 
 // concealOldValues masks what a sensitive value replaces, or has left behind: only the cluster still knows those.

@@ -131,7 +131,7 @@ func decode(stored *corev1.ConfigMap) (*Inventory, error) {
 	}
 	text, err := io.ReadAll(reader)
 	if err == nil {
-		inventory.applied, err = object.Parse(appliedKey, text)
+		inventory.applied, err = object.ParseStored(appliedKey, text)
 	}
 	return inventory, err
 }

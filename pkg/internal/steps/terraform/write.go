@@ -10,7 +10,6 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 )
@@ -31,11 +30,12 @@ func unreported(ctx context.Context) context.Context {
 // folder leaves the ConfigMap, whoever put it there. Others' metadata stays.
 func (r *run) write(ctx context.Context, objects []*object.Object) error {
 	writer := r.env.Writer()
-	edits, err := writer.Edits(ctx, objects, apply.Replace)
+	edits, err := writer.Edits(ctx, objects)
 	if err != nil {
 		return err
 	}
 	for _, edit := range edits {
+		edit.Replace = true
 		if live, desired := edit.Live, edit.Desired; live != nil {
 			desired.SetLabels(merged(live.GetLabels(), desired.GetLabels()))
 			desired.SetAnnotations(merged(live.GetAnnotations(), desired.GetAnnotations()))
