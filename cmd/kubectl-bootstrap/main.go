@@ -25,6 +25,8 @@ func main() {
 	klog.SetLogger(logr.Discard())
 	log.SetOutput(io.Discard)
 
+	// A closed pipe then fails the write, and does not end the process among its changes.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	program := cmd.Program{
 		Version: version,
 		Streams: genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr},

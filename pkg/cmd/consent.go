@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
@@ -16,7 +15,7 @@ func (s *session) consent(ctx context.Context, doomed []string) error {
 	if !ui.IsTerminal(s.Streams.In) {
 		return errors.New("there is no terminal to ask on, so nothing was removed; pass --yes to go ahead")
 	}
-	_, _ = fmt.Fprint(s.Streams.ErrOut, "Type yes to go ahead: ")
+	s.ui.Say("Type yes to go ahead:")
 	answers := make(chan string, 1)
 	go func() {
 		answer, _ := bufio.NewReader(s.Streams.In).ReadString('\n')

@@ -29,8 +29,22 @@ type fileFlags struct {
 	skipUnsupported bool
 }
 
+// onePath is a flag that refuses a second value, which would take the place of the first without a word.
+type onePath struct{ path *string }
+
+func (p onePath) Set(path string) error {
+	if *p.path != "" && *p.path != path {
+		return fmt.Errorf("%s is named already, and a run takes one file", *p.path)
+	}
+	*p.path = path
+	return nil
+}
+
+func (p onePath) String() string { return *p.path }
+func (onePath) Type() string     { return "string" }
+
 func (f *fileFlags) addFile(flags *pflag.FlagSet) {
-	flags.StringVarP(&f.path, "filename", "f", "", "The bootstrap file, a .tf file, a folder that holds either, or - for stdin")
+	flags.VarP(onePath{&f.path}, "filename", "f", "The bootstrap file, a .tf file, a folder that holds either, or - for stdin")
 	f.variables.add(flags, "A YAML or JSON `file` of variables; later ones win, and --var wins over all. For Terraform files, as in Terraform")
 	f.inputs = addInputs(flags)
 	group(flags, "Terraform files", "input")

@@ -34,12 +34,18 @@ const (
 
 // Run runs one command line and returns its exit code.
 func (p Program) Run(ctx context.Context, args []string) int {
+	var writeFailure func() error
+	p.Streams, writeFailure = checkWrites(p.Streams)
 	a := newApp(p)
 	if len(args) > 0 && args[0] == helmMarker {
 		a.name, args = ui.UnderHelm, args[1:]
 	}
 	var code exitCode
 	if err := a.execute(ctx, args); err != nil && !errors.As(err, &code) {
+		ui.Error(p.Streams.ErrOut, a.name, err)
+		code = exitFailed
+	}
+	if err := writeFailure(); err != nil && code != exitFailed {
 		ui.Error(p.Streams.ErrOut, a.name, err)
 		code = exitFailed
 	}

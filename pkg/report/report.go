@@ -80,6 +80,8 @@ type Change struct {
 	Object    string     `json:"object"`
 	Namespace string     `json:"namespace,omitempty"`
 	Change    ChangeKind `json:"change"`
+	// Adopted says that the object was someone else's, and is taken over. It is never deleted.
+	Adopted bool `json:"adopted,omitempty"`
 	// Diff is a unified diff against the live object. Only previews and status have one.
 	Diff string `json:"diff,omitempty"`
 }

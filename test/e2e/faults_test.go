@@ -84,7 +84,7 @@ func serverFaults(op operation, writes int) map[string]fault {
 	return map[string]fault{fmt.Sprintf("API server crashes after write %02d", n): crashAfter(n)}
 }
 
-// isRenewal tells a Lease's renewal, which depends on time and not on progress.
+// isRenewal tells the writes to a Lease, whose number depends on time and not on progress.
 func isRenewal(r lab.Request) bool {
 	return r.Method == http.MethodPut && strings.Contains(r.Path, "/leases/")
 }

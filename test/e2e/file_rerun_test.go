@@ -92,7 +92,7 @@ func TestFileKeepsObjectsThatMove(t *testing.T) {
 	before := uids()
 
 	f.write(strings.Replace(upgraded, "MORE", "false", 1) + plain("first", "stays") + plain("second", "pruned", "from-upgraded", "from-first"))
-	assert.Contains(t, f.run("apply", "--only=first").OK().Stderr, "not pruning [configmap/from-first]")
+	assert.Contains(t, f.run("apply", "--only=first").OK().Stdout, "configmap/from-first kept: it is in the step second")
 	f.run("apply", "--prune", "--yes").OK()
 	assert.Equal(t, before, uids())
 	f.run("plan", "--detailed-exitcode").OK()

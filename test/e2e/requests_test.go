@@ -49,8 +49,9 @@ func TestARerunSharesItsReadsAndStillFindsDrift(t *testing.T) {
 	require.NoError(t, err)
 	// An older server describes each API group in a document of its own.
 	if version.MustParse(server.GitVersion).AtLeast(version.MajorMinor(1, 30)) {
-		assert.Zero(t, countRequests(proxy, "/apis/"), "discovery")
+		assert.Equal(t, countRequests(proxy, "/leases"), countRequests(proxy, "/apis/"), "discovery")
 	}
+	assert.Less(t, countRequests(proxy, "/leases"), releases/2, "the steps share their look for dead Leases")
 	assert.Equal(t, releases, countRequests(proxy, "/secrets/"), "records")
 	assert.Less(t, countRequests(proxy, "/configmaps/r"), releases)
 

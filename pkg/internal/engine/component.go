@@ -26,10 +26,23 @@ type Component interface {
 	Status(ctx context.Context, env *Env) (*Status, error)
 }
 
+// Lister is a Component that can share objects with others, or take them over.
+type Lister interface {
+	// Wanted names the objects that installing would leave in the cluster. It needs Load, and is safe beside the other methods.
+	Wanted(ctx context.Context, env *Env) ([]object.Ref, error)
+}
+
+// Locker is a Component that has a Lease.
+type Locker interface {
+	Lock() *lease.Key
+}
+
 // Plan is the state in which a component was found, and the one action for that state.
 type Plan struct {
 	State  report.State
 	Action report.Action
+	// Message says why the Action is Skipped.
+	Message string
 	// Ready says that the component works as it is.
 	Ready bool
 	// Changes, Kept and Outputs are for a preview. Execute reports the real ones.
@@ -68,6 +81,11 @@ type Status struct {
 	Outputs  report.Outputs
 	// Rows is what the status tables show of the component.
 	Rows table.Query
+}
+
+// Skip returns the plan for a component that must be left as it is.
+func Skip(reason string) *Plan {
+	return &Plan{State: report.Current, Action: report.Skipped, Message: reason}
 }
 
 // Nothing returns the plan for removing a component that is not there.

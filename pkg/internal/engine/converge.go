@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,13 +11,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
 type planner func(context.Context, *Env) (*Plan, error)
+
+// errStartAgain says that the step has waited for something, and must look again with its whole timeout.
+var errStartAgain = errors.New("start again")
 
 // converge plans, and executes the plan under its Lease. A plan with nothing to write takes none.
 func (r *run) converge(ctx context.Context, makePlan planner) error {
@@ -25,12 +28,12 @@ func (r *run) converge(ctx context.Context, makePlan planner) error {
 		return err
 	}
 	if plan.Blocked != nil {
-		if err := plan.Blocked(r.env.untimed); err != nil {
-			return err
-		}
-		return r.timed(func(ctx context.Context) error { return r.converge(ctx, makePlan) })
+		return cmp.Or(plan.Blocked(r.env.untimed), errStartAgain)
 	}
 	r.adopt(plan)
+	if err := r.announce(plan.Lock != nil); err != nil {
+		return err
+	}
 	if r.env.DryRun {
 		r.preview(plan)
 		return nil
@@ -39,14 +42,17 @@ func (r *run) converge(ctx context.Context, makePlan planner) error {
 		return err
 	}
 	if plan.Lock != nil {
-		release, err := lease.Acquire(ctx, r.env.Cluster, *plan.Lock, r.stop)
+		held, err := plan.Lock.Acquire(ctx, r.env.Cluster, r.stop)
 		if err != nil {
 			return err
 		}
-		defer release()
+		r.held.Store(held)
+		defer func() { r.held.Swap(nil).Release(ctx) }()
 		if plan, err = r.replanIfStale(ctx, plan, makePlan); err != nil {
 			return err
 		}
+	} else if locker, hasLease := r.step.Component.(Locker); hasLease {
+		defer locker.Lock().ClearIfDead(r.env.untimed, r.env.Cluster)
 	}
 	if plan.Execute == nil {
 		return nil
@@ -57,8 +63,20 @@ func (r *run) converge(ctx context.Context, makePlan planner) error {
 	return err
 }
 
+func (r *run) announce(writes bool) error {
+	if r.step.Begin == nil {
+		return nil
+	}
+	waited, err := r.step.Begin(r.env.untimed, writes)
+	if waited && err == nil {
+		return errStartAgain
+	}
+	return err
+}
+
 func (r *run) adopt(plan *Plan) {
 	r.result.State, r.result.Action, r.result.Ready, r.outputs = plan.State, plan.Action, plan.Ready, plan.Outputs
+	r.result.Message = r.env.Secrets.String(plan.Message)
 	r.result.Drift = driftOf(plan.Changes, r.env.Secrets)
 }
 
@@ -155,6 +173,9 @@ func (r *run) leftAlone(ctx context.Context) (bool, error) {
 	}
 	if status.State == report.Absent || status.State == report.Broken {
 		return false, nil
+	}
+	if err := r.announce(false); err != nil {
+		return true, err
 	}
 	r.adopt(&Plan{State: status.State, Action: report.Unchanged, Ready: r.env.Waiter.AllReady(ctx, status.Objects), Outputs: status.Outputs})
 	// The run that installed it may have ended before it was ready, and its dependents are next.

@@ -43,6 +43,8 @@ type Env struct {
 	Secrets *redact.Redactor
 	// Owner identifies the component among all in the cluster: "release/shop/web".
 	Owner string
+	// Claims knows what other components have and want. It may be nil.
+	Claims remove.Claims
 	// Wait says whether Execute waits for readiness.
 	Wait bool
 	// Timeout is the step's, or 0 for none.
@@ -50,8 +52,11 @@ type Env struct {
 	// Provisional says that this is a preview, and that earlier steps have yet to make their changes.
 	Provisional bool
 
-	pruning bool
-	ignore  func(object.Ref) []string
+	// OnlyLists says that the step is loaded only to learn its objects, and may not run.
+	OnlyLists bool
+
+	pruning, protected bool
+	ignore             func(object.Ref) []string
 	// untimed ends with an interrupt or the loss of the Lease, but not with the timeout.
 	untimed context.Context
 }
@@ -63,7 +68,22 @@ func (e *Env) Writer() apply.Writer {
 
 // Guard returns the guard for the step's deletions.
 func (e *Env) Guard() remove.Guard {
-	return remove.Guard{Waiter: e.Waiter, AllowDataLoss: e.AllowDataLoss, Pruning: e.pruning}
+	return remove.Guard{Writer: e.Writer(), Owner: e.Owner, Claims: e.Claims, AllowDataLoss: e.AllowDataLoss, Pruning: e.pruning}
+}
+
+// PruningGuard returns the guard for the objects that leave a component which stays.
+func (e *Env) PruningGuard() remove.Guard {
+	guard := e.Guard()
+	guard.Pruning, guard.Protected = true, e.protected
+	return guard
+}
+
+// Sources returns where each of the live objects, which the step wants and does not have, comes from.
+func (e *Env) Sources(ctx context.Context, live []*object.Object) ([]remove.Source, error) {
+	if e.Claims == nil || len(live) == 0 {
+		return make([]remove.Source, len(live)), nil
+	}
+	return e.Claims.Sources(ctx, e.Owner, live)
 }
 
 // FreshTimeout returns a context with the step's whole timeout ahead of it, as a rollback needs.

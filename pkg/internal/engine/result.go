@@ -2,10 +2,13 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/diagnose"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
@@ -17,6 +20,10 @@ type run struct {
 	step   *Step
 	env    *Env
 	stop   context.CancelCauseFunc
+	// held is the step's Lease, while it has one.
+	held atomic.Pointer[lease.Lease]
+	// ignoring holds the objects of the ignoreDrift rules that have matched one.
+	ignoring sync.Map
 	// outputs are unmasked.
 	outputs report.Outputs
 
@@ -50,6 +57,9 @@ func (r *run) complete(work func(context.Context) error) report.Step {
 	defer r.stop(nil)
 	r.hear(progress.Event{Kind: progress.KindStarted})
 	err := r.timed(work)
+	for errors.Is(err, errStartAgain) {
+		err = r.timed(work)
+	}
 
 	secrets := r.env.Secrets
 	r.mutex.Lock()

@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
@@ -31,6 +32,10 @@ type Step struct {
 	After []string
 	// Pruning says that a removal is a prune, which deletes no claim.
 	Pruning bool
+	// Claims, if set, returns what other components have and want, for a run by the given runner.
+	Claims func(*Runner) remove.Claims
+	// Begin, if set, is called once the step has a plan, before its first write. It reports whether it had to wait for another run.
+	Begin func(ctx context.Context, writes bool) (waited bool, err error)
 
 	loaded bool
 	// warnings outlast Load, which may run long before the rest.
@@ -70,6 +75,27 @@ func (r *Runner) Render(ctx context.Context, step *Step) (objects []*object.Obje
 	return objects, r.Masked(err)
 }
 
+// Wanted names the objects that installing a step would leave in the cluster. It is nil for a component that is no Lister.
+func (r *Runner) Wanted(ctx context.Context, step *Step) (refs []object.Ref, err error) {
+	lister, lists := step.Component.(Lister)
+	if !lists {
+		return nil, nil
+	}
+	run := r.begin(ctx, step)
+	defer run.stop(nil)
+	run.env.OnlyLists = true
+	err = run.timed(func(ctx context.Context) error {
+		// The step may be running, and its warnings are that run's.
+		ctx = progress.Muted(ctx)
+		if err := run.load(ctx); err != nil {
+			return err
+		}
+		refs, err = lister.Wanted(ctx, run.env)
+		return err
+	})
+	return refs, r.Masked(err)
+}
+
 // Install converges a step, or previews that. Beside the masked result it returns the real outputs, for later steps.
 func (r *Runner) Install(ctx context.Context, step *Step) (report.Step, report.Outputs) {
 	run := r.begin(ctx, step)
@@ -86,6 +112,11 @@ func (r *Runner) Install(ctx context.Context, step *Step) (report.Step, report.O
 		}
 		if err != nil {
 			return err
+		}
+		for _, rule := range step.Spec.IgnoreDrift {
+			if _, matched := run.ignoring.Load(rule.Object); !matched {
+				progress.Warn(ctx, "there is no %s here whose drift could be ignored", rule.Object)
+			}
 		}
 		return run.awaitConditions(ctx)
 	})
@@ -153,14 +184,20 @@ func (r *Runner) begin(ctx context.Context, step *Step) *run {
 		Timeout:     time.Duration(*step.Spec.Timeout),
 		Provisional: step.Provisional,
 		pruning:     step.Pruning,
+		protected:   step.Spec.Protect,
 	}
+	ctx = kube.WithFence(ctx, func(ctx context.Context) error { return run.held.Load().Check(ctx) })
 	run.env.untimed, run.stop = context.WithCancelCause(progress.WithListener(ctx, run.hear))
+	if step.Claims != nil {
+		run.env.Claims = step.Claims(r)
+	}
 	run.env.Waiter.Exempt = func(ref object.Ref) bool {
 		return slices.ContainsFunc(step.Spec.NoWait, func(name string) bool { return r.names(ctx, name, ref) })
 	}
 	run.env.ignore = func(ref object.Ref) (paths []string) {
 		for _, rule := range step.Spec.IgnoreDrift {
 			if r.names(ctx, rule.Object, ref) {
+				run.ignoring.Store(rule.Object, true)
 				paths = append(paths, rule.Paths...)
 			}
 		}

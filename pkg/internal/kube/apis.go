@@ -27,6 +27,7 @@ type Resource struct {
 
 	aliases    []string
 	categories []string
+	verbs      []string
 }
 
 // APIs is what a cluster served at one moment. It never changes.
@@ -61,6 +62,7 @@ func newAPIs(groups []*metav1.APIGroup, lists []*metav1.APIResourceList) *APIs {
 						}),
 						aliases:    found.ShortNames,
 						categories: found.Categories,
+						verbs:      found.Verbs,
 					})
 				}
 			}
@@ -172,6 +174,14 @@ func (a *APIs) Category(name string) []Resource {
 		}
 	}
 	return members
+}
+
+// Deletable returns the preferred resource of each kind that can be listed and deleted. That leaves out views, such as metrics.
+func (a *APIs) Deletable() []Resource {
+	return slices.DeleteFunc(slices.Clone(a.resources), func(resource Resource) bool {
+		preferred := a.byKind[schema.GroupKind{Group: resource.Group, Kind: resource.Kind}][0]
+		return resource.Version != preferred.Version || !slices.Contains(resource.verbs, "list") || !slices.Contains(resource.verbs, "delete")
+	})
 }
 
 // Names returns every API version, and every kind in each, sorted.

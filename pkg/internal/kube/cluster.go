@@ -68,7 +68,7 @@ func New(contextName string, config *rest.Config) (*Cluster, error) {
 		return nil, fmt.Errorf("setting up the connection to %s: %w", config.Host, err)
 	}
 	retrying := &retry.Transport{
-		Base:                 base,
+		Base:                 fenced(base),
 		AttemptTimeout:       attemptTimeout,
 		RefreshesCredentials: config.ExecProvider != nil || config.AuthProvider != nil,
 	}

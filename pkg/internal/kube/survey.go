@@ -61,7 +61,7 @@ type surveyor struct {
 }
 
 func (s *surveyor) notice(req *http.Request) {
-	if query := req.URL.Query(); query.Has("watch") || (req.Method != http.MethodGet && !query.Has("dryRun")) {
+	if req.URL.Query().Has("watch") || isWrite(req) {
 		s.end()
 	}
 }
@@ -91,6 +91,14 @@ func (s *Survey) Metadata(ctx context.Context, resource schema.GroupVersionResou
 	return s.metadata.Get(ctx, shelf{resource, namespace, selector}, func() (*metav1.PartialObjectMetadataList, error) {
 		return s.cluster.Metadata.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	})
+}
+
+// ListMetadata lists the metadata of the objects that match a label selector, from the survey if there is one.
+func (c *Cluster) ListMetadata(ctx context.Context, resource schema.GroupVersionResource, namespace, selector string) (*metav1.PartialObjectMetadataList, error) {
+	if survey := c.Survey(); survey != nil {
+		return survey.Metadata(ctx, resource, namespace, selector)
+	}
+	return c.Metadata.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 }
 
 // Live is Cluster.Live for objects that are likely to match a label selector.

@@ -58,7 +58,7 @@ func expand(text, field string, lookup Lookup) (result Value, err error) {
 		ref := Reference{Step: parts[1], Keys: strings.Split(parts[2], "."), Field: field}
 		value, err := lookup(ref)
 		if value.Unknown {
-			value.Data = "(known after " + ref.Step + ")"
+			value.Data = UnknownPrefix + ref.Step + ")"
 		}
 		return value, err
 	}
@@ -117,3 +117,6 @@ func Descend(value any, keys []string) (found any, ok bool) {
 	}
 	return value, true
 }
+
+// UnknownPrefix starts the text that stands in for a value that is not known yet.
+const UnknownPrefix = "(known after "

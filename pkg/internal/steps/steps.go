@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/download"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/manifests"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/olm"
@@ -37,6 +38,8 @@ type Factory struct {
 	// File and RecordNamespace name and place the inventories of manifests steps.
 	File, RecordNamespace string
 	Manifests             manifests.Shared
+	// Others, if set, knows the file's other steps. It must be set before the first step runs.
+	Others File
 
 	once   sync.Once
 	charts *charts.Finder
@@ -63,13 +66,13 @@ func (f *Factory) Build(settings spec.Step) *engine.Step {
 	case settings.Tiller != nil:
 		step.Component, step.Namespace = tiller.New(*settings.Tiller), settings.Tiller.Namespace
 	case settings.Release != nil:
-		inputs := release.Inputs{Charts: f.charts, Dir: f.Dir, Read: f.read, Flags: f.ValueFlags, Moved: f.Manifests.Wants, WillBeScaled: f.Manifests.Scales}
+		inputs := release.Inputs{Charts: f.charts, Dir: f.Dir, Read: f.read, Flags: f.ValueFlags, WillBeScaled: f.Manifests.Scales}
 		step.Component, step.Namespace, name = release.New(*settings.Release, inputs), settings.Release.Namespace, settings.Release.Name
 	case settings.Manifests != nil:
 		// A step that Find returned is named after its inventory already.
 		home, inventory := cmp.Or(f.RecordNamespace, settings.Manifests.Namespace), strings.TrimPrefix(f.File+"."+settings.Name, ".")
 		step.Component, step.Namespace = manifests.New(*settings.Manifests, home, inventory, &f.Manifests), settings.Manifests.Namespace
-		step.Owner = path.Join(settings.Type(), home, inventory)
+		step.Owner, step.Claims = path.Join(settings.Type(), home, inventory), f.Claims(home)
 		return step
 	case settings.OLM != nil:
 		step.Component, step.Namespace = olm.New(*settings.OLM), olm.Namespace
@@ -78,8 +81,13 @@ func (f *Factory) Build(settings spec.Step) *engine.Step {
 	case settings.Terraform != nil:
 		step.Component, step.Namespace, name = terraform.New(*settings.Terraform), settings.Terraform.Namespace, settings.Terraform.Name
 	}
-	step.Owner = path.Join(settings.Type(), step.Namespace, name)
+	step.Owner, step.Claims = path.Join(settings.Type(), step.Namespace, name), f.Claims(cmp.Or(f.RecordNamespace, step.Namespace))
 	return step
+}
+
+// Claims returns an engine.Step.Claims. A user who may not look at the whole cluster sees the inventories in home.
+func (f *Factory) Claims(home string) func(*engine.Runner) remove.Claims {
+	return func(runner *engine.Runner) remove.Claims { return claims{file: f.Others, runner: runner, home: home} }
 }
 
 type finder func(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.Step, error)

@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/retry"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/lock"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/state"
 )
 
@@ -61,5 +61,5 @@ func (b Backoff) retry(ctx context.Context, activity string, try func(context.Co
 }
 
 func isLasting(err error) bool {
-	return errors.Is(err, state.ErrConflict) || errors.Is(err, state.ErrTooLarge) || errors.Is(err, lock.ErrLost)
+	return errors.Is(err, state.ErrConflict) || errors.Is(err, state.ErrTooLarge) || errors.Is(err, lease.ErrLost)
 }

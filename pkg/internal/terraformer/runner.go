@@ -110,6 +110,8 @@ func (r *Runner) runLocked(ctx context.Context, command Command, dir string) (bo
 		return false, err
 	}
 	defer held.Release(ctx)
+	// What Terraform has made must be saved even by a run that has lost a lock. Each save is conditional.
+	ctx = kube.WithoutFences(ctx)
 	if held.Unsaved != "" && command.Writes() {
 		return false, Unsaved(held.Unsaved)
 	}
@@ -172,7 +174,7 @@ func (r *Runner) apply(ctx context.Context, work *workspace, held *lock.Lock, st
 		return errors.Join(err, saveErr)
 	}
 	if saver.torn || work.wasKilled() {
-		return errors.Join(err, Unsaved(held.Holder()))
+		return errors.Join(err, Unsaved(held.Identity()))
 	}
 	return errors.Join(err, r.Backoff.retry(ctx, "recording that the state is saved", held.MarkSaved))
 }

@@ -73,6 +73,14 @@ func formatManagers(step report.Step, change report.Change) string {
 	return text.String()
 }
 
+func formatChange(change report.Change) string {
+	text := fmt.Sprintf("%s %s", Plain(change.Object), change.Change)
+	if change.Adopted {
+		text += " and adopted"
+	}
+	return text
+}
+
 func formatKept(kept report.Kept) string {
 	return Plain(fmt.Sprintf("%s kept: %s\n", kept.Object, kept.Reason))
 }

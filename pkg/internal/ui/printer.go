@@ -81,7 +81,7 @@ func (p *Printer) Listen(event progress.Event) {
 		problem := event.Problem
 		p.tell(hanging(fmt.Sprintf("%s%s: %s: %s", prefix, subject(problem), p.errColours.paint(yellow, Plain(problem.Reason)), Plain(problem.Message))))
 	case progress.KindChanged:
-		p.result(fmt.Sprintf("%s %s\n", Plain(event.Change.Object), event.Change.Change))
+		p.result(formatChange(event.Change) + "\n")
 	case progress.KindKept:
 		p.result(formatKept(event.Kept))
 	case progress.KindFinished:
@@ -112,7 +112,7 @@ func (p *Printer) finished(step report.Step) {
 	case p.mode == Previewing:
 		suffix = " (server dry run)"
 		for _, change := range step.Changes {
-			p.result(fmt.Sprintf("%s %s%s\n%s", Plain(change.Object), change.Change, suffix, formatManagers(step, change)+formatDiff(p.outColours, change.Diff)))
+			p.result(fmt.Sprintf("%s%s\n%s", formatChange(change), suffix, formatManagers(step, change)+formatDiff(p.outColours, change.Diff)))
 		}
 		for _, kept := range step.Kept {
 			p.result(formatKept(kept))

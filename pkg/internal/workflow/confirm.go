@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
 // confirm shows what removing the entries would delete, and asks, unless it has asked about them all.
@@ -20,6 +21,8 @@ func (w *Workflow) confirm(ctx context.Context, owned *record, doomed []entry) e
 		w.confirmed[e.Owner] = true
 	}
 	stays := spared(doomed)
+	w.claims.setLeaving(doomed)
+	defer w.claims.setLeaving(nil)
 	lines, _ := parallel.Map(doomed, func(e entry) ([]string, error) {
 		if stays[e.Owner] != "" {
 			return nil, nil
@@ -27,12 +30,15 @@ func (w *Workflow) confirm(ctx context.Context, owned *record, doomed []entry) e
 		step := w.build(e, len(doomed) < len(owned.Steps))
 		step.Provisional = true
 		preview := w.quiet().Remove(ctx, step)
-		if !failed(preview) && len(preview.Changes) == 0 && e.Step.Release == nil {
+		// An object that moves to another step holds the removal up only until that step has run.
+		if isGone(&preview) && len(preview.Changes) == 0 && e.Step.Release == nil {
 			return nil, nil
 		}
 		lines := []string{fmt.Sprintf("step %s (%s)", e.Step.Name, e.Owner)}
 		for _, change := range preview.Changes {
-			lines = append(lines, "  "+change.Object)
+			if change.Change == report.Deleted {
+				lines = append(lines, "  "+change.Object)
+			}
 		}
 		return lines, nil
 	})

@@ -43,6 +43,15 @@ func decodeRecord(stored *corev1.ConfigMap) (found content, err error) {
 	return found, nil
 }
 
+func (c *content) clone() content {
+	return content{Steps: slices.Clone(c.Steps), Namespaces: slices.Clone(c.Namespaces)}
+}
+
+func (c *content) encode() string {
+	data, _ := json.Marshal(c)
+	return string(data)
+}
+
 // places returns where in Steps each Owner is.
 func (c *content) places() map[string]int {
 	places := make(map[string]int, len(c.Steps))
@@ -50,6 +59,31 @@ func (c *content) places() map[string]int {
 		places[e.Owner] = i
 	}
 	return places
+}
+
+// put adds an entry, or replaces the one of its Owner.
+func (c *content) put(next entry) {
+	if i := slices.IndexFunc(c.Steps, func(e entry) bool { return e.Owner == next.Owner }); i >= 0 {
+		next.Needs = c.Steps[i].Needs
+		c.Steps[i] = next
+	} else {
+		c.Steps = append(c.Steps, next)
+	}
+}
+
+// follow gives the entries that a step stands for its name and its protection, whether it runs or not.
+func (c *content) follow(t *task) {
+	for i, e := range c.Steps {
+		step := &c.Steps[i].Step
+		if e.Owner == t.owner {
+			step.Name = t.Name
+			// A run that leaves a step out does not lift its protection.
+			if t.protect != nil && (t.leftOut == "" || t.leftOut == reasonDisabled) {
+				step.Protect = *t.protect
+			}
+		}
+		step.Protect = step.Protect || (t.isProtected() && t.standsFor(e))
+	}
 }
 
 func (c *content) drop(owners ...string) {

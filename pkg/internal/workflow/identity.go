@@ -1,6 +1,10 @@
 package workflow
 
 import (
+	"cmp"
+	"context"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -32,4 +36,36 @@ func forLooking(step spec.Step) spec.Step {
 	kept.Enabled, kept.WaitFor, kept.NoWait, kept.IgnoreDrift = step.Enabled, step.WaitFor, step.NoWait, step.IgnoreDrift
 	*yamlfile.OriginOf(&kept) = yamlfile.OriginOf(&step).Only("enabled", "waitFor", "noWait", "ignoreDrift", "timeout", "release.waitForJobs")
 	return kept
+}
+
+// identify finds out which component a step is, and whether it is protected, from just those fields.
+// With runCommands, that may run the commands of variables.
+func (w *Workflow) identify(ctx context.Context, t *task, runCommands bool) error {
+	protectErr := w.readProtection(ctx, t, runCommands)
+	bare := identity(t.Step)
+	*yamlfile.OriginOf(&bare) = yamlfile.OriginOf(&t.Step).Only("name")
+	step, err := w.resolveWith(bare, w.lookupIf(ctx, runCommands))
+	if err == nil && step.isIdentified() {
+		t.owner = step.Owner
+	}
+	return cmp.Or(protectErr, err)
+}
+
+func (w *Workflow) readProtection(ctx context.Context, t *task, runCommands bool) error {
+	bare := spec.Step{Protect: t.Protect}
+	*yamlfile.OriginOf(&bare) = yamlfile.OriginOf(&t.Step).Only("protect")
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	bare, err := reference.Resolve(bare, w.lookupIf(ctx, runCommands), w.runner.Secrets)
+	if err == nil && !yamlfile.OriginOf(&bare).IsUnknown("protect") {
+		t.protect = &bare.Protect
+	}
+	return err
+}
+
+func (t *task) isProtected() bool { return t.protect != nil && *t.protect }
+
+// standsFor reports whether an entry is the step's. Where the component is not known, only the name can tell.
+func (t *task) standsFor(e entry) bool {
+	return e.Owner == t.owner || (t.owner == "" && e.Step.Name == t.Name)
 }

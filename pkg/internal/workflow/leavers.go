@@ -16,14 +16,25 @@ const hasLeft = "it has left the file; apply --prune removes it, and --forget le
 func leaversOf(owned *record, tasks []*task) []entry {
 	owners, names := map[string]bool{}, map[string]bool{}
 	for _, t := range tasks {
-		if t.leftOut == "" && t.early.isIdentified() {
-			owners[t.early.Owner] = true
-		} else {
-			// A step that does not run is not resolved, so only its name can tell.
-			names[t.Name] = true
+		if t.ran != nil {
+			owners[t.ran.Owner] = true
+			continue
+		}
+		// A step that does not run stays as it was installed, whatever it says now.
+		owners[t.owner], names[t.Name] = true, t.leftOut != "" || t.owner == ""
+	}
+	return slices.DeleteFunc(owned.entries(), func(e entry) bool { return owners[e.Owner] || names[e.Step.Name] })
+}
+
+// renamedTo returns a step that may be an entry's under a new name, since it is not known which component it is.
+func renamedTo(e entry, owned *record, tasks []*task) *task {
+	recorded := owned.entries()
+	for _, t := range tasks {
+		if t.owner == "" && t.ran == nil && t.Type() == e.Step.Type() && !slices.ContainsFunc(recorded, t.standsFor) {
+			return t
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(owned.Steps), func(e entry) bool { return owners[e.Owner] || names[e.Step.Name] })
+	return nil
 }
 
 func (w *Workflow) toForget(ctx context.Context, leavers []entry) (owners []string, err error) {
@@ -52,6 +63,11 @@ func (w *Workflow) toForget(ctx context.Context, leavers []entry) (owners []stri
 func (w *Workflow) settleLeavers(ctx context.Context, owned *record, tasks []*task, allWell bool) ([]report.Step, error) {
 	leavers := leaversOf(owned, tasks)
 	if w.Prune && allWell && len(leavers) > 0 {
+		for _, e := range leavers {
+			if t := renamedTo(e, owned, tasks); t != nil {
+				return nil, t.errorf("", "not pruning %s: the step %s does not run and may be the same, since its name or namespace is not known", e.Step.Name, t.Name)
+			}
+		}
 		// A step that takes its name or namespace from an output shows only now what it has left behind.
 		if err := w.confirm(ctx, owned, leavers); err != nil {
 			return nil, err
@@ -64,7 +80,7 @@ func (w *Workflow) settleLeavers(ctx context.Context, owned *record, tasks []*ta
 	}
 	var results []report.Step
 	for _, e := range leavers {
-		if !allWell || len(w.Only)+len(w.Skip) > 0 || !w.removeIfEmpty(ctx, e) {
+		if !allWell || len(w.Only)+len(w.Skip) > 0 || !w.removeIfEmpty(ctx, owned, e) {
 			results = append(results, w.runner.Conclude(e.Step.Name, e.Step.Type(), report.Skipped, reason))
 		} else if err := w.update(ctx, owned, func(c *content) { c.drop(e.Owner) }); err != nil {
 			return results, err
@@ -74,7 +90,7 @@ func (w *Workflow) settleLeavers(ctx context.Context, owned *record, tasks []*ta
 }
 
 // removeIfEmpty silently removes a manifests step that has handed over all its objects, as a renamed one has.
-func (w *Workflow) removeIfEmpty(ctx context.Context, e entry) (removed bool) {
+func (w *Workflow) removeIfEmpty(ctx context.Context, owned *record, e entry) (removed bool) {
 	if e.Step.Manifests == nil {
 		return false
 	}
@@ -83,5 +99,5 @@ func (w *Workflow) removeIfEmpty(ctx context.Context, e entry) (removed bool) {
 		return false
 	}
 	runner.DryRun = w.runner.DryRun
-	return !failed(runner.Remove(ctx, step))
+	return w.acquire(owned) == nil && isEmpty(runner.Remove(ctx, step))
 }

@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -21,6 +22,7 @@ const namespacesStep = "namespaces"
 // over from their results, by Owner, the reporting of the namespaces that they kept.
 func (w *Workflow) newCleanup(ctx context.Context, owned *record, results map[string]*report.Step, pruning bool) *namespaceCleanup {
 	cleanup := &namespaceCleanup{pruning: pruning, created: owned.Namespaces, used: []string{w.file.RecordNamespace}, candidates: slices.Clone(owned.Namespaces)}
+	cleanup.manifestsPrefix = path.Join("manifests", w.file.RecordNamespace, w.file.Name) + "."
 	for _, e := range owned.Steps {
 		step, result := w.build(e, false), results[e.Owner]
 		cleanup.owners = append(cleanup.owners, e.Owner)
@@ -30,7 +32,7 @@ func (w *Workflow) newCleanup(ctx context.Context, owned *record, results map[st
 		case e.Step.OLM == nil: // OLM's namespaces are among its own objects.
 			cleanup.candidates = append(cleanup.candidates, step.Namespace)
 		}
-		if result == nil {
+		if !isGone(result) {
 			continue
 		}
 		// A step may have kept its namespace for the sake of another that has gone since.
@@ -55,7 +57,7 @@ func (w *Workflow) newCleanup(ctx context.Context, owned *record, results map[st
 
 // removeNamespaces runs the cleanup as a step, unless it has nothing to do or to say.
 func (w *Workflow) removeNamespaces(ctx context.Context, cleanup *namespaceCleanup) (result report.Step, needed bool) {
-	step := &engine.Step{Spec: spec.Step{Name: namespacesStep}, Component: cleanup}
+	step := &engine.Step{Spec: spec.Step{Name: namespacesStep}, Component: cleanup, Claims: w.factory.Claims(w.file.RecordNamespace)}
 	step.Spec.SetDefaults()
 	if isEmpty(w.quiet().Remove(ctx, step)) {
 		return result, false
@@ -74,6 +76,7 @@ type namespaceCleanup struct {
 	candidates, used []string
 	// A namespace is the file's if it is among created, or one of the owners created it.
 	created, owners []string
+	manifestsPrefix string
 	// pruning says that the file stays, so that nobody expects its namespaces to go.
 	pruning bool
 	// going is what a preview has not really deleted.
@@ -98,7 +101,7 @@ func (n *namespaceCleanup) PlanRemoval(ctx context.Context, env *engine.Env) (*e
 			if !n.pruning {
 				kept = append(kept, ref.Kept("it was created for the record, and other files may keep theirs in it"))
 			}
-		case !slices.Contains(n.created, name) && !slices.Contains(n.owners, live.GetAnnotations()[engine.CreatedBy]):
+		case !slices.Contains(n.created, name) && !n.madeByFile(live.GetAnnotations()[engine.CreatedBy]):
 			if !n.pruning {
 				kept = append(kept, ref.Kept("the file did not create it"))
 			}
@@ -109,7 +112,7 @@ func (n *namespaceCleanup) PlanRemoval(ctx context.Context, env *engine.Env) (*e
 		}
 	}
 	guard := env.Guard()
-	guard.Disposable = n.disposable
+	guard.Disposable, guard.Pruning = n.disposable, n.pruning
 	removal, err := guard.Plan(ctx, doomed)
 	if err != nil {
 		return nil, err
@@ -128,11 +131,14 @@ func (n *namespaceCleanup) PlanRemoval(ctx context.Context, env *engine.Env) (*e
 	return plan, nil
 }
 
+// madeByFile also knows a manifests step that has been renamed since.
+func (n *namespaceCleanup) madeByFile(creator string) bool {
+	return slices.Contains(n.owners, creator) || strings.HasPrefix(creator, n.manifestsPrefix)
+}
+
 func (n *namespaceCleanup) disposable(kind string, obj metav1.Object) bool {
 	annotations, labels := obj.GetAnnotations(), obj.GetLabels()
-	spentHook := annotations["helm.sh/hook"] != "" && annotations["helm.sh/resource-policy"] == "" && kind != object.Claim
+	spentHook := annotations["helm.sh/hook"] != "" && kind != object.Claim
 	recordOfGoing := len(n.going) > 0 && labels["owner"] == "helm" && slices.Contains(n.owners, "release/"+obj.GetNamespace()+"/"+labels["name"])
-	return spentHook || recordOfGoing || slices.ContainsFunc(n.going, func(change report.Change) bool {
-		return change.Namespace == obj.GetNamespace() && change.Object == strings.ToLower(kind)+"/"+obj.GetName()
-	})
+	return spentHook || recordOfGoing
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/graph"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/ready"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
@@ -25,6 +26,11 @@ type task struct {
 	leftOut string
 	// early is the step as far as it can be resolved before any has run.
 	early resolved
+	// ran is the step as it was installed, once it has been.
+	ran *engine.Step
+	// owner is the step's component, or "" while that is not known. protect is nil while it is not.
+	owner   string
+	protect *bool
 	// rows is what the status tables show of it, once Status has looked.
 	rows *table.Query
 }
@@ -80,9 +86,10 @@ func (w *Workflow) selectTasks(ctx context.Context) ([]*task, error) {
 func (w *Workflow) prepare(ctx context.Context) ([]*task, error) {
 	tasks, err := w.selectTasks(ctx)
 	errs := []error{err}
-	w.factory.Manifests.Partial = slices.ContainsFunc(tasks, func(t *task) bool {
-		return t.Manifests != nil && t.leftOut != "" && t.leftOut != reasonDisabled
-	})
+	for _, t := range tasks {
+		// A step that does not run needs no variables. One that does has its errors below.
+		_ = w.identify(ctx, t, t.leftOut == "")
+	}
 	byName := index(tasks)
 	for _, t := range running(tasks) {
 		if t.early, err = w.resolve(ctx, t.Step); err != nil {

@@ -2,15 +2,15 @@ package workflow
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
+	"reflect"
+	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 )
@@ -30,6 +30,76 @@ type record struct {
 	content
 	// stored is nil while there is none.
 	stored *corev1.ConfigMap
+
+	// queue holds the changes that wait for the mutex, so that steps that start together share a write.
+	queueMutex sync.Mutex
+	queue      []*queuedChange
+}
+
+type queuedChange struct {
+	change func(*content)
+	err    error
+}
+
+func (r *record) entries() []entry {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return slices.Clone(r.Steps)
+}
+
+func (r *record) has(owner string) bool {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return slices.ContainsFunc(r.Steps, func(e entry) bool { return e.Owner == owner })
+}
+
+// says reports whether the record has an entry just so, whatever that needs.
+func (r *record) says(wanted entry) bool {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return slices.ContainsFunc(r.Steps, func(e entry) bool { return e.Owner == wanted.Owner && reflect.DeepEqual(identity(e.Step), wanted.Step) })
+}
+
+// wouldChange reports whether a change makes a difference.
+func (r *record) wouldChange(change func(*content)) bool {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	next := r.clone()
+	change(&next)
+	return next.encode() != r.encode()
+}
+
+// otherRecord is another file's.
+type otherRecord struct {
+	content
+	file, namespace string
+}
+
+// otherRecords returns the records of all other files, or of those in the same namespace if the user may see no more.
+func (w *Workflow) otherRecords(ctx context.Context) ([]otherRecord, error) {
+	core, records := w.runner.Cluster.Typed.CoreV1(), metav1.ListOptions{LabelSelector: recordLabel}
+	all, err := core.ConfigMaps(metav1.NamespaceAll).List(ctx, records)
+	if apierrors.IsForbidden(err) {
+		all, err = core.ConfigMaps(w.file.RecordNamespace).List(ctx, records)
+	}
+	if w.NoRecord && apierrors.IsForbidden(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the other files' records: %w", err)
+	}
+	var others []otherRecord
+	for _, stored := range all.Items {
+		if stored.Namespace == w.file.RecordNamespace && stored.Name == w.recordName() {
+			continue
+		}
+		found, err := decodeRecord(&stored)
+		if err != nil {
+			return nil, err
+		}
+		others = append(others, otherRecord{found, stored.Labels[recordLabel], stored.Namespace})
+	}
+	return others, nil
 }
 
 func (w *Workflow) recordName() string { return kube.FieldManager + ".file." + w.file.Name }
@@ -58,24 +128,50 @@ func (w *Workflow) refresh(ctx context.Context, owned *record) error {
 	return err
 }
 
-// update changes the record, and writes it if that made a difference. If another run
-// has written meanwhile, the change is made again on what that run left.
+// update changes the record, and writes it under the file's Lease if that makes a difference.
 func (w *Workflow) update(ctx context.Context, owned *record, change func(*content)) error {
+	if !owned.wouldChange(change) {
+		return nil
+	}
+	if err := w.acquire(owned); err != nil {
+		return err
+	}
+	mine := &queuedChange{change: change}
+	owned.queueMutex.Lock()
+	owned.queue = append(owned.queue, mine)
+	owned.queueMutex.Unlock()
+
 	owned.mutex.Lock()
 	defer owned.mutex.Unlock()
+	owned.queueMutex.Lock()
+	queue := owned.queue
+	owned.queue = nil
+	owned.queueMutex.Unlock()
+	err := w.write(ctx, owned, queue)
+	for _, queued := range queue {
+		queued.err = err
+	}
+	return mine.err
+}
+
+// write makes changes on the condition that the record is as it was read. A run
+// without the right to Leases may have written meanwhile; then they are made again on what that left.
+func (w *Workflow) write(ctx context.Context, owned *record, queue []*queuedChange) error {
 	for {
-		before, _ := json.Marshal(owned.content)
-		change(&owned.content)
-		after, _ := json.Marshal(owned.content)
-		if w.NoRecord || w.runner.DryRun || string(before) == string(after) {
-			return nil
+		next := owned.clone()
+		for _, queued := range queue {
+			queued.change(&next)
 		}
-		err := w.store(ctx, owned, string(after))
-		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && (owned.stored == nil || !apierrors.IsNotFound(err)) {
-			if err != nil {
-				return fmt.Errorf("writing the file's record: %w", err)
-			}
+		var err error
+		if w.keepsRecord() && next.encode() != owned.encode() {
+			err = w.store(ctx, owned, next)
+		}
+		switch {
+		case err == nil:
+			owned.content = next
 			return nil
+		case !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && (owned.stored == nil || !apierrors.IsNotFound(err)):
+			return fmt.Errorf("writing the file's record: %w", err)
 		}
 		if err := w.refresh(ctx, owned); err != nil {
 			return err
@@ -83,24 +179,18 @@ func (w *Workflow) update(ctx context.Context, owned *record, change func(*conte
 	}
 }
 
-func (w *Workflow) store(ctx context.Context, owned *record, data string) error {
-	core := w.runner.Cluster.Typed.CoreV1()
-	client := core.ConfigMaps(w.file.RecordNamespace)
+func (w *Workflow) store(ctx context.Context, owned *record, data content) error {
+	client := w.runner.Cluster.Typed.CoreV1().ConfigMaps(w.file.RecordNamespace)
 	next := &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: w.recordName(), Labels: map[string]string{recordLabel: w.file.Name, object.FormatKey: recordFormat}},
-		Data:       map[string]string{recordKey: data},
+		Data:       map[string]string{recordKey: data.encode()},
 	}
 	var written *corev1.ConfigMap
 	var err error
 	switch {
 	case owned.stored == nil:
-		if written, err = client.Create(ctx, next, metav1.CreateOptions{}); apierrors.IsNotFound(err) {
-			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.file.RecordNamespace, Annotations: map[string]string{engine.CreatedBy: recordOwner}}}
-			if _, err = core.Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err == nil {
-				written, err = client.Create(ctx, next, metav1.CreateOptions{})
-			}
-		}
-	case len(owned.Steps)+len(owned.Namespaces) == 0:
+		written, err = client.Create(ctx, next, metav1.CreateOptions{})
+	case len(data.Steps)+len(data.Namespaces) == 0:
 		err = client.Delete(ctx, next.Name, *metav1.NewRVDeletionPrecondition(owned.stored.ResourceVersion))
 	default:
 		next.ResourceVersion = owned.stored.ResourceVersion

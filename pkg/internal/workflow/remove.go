@@ -1,8 +1,10 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -24,23 +26,57 @@ func (w *Workflow) Destroy(ctx context.Context) ([]report.Step, error) {
 		return nil, err
 	}
 	if owned.stored == nil {
+		if w.keepsRecord() {
+			w.lockKey().ClearIfDead(ctx, w.runner.Cluster)
+		}
 		progress.Note(ctx, "nothing to destroy: namespace %s has no record of %s", w.file.RecordNamespace, w.file.Name)
 		return nil, nil
 	}
-	// Protection counts as soon as it is written, and until an apply has recorded that it is lifted.
-	protected := map[string]bool{}
-	for _, step := range w.file.Steps {
-		protected[step.Name] = step.Protect
-	}
-	doomed := slices.Clone(owned.Steps)
-	for i, e := range doomed {
-		doomed[i].Step.Protect = e.Step.Protect || protected[e.Step.Name]
-	}
-	w.factory.Manifests.Destroying = true
-	if err := w.confirm(ctx, owned, doomed); err != nil {
+	protected, err := w.protectedTasks(ctx, owned)
+	if err != nil {
 		return nil, err
 	}
-	return w.remove(ctx, owned, doomed, false)
+	// Those that the record knows hold their objects. A renamed manifests step only wants them.
+	w.useClaims(owned, slices.DeleteFunc(slices.Clone(protected), func(t *task) bool { return slices.ContainsFunc(owned.Steps, t.standsFor) }))
+	w.claims.end()
+	ctx, release := w.fence(ctx)
+	defer release()
+	// The record may change until the Lease is held.
+	for locked := false; ; locked = true {
+		// Protection counts as soon as it is written, and until an apply has recorded that it is lifted.
+		for i, e := range owned.Steps {
+			owned.Steps[i].Step.Protect = e.Step.Protect || slices.ContainsFunc(protected, func(t *task) bool { return t.standsFor(e) || t.Name == e.Step.Name })
+		}
+		if err := w.confirm(ctx, owned, owned.entries()); err != nil {
+			return nil, err
+		}
+		if locked {
+			return w.remove(ctx, owned, owned.entries(), false)
+		}
+		if err := w.acquire(owned); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// protectedTasks returns the steps that the file protects now. Only their variables, and those in protect, are needed.
+func (w *Workflow) protectedTasks(ctx context.Context, owned *record) ([]*task, error) {
+	var protected []*task
+	for _, step := range w.file.Steps {
+		t := &task{Step: step, leftOut: reasonDisabled}
+		if err := w.readProtection(ctx, t, true); err != nil {
+			return nil, fmt.Errorf("finding out whether the step %s is protected: %w", t.Name, err)
+		}
+		if !t.isProtected() {
+			continue
+		}
+		if err := w.identify(ctx, t, true); t.owner == "" && !slices.ContainsFunc(owned.Steps, t.standsFor) {
+			return nil, t.errorf("", "the step %s is protected, and it is not known which component it is: %w", t.Name,
+				cmp.Or(err, errors.New("that depends on an output, and the record has no step of that name")))
+		}
+		protected = append(protected, t)
+	}
+	return protected, nil
 }
 
 func (w *Workflow) build(e entry, pruning bool) *engine.Step {
@@ -77,11 +113,15 @@ func needsOf(entries []entry) graph.Needs {
 
 // isEmpty reports whether the preview of a removal has found nothing to delete and nothing to keep.
 func isEmpty(preview report.Step) bool {
-	return !failed(preview) && len(preview.Changes)+len(preview.Kept) == 0
+	return isGone(&preview) && len(preview.Changes)+len(preview.Kept) == 0
 }
 
 // remove uninstalls entries, and then the namespaces that they created.
 func (w *Workflow) remove(ctx context.Context, owned *record, doomed []entry, pruning bool) ([]report.Step, error) {
+	if err := w.acquire(owned); err != nil {
+		return nil, err
+	}
+	w.claims.setLeaving(doomed)
 	results, byOwner := w.uninstall(ctx, doomed, pruning)
 	if ctx.Err() != nil {
 		return results, context.Cause(ctx)
@@ -132,8 +172,10 @@ func (w *Workflow) uninstall(ctx context.Context, doomed []entry, pruning bool) 
 			skip(owner, context.Cause(ctx).Error())
 		default:
 			*byOwner[owner] = w.runner.Remove(ctx, w.build(entries[owner], pruning))
+			w.claims.note(owner, *byOwner[owner])
+			return isGone(byOwner[owner])
 		}
-		return !failed(*byOwner[owner])
+		return true
 	}, func(owner, cause string) { skip(owner, entries[cause].Step.Name+" needs it, and could not be removed") })
 	return results, byOwner
 }

@@ -23,11 +23,35 @@ type resolved struct {
 
 // resolve builds a step from the variables and from the outputs of the steps that have finished.
 func (w *Workflow) resolve(ctx context.Context, original spec.Step) (resolved, error) {
+	return w.resolveWith(original, w.lookup(ctx))
+}
+
+// resolveAsFarAsKnown is resolve for a step that may not run. What has no value counts as unknown, and no command is run for one.
+func (w *Workflow) resolveAsFarAsKnown(ctx context.Context, original spec.Step) (resolved, error) {
+	return w.resolveWith(original, w.lookupIf(ctx, false))
+}
+
+// lookupIf is lookup if all is true, and otherwise the lookup of resolveAsFarAsKnown.
+func (w *Workflow) lookupIf(ctx context.Context, all bool) reference.Lookup {
+	if all {
+		return w.lookup(ctx)
+	}
+	return func(ref reference.Reference) (reference.Value, error) {
+		if ref.Step != "" || !w.vars.needsCommand(ref.Keys[0], nil) {
+			if value, err := w.lookup(ctx)(ref); err == nil {
+				return value, nil
+			}
+		}
+		return reference.Value{Unknown: true}, nil
+	}
+}
+
+func (w *Workflow) resolveWith(original spec.Step, lookup reference.Lookup) (resolved, error) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	var step resolved
 	known, err := reference.Resolve(original, func(ref reference.Reference) (reference.Value, error) {
-		value, err := w.lookup(ctx)(ref)
+		value, err := lookup(ref)
 		if value.Unknown {
 			step.unknown = append(step.unknown, ref)
 		}

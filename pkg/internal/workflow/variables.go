@@ -78,6 +78,18 @@ func (v *variables) lookup(ctx context.Context, ref reference.Reference) (refere
 	return found.value, nil
 }
 
+// needsCommand reports whether reading a variable would run a command, its own or that of one that it uses.
+func (v *variables) needsCommand(name string, within []string) bool {
+	_, given := v.given[name]
+	if _, read := v.read[name]; given || read || slices.Contains(within, name) {
+		return false
+	}
+	uses, _ := reference.Survey(v.file.Vars[name])
+	return len(v.file.Vars[name].Command) > 0 || slices.ContainsFunc(uses, func(ref reference.Reference) bool {
+		return v.needsCommand(ref.Keys[0], append(slices.Clip(within), name))
+	})
+}
+
 func (v *variables) readOne(ctx context.Context, name string) (value reference.Value, err error) {
 	declared := v.file.Vars[name]
 	value.Sensitive = declared.Sensitive

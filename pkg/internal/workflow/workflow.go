@@ -52,13 +52,16 @@ type Workflow struct {
 	factory *steps.Factory
 	// confirmed holds the Owners whose removal has been agreed to.
 	confirmed map[string]bool
+	// claims is set by an apply and by a destroy.
+	claims *claims
+	lock   fileLock
 
 	// mutex guards what running steps share.
 	mutex sync.Mutex
 	vars  *variables
 	ended map[string]outcome
-	// claims holds the step that stands for each Owner.
-	claims map[string]string
+	// owners holds the step that stands for each Owner.
+	owners map[string]string
 }
 
 // outcome is what a step leaves for those that need it.
@@ -91,7 +94,7 @@ func New(ctx context.Context, file *spec.Bootstrap, options Options, runner *eng
 	w := &Workflow{
 		Options: options, runner: runner, file: resolved, vars: vars,
 		factory: &steps.Factory{Dir: file.Dir, File: resolved.Name, RecordNamespace: resolved.RecordNamespace},
-		uses:    map[string][]reference.Reference{}, confirmed: map[string]bool{}, ended: map[string]outcome{}, claims: map[string]string{},
+		uses:    map[string][]reference.Reference{}, confirmed: map[string]bool{}, ended: map[string]outcome{}, owners: map[string]string{},
 	}
 	var order []reference.Step
 	for _, step := range file.Steps {

@@ -61,6 +61,9 @@ func (o Origin) Resolved(unknown []string) Origin {
 	return o
 }
 
+// IsFromFile reports whether the struct was read, and not built by a program.
+func (o Origin) IsFromFile() bool { return o.file != "" }
+
 // IsUnknown reports whether the field at path, or a part of it, still lacks its value.
 func (o Origin) IsUnknown(path string) bool {
 	return slices.ContainsFunc(o.unknown, func(field string) bool { return isWithin(field, path) })

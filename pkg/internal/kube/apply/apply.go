@@ -38,8 +38,16 @@ type Edit struct {
 	Previous []*object.Object
 	// Tracked is for inputs that are not stored: the object's managedFields say what earlier ones set.
 	Tracked bool
-	// Adopts says that what the field manager owns so far did not come from this input.
-	Adopts bool
+	// Reclaims has a Tracked object's managedFields put right even if its input has not changed.
+	Reclaims bool
+	// WasEmpty holds the EmptyFields of the last input, where that is not stored.
+	WasEmpty []string
+	// IgnoreOwned says that what the field manager owns so far did not come from this input.
+	IgnoreOwned bool
+	// Inherits is the field manager of the step that the object moves from. What that set was an earlier input.
+	Inherits string
+	// Adopts says that this edit takes over an object that is someone else's, and Borrowed that its fields are to be given back one day.
+	Adopts, Borrowed bool
 	// IsPrevious, if set, recognizes the input that was last written, where that is not stored.
 	IsPrevious func(*object.Object) bool
 	// Replace leaves the object none of the fields that others have added.
@@ -54,7 +62,9 @@ type Edit struct {
 
 	overrides []Override
 	// unrecorded says that managedFields lack some of the input's fields. That takes a write, even if nothing changes.
-	unrecorded bool
+	unrecorded   bool
+	replacesMore bool
+	givesBack    bool
 }
 
 // IsPlainlyUnchanged reports whether the live object has all that Desired says, to the letter.
@@ -62,12 +72,20 @@ func (e *Edit) IsPlainlyUnchanged() bool {
 	return contains(normalize(e.Desired, false).Object, e.Live.Object)
 }
 
-func (e *Edit) inputChanged() bool { return e.Changed || len(e.Previous) > 0 }
+func (e *Edit) inputChanged() bool { return e.Changed || len(e.Previous) > 0 || e.Inherits != "" }
+
+// Writes reports whether a previewed edit needs a request, if only to record which fields are the input's.
+func (e *Edit) Writes() bool { return !e.Unchanged || e.unrecorded }
+
+func (e *Edit) change() Change {
+	return Change{Before: e.Live, After: e.Result, Overrides: e.overrides, Adopts: e.Adopts}
+}
 
 // Change is a write that a plan intends. Before is nil for a creation, After for a deletion.
 type Change struct {
 	Before, After *object.Object
 	Overrides     []Override
+	Adopts        bool
 }
 
 // Comparable returns both states without what is no part of the change: the server's metadata, and a status that stays.
@@ -92,7 +110,9 @@ func (c Change) Report() report.Change {
 	case c.Before == nil:
 		return object.RefOf(c.After).Change(report.Created)
 	default:
-		return object.RefOf(c.After).Change(report.Configured)
+		change := object.RefOf(c.After).Change(report.Configured)
+		change.Adopted = c.Adopts
+		return change
 	}
 }
 
@@ -155,8 +175,8 @@ func NewEdits(desired, live []*object.Object) []*Edit {
 func Changes(edits []*Edit) []Change {
 	var changes []Change
 	for _, edit := range edits {
-		if !edit.Unchanged {
-			changes = append(changes, Change{Before: edit.Live, After: edit.Result, Overrides: edit.overrides})
+		if !edit.Unchanged || edit.Adopts {
+			changes = append(changes, edit.change())
 		}
 	}
 	return changes
@@ -178,7 +198,7 @@ func (w Writer) Apply(ctx context.Context, edits []*Edit) error {
 		written, err := parallel.Map(run, func(edit *Edit) (bool, error) { return w.applyOne(ctx, edit) })
 		for i, edit := range run {
 			if written[i] {
-				progress.Changed(ctx, Change{Before: edit.Live, After: edit.Result}.Report())
+				progress.Changed(ctx, edit.change().Report())
 			}
 		}
 		if err == nil && object.KindOf(run[0].Desired) == object.CRD {
@@ -192,8 +212,8 @@ func (w Writer) Apply(ctx context.Context, edits []*Edit) error {
 }
 
 func (w Writer) applyOne(ctx context.Context, edit *Edit) (written bool, err error) {
-	if edit.Unchanged && !edit.unrecorded {
-		return false, nil
+	if !edit.Writes() {
+		return edit.Adopts, nil
 	}
 	if edit.Live != nil && edit.Live.GetDeletionTimestamp() != nil {
 		if err := w.Waiter.Gone(ctx, []*object.Object{edit.Live}); err != nil {
@@ -206,5 +226,5 @@ func (w Writer) applyOne(ctx context.Context, edit *Edit) (written bool, err err
 		written = !edit.Unchanged && (errors.Is(err, errDropped) || errors.Is(err, errUnchanged))
 		return written, fmt.Errorf("writing %s: %w", object.RefOf(edit.Desired), err)
 	}
-	return !edit.Unchanged, nil
+	return !edit.Unchanged || edit.Adopts, nil
 }

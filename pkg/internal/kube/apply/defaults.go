@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"reflect"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,9 +20,22 @@ import (
 // strategy's type, and a NetworkPolicy's policyTypes its rules. managedFields do not tell defaults from what
 // was allocated or added by others, but this dry run does: a field that comes back with its value is a default.
 //
-// The result is nil if the server refuses, as it does for a Job, a Pod or a bound claim. Then every field stays.
+// The object may not be valid without some field that others have changed; then those are left in. The result
+// is nil if the server refuses that too, as it does for a Job, a Pod or a bound claim. Then every field stays.
 func (u *update) askForDefaults(ctx context.Context) (*object.Object, error) {
-	bare, _ := inputFields(u.fields).(map[string]any)
+	isInput := func(f *field) bool { return (f.named && !f.filled) || f.written }
+	isOthers := func(f *field) bool { return f.takenFrom(u.Manager) && !slices.ContainsFunc(f.owners, IsInstaller) }
+	reply, err := u.dryRunWith(ctx, isInput)
+	if reply == nil && err == nil && u.fields.child("spec") != nil && u.fields.child("spec").has(isOthers) {
+		return u.dryRunWith(ctx, func(f *field) bool { return isInput(f) || isOthers(f) })
+	}
+	return reply, err
+}
+
+// dryRunWith returns the reply to a write of only the chosen fields, or nil if the server refuses it.
+func (u *update) dryRunWith(ctx context.Context, chosen func(*field) bool) (*object.Object, error) {
+	u.fields.each(func(f *field) { f.sent = chosen(f) })
+	bare, _ := only(u.fields, chosen).(map[string]any)
 	for _, name := range []string{"metadata", "status"} {
 		if value, found := u.live.Object[name]; found {
 			bare[name] = value
@@ -46,15 +60,15 @@ func (u *update) askForDefaults(ctx context.Context) (*object.Object, error) {
 	}
 }
 
-// inputFields returns a live value with only what the input or an earlier one names.
-func inputFields(live *field) any {
+// only returns a live value with just the chosen fields.
+func only(live *field, chosen func(*field) bool) any {
 	if live.atomic {
 		return live.value
 	}
 	fields, items := map[string]any{}, []any{}
 	for _, child := range live.children {
-		if isDefaultedKey(live, child) || child.has(func(f *field) bool { return (f.named && !f.filled) || f.written }) {
-			value := inputFields(child)
+		if isDefaultedKey(live, child) || child.has(chosen) {
+			value := only(child, chosen)
 			fields[child.name()], items = value, append(items, value)
 		}
 	}
@@ -65,13 +79,14 @@ func inputFields(live *field) any {
 }
 
 // markDefaults marks the live fields that askForDefaults got back.
-func markDefaults(root *field, reply *object.Object) {
+func (u *update) markDefaults(reply *object.Object) {
+	root := u.fields
 	root.walk(reply.Object, func(value any, live *field) bool {
 		// The server gives a node port back only while its port has the same name.
 		if live == root.child("metadata") || live == root.child("status") || live.name() == "nodePort" {
 			return false
 		}
-		live.defaulted = reflect.DeepEqual(value, live.value)
+		live.defaulted = reflect.DeepEqual(value, live.value) && !live.has(func(f *field) bool { return f.sent && !f.named && !f.written })
 		return true
 	})
 }

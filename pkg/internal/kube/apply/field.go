@@ -33,12 +33,20 @@ type field struct {
 	named, emptyInput bool
 	// written says that an earlier input set it, so that it goes unless the input has it.
 	written bool
+	// earlier holds what the earlier inputs said, if they are known.
+	earlier []any
+	// byHand says that a person has changed this atomic field, or one beneath it. What they added to it is drift.
+	byHand bool
+	// replaced says that the input replaced its value on adoption. A list item with such a field is someone else's, and never gives way.
+	replaced bool
 	// placeholder says that an earlier input left it empty.
 	placeholder bool
 	// kept says that it keeps its live value, whatever the input says.
 	kept bool
 	// filled says that the input leaves it empty, and that its value came from elsewhere. Unless defaulted, it is kept.
 	filled bool
+	// sent says that the dry run for defaults had the field, which so shows nothing by coming back.
+	sent bool
 	// defaulted says that the server derived it from the other fields, and would again.
 	defaulted bool
 }
@@ -281,4 +289,25 @@ func (f *field) ownedByOtherThan(manager string) bool {
 // takenFrom reports whether only other field managers own the field, as after one of them has changed it.
 func (f *field) takenFrom(manager string) bool {
 	return f != nil && len(f.owners) > 0 && !f.ownedBy(manager)
+}
+
+// valuesIn returns the value that obj has in place of each live field.
+func (f *field) valuesIn(obj *object.Object) map[*field]any {
+	values := map[*field]any{}
+	f.walk(obj.Object, func(value any, live *field) bool {
+		values[live] = value
+		return !live.atomic
+	})
+	return values
+}
+
+// eachWhole calls visit for each atomic field that is not within another, with a path such as .spec.replicas.
+func (f *field) eachWhole(path string, visit func(live *field, path string)) {
+	if f.atomic {
+		visit(f, path)
+		return
+	}
+	for _, child := range f.children {
+		child.eachWhole(path+child.element.String(), visit)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,8 +21,11 @@ import (
 // markKept marks the fields that keep their live value although the input has another, or has dropped them.
 // It is the whole list of what is not drift, which docs/drift.md repeats.
 func (u *update) markKept(ctx context.Context) error {
-	for _, pointer := range u.ignored() {
+	for _, pointer := range u.ignored {
 		u.keepAt(pointer)
+	}
+	if note := u.fields.child("metadata").child("annotations").child(ReplacedAnnotation); note != nil && u.edit.Borrowed {
+		note.kept = true
 	}
 	u.keepFilledPlaceholders()
 	u.keepControllersAdditions()
@@ -31,13 +35,6 @@ func (u *update) markKept(ctx context.Context) error {
 	u.keepAggregatedRules()
 	u.keepGrownClaim()
 	return u.keepAutoscaledReplicas(ctx)
-}
-
-func (u *update) ignored() []string {
-	if u.Ignore == nil {
-		return nil
-	}
-	return u.Ignore(object.RefOf(u.input))
 }
 
 // keepAt keeps the field at a JSON pointer. If the live object lacks it, it is taken out of the input.
@@ -78,31 +75,20 @@ func (u *update) locate(pointer string) (live *field, parent map[string]any, nam
 	return live, parent, name
 }
 
-// adopting reports whether the plugin takes the object over. What kubectl or Helm wrote is then an earlier input.
-func (u *update) adopting() bool { return !u.sameInput && len(u.previous)+len(u.ownEntries()) == 0 }
-
-func (u *update) keepFilledPlaceholders() {
-	adopting := u.adopting()
-	filled := func(live *field) bool {
-		return live.takenFrom(u.Manager) && (!adopting || !slices.ContainsFunc(live.owners, isInstaller))
-	}
-	hasWrittenValue := func(live *field) bool { return live.written && (live.atomic || isEmpty(live.value)) }
-	u.fields.walk(u.input.Object, func(value any, live *field) bool {
-		// The merge adds others' fields to an empty map or list anyway, unless that is atomic.
-		if isEmpty(value) && !isEmpty(live.value) && (live.atomic || value == nil) && !live.has(hasWrittenValue) {
-			live.filled = u.sameInput || live.placeholder || live.has(filled)
-		}
-		return true
-	})
+// adopting reports whether the plugin takes the object over.
+func (u *update) adopting() bool {
+	return !u.sameInput && u.edit.Inherits == "" && len(u.previous)+len(u.ownEntries()) == 0
 }
 
-// keepControllersAdditions lets an adopted object keep what its controller has added within an atomic field, as a rerun would.
+// keepControllersAdditions keeps what a controller has added within an atomic field, such as
+// a key in a Service's selector, as long as the input is known not to have changed that field.
 func (u *update) keepControllersAdditions() {
-	if !u.adopting() {
+	if !u.adopting() && len(u.previous) == 0 {
 		return
 	}
 	u.fields.walk(u.input.Object, func(value any, live *field) bool {
-		if live.atomic && live.takenFrom(u.Manager) && !slices.ContainsFunc(live.owners, isInstaller) {
+		changed := slices.ContainsFunc(live.earlier, func(earlier any) bool { return !reflect.DeepEqual(earlier, value) })
+		if live.atomic && live.takenFrom(u.Manager) && !u.takenByHand(live) && !changed {
 			live.kept = live.kept || (contains(value, live.value) && !contains(live.value, value))
 		}
 		return !live.atomic
@@ -196,6 +182,10 @@ func (u *update) keepGrownClaim() {
 func (u *update) keepAutoscaledReplicas(ctx context.Context) error {
 	live, asked := u.fields.child("spec").child("replicas"), valueAt(u.input.Object, "/spec/replicas")
 	if live == nil || live.kept || contains(asked, live.value) || (asked == nil && !live.written) {
+		return nil
+	}
+	// Going to zero is how a person stops a workload, and its autoscaler with it.
+	if asked == int64(0) && !u.sameInput && (live.ownedBy(u.Manager) || (len(live.earlier) > 0 && !slices.Contains(live.earlier, asked))) {
 		return nil
 	}
 	ref := object.RefOf(u.input)

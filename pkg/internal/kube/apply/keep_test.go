@@ -5,8 +5,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 )
 
 func TestIgnoredFieldsKeepTheirLiveValue(t *testing.T) {
@@ -22,8 +20,8 @@ func TestIgnoredFieldsKeepTheirLiveValue(t *testing.T) {
 		"/spec/containers/0/args/0": "hostname: ours, subdomain: ours, containers: [" + first + ", {name: main, image: ours, args: [live]}]",
 		"/spec/no/parent":           "hostname: ours, subdomain: ours, containers: [" + first + ", {name: main, image: ours, args: [ours]}]",
 	} {
-		u := &update{edit: &Edit{}, input: parse(t, "Pod", input), live: parse(t, "Pod", live)}
-		u.Ignore = func(object.Ref) []string { return []string{pointer} }
+		u := &update{edit: &Edit{Desired: parse(t, "Pod", input)}, input: parse(t, "Pod", input), live: parse(t, "Pod", live)}
+		u.ignored = []string{pointer}
 		require.NoError(t, u.inspect(t.Context()))
 		next, _ := u.merge(nil)
 		assert.Equal(t, parse(t, "Pod", "spec: {"+want+"}"), next, pointer)

@@ -29,7 +29,7 @@ func (m *merger) merge(input any, live *field, path string) any {
 		return input
 	}
 	m.carried = m.carried || live.filled
-	if isKept(live) || (m.sameInput && !m.replace && contains(input, live.value)) {
+	if isKept(live) || (m.sameInput && !m.replace && !live.byHand && contains(input, live.value)) {
 		return live.value
 	}
 	switch input := input.(type) {
@@ -126,17 +126,18 @@ func (m *merger) remainder(live *field, path string) (value any, stays bool) {
 	if !live.has(isKept) && (live.atomic || (isItem && !live.ownedByOtherThan(m.manager))) {
 		return nil, false
 	}
-	filledByInput := slices.ContainsFunc(live.children, func(child *field) bool { return child.has(isWritten) })
+	// In what only the input has filled, a field that nobody owns was derived from it. Labels and annotations stand by themselves.
+	onlyInput := slices.ContainsFunc(live.children, func(child *field) bool { return child.has(isWritten) }) &&
+		!isMetadataOrStatus(path) && !live.has(func(f *field) bool { return f.kept || f.ownedByOtherThan(m.manager) })
+	if onlyInput {
+		return nil, false
+	}
 	fields, items := map[string]any{}, []any{}
 	for _, child := range live.children {
-		// What nobody owns was derived from what goes now. Labels and annotations stand by themselves.
-		derived := filledByInput && !isMetadataOrStatus(path) &&
-			!child.has(func(f *field) bool { return f.kept || f.ownedByOtherThan(m.manager) })
-		if derived || isDefaultedKey(live, child) {
+		if isDefaultedKey(live, child) {
 			continue
 		}
-		// An item that others have too never gives way: it may be their container.
-		if value, stays := m.carry(child, live, path, !isItem); stays {
+		if value, stays := m.carry(child, live, path, !isItem || !live.has(func(f *field) bool { return f.replaced })); stays {
 			fields[child.name()], items = value, append(items, value)
 		}
 	}

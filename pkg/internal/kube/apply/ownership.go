@@ -24,7 +24,7 @@ func (u *update) markWritten(ctx context.Context) error {
 	for _, previous := range u.previous {
 		versions = append(versions, previous.GetAPIVersion())
 		u.fields.walk(previous.Object, func(value any, live *field) bool {
-			live.placeholder = live.placeholder || isEmpty(value)
+			live.earlier, live.placeholder = append(live.earlier, value), live.placeholder || isEmpty(value)
 			_, isMap := value.(map[string]any)
 			if isMap && isEmpty(value) && live.ownedBy(u.Manager) {
 				// managedFields list an empty map as they do an atomic one.
@@ -35,7 +35,7 @@ func (u *update) markWritten(ctx context.Context) error {
 			return true
 		})
 	}
-	if u.edit.Tracked && !u.edit.Adopts {
+	if u.edit.Tracked && !u.edit.IgnoreOwned {
 		entries := u.ownEntries()
 		for _, entry := range entries {
 			versions = append(versions, entry.APIVersion)
@@ -46,6 +46,16 @@ func (u *update) markWritten(ctx context.Context) error {
 			})
 		})
 	}
+	if u.edit.Inherits != "" {
+		u.fields.each(func(live *field) { live.written = live.written || live.ownedBy(u.edit.Inherits) })
+	}
+	u.markEmptied()
+	// The server would set serviceAccountName again from its deprecated twin.
+	u.fields.each(func(live *field) {
+		if name, twin := live.child("serviceAccountName"), live.child("serviceAccount"); name != nil && twin != nil && !object.IsCustom(u.live) {
+			twin.written = twin.written || name.written
+		}
+	})
 	for version := range sets.New(versions...).Delete(u.live.GetAPIVersion()) {
 		if err := u.markRenamed(ctx, version); err != nil {
 			return err
@@ -107,7 +117,7 @@ func (u *update) ownedFields() (set *fieldpath.Set, owned bool) {
 		}
 		if live.atomic || live.element.Key != nil || (live.emptyInput && !isMetadataOrStatus(path.String()[1:])) {
 			set.Insert(path)
-			owned = owned && live.has(func(f *field) bool { return f.ownedBy(u.Manager) })
+			owned = owned && (live.has(func(f *field) bool { return f.ownedBy(u.Manager) }) || (u.sameInput && !u.wasTakenSince(live)))
 		}
 		for _, child := range live.children {
 			if !live.atomic {
@@ -119,6 +129,14 @@ func (u *update) ownedFields() (set *fieldpath.Set, owned bool) {
 		visit(top, fieldpath.Path{top.element})
 	}
 	return set, owned
+}
+
+// wasTakenSince reports whether someone has taken a field since the last write. With the same input, only that is worth another.
+func (u *update) wasTakenSince(live *field) bool {
+	return !live.emptyInput && slices.ContainsFunc(live.owners, func(owner *metav1.ManagedFieldsEntry) bool {
+		return owner.APIVersion == u.live.GetAPIVersion() &&
+			!slices.ContainsFunc(u.ownEntries(), func(own metav1.ManagedFieldsEntry) bool { return owner.Time.Before(own.Time) })
+	})
 }
 
 func isIdentity(path fieldpath.Path) bool {
@@ -137,18 +155,20 @@ func (u *update) recordOwnership(next *object.Object) error {
 		Time: new(metav1.Now()), FieldsType: "FieldsV1", FieldsV1: &metav1.FieldsV1{},
 	}
 	entry.FieldsV1.SetRawBytes(encoded)
-	next.SetManagedFields(append(slices.DeleteFunc(u.live.GetManagedFields(), u.isOwn), entry))
+	next.SetManagedFields(append(slices.DeleteFunc(u.live.GetManagedFields(), func(other metav1.ManagedFieldsEntry) bool {
+		return u.isOwn(other) || other.Manager == u.edit.Inherits
+	}), entry))
 	return nil
 }
 
-// isInstaller reports whether a field manager is a program that writes whole manifests, as the plugin does.
-func isInstaller(owner *metav1.ManagedFieldsEntry) bool {
+// IsInstaller reports whether a field manager is a program that writes whole manifests, as the plugin does.
+func IsInstaller(owner *metav1.ManagedFieldsEntry) bool {
 	return slices.Contains([]string{"kubectl", "kubectl-client-side-apply", "kubectl-create", "helm"}, owner.Manager)
 }
 
 // warnOfUntrackedFields says what an object keeps although the input may have dropped it.
 func (u *update) warnOfUntrackedFields(ctx context.Context) {
-	if !u.edit.Tracked || u.sameInput || len(u.ownEntries()) > 0 {
+	if !u.edit.Tracked || u.sameInput || len(u.ownEntries()) > 0 || u.edit.Inherits != "" {
 		return
 	}
 	var paths []string
@@ -156,7 +176,7 @@ func (u *update) warnOfUntrackedFields(ctx context.Context) {
 	visit = func(live *field, path string) {
 		switch {
 		case isKept(live) || live.written || live.defaulted || path == ".metadata" || path == ".status":
-		case !live.named && live.has(func(f *field) bool { return f.atomic && slices.ContainsFunc(f.owners, isInstaller) }):
+		case !live.named && live.has(func(f *field) bool { return f.atomic && slices.ContainsFunc(f.owners, IsInstaller) }):
 			paths = append(paths, strings.TrimPrefix(path, "."))
 		case !live.atomic:
 			for _, child := range live.children {
@@ -196,11 +216,7 @@ type Override struct {
 
 // overrides lists the fields that others set, and that have another value in result, or none.
 func (u *update) overrides(result *object.Object) []Override {
-	next := map[*field]any{}
-	u.fields.walk(result.Object, func(value any, live *field) bool {
-		next[live] = value
-		return !live.atomic
-	})
+	next := u.fields.valuesIn(result)
 	var found []Override
 	var visit func(live *field, path string)
 	visit = func(live *field, path string) {

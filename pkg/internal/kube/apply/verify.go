@@ -63,7 +63,7 @@ func (u *update) warnOfUnrepairedDrift(ctx context.Context, sent, reply *object.
 
 // differencesIn returns what a reply lacks of the input, apart from the fields that were left to others.
 func (u *update) differencesIn(sent, reply *object.Object) []difference {
-	exempt := u.ignored()
+	exempt := slices.Clone(u.ignored)
 	for _, kept := range differences(u.input.Object, sent.Object, "") {
 		exempt = append(exempt, kept.pointer)
 	}

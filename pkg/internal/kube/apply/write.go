@@ -30,6 +30,8 @@ type update struct {
 	previous            []*object.Object
 	sameInput           bool
 	statusIsSubresource bool
+	// ignored holds JSON pointers to the fields that the user has asked to keep.
+	ignored []string
 	// live and fields are nil for an object that does not exist.
 	live   *object.Object
 	fields *field
@@ -66,6 +68,9 @@ func (u *update) run(ctx context.Context) error {
 	u.statusIsSubresource = resource.HasStatus || !object.IsCustom(u.edit.Desired)
 	u.input, u.sameInput = normalize(u.edit.Desired, u.statusIsSubresource), !u.edit.inputChanged()
 	u.edit.Result, u.edit.Unchanged, u.edit.overrides, u.edit.unrecorded = u.input, false, nil, false
+	if u.Ignore != nil {
+		u.ignored = u.Ignore(object.RefOf(u.input))
+	}
 	if err == nil {
 		u.client, err = u.cluster().Client(ctx, kind, u.input.GetNamespace())
 	}
@@ -74,7 +79,7 @@ func (u *update) run(ctx context.Context) error {
 		return err
 	case u.live == nil:
 		return u.create(ctx)
-	case u.sameInput && !u.edit.Replace && contains(u.input.Object, u.live.Object):
+	case u.sameInput && !u.edit.Replace && contains(u.input.Object, u.live.Object) && !u.wasTouchedByHand():
 		u.edit.Result, u.edit.Unchanged = u.live, true
 		return nil
 	}
@@ -82,6 +87,12 @@ func (u *update) run(ctx context.Context) error {
 		return err
 	}
 	return u.change(ctx)
+}
+
+func (u *update) wasTouchedByHand() bool {
+	return slices.ContainsFunc(u.live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager != u.Manager && isByHand(&entry)
+	})
 }
 
 func (u *update) validation() string {
@@ -110,6 +121,9 @@ func (u *update) inspect(ctx context.Context) (err error) {
 	if u.fields, err = fieldsOf(u.live, !u.sameInput || len(u.live.GetManagedFields()) == 0); err != nil {
 		return err
 	}
+	if u.edit.givesBack {
+		return u.markForGivingBack()
+	}
 	if !u.sameInput {
 		for _, previous := range u.edit.Previous {
 			u.previous = append(u.previous, normalize(previous, u.statusIsSubresource))
@@ -121,9 +135,13 @@ func (u *update) inspect(ctx context.Context) (err error) {
 	if err := u.markKept(ctx); err != nil {
 		return err
 	}
+	if err := u.markReplaced(); err != nil {
+		return err
+	}
 	u.resetIPFamilyPolicy()
 	u.fields.walk(u.input.Object, func(value any, live *field) bool {
 		live.named, live.emptyInput = true, isEmpty(value)
+		live.byHand = live.has(func(f *field) bool { return f.atomic && u.takenByHand(f) })
 		return true
 	})
 	return nil
@@ -141,23 +159,24 @@ func (u *update) merge(yielding map[string]bool) (*object.Object, *merger) {
 // change writes an object that exists.
 func (u *update) change(ctx context.Context) error {
 	next, m := u.merge(nil)
-	if u.edit.Tracked && !u.sameInput {
+	if u.recordsOwnership() && (!u.sameInput || u.edit.Reclaims) {
 		_, owned := u.ownedFields()
-		u.edit.unrecorded = !owned || u.edit.Adopts
+		u.edit.unrecorded = !owned || u.edit.IgnoreOwned
 	}
+	u.edit.unrecorded = u.edit.unrecorded || u.edit.givesBack
 	if equal(next, u.live) && !u.edit.unrecorded {
 		u.edit.Result, u.edit.Unchanged = u.live, true
 		return nil
 	}
 	// With the same input, values that are merely spelled in another way call for no more than one dry run.
 	onlySpelling := u.sameInput && len(differences(next.Object, u.live.Object, "")) == 0
-	if m.carried && !onlySpelling {
+	if m.carried && !onlySpelling && !u.edit.givesBack {
 		defaults, err := u.askForDefaults(ctx)
 		if err != nil {
 			return err
 		}
 		if defaults != nil {
-			markDefaults(u.fields, defaults)
+			u.markDefaults(defaults)
 		}
 	}
 	u.warnOfUntrackedFields(ctx)
@@ -170,6 +189,9 @@ func (u *update) change(ctx context.Context) error {
 		return err
 	}
 	u.edit.Unchanged, u.edit.overrides = equal(reply, u.live), u.overrides(reply)
+	if u.edit.Borrowed && !u.edit.Adopts && !u.sameInput {
+		u.eachReplaced(reply, func(live *field, _ string) { u.edit.replacesMore = u.edit.replacesMore || !live.replaced })
+	}
 	if err := u.finish(ctx, reply); err != nil {
 		return err
 	}
@@ -205,18 +227,29 @@ func (u *update) send(ctx context.Context) (sent, reply *object.Object, err erro
 }
 
 func (u *update) request(ctx context.Context, next *object.Object) (*object.Object, error) {
+	if u.edit.Borrowed && u.edit.Adopts {
+		if err := u.noteReplaced(ctx, next); err != nil {
+			return nil, err
+		}
+	}
 	if u.edit.Replace {
 		return u.client.Update(ctx, next, metav1.UpdateOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()})
 	}
-	if u.edit.Tracked {
+	options := metav1.PatchOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()}
+	if u.edit.givesBack {
+		// The server makes the writer the owner of each value that is put back.
+		options.FieldManager += "-give-back"
+		u.giveUpOwnership(next)
+	} else if u.recordsOwnership() {
 		if err := u.recordOwnership(next); err != nil {
 			return nil, err
 		}
 	}
-	options := metav1.PatchOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()}
 	reply, err := u.client.Patch(ctx, next.GetName(), types.JSONPatchType, replacement(u.live.Object, next.Object), options)
 	return reply, withoutPatchBody(err)
 }
+
+func (u *update) recordsOwnership() bool { return u.edit.Tracked || u.edit.Inherits != "" }
 
 func (u *update) finish(ctx context.Context, reply *object.Object) (err error) {
 	if u.edit.Result = reply; u.AsApplied && u.dryRun == nil {

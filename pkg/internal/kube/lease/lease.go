@@ -1,11 +1,12 @@
-// Package lease lets one run at a time write to a component, and frees the component when that run dies.
+// Package lease lets one run at a time write to a component, frees the
+// component when that run dies, and stops a run that only seemed dead.
 package lease
 
 import (
 	"context"
-	"crypto/rand"
+	"errors"
 	"fmt"
-	"os"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -16,138 +17,195 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/retry"
 )
 
 const (
 	// duration is how long a Lease outlives its holder.
 	duration      = 12 * time.Second
 	renewInterval = 2 * time.Second
-	// releaseTimeout keeps an interrupt prompt. A Lease that is left behind expires.
+	// leastWait is how long a rival watches a Lease before it takes it over, however wrong either clock is.
+	leastWait = 5 * time.Second
+	// trusted is how long after a renewal the holder knows that nobody has done so.
+	trusted = leastWait - time.Second
+	// releaseTimeout keeps an interrupt prompt. A Lease that is left behind is cleared by the next run.
 	releaseTimeout = 3 * time.Second
 )
 
-// Key names the Lease of a component.
-type Key struct {
-	Namespace string
-	// Name is the component, such as "release.web".
-	Name string
+// ErrLost means that the run no longer holds its Lease.
+var ErrLost = errors.New("stopped, because this run has lost its lock")
+
+// Lease is one that this process holds. It is safe for concurrent use.
+type Lease struct {
+	client         coordination.LeaseInterface
+	name, identity string
+	onLost         func(error)
+	stopRenewing   context.CancelFunc
+
+	// turn is a mutex for the fields below, for which a caller waits no longer than its context lasts.
+	turn chan struct{}
+	// held is the Lease as last written, at renewed. It is nil once its namespace has taken it along.
+	held    *coordinationv1.Lease
+	renewed time.Time
+	lost    error
 }
 
-func (k Key) objectName() string { return kube.FieldManager + "." + k.Name }
+// Identity returns the name under which the Lease is held.
+func (l *Lease) Identity() string { return l.identity }
 
-// holder is one run's claim on a Lease.
-type holder struct {
-	cluster  *kube.Cluster
-	client   coordination.LeaseInterface
-	key      Key
-	identity string
-	// held is the Lease as last written.
-	held *coordinationv1.Lease
-}
-
-// Acquire waits for the Lease and renews it until release is called. It calls
-// lost if it sees another holder, but not merely because the API server is
-// away. Without the permission, it warns and holds nothing.
-func Acquire(ctx context.Context, cluster *kube.Cluster, key Key, lost func(error)) (release func(), err error) {
-	host, _ := os.Hostname()
-	h := &holder{
-		cluster:  cluster,
-		client:   cluster.Typed.CoordinationV1().Leases(key.Namespace),
-		key:      key,
-		identity: fmt.Sprintf("%s, process %d (%s)", host, os.Getpid(), rand.Text()[:6]),
+// Check is the kube.Fence for a run's writes. After a stall or an outage it asks the server.
+// There is nothing to check for a nil Lease.
+func (l *Lease) Check(ctx context.Context) error {
+	if l == nil {
+		return nil
 	}
-	detached := context.WithoutCancel(ctx)
-	switch err := h.acquire(ctx); {
-	case apierrors.IsNotFound(err), apierrors.HasStatusCause(err, "NamespaceTerminating"):
-		return func() {}, nil // The namespace is gone, and the component with it.
-	case apierrors.IsForbidden(err):
-		progress.Warn(ctx, "going on without a lock against other runs, for lack of permission for Leases in namespace %s", key.Namespace)
-		return func() {}, nil
-	case err != nil:
-		h.release(detached) // A write may have landed although its reply was not awaited.
-		return nil, err
-	}
-
-	renewing, stop := context.WithCancel(progress.Muted(detached))
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		h.keepRenewing(renewing, lost)
-	}()
-	return func() {
-		stop()
-		<-stopped
-		h.release(detached)
-	}, nil
-}
-
-// take writes our claim over current, or creates the Lease if current is nil.
-func (h *holder) take(ctx context.Context, current *coordinationv1.Lease) error {
-	now := metav1.NowMicro()
-	claim := &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Name: h.key.objectName(), Labels: map[string]string{object.FormatKey: "1"}},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &h.identity, LeaseDurationSeconds: new(int32(duration.Seconds())), AcquireTime: &now, RenewTime: &now},
-	}
-	var err error
-	if current == nil {
-		claim, err = h.client.Create(ctx, claim, metav1.CreateOptions{})
-	} else {
-		claim.ResourceVersion = current.ResourceVersion
-		if h.owns(current) {
-			claim.Spec.AcquireTime = current.Spec.AcquireTime
+	return l.locked(ctx, func(ctx context.Context) error {
+		if l.isFresh() {
+			return nil
 		}
-		claim, err = h.client.Update(ctx, claim, metav1.UpdateOptions{})
-	}
-	if err != nil {
-		return err
-	}
-	// After a lost reply, the answer to a create can be a rival's Lease of the same second.
-	if !h.owns(claim) {
-		return apierrors.NewAlreadyExists(coordinationv1.Resource("leases"), claim.Name)
-	}
-	h.held = claim
-	return nil
+		return l.renew(ctx, func(*coordinationv1.Lease) {})
+	})
 }
 
-func (h *holder) owns(lease *coordinationv1.Lease) bool { return holderOf(lease) == h.identity }
-
-func holderOf(lease *coordinationv1.Lease) string { return ptr.Deref(lease.Spec.HolderIdentity, "") }
-
-func (h *holder) keepRenewing(ctx context.Context, lost func(error)) {
-	for ticks := time.Tick(renewInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
-		if h.take(ctx, h.held) == nil {
-			continue
-		}
-		// A renewal that fails is tried again at the next tick.
-		switch current, err := h.client.Get(ctx, h.key.objectName(), metav1.GetOptions{}); {
-		case apierrors.IsNotFound(err):
-			_ = h.take(ctx, nil)
-		case err != nil:
-		case h.owns(current) || holderOf(current) == "":
-			_ = h.take(ctx, current)
-		default:
-			lost(fmt.Errorf("stopped, because %s has taken over the lock", holderOf(current)))
-			return
-		}
-	}
+// Annotate leaves a note for later holders, or with "" removes it. A Lease that has one outlives its release.
+func (l *Lease) Annotate(ctx context.Context, key, value string) error {
+	return l.locked(ctx, func(ctx context.Context) error {
+		return l.renew(ctx, func(lease *coordinationv1.Lease) {
+			if delete(lease.Annotations, key); value != "" {
+				metav1.SetMetaDataAnnotation(&lease.ObjectMeta, key, value)
+			}
+		})
+	})
 }
 
-func (h *holder) release(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, releaseTimeout)
-	defer cancel()
-	remove := func(lease *coordinationv1.Lease) error {
-		return h.client.Delete(ctx, lease.Name, *metav1.NewRVDeletionPrecondition(lease.ResourceVersion))
-	}
-	if h.held != nil && !apierrors.IsConflict(remove(h.held)) {
+// Release frees the Lease, also after ctx has ended.
+func (l *Lease) Release(ctx context.Context) {
+	if l == nil {
 		return
 	}
-	if current, err := h.client.Get(ctx, h.key.objectName(), metav1.GetOptions{}); err == nil && h.owns(current) {
-		_ = remove(current)
+	l.stopRenewing()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
+	defer cancel()
+	_ = l.locked(ctx, func(ctx context.Context) error {
+		if err := l.free(ctx, l.held); !apierrors.IsConflict(err) {
+			return err
+		}
+		return l.freeIfHeld(ctx)
+	})
+}
+
+// locked calls work unless the Lease is lost or gone.
+func (l *Lease) locked(ctx context.Context, work func(context.Context) error) error {
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
+	if l.lost != nil || l.held == nil {
+		return l.lost
+	}
+	return work(kube.WithoutFences(ctx))
+}
+
+// isFresh reads both clocks: the monotonic one stands still while the machine sleeps.
+func (l *Lease) isFresh() bool {
+	return time.Since(l.renewed) < trusted && time.Since(l.renewed.Round(0)) < trusted
+}
+
+func (l *Lease) keepRenewing(ctx context.Context) {
+	for retry.Pause(ctx, renewInterval) == nil {
+		// An API server that is away takes the Lease from nobody.
+		_ = l.locked(ctx, func(ctx context.Context) error { return l.renew(ctx, func(*coordinationv1.Lease) {}) })
+	}
+}
+
+func (l *Lease) renew(ctx context.Context, change func(*coordinationv1.Lease)) error {
+	for current := l.held; ; {
+		next := current.DeepCopy()
+		change(next)
+		err := l.write(ctx, next)
+		if !apierrors.IsConflict(err) && !isNamespaceGone(err) {
+			return err
+		}
+		switch current, err = l.client.Get(ctx, l.name, metav1.GetOptions{}); {
+		case apierrors.IsNotFound(err):
+			return l.vanished(ctx)
+		case err != nil:
+			return err
+		case HolderOf(current) == "":
+			return l.lose(fmt.Errorf("%w: another run has had it meanwhile", ErrLost))
+		case HolderOf(current) != l.identity:
+			return l.lose(fmt.Errorf("%w: %s has taken over the lock", ErrLost, HolderOf(current)))
+		}
+	}
+}
+
+// vanished tells a Lease that went with its namespace, which the run may be deleting, from one that a rival has taken and released.
+func (l *Lease) vanished(ctx context.Context) error {
+	if l.isFresh() {
+		probe := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: l.name}}
+		if _, err := l.client.Update(ctx, probe, metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}}); isNamespaceGone(err) {
+			l.held = nil
+			return nil
+		}
+	}
+	return l.lose(fmt.Errorf("%w: lease/%s is gone, so another run may have had it meanwhile", ErrLost, l.name))
+}
+
+func (l *Lease) lose(cause error) error {
+	l.lost = cause
+	l.onLost(cause)
+	return cause
+}
+
+// write renews a Lease on the condition of its resource version. One that has none is created, which an
+// update does for this kind. Unlike a create, that is open to a Role that lists the Lease by name.
+func (l *Lease) write(ctx context.Context, lease *coordinationv1.Lease) error {
+	sent := time.Now()
+	lease.Spec.RenewTime = new(metav1.NewMicroTime(sent))
+	written, err := l.client.Update(ctx, lease, metav1.UpdateOptions{})
+	if err == nil {
+		l.held, l.renewed = written, sent
+	}
+	return err
+}
+
+// free deletes a Lease, or empties one that has a note.
+func (l *Lease) free(ctx context.Context, lease *coordinationv1.Lease) error {
+	if !hasNote(lease) {
+		err := l.client.Delete(ctx, l.name, *metav1.NewRVDeletionPrecondition(lease.ResourceVersion))
+		if !apierrors.IsForbidden(err) {
+			return err
+		}
+	}
+	lease = lease.DeepCopy()
+	lease.Spec.HolderIdentity = nil
+	_, err := l.client.Update(ctx, lease, metav1.UpdateOptions{})
+	return err
+}
+
+// freeIfHeld is for after a write whose reply was not seen.
+func (l *Lease) freeIfHeld(ctx context.Context) error {
+	current, err := l.client.Get(ctx, l.name, metav1.GetOptions{})
+	if err != nil || HolderOf(current) != l.identity {
+		return err
+	}
+	return l.free(ctx, current)
+}
+
+func hasNote(lease *coordinationv1.Lease) bool {
+	for key := range lease.Annotations {
+		if strings.HasPrefix(key, object.Prefix) && key != object.FormatKey {
+			return true
+		}
+	}
+	return false
+}
+
+// HolderOf returns who holds a Lease, or "".
+func HolderOf(lease *coordinationv1.Lease) string { return ptr.Deref(lease.Spec.HolderIdentity, "") }
+
+func isNamespaceGone(err error) bool {
+	return apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, "NamespaceTerminating")
 }

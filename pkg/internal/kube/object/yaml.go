@@ -20,23 +20,20 @@ const Manifest = "the manifest"
 // Parse reads the objects in a stream of YAML documents, or in JSON. Lists are
 // flattened. Errors name the source and the line, or the template that Helm rendered a document from.
 func Parse(source string, text []byte) ([]*Object, error) {
-	return parseStream(source, text, checkTypes)
+	return parseStream(source, text, true)
 }
 
 // ParseStored is Parse for what is in a cluster already. That must open even if a field has the wrong type.
 func ParseStored(source string, text []byte) ([]*Object, error) {
-	return parseStream(source, text, func(map[string]any) error { return nil })
+	return parseStream(source, text, false)
 }
 
-// check refuses the content of a document.
-type check func(content map[string]any) error
-
-func parseStream(source string, text []byte, check check) ([]*Object, error) {
+func parseStream(source string, text []byte, isInput bool) ([]*Object, error) {
 	var objects []*Object
 	var document []byte
 	start, line := 1, 0
 	flush := func() error {
-		found, err := parseDocument(document, check)
+		found, err := parseDocument(document, isInput)
 		if err != nil {
 			if template := regexp.MustCompile(`^# Source: (.+)`).FindSubmatch(document); template != nil && source == Manifest {
 				return fmt.Errorf("%s: %w", template[1], err)
@@ -88,12 +85,15 @@ func AtLine(source string, start int, document []byte, err error) error {
 }
 
 // ParseDocument is Parse for one document, with errors that name no place.
-func ParseDocument(document []byte) ([]*Object, error) { return parseDocument(document, checkTypes) }
+func ParseDocument(document []byte) ([]*Object, error) { return parseDocument(document, true) }
 
-func parseDocument(document []byte, check check) ([]*Object, error) {
+func parseDocument(document []byte, isInput bool) ([]*Object, error) {
 	values, isJSON := splitJSON(document)
 	if !isJSON {
 		data, err := yaml.YAMLToJSON(document)
+		if err == nil && isInput {
+			err = checkSeparators(document)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -101,7 +101,7 @@ func parseDocument(document []byte, check check) ([]*Object, error) {
 	}
 	var objects []*Object
 	for _, data := range values {
-		found, err := parseJSON(data, check)
+		found, err := parseJSON(data, isInput)
 		if err != nil {
 			return nil, err
 		}
@@ -123,7 +123,7 @@ func splitJSON(document []byte) (values []json.RawMessage, isJSON bool) {
 	}
 }
 
-func parseJSON(data []byte, check check) ([]*Object, error) {
+func parseJSON(data []byte, isInput bool) ([]*Object, error) {
 	var content map[string]any
 	if err := utiljson.Unmarshal(data, &content); err != nil {
 		return nil, errors.New("this is not a Kubernetes object, which is a map with apiVersion, kind and metadata")
@@ -131,8 +131,10 @@ func parseJSON(data []byte, check check) ([]*Object, error) {
 	if len(content) == 0 {
 		return nil, nil
 	}
-	if err := check(content); err != nil {
-		return nil, err
+	if isInput {
+		if err := checkTypes(content); err != nil {
+			return nil, err
+		}
 	}
 	return flatten(content)
 }

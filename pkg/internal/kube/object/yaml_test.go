@@ -79,3 +79,17 @@ func TestParseRefusesWhatAnAccessorWouldLose(t *testing.T) {
 		assert.NoError(t, err, fields)
 	}
 }
+
+func TestParseNoticesALostSeparator(t *testing.T) {
+	const block, flow = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\n", "{apiVersion: v1, kind: Pod, metadata: {name: a}}\n"
+	indented := "  " + strings.ReplaceAll(block+block, "\n", "\n  ")
+	for _, text := range []string{block + block, indented, flow + flow, flow + block} {
+		_, err := Parse("f.yaml", []byte(text))
+		assert.Error(t, err, text)
+	}
+	_, err := Parse("f.yaml", []byte(block+block))
+	assert.EqualError(t, err, `f.yaml:6: "kind" is there twice; is a "---" missing?`)
+	// Charts often repeat a label, and Helm and kubectl take the last.
+	_, err = Parse("f.yaml", []byte(block+"  labels:\n    kind: a\n    kind: b\n"))
+	assert.NoError(t, err)
+}

@@ -25,7 +25,7 @@ func IsRecreatedRole(obj *object.Object) bool {
 }
 
 func (r *Removal) deleteRecreatedRoles(ctx context.Context, deleted []*object.Object) error {
-	back, err := r.waiter.Cluster.Existing(ctx, object.RefsOf(deleted))
+	back, err := r.writer.Waiter.Cluster.Existing(ctx, object.RefsOf(deleted))
 	if err != nil {
 		return err
 	}

@@ -27,6 +27,7 @@ func TestGuardKeepsClaimsFromAPrune(t *testing.T) {
 		"allowed":   {Guard{Pruning: true, AllowDataLoss: true}, []string{"secret/marked"}},
 		"uninstall": {Guard{}, []string{"secret/marked"}},
 	} {
+		c.guard.Temporary = true // So that it needs no cluster to look for dependents.
 		removal, err := c.guard.Plan(t.Context(), objects)
 		require.NoError(t, err)
 		var kept []string

@@ -1,71 +1,74 @@
 // Package remove is the one way in which objects are deleted, whether by a
-// prune, an upgrade, a rollback or an uninstall. It spares what holds others' data.
+// prune, an upgrade, a rollback or an uninstall. Its Guard holds the rule that
+// a run deletes only what it made and nothing still wants, directly or by cascade.
 package remove
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
-// Guard decides what may be deleted.
-type Guard struct {
-	Waiter        await.Waiter
-	AllowDataLoss bool
-	// Pruning says that the component stays, so that its claims must too.
-	Pruning bool
-	// Recreating says that the objects are made again at once, so that a policy to keep them is no obstacle.
-	Recreating bool
-	// Spare, if set, returns a further reason to keep an object, or "".
-	Spare func(*object.Object) string
-	// Disposable, if set, names further objects that are no reason to keep their namespace or CRD.
-	Disposable func(kind string, obj metav1.Object) bool
-}
-
-// Removal is a set of objects that have passed the Guard, and those that have not.
+// Removal is what the Guard has decided.
 type Removal struct {
+	// Objects are to be deleted.
 	Objects []*object.Object
 	Kept    []report.Kept
+	// Postponed holds the objects that stay the component's for now, so that a later run decides again.
+	Postponed []Postponed
 
-	waiter await.Waiter
+	// staying names all objects that are not deleted, and edits are the writes to some of them.
+	staying sets.Set[object.Ref]
+	edits   []*apply.Edit
+	writer  apply.Writer
+	// blocked is why the first object was postponed.
+	blocked string
 }
 
-// Plan sorts live objects into those to delete and those to keep.
-func (g Guard) Plan(ctx context.Context, doomed []*object.Object) (*Removal, error) {
-	removal := &Removal{waiter: g.Waiter}
-	doomed = slices.Clone(doomed)
-	// Aggregated ClusterRoles go before the roles that they draw on.
-	doomed = append(slices.DeleteFunc(slices.Clone(doomed), isAggregated), slices.DeleteFunc(doomed, isNotAggregated)...)
-	object.SortForInstall(doomed)
-	// Containers come last, so that they are judged knowing what in them is kept.
-	for _, obj := range slices.Backward(doomed) {
-		reason, err := g.reasonToKeep(ctx, obj, removal.Objects)
-		switch {
-		case err != nil:
-			return nil, err
-		case reason != "":
-			removal.Kept = append(removal.Kept, object.RefOf(obj).Kept(reason))
-		default:
-			removal.Objects = append(removal.Objects, obj)
-		}
+// Postponed is an object whose deletion waits. If Unconfirmed, it waits for the user's consent too.
+type Postponed struct {
+	object.Ref
+	Unconfirmed bool
+}
+
+// keep notes an object that stays. An empty reason is not worth a line.
+func (r *Removal) keep(obj *object.Object, reason string) {
+	if r.staying == nil {
+		r.staying = sets.New[object.Ref]()
 	}
-	return removal, nil
+	if r.staying.Insert(object.RefOf(obj)); reason != "" {
+		r.Kept = append(r.Kept, object.RefOf(obj).Kept(reason))
+	}
 }
+
+func (r *Removal) postpone(obj *object.Object, unconfirmed bool, reason string, worthALine bool) {
+	r.Postponed = append(r.Postponed, Postponed{object.RefOf(obj), unconfirmed})
+	r.blocked = cmp.Or(r.blocked, fmt.Sprintf("%s stays, since %s", object.RefOf(obj), reason))
+	if !worthALine {
+		reason = ""
+	}
+	r.keep(obj, reason)
+}
+
+// Blocked returns why the component cannot be removed as a whole yet, or "".
+func (r *Removal) Blocked() string { return r.blocked }
 
 // Take moves the objects of a kind into a Removal of their own, for a component that needs an order of its own.
 func (r *Removal) Take(kind string) *Removal {
-	taken := &Removal{waiter: r.waiter}
+	taken := &Removal{writer: r.writer}
 	var rest []*object.Object
 	for _, obj := range r.Objects {
 		if object.KindOf(obj) == kind {
@@ -78,13 +81,13 @@ func (r *Removal) Take(kind string) *Removal {
 	return taken
 }
 
-// Changes returns the deletions, for a preview.
+// Changes returns the deletions and the other writes, for a preview.
 func (r *Removal) Changes() []apply.Change {
 	changes := make([]apply.Change, len(r.Objects))
 	for i, obj := range r.Objects {
 		changes[i] = apply.Change{Before: obj}
 	}
-	return changes
+	return append(apply.Changes(r.edits), changes...)
 }
 
 // Execute deletes the objects and reports the kept ones. With wait, custom
@@ -92,6 +95,9 @@ func (r *Removal) Changes() []apply.Change {
 func (r *Removal) Execute(ctx context.Context, wait bool) error {
 	for _, kept := range r.Kept {
 		progress.Kept(ctx, kept)
+	}
+	if err := r.writer.Apply(ctx, r.edits); err != nil {
+		return err
 	}
 	aggregated := slices.DeleteFunc(slices.Clone(r.Objects), isNotAggregated)
 	for _, stage := range object.Runs(r.Objects, stageOf) {
@@ -102,14 +108,14 @@ func (r *Removal) Execute(ctx context.Context, wait bool) error {
 			}
 		}
 		if err == nil && wait {
-			err = r.waiter.Gone(ctx, stage)
+			err = r.writer.Waiter.Gone(ctx, stage)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	if slices.ContainsFunc(r.Objects, func(obj *object.Object) bool { return object.KindOf(obj) == object.CRD }) {
-		r.waiter.Cluster.ForgetAPIs()
+		r.writer.Waiter.Cluster.ForgetAPIs()
 	}
 	return r.deleteRecreatedRoles(ctx, aggregated)
 }
@@ -128,7 +134,7 @@ func stageOf(obj *object.Object) string {
 }
 
 func (r *Removal) delete(ctx context.Context, obj *object.Object) (deleted bool, err error) {
-	client, err := r.waiter.Cluster.Client(ctx, obj.GroupVersionKind(), obj.GetNamespace())
+	client, err := r.writer.Waiter.Cluster.Client(ctx, obj.GroupVersionKind(), obj.GetNamespace())
 	if err == nil {
 		// The precondition spares an object that has been made anew since it was judged.
 		options := metav1.NewPreconditionDeleteOptions(string(obj.GetUID()))

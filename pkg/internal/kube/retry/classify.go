@@ -82,6 +82,9 @@ func classifyResponse(req *http.Request, resp *http.Response, body []byte) verdi
 		// The server also answers 500 to some requests that can never work.
 		result.attempts = aFewTimes
 	}
+	if req.Context().Value(brieflyKey{}) != nil && containsAny(message, "conversion webhook", "service unavailable", "unable to handle", "(re)initializing") {
+		result.attempts = min(result.attempts, aFewTimes)
+	}
 	return result
 }
 

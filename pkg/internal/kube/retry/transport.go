@@ -42,6 +42,11 @@ func Pause(ctx context.Context, delay time.Duration) error {
 	}
 }
 
+type brieflyKey struct{}
+
+// Briefly returns a context whose requests do not wait for ever for an API that answers with an error.
+func Briefly(ctx context.Context) context.Context { return context.WithValue(ctx, brieflyKey{}, true) }
+
 // RoundTrip implements http.RoundTripper.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	payload, err := readBody(req.Body)

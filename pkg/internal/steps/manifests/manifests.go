@@ -4,12 +4,15 @@ package manifests
 import (
 	"context"
 	"errors"
-	"slices"
+	"fmt"
+	"path"
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
@@ -42,12 +45,31 @@ func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.
 	return steps, err
 }
 
+// Inventories returns those of the manifests steps in a namespace, or in all for "", by their steps' Owners.
+func Inventories(ctx context.Context, cluster *kube.Cluster, namespace string) (map[string]*staged.Inventory, error) {
+	found, err := staged.ReadInventories(ctx, cluster, stepType, namespace)
+	byOwner := make(map[string]*staged.Inventory, len(found))
+	for key, inventory := range found {
+		byOwner[path.Join(stepType, key.Namespace, key.Name)] = inventory
+	}
+	return byOwner, err
+}
+
+// Describe names the step that an Owner stands for.
+func Describe(owner string) string {
+	file, step, _ := strings.Cut(path.Base(owner), ".")
+	return fmt.Sprintf("the step %s of the file %s", step, file)
+}
+
 // sameFile reports whether two inventory names, or two steps' Owners, are of one bootstrap file.
 func sameFile(a, b string) bool {
 	fileA, _, _ := strings.Cut(a, ".")
 	fileB, _, _ := strings.Cut(b, ".")
 	return fileA == fileB
 }
+
+// Lock implements engine.Locker.
+func (m *Manifests) Lock() *lease.Key { return m.key.Lock() }
 
 // Load implements engine.Component.
 func (m *Manifests) Load(ctx context.Context, env *engine.Env) (err error) {
@@ -59,10 +81,16 @@ func (m *Manifests) Load(ctx context.Context, env *engine.Env) (err error) {
 	}
 	env.Secrets.AddSecrets(m.objects...)
 	placed, err := m.placed(ctx, env.Cluster)
-	if err != nil {
+	if err != nil || env.OnlyLists {
 		return err
 	}
 	return m.shared.claim(m.key.Name, placed)
+}
+
+// Wanted implements engine.Lister.
+func (m *Manifests) Wanted(ctx context.Context, env *engine.Env) ([]object.Ref, error) {
+	placed, err := m.placed(ctx, env.Cluster)
+	return object.RefsOf(placed), err
 }
 
 // placed returns copies of the objects with their namespaces. That takes the cluster's APIs, as they are now.
@@ -97,21 +125,12 @@ func (m *Manifests) PlanInstall(ctx context.Context, env *engine.Env) (*engine.P
 		return nil, err
 	}
 	set := staged.Set{Key: m.key, Inventory: inventory, WillBeScaled: m.shared.Scales}
-	if m.shared.Partial {
-		set.Postpone = "they may have moved to a step that this run leaves out"
-	}
+	set.Origin = func(live *object.Object) remove.Origin { return OriginOf(env.Owner, inventory, live) }
 	if set.Objects, err = m.placed(ctx, env.Cluster); err != nil {
 		return nil, err
 	}
 	if err := markNamespaces(ctx, env, set.Objects); err != nil {
 		return nil, err
-	}
-	if wanted := object.ByRef(set.Objects); slices.ContainsFunc(inventory.Refs(), func(ref object.Ref) bool { return wanted[ref] == nil }) {
-		claimed, err := m.claimedByOthers(ctx, env)
-		if err != nil {
-			return nil, err
-		}
-		set.Claimed = func(live *object.Object) bool { return claimed(live) || isBorrowedNamespace(env, live) }
 	}
 	return staged.PlanInstall(ctx, env, set)
 }
@@ -126,18 +145,9 @@ func (m *Manifests) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.P
 	if err != nil {
 		return nil, err
 	}
-	claimed, err := m.claimedByOthers(ctx, env)
-	if err != nil {
-		return nil, err
-	}
 	guard := env.Guard()
-	guard.Spare = func(obj *object.Object) string {
-		if isBorrowedNamespace(env, obj) {
-			return "it was there before"
-		}
-		return ""
-	}
-	return staged.PlanRemoval(ctx, guard, env.Wait, m.key, inventory, slices.DeleteFunc(live, claimed))
+	guard.History = inventory.History(func(live *object.Object) remove.Origin { return OriginOf(env.Owner, inventory, live) })
+	return staged.PlanRemoval(ctx, guard, env.Wait, m.key, inventory, live)
 }
 
 // Status implements engine.Component. The inventory holds no content, which may be secret, so only after Load does it find edits.
@@ -151,7 +161,8 @@ func (m *Manifests) Status(ctx context.Context, env *engine.Env) (*engine.Status
 		return status, err
 	}
 	tolerant := *env
-	tolerant.Provisional = true
+	// What would become of the objects that have left is for plan to say.
+	tolerant.Provisional, tolerant.Claims = true, nil
 	plan, err := m.PlanInstall(ctx, &tolerant)
 	if err != nil {
 		return nil, err

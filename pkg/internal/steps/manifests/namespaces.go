@@ -5,9 +5,11 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
 )
 
-// markNamespaces notes on each namespace that the step creates that it did, since only those may be deleted.
+// markNamespaces notes on each namespace that the step creates that it did, so that its file can delete it once it is empty.
 func markNamespaces(ctx context.Context, env *engine.Env, objects []*object.Object) error {
 	for _, obj := range objects {
 		if object.KindOf(obj) != object.Namespace {
@@ -28,6 +30,13 @@ func markNamespaces(ctx context.Context, env *engine.Env, objects []*object.Obje
 	return nil
 }
 
-func isBorrowedNamespace(env *engine.Env, live *object.Object) bool {
-	return object.KindOf(live) == object.Namespace && !sameFile(live.GetAnnotations()[engine.CreatedBy], env.Owner)
+// OriginOf returns how an object came to be in the inventory of a step.
+func OriginOf(owner string, inventory *staged.Inventory, live *object.Object) remove.Origin {
+	if object.KindOf(live) != object.Namespace || inventory.RecordsOriginOf(object.RefOf(live)) {
+		return inventory.OriginOf(live)
+	}
+	if sameFile(live.GetAnnotations()[engine.CreatedBy], owner) {
+		return remove.Created
+	}
+	return remove.AdoptedWhole
 }

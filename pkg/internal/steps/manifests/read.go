@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -46,7 +47,8 @@ func (m *Manifests) read(ctx context.Context) ([]*object.Object, error) {
 	return objects, nil
 }
 
-func (m *Manifests) readPath(ctx context.Context, path string) ([]*object.Object, error) {
+// readPath reads a file, a folder or a URL. within holds the folders that led to it.
+func (m *Manifests) readPath(ctx context.Context, path string, within ...os.FileInfo) ([]*object.Object, error) {
 	var text []byte
 	var err error
 	switch info, statErr := os.Stat(path); {
@@ -54,8 +56,10 @@ func (m *Manifests) readPath(ctx context.Context, path string) ([]*object.Object
 		text, err = download.Text(ctx, path)
 	case statErr != nil:
 		err = statErr
+	case slices.ContainsFunc(within, func(outer os.FileInfo) bool { return os.SameFile(outer, info) }):
+		return nil, nil // A link back to a folder that is being read adds nothing.
 	case info.IsDir():
-		return m.readFolder(ctx, path)
+		return m.readFolder(ctx, path, append(slices.Clip(within), info))
 	case isKustomization(info.Name()):
 		text, err = m.shared.kustomize(filepath.Dir(path))
 	default:
@@ -64,25 +68,37 @@ func (m *Manifests) readPath(ctx context.Context, path string) ([]*object.Object
 	if err != nil {
 		return nil, err
 	}
-	return object.Parse(download.Redacted(path), text)
+	objects, err := object.Parse(download.Redacted(path), text)
+	// A command that fails leaves its output file empty. One that is commented out is meant to be.
+	if err == nil && len(objects) == 0 && len(within) > 0 && !bytes.Contains(text, []byte("#")) {
+		return nil, fmt.Errorf("%s holds no objects; delete it, or put a comment in it, if that is meant", path)
+	}
+	return objects, err
 }
 
-// readFolder builds a kustomization, or else reads the YAML and JSON files in and under the folder.
-func (m *Manifests) readFolder(ctx context.Context, folder string) ([]*object.Object, error) {
+// readFolder builds a kustomization, or else reads the YAML and JSON files in and under the folder. It follows links.
+func (m *Manifests) readFolder(ctx context.Context, folder string, within []os.FileInfo) ([]*object.Object, error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return nil, err
 	}
 	if i := slices.IndexFunc(entries, func(entry os.DirEntry) bool { return isKustomization(entry.Name()) }); i >= 0 {
-		return m.readPath(ctx, filepath.Join(folder, entries[i].Name()))
+		return m.readPath(ctx, filepath.Join(folder, entries[i].Name()), within...)
 	}
 	var objects []*object.Object
 	for _, entry := range entries {
-		isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(entry.Name())))
-		if strings.HasPrefix(entry.Name(), ".") || (!entry.IsDir() && !isManifest) {
+		if strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		found, err := m.readPath(ctx, filepath.Join(folder, entry.Name()))
+		path := filepath.Join(folder, entry.Name())
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, err
+		}
+		if !info.IsDir() && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
+			continue
+		}
+		found, err := m.readPath(ctx, path, within...)
 		if err != nil {
 			return nil, err
 		}

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
@@ -27,6 +28,9 @@ type OLM struct {
 func New(settings spec.OLM) *OLM { return &OLM{spec: settings, releases: map[string]*release{}} }
 
 func inventoryKey() staged.Key { return staged.Key{Namespace: metav1.NamespaceSystem, Type: "olm"} }
+
+// Lock implements engine.Locker.
+func (*OLM) Lock() *lease.Key { return inventoryKey().Lock() }
 
 // Load implements engine.Component. Which release is needed may depend on what is installed.
 func (o *OLM) Load(ctx context.Context, env *engine.Env) error {

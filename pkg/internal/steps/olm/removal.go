@@ -63,13 +63,15 @@ func (o *OLM) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Plan, e
 		Changes: removal.Changes(),
 		Kept:    removal.Kept,
 		Lock:    inventoryKey().Lock(),
-		Execute: func(ctx context.Context) (report.Outputs, error) { return nil, dismantle(ctx, env, removal) },
+		Execute: func(ctx context.Context) (report.Outputs, error) {
+			return nil, dismantle(ctx, env, removal, found.inventory)
+		},
 	}, nil
 }
 
 // dismantle deletes in the one order that works: CSVs need olm-operator, and no namespace
 // can go while the APIService has no server. The CRDs go last, so that a rerun finds the rest.
-func dismantle(ctx context.Context, env *engine.Env, removal *remove.Removal) error {
+func dismantle(ctx context.Context, env *engine.Env, removal *remove.Removal, inventory *staged.Inventory) error {
 	subscriptions, csvs := removal.Take(object.Subscription), removal.Take(object.CSV)
 	namespaces, definitions := removal.Take(object.Namespace), removal.Take(object.CRD)
 
@@ -92,7 +94,7 @@ func dismantle(ctx context.Context, env *engine.Env, removal *remove.Removal) er
 	if err := definitions.Execute(ctx, env.Wait); err != nil {
 		return err
 	}
-	return staged.DeleteInventory(ctx, env.Cluster, inventoryKey())
+	return inventory.Delete(ctx, env.Cluster, inventoryKey())
 }
 
 // removeCSVs lets olm-operator clean up after each CSV. If it cannot, as after kubectl delete -f olm.yaml,
@@ -156,7 +158,9 @@ func removeStragglers(ctx context.Context, env *engine.Env) error {
 	if err != nil {
 		return err
 	}
-	removal, err := env.Guard().Plan(ctx, append(generated, csvs...))
+	guard := env.Guard()
+	guard.Temporary = true
+	removal, err := guard.Plan(ctx, append(generated, csvs...))
 	if err != nil {
 		return err
 	}

@@ -34,8 +34,8 @@ func New(settings spec.Operator) *Operator {
 	return &Operator{spec: settings}
 }
 
-// lock is shared by a namespace's operators, because one InstallPlan can move them all.
-func (o *Operator) lock() *lease.Key {
+// Lock implements engine.Locker. It is shared by a namespace's operators, because one InstallPlan can move them all.
+func (o *Operator) Lock() *lease.Key {
 	return &lease.Key{Namespace: o.spec.Namespace, Name: "operator"}
 }
 
@@ -151,7 +151,7 @@ func (o *Operator) planCatalog(ctx context.Context, env *engine.Env, here *site)
 		return nil, err
 	}
 	plan, err := o.estimate(ctx, env, here)
-	plan.Changes, plan.Lock = slices.Concat(apply.Changes(edits), plan.Changes), o.lock()
+	plan.Changes, plan.Lock = slices.Concat(apply.Changes(edits), plan.Changes), o.Lock()
 	plan.Execute = func(ctx context.Context) (report.Outputs, error) {
 		if err := writer.Apply(ctx, edits); err != nil {
 			return nil, err

@@ -54,7 +54,7 @@ func (o *Operator) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pl
 		Action:  report.Removed,
 		Changes: removal.Changes(),
 		Kept:    removal.Kept,
-		Lock:    o.lock(),
+		Lock:    o.Lock(),
 		Execute: func(ctx context.Context) (report.Outputs, error) {
 			// The Subscription would bring the CSV back, and OLM cleans up after a CSV by its group.
 			if err := removal.Take(object.Subscription).Execute(ctx, true); err != nil {

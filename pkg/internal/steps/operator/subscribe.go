@@ -39,7 +39,7 @@ func (o *Operator) planSubscription(ctx context.Context, env *engine.Env, here *
 	plan := &engine.Plan{
 		Changes: append(removal.Changes(), apply.Changes(edits)...),
 		Outputs: outputs(found.target, found.channel),
-		Lock:    o.lock(),
+		Lock:    o.Lock(),
 		Execute: func(ctx context.Context) (report.Outputs, error) {
 			if err := removal.Execute(ctx, true); err != nil {
 				return nil, err

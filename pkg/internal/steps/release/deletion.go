@@ -4,66 +4,98 @@ import (
 	"context"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// deletion is what becomes of the objects that leave a release.
-type deletion struct {
-	*remove.Removal
-
-	writer apply.Writer
-	// handovers take the release's marks off the objects that have moved to another step.
-	handovers []*apply.Edit
+// guard adds to a guard what the release's history knows of its objects.
+func (r *Release) guard(guard remove.Guard, env *engine.Env, h *history) remove.Guard {
+	guard.Writer = r.writer(env)
+	guard.Writer.DropUnknownFields = true
+	guard.History = h.stored()
+	guard.LetGo = unmark
+	return guard
 }
 
-// planDeletion passes those of the objects that exist and are still the release's through the guard.
-func (r *Release) planDeletion(ctx context.Context, env *engine.Env, h *history, refs []object.Ref, pruning bool) (*deletion, error) {
+// planDeletion passes those of the objects that exist and are still the release's through a guard.
+func (r *Release) planDeletion(ctx context.Context, guard remove.Guard, env *engine.Env, h *history, refs []object.Ref) (*remove.Removal, error) {
 	live, err := env.Cluster.Existing(ctx, refs)
 	if err != nil {
 		return nil, err
 	}
-	live = slices.DeleteFunc(live, func(obj *object.Object) bool { return !r.owns(env, h, obj) })
-	guard := env.Guard()
-	guard.Pruning = guard.Pruning || pruning
-	if !pruning {
-		guard.Disposable = func(_ string, obj metav1.Object) bool {
-			return obj.GetLabels()["owner"] == "helm" && obj.GetLabels()["name"] == r.spec.Name
-		}
-	}
-	guard.Spare = func(obj *object.Object) string {
-		if r.inputs.Moved != nil && r.inputs.Moved(object.RefOf(obj)) {
-			return "it has moved to a manifests step"
-		}
-		return ""
-	}
-	planned := &deletion{writer: r.writer(env)}
-	for _, obj := range live {
-		if guard.Spare(obj) != "" {
-			planned.handovers = append(planned.handovers, unmark(obj))
-		}
-	}
-	planned.Removal, err = guard.Plan(ctx, live)
-	return planned, err
+	return r.guard(guard, env, h).Plan(ctx, slices.DeleteFunc(live, func(obj *object.Object) bool { return !r.owns(env, h, obj) }))
 }
 
+// pruningGuard is for the objects that leave the release while a revision stays.
+func (r *Release) pruningGuard(env *engine.Env, h *history, stays *revision) remove.Guard {
+	guard := env.PruningGuard()
+	guard.Stays, guard.Besides = object.RefsOf(stays.objects), object.RefsOf(stays.hookObjects())
+	// A chart may have its own namespace among its objects, and drop it.
+	for _, at := range h.entries {
+		guard.Besides = append(guard.Besides, object.Ref{Kind: h.store.kind, Namespace: at.namespace, Name: at.objectName})
+	}
+	return guard
+}
+
+// removalGuard is for the objects of a release that goes, with its records.
+func (r *Release) removalGuard(env *engine.Env) remove.Guard {
+	guard := env.Guard()
+	guard.Disposable = func(_ string, obj metav1.Object) bool {
+		return obj.GetLabels()["owner"] == "helm" && obj.GetLabels()["name"] == r.spec.Name
+	}
+	return guard
+}
+
+// unmark takes the release's marks off an object, so that neither Helm nor the plugin deletes it with the release.
 func unmark(live *object.Object) *apply.Edit {
+	name := live.GetAnnotations()[object.ReleaseNameAnnotation]
+	if name == "" {
+		return nil
+	}
 	bare := object.Named(object.RefOf(live), live.GroupVersionKind().Version)
-	object.Annotate(bare, object.Prefix+"moved-from", live.GetAnnotations()[object.ReleaseNameAnnotation])
+	object.Annotate(bare, object.Prefix+"moved-from", name)
 	marked := bare.DeepCopy()
-	object.Annotate(marked, object.ReleaseNameAnnotation, live.GetAnnotations()[object.ReleaseNameAnnotation])
+	object.Annotate(marked, object.ReleaseNameAnnotation, name)
 	object.Annotate(marked, object.ReleaseNamespaceAnnotation, live.GetAnnotations()[object.ReleaseNamespaceAnnotation])
 	return &apply.Edit{Desired: bare, Previous: []*object.Object{marked}, Live: live}
 }
 
-// Execute hands over what has moved, and deletes the rest.
-func (d *deletion) Execute(ctx context.Context, wait bool) error {
-	if err := d.writer.Apply(ctx, d.handovers); err != nil {
-		return err
+// stored returns a remove.Guard.History.
+func (h *history) stored() func(*object.Object) remove.History {
+	keep, unconfirmed := sets.New[object.Ref](), sets.New[object.Ref]()
+	for _, found := range h.lineage {
+		for _, obj := range found.objects {
+			if remove.HasKeepPolicy(obj) {
+				keep.Insert(object.RefOf(obj))
+			}
+		}
 	}
-	return d.Removal.Execute(ctx, wait)
+	for _, left := range h.postponed {
+		if left.Keep {
+			keep.Insert(left.Ref)
+		}
+		if left.Unconfirmed {
+			unconfirmed.Insert(left.Ref)
+		}
+	}
+	return func(live *object.Object) remove.History {
+		ref := object.RefOf(live)
+		return remove.History{Origin: h.originOf(live), Keep: keep.Has(ref), Unconfirmed: unconfirmed.Has(ref)}
+	}
+}
+
+// postponedBy returns what a stamp must remember of the objects that a removal has postponed.
+func (h *history) postponedBy(removal *remove.Removal) []postponed {
+	var all []postponed
+	stored := h.stored()
+	for _, left := range removal.Postponed {
+		all = append(all, postponed{Ref: left.Ref, Keep: stored(object.Named(left.Ref, "v1")).Keep, Unconfirmed: left.Unconfirmed})
+	}
+	return all
 }

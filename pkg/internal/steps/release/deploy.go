@@ -14,6 +14,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
@@ -23,9 +24,9 @@ type deployment struct {
 	rollout
 
 	first []*apply.Edit
-	// before is the edits as they were planned, which tell what existed before the run; taken is those that adopt.
-	before, taken []*apply.Edit
-	newNamespace  bool
+	// before is the edits as they were planned, which tell what existed before the run.
+	before       []*apply.Edit
+	newNamespace bool
 }
 
 // planRevision plans a new revision. Whatever can be known to fail does so here, before any write.
@@ -64,7 +65,7 @@ func (r *Release) planRevision(ctx context.Context, env *engine.Env, h *history,
 		Kept:       d.pruning.Kept,
 		Outputs:    outputs(env, h, d.target),
 		Namespace:  namespace,
-		Lock:       r.lock(),
+		Lock:       r.Lock(),
 		StillValid: h.stillValid,
 		Execute:    d.execute,
 	}
@@ -105,21 +106,34 @@ func refuseDuplicates(objects []*object.Object) error {
 }
 
 func (d *deployment) preview(ctx context.Context, crds []*object.Object) (err error) {
-	if d.first, err = d.prerequisites(ctx, d.env, crds, true); err != nil {
+	if d.first, err = d.prerequisites(ctx, d.env, crds, true, true); err != nil {
 		return err
 	}
 	if err := d.observe(ctx, len(d.replaces) == 0); err != nil {
 		return err
 	}
-	writer := d.objectWriter()
-	writer.Provisional = writer.Provisional || len(apply.Changes(d.first)) > 0 || d.hasHooks(d.target.record, d.operation.before)
-	refusals := writer.Preview(ctx, d.edits)
-	for _, edit := range d.edits {
-		d.env.Secrets.AddSecrets(edit.Live)
+	refusals := d.previewEdits(ctx)
+	// The dry runs have stood in for reading the objects. Some exist, so the plan needs another look.
+	if slices.ContainsFunc(d.edits, func(edit *apply.Edit) bool { return edit.Live != nil }) && len(d.replaces) == 0 {
+		if err := d.observe(ctx, false); err != nil {
+			return err
+		}
+		refusals = d.previewEdits(ctx)
 	}
 	d.before = d.edits
-	d.taken, err = d.foreign(d.env, d.history, d.edits)
-	return cmp.Or(err, withValidationHint(refusals))
+	for _, edit := range d.edits {
+		if edit.ReplacesMore() {
+			d.history.origins[object.RefOf(edit.Desired)] = remove.AdoptedWhole
+		}
+	}
+	d.stampObjects()
+	return withValidationHint(refusals)
+}
+
+func (d *deployment) previewEdits(ctx context.Context) error {
+	writer := d.objectWriter()
+	writer.Provisional = writer.Provisional || len(apply.Changes(d.first)) > 0 || d.hasHooks(d.target.record, d.operation.before)
+	return writer.Preview(ctx, d.edits)
 }
 
 func (d *deployment) execute(ctx context.Context) (report.Outputs, error) {

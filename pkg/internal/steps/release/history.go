@@ -3,17 +3,18 @@ package release
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	helm "helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/storage"
 	"helm.sh/helm/v3/pkg/storage/driver"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
 )
@@ -29,6 +30,9 @@ type history struct {
 	lineage []*revision
 	// sensitive holds the paths that any of them marks as sensitive.
 	sensitive []string
+	// origins holds the adopted objects, and postponed those that are still to be pruned.
+	origins   map[object.Ref]remove.Origin
+	postponed []postponed
 }
 
 // readHistory reads the lineage, and tells env.Secrets of what is secret in it.
@@ -71,7 +75,17 @@ func (r *Release) readHistoryOnce(ctx context.Context, env *engine.Env) (*histor
 	if err != nil {
 		return nil, err
 	}
-	h.sensitive = slices.Concat(r.given.Sensitive, h.storedSensitive(ctx))
+	stamps, err := h.stamps(ctx)
+	if err != nil {
+		return nil, err
+	}
+	h.sensitive, h.origins = slices.Clone(r.given.Sensitive), map[object.Ref]remove.Origin{}
+	for _, made := range stamps {
+		h.sensitive, h.postponed = append(h.sensitive, made.Sensitive...), append(h.postponed, made.Postponed...)
+		for _, adopted := range made.Adopted {
+			h.origins[adopted.Ref] = adopted.Origin
+		}
+	}
 	slices.Sort(h.sensitive)
 	h.sensitive = slices.Compact(h.sensitive)
 	for _, found := range h.lineage {
@@ -124,23 +138,35 @@ func lineageOf(entries []entry) []entry {
 	return entries[first:]
 }
 
-// storedSensitive returns the paths that the lineage marks. A plain helm upgrade
-// may have carried the values over without the stamp, so the last stamp counts too.
-func (h *history) storedSensitive(ctx context.Context) []string {
-	var paths []string
+// stamps returns those of the lineage. A plain helm upgrade carries the values
+// and the objects over without the stamp, so the last one before it counts too.
+func (h *history) stamps(ctx context.Context) ([]*stamp, error) {
+	var stamps []*stamp
 	for _, found := range h.lineage {
-		if made := stampOf(found.record); made != nil {
-			paths = append(paths, made.Sensitive...)
-		}
+		stamps = append(stamps, stampOf(found.record))
 	}
 	if own := h.last().lastOwn; own != 0 && len(h.lineage) > 0 && own < h.lineage[0].record.Version {
 		// Helm may have pruned it since.
-		earlier := entry{objectName: fmt.Sprintf("%s.%s.v%d", storage.HelmStorageType, h.name, own), number: own}
-		if found, err := h.store.read(ctx, earlier); err == nil && stampOf(found.record) != nil {
-			paths = append(paths, stampOf(found.record).Sensitive...)
+		if found, err := h.store.read(ctx, entry{objectName: recordName(h.name, own), number: own}); err == nil {
+			stamps = append(stamps, stampOf(found.record))
+		} else if !errors.Is(err, driver.ErrReleaseNotFound) {
+			return nil, err
 		}
 	}
-	return paths
+	return slices.DeleteFunc(stamps, func(made *stamp) bool { return made == nil }), nil
+}
+
+// objects names all that the release may have in the cluster, besides its hooks.
+func (h *history) objects(revisions []*revision) []object.Ref {
+	refs := refsOf(revisions)
+	listed := sets.New(refs...)
+	for _, left := range h.postponed {
+		if !listed.Has(left.Ref) {
+			refs = append(refs, left.Ref)
+			listed.Insert(left.Ref)
+		}
+	}
+	return refs
 }
 
 // latest returns the newest revision of the lineage, or nil.

@@ -20,6 +20,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/ready"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/retry"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 )
@@ -74,7 +75,7 @@ func (r *Release) runHooks(ctx context.Context, env *engine.Env, h *history, rec
 		}
 	}
 	if failure == nil {
-		if _, err := r.deleteHookObjects(ctx, env, spent, false); err != nil {
+		if _, err := r.deleteHookObjects(ctx, env, h, spent, false); err != nil {
 			return err
 		}
 		return awaitNextSecond(ctx, r.hooksFor(record, event))
@@ -82,7 +83,7 @@ func (r *Release) runHooks(ctx context.Context, env *engine.Env, h *history, rec
 	// The step's time may be up.
 	ctx, cancel := env.FreshTimeout()
 	defer cancel()
-	if _, err := r.deleteHookObjects(ctx, env, spent, false); err != nil && ctx.Err() == nil {
+	if _, err := r.deleteHookObjects(ctx, env, h, spent, false); err != nil && ctx.Err() == nil {
 		return errors.Join(failure, err)
 	}
 	return failure
@@ -125,13 +126,15 @@ func (r *Release) runHook(ctx context.Context, env *engine.Env, h *history, hook
 		if edit.Live == nil {
 			continue
 		}
-		// Helm stops at whatever a killed run has left of a hook. Here only a stranger's object does.
-		if !replaces && edit.Live.GetAnnotations()[helm.HookAnnotation] == "" && !r.owns(env, h, edit.Live) {
-			return nil, fmt.Errorf("%s exists already, %s", object.RefOf(edit.Live), describeOwner(edit.Live))
+		// Helm stops at whatever a killed run has left of a hook, or deletes whatever has the hook's name.
+		wasHook, ours := edit.Live.GetAnnotations()[helm.HookAnnotation] != "", r.owns(env, h, edit.Live)
+		if !wasHook && !ours && !r.spec.TakeOwnership {
+			return nil, fmt.Errorf("%s exists already, %s; use --take-ownership to write the hook over it", object.RefOf(edit.Live), describeOwner(edit.Live))
 		}
 		edit.Changed, edit.Previous = true, inputsOf(h.lineage, nil)[object.RefOf(edit.Live)]
-		if replaces || object.RunsOnce(edit.Live) {
-			deleted, err := r.deleteHookObjects(ctx, env, []*object.Object{edit.Live}, object.RunsOnce(edit.Live))
+		// An ordinary object that becomes a hook has not left the chart, and keeps its UID.
+		if (replaces && wasHook) || object.RunsOnce(edit.Live) {
+			deleted, err := r.deleteHookObjects(ctx, env, h, []*object.Object{edit.Live}, object.RunsOnce(edit.Live))
 			if err != nil {
 				return nil, err
 			}
@@ -197,9 +200,12 @@ func (r *Release) hookObjects(ctx context.Context, env *engine.Env, hook *helm.H
 
 // deleteHookObjects reports whether it deleted any. Like Helm, it never deletes a CRD.
 // toRunAgain is for a Job or Pod, which cannot be run in any other way.
-func (r *Release) deleteHookObjects(ctx context.Context, env *engine.Env, objects []*object.Object, toRunAgain bool) (bool, error) {
+func (r *Release) deleteHookObjects(ctx context.Context, env *engine.Env, h *history, objects []*object.Object, toRunAgain bool) (bool, error) {
 	guard := env.Guard()
-	guard.Pruning, guard.Recreating = true, toRunAgain
+	guard.Pruning, guard.Temporary, guard.Recreating = true, true, toRunAgain
+	if !toRunAgain {
+		guard.History = func(live *object.Object) remove.History { return remove.History{Origin: h.originOf(live)} }
+	}
 	removal, err := guard.Plan(ctx, slices.DeleteFunc(objects, func(obj *object.Object) bool { return object.KindOf(obj) == object.CRD }))
 	if err != nil {
 		return false, err

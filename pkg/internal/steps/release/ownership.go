@@ -2,6 +2,7 @@ package release
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
 func markOwned(obj *object.Object, record *helm.Release) {
@@ -44,20 +46,66 @@ func (r *Release) isAnothers(live *object.Object) bool {
 	return marked && (name != r.spec.Name || live.GetAnnotations()[object.ReleaseNamespaceAnnotation] != r.spec.Namespace)
 }
 
-// foreign returns the edits that would take over someone else's object.
-// Without TakeOwnership it is an error that lists them all.
-func (r *Release) foreign(env *engine.Env, h *history, edits []*apply.Edit) ([]*apply.Edit, error) {
+// takeOver returns the edits of objects that are not the release's yet, and notes their origins in the history.
+// One that moves here within the file needs no permission. Without TakeOwnership, any other is an error that lists them all.
+func (r *Release) takeOver(ctx context.Context, env *engine.Env, h *history, edits []*apply.Edit) ([]*apply.Edit, error) {
 	var taken []*apply.Edit
-	var lines []string
+	var live []*object.Object
 	for _, edit := range edits {
-		if edit.Live != nil && edit.Live.GetDeletionTimestamp() == nil && !r.owns(env, h, edit.Live) {
-			taken, lines = append(taken, edit), append(lines, fmt.Sprintf("- %s, %s", object.RefOf(edit.Live), describeOwner(edit.Live)))
+		if edit.Live == nil || edit.Live.GetDeletionTimestamp() != nil {
+			delete(h.origins, object.RefOf(edit.Desired))
+		} else if !r.owns(env, h, edit.Live) {
+			taken, live = append(taken, edit), append(live, edit.Live)
 		}
 	}
-	if len(taken) > 0 && !r.spec.TakeOwnership {
+	sources, err := env.Sources(ctx, live)
+	if err != nil {
+		return nil, err
+	}
+	var lines []string
+	for i, edit := range taken {
+		ref := object.RefOf(edit.Live)
+		if h.origins[ref], edit.Inherits = sources[i].Origin, sources[i].Manager; edit.Inherits == "" {
+			h.origins[ref], edit.Adopts = remove.OriginOnAdoption(edit.Live, FieldManager), true
+			lines = append(lines, fmt.Sprintf("- %s, %s", ref, describeOwner(edit.Live)))
+		}
+	}
+	for _, edit := range edits {
+		edit.Borrowed = h.origins[object.RefOf(edit.Desired)] == remove.Adopted
+	}
+	if len(lines) > 0 && !r.spec.TakeOwnership {
 		return nil, fmt.Errorf("these objects exist already, and are not this release's:\n%s\nUse --take-ownership to adopt them", strings.Join(lines, "\n"))
 	}
 	return taken, nil
+}
+
+func (h *history) originOf(live *object.Object) remove.Origin {
+	return cmp.Or(h.origins[object.RefOf(live)], remove.Created)
+}
+
+// adopted returns what a stamp must remember of the origins of some objects.
+func (h *history) adopted(objects []*object.Object, left []postponed) []adoption {
+	refs := object.RefsOf(objects)
+	for _, entry := range left {
+		refs = append(refs, entry.Ref)
+	}
+	var adopted []adoption
+	for _, ref := range refs {
+		if origin := h.origins[ref]; origin != "" && origin != remove.Created {
+			adopted = append(adopted, adoption{ref, origin})
+		}
+	}
+	return adopted
+}
+
+// Origins returns a function that tells how an object came to be a release's.
+func Origins(ctx context.Context, runner *engine.Runner, namespace, name string) (func(*object.Object) remove.Origin, error) {
+	r := New(spec.Release{Name: name, Namespace: namespace}, Inputs{})
+	h, err := r.readHistory(ctx, &engine.Env{Cluster: runner.Cluster, Secrets: runner.Secrets})
+	if err != nil {
+		return nil, err
+	}
+	return h.originOf, nil
 }
 
 func describeOwner(live *object.Object) string {

@@ -15,7 +15,8 @@ import (
 const appliedByAnnotation = object.Prefix + "applied-by"
 
 // prerequisites previews what goes before the manifest and is no part of it: the namespace's labels, and CRDs.
-func (r *Release) prerequisites(ctx context.Context, env *engine.Env, crds []*object.Object, newChart bool) ([]*apply.Edit, error) {
+// Those may be new to the cluster without a new chart too, since helm upgrade leaves them alone.
+func (r *Release) prerequisites(ctx context.Context, env *engine.Env, crds []*object.Object, newChart, mayBeNew bool) ([]*apply.Edit, error) {
 	writer := r.writer(env)
 	writer.DropUnknownFields = true // As Helm, which never validates crds/.
 	var edits []*apply.Edit
@@ -50,7 +51,7 @@ func (r *Release) prerequisites(ctx context.Context, env *engine.Env, crds []*ob
 		return !newChart && appliedBy(edit.Live) != "" && appliedBy(edit.Live) != env.Owner
 	})
 	for _, edit := range crdEdits {
-		edit.Tracked, edit.Changed = true, newChart
+		edit.Tracked, edit.Changed = true, mayBeNew
 		if last := appliedBy(edit.Live); last != "" {
 			object.Annotate(edit.Desired, appliedByAnnotation, last)
 		}

@@ -18,13 +18,9 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
 )
 
-// differsOnlyByChance reports whether a revision that someone else made came from this chart, although the chart
-// renders differently each time. Helm's record has the chart without its subcharts, and says nothing of a
-// post-renderer. So the chart is rendered once more, and all in which the two renderings agree must be in the revision.
+// differsOnlyByChance reports whether a revision matches a rendering of a chart that renders differently each time.
+// It renders the chart once more: all in which the two renderings agree must be in the revision.
 func (r *Release) differsOnlyByChance(ctx context.Context, env *engine.Env, deployed, first *revision, options renderOptions) bool {
-	if !sameChart(deployed.record.Chart, first.record.Chart) {
-		return false
-	}
 	// At its install the chart found nothing to look up, and made up what it now finds.
 	options.atAnotherTime, options.withoutLookup = true, true
 	second, err := r.render(progress.Muted(ctx), env, options)
@@ -35,14 +31,22 @@ func (r *Release) differsOnlyByChance(ctx context.Context, env *engine.Env, depl
 		}
 	}
 	stored, a, b := contentOf(deployed), contentOf(first), contentOf(&second.revision)
-	for ref, obj := range stored {
-		if !agrees(obj, a[ref], b[ref]) {
+	// An object with a random name is in only one of the three.
+	var unmatched int
+	for ref := range with(stored, a) {
+		switch {
+		case a[ref] == nil && b[ref] == nil:
+			unmatched++
+		case stored[ref] == nil && b[ref] == nil:
+			unmatched--
+		case !agrees(stored[ref], a[ref], b[ref]):
 			return false
 		}
 	}
-	return !slices.ContainsFunc(slices.Collect(maps.Keys(a)), func(ref object.Ref) bool { return b[ref] != nil && stored[ref] == nil })
+	return unmatched <= 0
 }
 
+// sameChart compares with what Helm's record has of a chart, which is all but the subcharts.
 func sameChart(stored, loaded *chart.Chart) bool {
 	files := func(of *chart.Chart) map[string]string {
 		content := map[string]string{}
@@ -52,6 +56,11 @@ func sameChart(stored, loaded *chart.Chart) bool {
 		return content
 	}
 	a, b := stored.Metadata, loaded.Metadata
+	sameDependency := func(a, b *chart.Dependency) bool { return a.Name == b.Name && a.Version == b.Version }
+	if !slices.EqualFunc(a.Dependencies, b.Dependencies, sameDependency) ||
+		(stored.Lock != nil && loaded.Lock != nil && !slices.EqualFunc(stored.Lock.Dependencies, loaded.Lock.Dependencies, sameDependency)) {
+		return false
+	}
 	// Helm 4 drops the nulls among a chart's defaults.
 	return a.Name == b.Name && a.Version == b.Version && a.AppVersion == b.AppVersion && maps.Equal(files(stored), files(loaded)) &&
 		values.Equal(values.WithoutNulls(stored.Values), values.WithoutNulls(loaded.Values))
@@ -116,7 +125,7 @@ func agrees(stored, a, b any) bool {
 	case string:
 		textA, _ := a.(string)
 		textB, _ := b.(string)
-		return itemsAgree(linesOf(stored), linesOf(textA), linesOf(textB), func(stored, a, b string) bool { return a != b || stored == a })
+		return itemsAgree(linesOf(stored), linesOf(textA), linesOf(textB), linesAgree)
 	default:
 		return stored != nil
 	}
@@ -132,6 +141,23 @@ func itemsAgree[T any](stored, a, b []T, agree func(stored, a, b T) bool) bool {
 		}
 	}
 	return len(stored) == len(a)
+}
+
+// linesAgree reports whether stored starts and ends with the whole words that a and b do.
+func linesAgree(stored, a, b string) bool {
+	if a == b {
+		return stored == a
+	}
+	word := regexp.MustCompile(`[\w+/=-]+|.`)
+	wordsA, wordsB := word.FindAllString(a, -1), word.FindAllString(b, -1)
+	shortest, start, end := min(len(wordsA), len(wordsB)), 0, 0
+	for start < shortest && wordsA[start] == wordsB[start] {
+		start++
+	}
+	for start+end < shortest && wordsA[len(wordsA)-1-end] == wordsB[len(wordsB)-1-end] {
+		end++
+	}
+	return strings.HasPrefix(stored, strings.Join(wordsA[:start], "")) && strings.HasSuffix(stored, strings.Join(wordsA[len(wordsA)-end:], ""))
 }
 
 // linesOf makes a certificate or a key one line: two that were made in the same second have lines in common.

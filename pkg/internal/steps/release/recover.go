@@ -22,6 +22,13 @@ func (d *deployment) afterFailure(cause error) (report.Outputs, error) {
 	if ctx.Err() != nil {
 		return result, cause // An interrupt asks to stop, not to start on something else.
 	}
+	if err := d.history.store.checkNewest(ctx, d.target.record); err != nil {
+		// The objects are the newer revision's now.
+		if errors.Is(cause, err) {
+			return result, cause
+		}
+		return result, errors.Join(cause, err)
+	}
 	var outcome string
 	var err error
 	switch good := d.history.good(); {
@@ -61,7 +68,13 @@ func (d *deployment) deleteCreated(ctx context.Context, releaseStays bool) error
 	if good := d.history.good(); good != nil {
 		refs = slices.DeleteFunc(refs, func(ref object.Ref) bool { return slices.Contains(object.RefsOf(good.objects), ref) })
 	}
-	removal, err := d.planDeletion(ctx, d.env, d.history, refs, releaseStays)
+	guard := d.removalGuard(d.env)
+	if releaseStays {
+		guard = d.pruningGuard(d.env, d.history, d.history.good())
+	}
+	// These are objects that this run has made.
+	guard.Claims, guard.Protected = nil, false
+	removal, err := d.planDeletion(ctx, guard, d.env, d.history, refs)
 	if err != nil {
 		return err
 	}
@@ -76,7 +89,9 @@ func (d *deployment) giveBack(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		edits = append(edits, &apply.Edit{Desired: taken.Live, Previous: []*object.Object{taken.Desired}, Live: live[0]})
+		if live[0] != nil {
+			edits = append(edits, apply.Restore(live[0], taken))
+		}
 	}
 	return d.writer(d.env).Apply(ctx, edits)
 }

@@ -21,8 +21,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-// fieldManager is Helm's own. Under any other, later upgrades by Helm 4 conflict or keep stale fields.
-const fieldManager = "helm"
+// FieldManager is Helm's own. Under any other, later upgrades by Helm 4 conflict or keep stale fields.
+const FieldManager = "helm"
 
 // Inputs is where releases get what their settings name.
 type Inputs struct {
@@ -31,8 +31,6 @@ type Inputs struct {
 	Dir   string
 	Read  values.Reader
 	Flags values.Flags
-	// Moved, if set, reports whether another step has an object, which the release must then not delete.
-	Moved func(object.Ref) bool
 	// WillBeScaled, if set, reports whether another step has an autoscaler for a workload.
 	WillBeScaled func(object.Ref) bool
 }
@@ -101,13 +99,31 @@ func (r *Release) Render(ctx context.Context, env *engine.Env) ([]*object.Object
 	return objects, nil
 }
 
-func (r *Release) lock() *lease.Key {
+// Wanted implements engine.Lister.
+func (r *Release) Wanted(ctx context.Context, env *engine.Env) ([]object.Ref, error) {
+	h, err := r.readHistory(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	options, err := r.nextRevision(h)
+	if err != nil {
+		return nil, err
+	}
+	rendered, err := r.render(ctx, env, options)
+	if err != nil {
+		return nil, err
+	}
+	return object.RefsOf(slices.Concat(rendered.crds, rendered.objects, rendered.hookObjects())), nil
+}
+
+// Lock implements engine.Locker.
+func (r *Release) Lock() *lease.Key {
 	return &lease.Key{Namespace: r.spec.Namespace, Name: "release." + r.spec.Name}
 }
 
 func (r *Release) writer(env *engine.Env) apply.Writer {
 	writer := env.Writer()
-	writer.Manager, writer.DropUnknownFields = fieldManager, r.spec.DisableOpenAPIValidation
+	writer.Manager, writer.DropUnknownFields = FieldManager, r.spec.DisableOpenAPIValidation
 	writer.WillBeScaled = r.inputs.WillBeScaled
 	if r.spec.CreateNamespace {
 		writer.NewNamespace = r.spec.Namespace

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
@@ -14,7 +16,7 @@ import (
 // planRepair plans for a release whose inputs are unchanged: no revision and no hooks, and no write but to undo drift.
 func (r *Release) planRepair(ctx context.Context, env *engine.Env, h *history, crds []*object.Object) (*engine.Plan, error) {
 	deployed := h.latest()
-	first, err := r.prerequisites(ctx, env, crds, false)
+	first, err := r.prerequisites(ctx, env, crds, false, deployed.stamp == nil || deployed.stamp.Chart == "")
 	if err != nil {
 		return nil, err
 	}
@@ -28,32 +30,54 @@ func (r *Release) planRepair(ctx context.Context, env *engine.Env, h *history, c
 	if err != nil {
 		return nil, err
 	}
-	if _, err := r.foreign(env, h, edits); err != nil {
+	taken, err := r.takeOver(ctx, env, h, edits)
+	if err != nil {
 		return nil, err
 	}
-	plan := &engine.Plan{State: report.Current, Action: report.Unchanged, Changes: apply.Changes(slices.Concat(first, edits)), Outputs: outputs(env, h, deployed)}
+	guard := r.pruningGuard(env, h, deployed)
+	stays := sets.New(guard.Stays...).Insert(guard.Besides...)
+	pruning, err := r.planDeletion(ctx, guard, env, h, slices.DeleteFunc(h.objects(nil), stays.Has))
+	if err != nil {
+		return nil, err
+	}
+	plan := &engine.Plan{
+		State: report.Current, Action: report.Unchanged, Outputs: outputs(env, h, deployed),
+		Changes: append(apply.Changes(slices.Concat(first, edits)), pruning.Changes()...), Kept: pruning.Kept,
+	}
 	if len(plan.Changes) > 0 {
-		plan.State, plan.Action, plan.Lock = report.Drifted, report.Repaired, r.lock()
+		plan.State, plan.Action, plan.Lock = report.Drifted, report.Repaired, r.Lock()
 	} else {
 		plan.Ready = env.Waiter.AllReady(ctx, r.awaited(apply.Results(edits)))
 	}
+
 	// A value that is now declared sensitive changes no object, but status must learn of it.
 	made := cmp.Or(deployed.stamp, &stamp{ForeignValues: true})
-	restamp := slices.ContainsFunc(r.given.Sensitive, func(path string) bool { return !slices.Contains(made.Sensitive, path) })
+	left := h.postponedBy(pruning)
+	restamp := len(taken) > 0 || !slices.Equal(left, h.postponed) ||
+		slices.ContainsFunc(r.given.Sensitive, func(path string) bool { return !slices.Contains(made.Sensitive, path) })
 	if restamp {
-		plan.Lock = r.lock()
+		plan.Lock = r.Lock()
 	}
-	plan.Execute = func(ctx context.Context) (report.Outputs, error) {
-		var err error
-		if restamp {
-			made.Sensitive, deployed.stamp = h.sensitive, made
-			deployed.seal()
-			err = h.store.mark(ctx, deployed.record, deployed.status(), "")
+	store := func(ctx context.Context, left []postponed) error {
+		made.Sensitive, made.Postponed, deployed.stamp = h.sensitive, left, made
+		made.Adopted = h.adopted(slices.Concat(deployed.objects, deployed.hookObjects()), left)
+		deployed.seal()
+		return h.store.mark(ctx, deployed.record, deployed.status(), "")
+	}
+	plan.Execute = func(ctx context.Context) (_ report.Outputs, err error) {
+		if len(taken) > 0 {
+			err = store(ctx, h.postponed)
 		}
 		if err == nil && len(plan.Changes) > 0 {
 			if err = r.applyPrerequisites(ctx, env, first); err == nil {
 				err = writer.Apply(ctx, edits)
 			}
+		}
+		if err == nil {
+			err = pruning.Execute(ctx, false)
+		}
+		if err == nil && restamp {
+			err = store(ctx, left)
 		}
 		if err == nil && r.waits(env) && !plan.Ready {
 			err = env.Waiter.Ready(ctx, r.awaited(apply.Results(edits)))

@@ -25,7 +25,9 @@ func (o *rollout) restartPods(ctx context.Context) ([]*object.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	removal, err := o.env.Guard().Plan(ctx, pods)
+	guard := o.env.Guard()
+	guard.Temporary = true
+	removal, err := guard.Plan(ctx, pods)
 	if err == nil {
 		err = removal.Execute(ctx, o.waits(o.env))
 	}

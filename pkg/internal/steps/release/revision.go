@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
 )
 
@@ -45,8 +46,25 @@ type stamp struct {
 
 	// Sensitive holds JSON pointers into the values.
 	Sensitive []string `json:"sensitive,omitempty"`
+	// Adopted holds the objects that the release has and did not create.
+	Adopted []adoption `json:"adopted,omitempty"`
+	// Postponed holds the objects that have left the manifest, and could not be pruned yet.
+	Postponed []postponed `json:"postponed,omitempty"`
 	// ForeignValues says that the values came from a revision that someone else made.
 	ForeignValues bool `json:"foreignValues,omitempty"`
+}
+
+type adoption struct {
+	object.Ref
+	Origin remove.Origin `json:"origin"`
+}
+
+type postponed struct {
+	object.Ref
+	// Keep says that its manifest had helm.sh/resource-policy: keep.
+	Keep bool `json:"keep,omitempty"`
+	// Unconfirmed says that pruning it needs --prune, since all of the release's objects left with it.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 }
 
 // revision is one of Helm's records, and what it means.
@@ -139,8 +157,8 @@ func (r *revision) parse(env *engine.Env, apis *kube.APIs, parse func(string, []
 	return nil
 }
 
-func with[V any](base, extra map[string]V) map[string]V {
-	merged := map[string]V{}
+func with[K comparable, V any](base, extra map[K]V) map[K]V {
+	merged := map[K]V{}
 	maps.Copy(merged, base)
 	maps.Copy(merged, extra)
 	return merged

@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 )
 
 // operation is one of Helm's three ways to put a revision in place.
@@ -52,7 +53,9 @@ type rollout struct {
 	// observe sets these.
 	edits   []*apply.Edit
 	dropped []object.Ref
-	pruning *deletion
+	pruning *remove.Removal
+	// taken holds the edits of objects that are not the release's yet.
+	taken []*apply.Edit
 }
 
 // observe works out the writes and the deletions. It reads the live objects, unless it can leave that to a preview.
@@ -75,13 +78,38 @@ func (o *rollout) observe(ctx context.Context, unread bool) (err error) {
 			edit.Changed, edit.Previous = true, previous
 		}
 	}
+	if !unread && o.operation != rollingBack() {
+		if o.taken, err = o.takeOver(ctx, o.env, o.history, o.edits); err != nil {
+			return err
+		}
+	}
 	// An object that has become a hook has not left the chart.
 	wanted := object.ByRef(slices.Concat(o.target.objects, hooks))
-	o.dropped = slices.DeleteFunc(refsOf(o.replaces), func(ref object.Ref) bool {
+	o.dropped = slices.DeleteFunc(o.history.objects(o.replaces), func(ref object.Ref) bool {
 		return wanted[ref] != nil || (o.spared != nil && o.spared(ref))
 	})
-	o.pruning, err = o.planDeletion(ctx, o.env, o.history, o.dropped, true)
-	return err
+	guard := o.pruningGuard(o.env, o.history, o.target)
+	if o.operation == rollingBack() {
+		// It deletes only what this run has made.
+		guard.Claims, guard.Protected = nil, false
+	} else if good := o.history.good(); good != nil {
+		guard.Had = object.RefsOf(good.objects)
+	}
+	if o.pruning, err = o.planDeletion(ctx, guard, o.env, o.history, o.dropped); err != nil {
+		return err
+	}
+	if o.operation != rollingBack() {
+		o.stampObjects()
+	}
+	return nil
+}
+
+// stampObjects has the target remember which objects are adopted, and which are still to be pruned.
+func (o *rollout) stampObjects() {
+	made := o.target.stamp
+	made.Postponed = o.history.postponedBy(o.pruning)
+	made.Adopted = o.history.adopted(slices.Concat(o.target.objects, o.target.hookObjects()), made.Postponed)
+	o.target.seal()
 }
 
 func (o *rollout) objectWriter() apply.Writer {
@@ -126,6 +154,9 @@ func (o *rollout) write(ctx context.Context, stale bool) error {
 		return err
 	}
 	if stale || o.hasHooks(record, o.operation.before) {
+		if err := o.history.store.checkNewest(ctx, record); err != nil {
+			return err
+		}
 		if err := o.observe(ctx, false); err != nil {
 			return err
 		}
@@ -139,6 +170,9 @@ func (o *rollout) write(ctx context.Context, stale bool) error {
 	objects, err := o.restartPods(ctx)
 	if err == nil && o.waits(o.env) {
 		err = o.env.Waiter.Ready(ctx, o.awaited(objects))
+	}
+	if err == nil && o.hasHooks(record, o.operation.after) {
+		err = o.history.store.checkNewest(ctx, record)
 	}
 	if err == nil {
 		err = o.runHooks(ctx, o.env, o.history, record, o.operation.after)
@@ -172,6 +206,12 @@ func (o *rollout) deploy(ctx context.Context, stale bool, description string) er
 	err := o.write(ctx, stale)
 	if err == nil {
 		err = o.history.store.mark(ctx, o.target.record, helm.StatusDeployed, description)
+	}
+	// Only a look after that write is sure to see a rollback that has not seen it. A first revision has nothing to roll back to.
+	if err == nil && o.target.record.Version > 1 {
+		if err = o.history.store.checkNewest(ctx, o.target.record); !errors.Is(err, errOvertaken) {
+			return err
+		}
 	}
 	if err != nil && !errors.Is(err, driver.ErrReleaseExists) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)

@@ -3,6 +3,7 @@ package release
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -33,11 +34,13 @@ type store struct {
 	namespace string
 	// kind is Secret or ConfigMap.
 	kind, resource string
+	seen           *resourceVersions
 }
 
 // entry is what the labels of a record say.
 type entry struct {
 	objectName, name, namespace string
+	resourceVersion             string
 	number                      int
 	status                      helm.Status
 	// lastOwn is the newest revision up to this one that the plugin made, or 0.
@@ -47,9 +50,9 @@ type entry struct {
 func newStore(cluster *kube.Cluster, namespace string) (store, error) {
 	switch name := os.Getenv("HELM_DRIVER"); name {
 	case "", "secret", "secrets":
-		return store{cluster, namespace, "Secret", "secrets"}, nil
+		return store{cluster, namespace, "Secret", "secrets", &resourceVersions{}}, nil
 	case "configmap", "configmaps":
-		return store{cluster, namespace, "ConfigMap", "configmaps"}, nil
+		return store{cluster, namespace, "ConfigMap", "configmaps", &resourceVersions{}}, nil
 	default:
 		return store{}, fmt.Errorf("HELM_DRIVER is %q, and only secret and configmap keep releases in the cluster", name)
 	}
@@ -82,7 +85,10 @@ func entriesOf(found *metav1.PartialObjectMetadataList, err error) ([]entry, err
 	}
 	entries := make([]entry, len(found.Items))
 	for i, item := range found.Items {
-		entries[i] = entry{objectName: item.Name, name: item.Labels["name"], namespace: item.Namespace, status: helm.Status(item.Labels["status"])}
+		entries[i] = entry{
+			objectName: item.Name, name: item.Labels["name"], namespace: item.Namespace,
+			resourceVersion: item.ResourceVersion, status: helm.Status(item.Labels["status"]),
+		}
 		entries[i].number, _ = strconv.Atoi(item.Labels["version"])
 		entries[i].lastOwn, _ = strconv.Atoi(item.Labels[stampKey])
 	}
@@ -95,9 +101,9 @@ func (s store) helm(ctx context.Context) *storage.Storage {
 	// The same configuration has made the cluster's own clients.
 	client, _ := typedcorev1.NewForConfigAndClient(s.cluster.Config, s.cluster.HTTPClient(ctx))
 	if s.kind == "ConfigMap" {
-		return storage.Init(driver.NewConfigMaps(client.ConfigMaps(s.namespace)))
+		return storage.Init(driver.NewConfigMaps(conditionalConfigMaps{client.ConfigMaps(s.namespace), s.seen}))
 	}
-	return storage.Init(driver.NewSecrets(client.Secrets(s.namespace)))
+	return storage.Init(driver.NewSecrets(conditionalSecrets{client.Secrets(s.namespace), s.seen}))
 }
 
 // read gets a record by its name: the server would answer Helm's query by going through the whole namespace.
@@ -125,9 +131,11 @@ func (s store) get(ctx context.Context, name string) (encoded []byte, labels map
 	core := s.cluster.Typed.CoreV1()
 	if s.kind == "ConfigMap" {
 		stored, err := core.ConfigMaps(s.namespace).Get(ctx, name, metav1.GetOptions{})
+		s.seen.note(stored, err)
 		return []byte(stored.Data[key]), stored.Labels, err
 	}
 	stored, err := core.Secrets(s.namespace).Get(ctx, name, metav1.GetOptions{})
+	s.seen.note(stored, err)
 	return stored.Data[key], stored.Labels, err
 }
 
@@ -140,10 +148,29 @@ func (s store) mark(ctx context.Context, record *helm.Release, status helm.Statu
 	return nil
 }
 
+func recordName(release string, revision int) string {
+	return fmt.Sprintf("%s.%s.v%d", storage.HelmStorageType, release, revision)
+}
+
+// errOvertaken means that a program that takes no Lease, such as helm rollback, has made a revision during the run.
+var errOvertaken = errors.New("another program has made a newer revision meanwhile; run this again")
+
+// checkNewest fails with errOvertaken if a revision has a successor.
+func (s store) checkNewest(ctx context.Context, record *helm.Release) error {
+	switch _, err := s.metadata().Get(ctx, recordName(record.Name, record.Version+1), metav1.GetOptions{}); {
+	case err == nil:
+		return errOvertaken
+	case apierrors.IsNotFound(err):
+		return nil
+	default:
+		return fmt.Errorf("looking for a newer revision: %w", err)
+	}
+}
+
 // purge deletes records in the given order.
 func (s store) purge(ctx context.Context, entries []entry) error {
 	for _, at := range entries {
-		if err := s.metadata().Delete(ctx, at.objectName, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+		if err := s.metadata().Delete(ctx, at.objectName, *metav1.NewRVDeletionPrecondition(at.resourceVersion)); err != nil && !apierrors.IsNotFound(err) {
 			return fmt.Errorf("deleting revision %d: %w", at.number, err)
 		}
 	}

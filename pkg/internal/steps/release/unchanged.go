@@ -53,9 +53,9 @@ func (r *Release) sameInputs(ctx context.Context, env *engine.Env, deployed *rev
 	if err != nil {
 		return nil, false, err
 	}
-	// A post-renderer may read files of its own. That shows only if the chart itself renders the same twice.
-	random := trusted && again.stamp.Rendered != made.Rendered
-	same = random || sameRendering(deployed, &again.revision) || (!known && r.differsOnlyByChance(ctx, env, deployed, &again.revision, options))
+	// Two renderings show what a post-renderer has read of its own, and what is in subcharts, which Helm's record lacks.
+	mayBeRandom := (trusted && again.stamp.Rendered != made.Rendered) || (!known && sameChart(deployed.record.Chart, again.record.Chart))
+	same = sameRendering(deployed, &again.revision) || (mayBeRandom && r.differsOnlyByChance(ctx, env, deployed, &again.revision, options))
 	return again.crds, same, nil
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -26,9 +27,12 @@ func (r *Release) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pla
 	if wait := h.awaitHelm(env); wait != nil && !env.DryRun {
 		return &engine.Plan{Blocked: wait}, nil
 	}
-	removal, err := r.planDeletion(ctx, env, h, refsOf(h.lineage), false)
+	removal, err := r.planDeletion(ctx, r.removalGuard(env), env, h, h.objects(h.lineage))
 	if err != nil {
 		return nil, err
+	}
+	if reason := removal.Blocked(); reason != "" {
+		return engine.Skip(reason), nil
 	}
 	outliving, err := outliving(ctx, env, h, removal.Objects)
 	if err != nil {
@@ -40,7 +44,7 @@ func (r *Release) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pla
 		Action:     report.Removed,
 		Changes:    removal.Changes(),
 		Kept:       removal.Kept,
-		Lock:       r.lock(),
+		Lock:       r.Lock(),
 		StillValid: h.stillValid,
 		Execute: func(ctx context.Context) (report.Outputs, error) {
 			if err := r.uninstall(ctx, env, h, removal); err != nil {
@@ -50,12 +54,15 @@ func (r *Release) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pla
 			if err != nil {
 				return nil, err
 			}
+			if (&history{entries: entries}).last().number > h.last().number {
+				return nil, errOvertaken
+			}
 			return nil, h.store.purge(ctx, entries)
 		},
 	}, nil
 }
 
-func (r *Release) uninstall(ctx context.Context, env *engine.Env, h *history, removal *deletion) error {
+func (r *Release) uninstall(ctx context.Context, env *engine.Env, h *history, removal *remove.Removal) error {
 	latest := h.latest()
 	if latest == nil {
 		return nil

@@ -3,16 +3,20 @@
 package staged
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -33,12 +37,11 @@ type Set struct {
 	Leftovers func(live, desired *object.Object) *object.Object
 	// Await, if set, takes the place of waiting for the applied objects to be ready.
 	Await func(ctx context.Context, applied []*object.Object) error
-	// Claimed, if set, reports whether an object that has left the set belongs to another now, and must not be pruned.
-	Claimed func(*object.Object) bool
+	// Origin, if set, makes the component tell the objects that it created from those that it adopted.
+	// It is called for those that the Inventory lists.
+	Origin func(*object.Object) remove.Origin
 	// WillBeScaled, if set, reports whether another step has an autoscaler for a workload.
 	WillBeScaled func(object.Ref) bool
-	// Postpone, if set, is why the objects that have left the set stay, and stay in the inventory, until a later run.
-	Postpone string
 }
 
 // installation is a Set that has been compared with the cluster.
@@ -48,7 +51,9 @@ type installation struct {
 	env    *engine.Env
 	writer apply.Writer
 	edits  []*apply.Edit
-	// wanted is the inventory once all is done, and dropped what it no longer lists.
+	// absent names the objects that did not exist when the plan was made.
+	absent sets.Set[object.Ref]
+	// wanted lists the Objects, and dropped is what the stored inventory has besides.
 	wanted  *Inventory
 	dropped []Entry
 	pruning *remove.Removal
@@ -89,40 +94,51 @@ func (in *installation) observe(ctx context.Context) (err error) {
 	if in.edits, err = in.writer.Edits(ctx, objects); err != nil {
 		return err
 	}
-	recorded := map[object.Ref]string{}
-	for _, entry := range in.Inventory.Entries {
-		recorded[entry.Ref] = entry.Digest
-	}
+	in.absent = sets.New[object.Ref]()
 	for _, edit := range in.edits {
 		in.env.Secrets.AddSecrets(edit.Live)
 		entry := entryFor(edit.Desired)
+		entry.Empty = apply.EmptyFields(edit.Desired)
 		in.wanted.Entries = append(in.wanted.Entries, entry)
-		in.describeInput(edit, entry, recorded[entry.Ref])
+		if in.describeInput(edit, entry, in.Inventory.entry(entry.Ref)); edit.Live == nil {
+			in.absent.Insert(entry.Ref)
+		}
 		if kind := object.KindOf(edit.Desired); in.Remember && kind != object.Secret && kind != object.CRD {
 			in.wanted.applied = append(in.wanted.applied, edit.Desired)
+		}
+	}
+	if in.Origin != nil {
+		if err := in.findOrigins(ctx); err != nil {
+			return err
 		}
 	}
 	in.concealOldValues()
 	// A finished Job that has been cleaned up is not run again, unless it has changed.
 	in.edits = slices.DeleteFunc(in.edits, func(edit *apply.Edit) bool {
-		return edit.Live == nil && object.RunsOnce(edit.Desired) && slices.Contains(in.Inventory.Entries, entryFor(edit.Desired))
+		return edit.Live == nil && object.RunsOnce(edit.Desired) && in.Inventory.hasApplied(entryFor(edit.Desired))
 	})
 	in.dropped = slices.DeleteFunc(slices.Clone(in.Inventory.Entries), func(entry Entry) bool { return in.wanted.Owns(entry.Ref) })
-	if in.Postpone != "" && len(in.dropped) > 0 {
-		progress.Warn(ctx, "not pruning %s: %s", (&Inventory{Entries: in.dropped}).Refs(), in.Postpone)
-		in.wanted.Entries, in.dropped = append(in.wanted.Entries, in.dropped...), nil
+	if in.env.Claims == nil {
+		// Nothing can tell whether the reason to postpone them still holds.
+		in.dropped = slices.DeleteFunc(in.dropped, func(entry Entry) bool { return entry.Postponed })
 	}
 	in.writer.WillBeScaled = in.WillBeScaled
 	in.writer = in.writer.Among(objects, (&Inventory{Entries: in.dropped}).Refs())
 	if err := in.writer.Preview(ctx, in.edits); err != nil {
 		return err
 	}
+	in.noteReplacements()
 	return in.planPruning(ctx)
 }
 
-// describeInput tells an edit what is known of its earlier input, whose digest is "" if there was none.
-func (in *installation) describeInput(edit *apply.Edit, entry Entry, digest string) {
-	edit.Tracked = true
+// describeInput tells an edit what is known of its earlier input, from the stored entry if there is one.
+func (in *installation) describeInput(edit *apply.Edit, entry, stored Entry) {
+	digest := stored.Digest
+	edit.Tracked, edit.Reclaims, edit.WasEmpty = true, stored.Origin != "", stored.Empty
+	if stored.Origin == "" && entry.Kind == object.Secret {
+		// Nothing is known of the earlier input, and a filled-in secret may exist nowhere else.
+		edit.WasEmpty = entry.Empty
+	}
 	if edit.Live == nil {
 		edit.Changed = true // Someone else may create it first.
 		return
@@ -132,7 +148,7 @@ func (in *installation) describeInput(edit *apply.Edit, entry Entry, digest stri
 	edit.IsPrevious = func(obj *object.Object) bool { return digest != entry.Digest && digest == entryFor(obj).Digest }
 	// The labels that another kind of step gave the namespace when it created it are under the same field manager.
 	creator := edit.Live.GetAnnotations()[engine.CreatedBy]
-	edit.Adopts = digest == "" && creator != "" && !strings.HasPrefix(creator, in.Key.Type+"/")
+	edit.IgnoreOwned = digest == "" && creator != "" && !strings.HasPrefix(creator, in.Key.Type+"/")
 	if in.Leftovers != nil {
 		if leftovers := in.Leftovers(edit.Live, edit.Desired); leftovers != nil {
 			edit.Previous = []*object.Object{leftovers}
@@ -145,13 +161,37 @@ func (in *installation) planPruning(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if in.Claimed != nil {
-		stale = slices.DeleteFunc(stale, in.Claimed)
+	guard := in.env.PruningGuard()
+	guard.Stays, guard.History = in.wanted.Refs(), in.Inventory.History(in.Origin)
+	for _, entry := range in.Inventory.Entries {
+		if entry.Digest != "" && !entry.Postponed && in.Origin != nil {
+			guard.Had = append(guard.Had, entry.Ref)
+		}
 	}
-	guard := in.env.Guard()
-	guard.Pruning = true
 	in.pruning, err = guard.Plan(ctx, stale)
 	return err
+}
+
+// postponed returns the entries of the objects that cannot be pruned yet.
+func (in *installation) postponed() []Entry {
+	entries := make([]Entry, len(in.pruning.Postponed))
+	for i, left := range in.pruning.Postponed {
+		entries[i] = in.Inventory.entry(left.Ref)
+		entries[i].Postponed, entries[i].Unconfirmed = true, left.Unconfirmed
+	}
+	return entries
+}
+
+// final returns the inventory once all is done.
+func (in *installation) final() *Inventory {
+	final := &Inventory{Version: in.Version, Entries: slices.Clone(in.wanted.Entries), Sensitive: maps.Clone(in.wanted.Sensitive), applied: in.wanted.applied}
+	for _, entry := range in.postponed() {
+		final.Entries = append(final.Entries, entry)
+		if name := path.Join(entry.Namespace, entry.String()); len(in.Inventory.Sensitive[name]) > 0 {
+			final.Sensitive[name] = in.Inventory.Sensitive[name]
+		}
+	}
+	return final
 }
 
 // concealOldValues masks what a sensitive value replaces, or has left behind: only the cluster still knows those.
@@ -195,14 +235,27 @@ func isNewSecret(edit *apply.Edit) bool {
 
 // recorded reports whether the stored inventory is the wanted one.
 func (in *installation) recorded() bool {
-	return in.Inventory.Exists() && !in.Inventory.Pending && in.Inventory.Version == in.Version && slices.Equal(in.Inventory.Entries, in.wanted.Entries)
+	// What the first release did not record is no reason to write.
+	same := func(stored, wanted Entry) bool {
+		return stored.Ref == wanted.Ref && stored.Digest == wanted.Digest && stored.Postponed == wanted.Postponed &&
+			(stored.Origin == "" || stored.Origin == wanted.Origin)
+	}
+	return in.Inventory.Exists() && !in.Inventory.Pending && in.Inventory.Version == in.Version &&
+		slices.EqualFunc(in.Inventory.Entries, in.final().Entries, same)
 }
 
-func (in *installation) writes() bool { return !in.recorded() || len(apply.Changes(in.edits)) > 0 }
+func (in *installation) writes() bool {
+	return !in.recorded() || slices.ContainsFunc(in.edits, (*apply.Edit).Writes)
+}
+
+func (in *installation) store(ctx context.Context, next *Inventory) error {
+	return in.Inventory.replaceWith(ctx, in.env.Cluster, in.Key, next)
+}
 
 func (in *installation) execute(ctx context.Context) (report.Outputs, error) {
 	if !in.writes() {
-		return in.Outputs, in.await(ctx)
+		// There may be objects that are kept, to tell of.
+		return in.Outputs, cmp.Or(in.pruning.Execute(ctx, false), in.await(ctx))
 	}
 	// Entries keep their old digest until the new objects have been written.
 	widened := &Inventory{Version: in.Inventory.Version, Pending: true, Entries: slices.Clone(in.Inventory.Entries), applied: in.wanted.applied}
@@ -213,20 +266,29 @@ func (in *installation) execute(ctx context.Context) (report.Outputs, error) {
 		}
 	}
 	for _, entry := range in.wanted.Entries {
-		if !widened.Owns(entry.Ref) {
-			widened.Entries = append(widened.Entries, Entry{Ref: entry.Ref})
+		stored := widened.entry(entry.Ref)
+		if entry.Digest, entry.Empty = stored.Digest, stored.Empty; widened.Owns(entry.Ref) {
+			widened.Entries[widened.index[entry.Ref]] = entry
+		} else {
+			widened.Entries = append(widened.Entries, entry)
 		}
 	}
-	if err := widened.write(ctx, in.env.Cluster, in.Key); err != nil {
+	if err := in.store(ctx, widened); err != nil {
 		return nil, err
 	}
 	if err := in.writer.Apply(ctx, in.edits); err != nil {
 		return nil, err
 	}
+	in.noteLateAdoptions()
 	// What is being replaced stays until its replacement works.
-	if done := in.doneOnceWritten(); len(in.dropped) > 0 || !slices.Equal(done, in.wanted.Entries) {
+	if done := in.doneOnceWritten(); len(in.dropped) > 0 || !reflect.DeepEqual(done, in.wanted.Entries) {
+		// Once the new objects are recorded, only this mark tells that the old ones were all that the step had.
+		postponed := &Inventory{Entries: in.postponed()}
+		for i, entry := range in.dropped {
+			in.dropped[i].Unconfirmed = postponed.entry(entry.Ref).Unconfirmed
+		}
 		widened.Version, widened.Entries = in.Version, slices.Concat(done, in.dropped)
-		if err := widened.write(ctx, in.env.Cluster, in.Key); err != nil {
+		if err := in.store(ctx, widened); err != nil {
 			return nil, err
 		}
 		if err := in.await(ctx); err != nil {
@@ -239,9 +301,9 @@ func (in *installation) execute(ctx context.Context) (report.Outputs, error) {
 		if err := in.pruning.Execute(ctx, in.env.Wait); err != nil {
 			return in.Outputs, err
 		}
-		return in.Outputs, in.wanted.write(ctx, in.env.Cluster, in.Key)
+		return in.Outputs, in.store(ctx, in.final())
 	}
-	if err := in.wanted.write(ctx, in.env.Cluster, in.Key); err != nil {
+	if err := in.store(ctx, in.final()); err != nil {
 		return nil, err
 	}
 	return in.Outputs, in.await(ctx)
@@ -252,7 +314,7 @@ func (in *installation) execute(ctx context.Context) (report.Outputs, error) {
 func (in *installation) doneOnceWritten() []Entry {
 	entries := slices.Clone(in.wanted.Entries)
 	for i, entry := range entries {
-		if in.env.Wait && entry.GroupKind().String() == object.Job && !slices.Contains(in.Inventory.Entries, entry) {
+		if in.env.Wait && entry.GroupKind().String() == object.Job && !in.Inventory.hasApplied(entry) {
 			entries[i].Digest = ""
 		}
 	}

@@ -3,7 +3,6 @@ package staged
 import (
 	"context"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,6 +29,9 @@ func PlanRemoval(ctx context.Context, guard remove.Guard, wait bool, key Key, in
 	if err != nil {
 		return nil, err
 	}
+	if reason := removal.Blocked(); reason != "" {
+		return engine.Skip(reason), nil
+	}
 	if len(removal.Objects) == 0 && !inventory.Exists() {
 		return engine.Nothing(), nil
 	}
@@ -43,7 +45,7 @@ func PlanRemoval(ctx context.Context, guard remove.Guard, wait bool, key Key, in
 			if err := removal.Execute(ctx, wait); err != nil {
 				return nil, err
 			}
-			return nil, DeleteInventory(ctx, guard.Waiter.Cluster, key)
+			return nil, inventory.Delete(ctx, guard.Writer.Waiter.Cluster, key)
 		},
 	}, nil
 }
@@ -90,8 +92,7 @@ func Find(ctx context.Context, cluster *kube.Cluster, stepType, namespace string
 	}
 	keys := make([]Key, len(list.Items))
 	for i, item := range list.Items {
-		name := strings.TrimPrefix(item.Name, Key{Type: stepType}.objectName())
-		keys[i] = Key{Namespace: item.Namespace, Type: stepType, Name: strings.TrimPrefix(name, ".")}
+		keys[i] = keyOf(&item, stepType)
 	}
 	return keys, nil
 }

@@ -8,16 +8,18 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
+	"maps"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 )
 
 const (
@@ -59,6 +61,12 @@ type Inventory struct {
 	// applied holds the objects as last applied, if the Set asked for that.
 	applied         []*object.Object
 	resourceVersion string
+	// created and written are the ConfigMap's times. restoredBy holds who created it, if that was not the plugin.
+	created, written time.Time
+	restoredBy       []string
+	// index holds the place of each of the first indexed entries.
+	index   map[object.Ref]int
+	indexed int
 }
 
 // Entry is one owned object.
@@ -67,6 +75,16 @@ type Entry struct {
 
 	// Digest is of the object as it was last applied.
 	Digest string `json:"digest,omitempty"`
+	// Origin is recorded for manifests, and is empty in what the first release wrote.
+	Origin remove.Origin `json:"origin,omitempty"`
+	// Empty holds a JSON pointer to each field that the input left empty, which others may fill.
+	Empty []string `json:"empty,omitempty"`
+	// Keep says that the input had helm.sh/resource-policy: keep.
+	Keep bool `json:"keep,omitempty"`
+	// Postponed says that the object has left the input, and could not be pruned yet.
+	Postponed bool `json:"postponed,omitempty"`
+	// Unconfirmed says that pruning it needs --prune, since all of the step's objects left with it.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 }
 
 // Exists reports whether the inventory was found in the cluster.
@@ -82,9 +100,38 @@ func (i *Inventory) Refs() []object.Ref {
 }
 
 // Owns reports whether the inventory lists ref.
-func (i *Inventory) Owns(ref object.Ref) bool {
-	return slices.ContainsFunc(i.Entries, func(entry Entry) bool { return entry.Ref == ref })
+func (i *Inventory) Owns(ref object.Ref) bool { return i.entry(ref).Ref == ref }
+
+// entry returns the zero Entry for an object that is not listed. Entries may be appended between calls, but not reordered.
+func (i *Inventory) entry(ref object.Ref) Entry {
+	if i.index == nil {
+		i.index = map[object.Ref]int{}
+	}
+	for ; i.indexed < len(i.Entries); i.indexed++ {
+		i.index[i.Entries[i.indexed].Ref] = i.indexed
+	}
+	if at, found := i.index[ref]; found {
+		return i.Entries[at]
+	}
+	return Entry{}
 }
+
+// RecordsOriginOf reports whether an object's origin is known for certain.
+func (i *Inventory) RecordsOriginOf(ref object.Ref) bool { return i.entry(ref).Origin != "" }
+
+// History returns a remove.Guard.History. Without origin, every object is the component's own.
+func (i *Inventory) History(origin func(*object.Object) remove.Origin) func(*object.Object) remove.History {
+	if origin == nil {
+		return nil
+	}
+	return func(live *object.Object) remove.History {
+		entry := i.entry(object.RefOf(live))
+		return remove.History{Origin: origin(live), Keep: entry.Keep, Unconfirmed: entry.Unconfirmed}
+	}
+}
+
+// hasApplied reports whether an object was last applied as an entry says.
+func (i *Inventory) hasApplied(entry Entry) bool { return i.entry(entry.Ref).Digest == entry.Digest }
 
 func entryFor(obj *object.Object) Entry {
 	if object.KindOf(obj) == object.Secret {
@@ -117,11 +164,36 @@ func ReadInventory(ctx context.Context, cluster *kube.Cluster, key Key) (*Invent
 	return inventory, nil
 }
 
+// ReadInventories returns a type's inventories in a namespace, or in all for "".
+func ReadInventories(ctx context.Context, cluster *kube.Cluster, stepType, namespace string) (map[Key]*Inventory, error) {
+	list, err := cluster.Typed.CoreV1().ConfigMaps(namespace).List(ctx, metav1.ListOptions{LabelSelector: typeLabel + "=" + stepType})
+	if err != nil {
+		return nil, err
+	}
+	inventories := map[Key]*Inventory{}
+	for _, stored := range list.Items {
+		if inventories[keyOf(&stored, stepType)], err = decode(&stored); err != nil {
+			return nil, fmt.Errorf("configmap/%s in namespace %s: %w", stored.Name, stored.Namespace, err)
+		}
+	}
+	return inventories, nil
+}
+
+func keyOf(stored metav1.Object, stepType string) Key {
+	name := strings.TrimPrefix(stored.GetName(), Key{Type: stepType}.objectName())
+	return Key{Namespace: stored.GetNamespace(), Type: stepType, Name: strings.TrimPrefix(name, ".")}
+}
+
 func decode(stored *corev1.ConfigMap) (*Inventory, error) {
 	if found := stored.Labels[object.FormatKey]; found != format {
 		return nil, fmt.Errorf("its format is %q, and this version reads %q; upgrade the plugin", found, format)
 	}
-	inventory := &Inventory{resourceVersion: stored.ResourceVersion}
+	inventory := &Inventory{resourceVersion: stored.ResourceVersion, created: stored.CreationTimestamp.Time, restoredBy: creatorsOf(stored)}
+	for _, entry := range stored.ManagedFields {
+		if entry.Time != nil && entry.Time.After(inventory.written) {
+			inventory.written = entry.Time.Time
+		}
+	}
 	if err := json.Unmarshal([]byte(stored.Data[inventoryKey]), inventory); err != nil || len(stored.BinaryData[appliedKey]) == 0 {
 		return inventory, err
 	}
@@ -136,29 +208,50 @@ func decode(stored *corev1.ConfigMap) (*Inventory, error) {
 	return inventory, err
 }
 
-func (i *Inventory) write(ctx context.Context, cluster *kube.Cluster, key Key) error {
-	data, _ := json.Marshal(i)
-	stored := applycorev1.ConfigMap(key.objectName(), key.Namespace).
-		WithLabels(map[string]string{typeLabel: key.Type, object.FormatKey: format}).
-		WithData(map[string]string{inventoryKey: string(data)})
-	if len(i.applied) > 0 {
+// replaceWith stores next, on the condition that nobody else has written since this one was read or last replaced.
+func (i *Inventory) replaceWith(ctx context.Context, cluster *kube.Cluster, key Key, next *Inventory) error {
+	data, _ := json.Marshal(next)
+	stored := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: key.objectName(), ResourceVersion: i.resourceVersion, Labels: map[string]string{typeLabel: key.Type, object.FormatKey: format},
+		},
+		Data: map[string]string{inventoryKey: string(data)},
+	}
+	if len(next.applied) > 0 {
 		var packed bytes.Buffer
 		writer := gzip.NewWriter(&packed)
 		// Writing to memory cannot fail.
-		_, _ = io.WriteString(writer, object.Format(i.applied...))
+		_, _ = io.WriteString(writer, object.Format(next.applied...))
 		_ = writer.Close()
-		stored.WithBinaryData(map[string][]byte{appliedKey: packed.Bytes()})
+		stored.BinaryData = map[string][]byte{appliedKey: packed.Bytes()}
 	}
-	_, err := cluster.Typed.CoreV1().ConfigMaps(key.Namespace).Apply(ctx, stored, metav1.ApplyOptions{FieldManager: kube.FieldManager, Force: true})
+	client := cluster.Typed.CoreV1().ConfigMaps(key.Namespace)
+	var written *corev1.ConfigMap
+	var err error
+	if i.Exists() {
+		written, err = client.Update(ctx, stored, metav1.UpdateOptions{})
+	} else {
+		written, err = client.Create(ctx, stored, metav1.CreateOptions{})
+	}
+	if apierrors.IsConflict(err) {
+		// After a lost reply, the write that is in the way is this one.
+		if current, readErr := client.Get(ctx, stored.Name, metav1.GetOptions{}); readErr == nil && maps.Equal(current.Data, stored.Data) {
+			written, err = current, nil
+		}
+	}
 	if err != nil {
 		return fmt.Errorf("writing the inventory configmap/%s in namespace %s: %w", key.objectName(), key.Namespace, err)
 	}
+	i.resourceVersion = written.ResourceVersion
 	return nil
 }
 
-// DeleteInventory forgets a component's objects. It is the last write of a removal.
-func DeleteInventory(ctx context.Context, cluster *kube.Cluster, key Key) error {
-	err := cluster.Typed.CoreV1().ConfigMaps(key.Namespace).Delete(ctx, key.objectName(), metav1.DeleteOptions{})
+// Delete forgets a component's objects, unless another run has written since they were read. It is the last write of a removal.
+func (i *Inventory) Delete(ctx context.Context, cluster *kube.Cluster, key Key) error {
+	if !i.Exists() {
+		return nil
+	}
+	err := cluster.Typed.CoreV1().ConfigMaps(key.Namespace).Delete(ctx, key.objectName(), *metav1.NewRVDeletionPrecondition(i.resourceVersion))
 	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("deleting the inventory configmap/%s in namespace %s: %w", key.objectName(), key.Namespace, err)
 	}

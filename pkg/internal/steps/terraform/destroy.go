@@ -6,10 +6,14 @@ import (
 	"fmt"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
+
+// Lock implements engine.Locker.
+func (c *Component) Lock() *lease.Key { return c.names.launcherLock() }
 
 // PlanRemoval plans a destroy with the stored configuration and variables. Its preview lists the state's resources.
 func (c *Component) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Plan, error) {

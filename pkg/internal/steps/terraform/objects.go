@@ -61,7 +61,7 @@ func (r *run) access() []*object.Object {
 			rule("", "secrets", []string{n.variables().Name, previewCopy(n.variables()).Name, n.state()}, "get"),
 			rule("", string(r.storage)+"s", []string{n.state()}, "update"),
 			rule("", "configmaps", state.ChunkNames(n.state()), "get", "create", "patch"),
-			rule(n.stateLock().Group, "leases", []string{n.stateLock().Name}, "get", "create", "patch", "update"),
+			rule(n.stateLock().Group, "leases", []string{n.stateLock().Name}, "get", "create", "patch", "update", "delete"),
 			// To see whether the lock's holder has ended. A Job's pods have no names that could be listed here.
 			rule("", "pods", nil, "get"),
 		}}),

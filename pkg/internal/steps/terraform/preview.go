@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
@@ -34,11 +34,12 @@ func (c *Component) preview(ctx context.Context, env *engine.Env, r *run, before
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	release, err := lease.Acquire(ctx, env.Cluster, *plan.Lock, stop)
+	held, err := plan.Lock.Acquire(ctx, env.Cluster, stop)
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer held.Release(ctx)
+	ctx = kube.WithFence(ctx, held.Check)
 	changes, err := r.execute(ctx, env)
 	if ctx.Err() != nil {
 		return cmp.Or(err, context.Cause(ctx)) // the pod still needs its copies

@@ -106,7 +106,7 @@ func withStateLock(ctx context.Context, env *engine.Env, n names, work func(ctx 
 		return err
 	}
 	defer held.Release(ctx)
-	if err := work(ctx, held.Unsaved); err != nil || held.Unsaved == "" {
+	if err := work(kube.WithFence(ctx, held.Check), held.Unsaved); err != nil || held.Unsaved == "" {
 		return err
 	}
 	return held.MarkSaved(ctx)

@@ -74,7 +74,9 @@ func remove(ctx context.Context, env *engine.Env, wait bool, refs ...object.Ref)
 			}
 		}
 	}
-	removal, err := env.Guard().Plan(ctx, live)
+	guard := env.Guard()
+	guard.Temporary = true
+	removal, err := guard.Plan(ctx, live)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
@@ -34,6 +35,9 @@ func New(settings spec.Tiller) *Tiller {
 }
 
 func (t *Tiller) key() staged.Key { return staged.Key{Namespace: t.spec.Namespace, Type: stepType} }
+
+// Lock implements engine.Locker.
+func (t *Tiller) Lock() *lease.Key { return t.key().Lock() }
 
 // Render implements engine.Component.
 func (t *Tiller) Render(ctx context.Context, env *engine.Env) ([]*object.Object, error) {

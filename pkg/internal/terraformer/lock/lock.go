@@ -4,43 +4,35 @@ package lock
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"time"
+	"strings"
+	"sync"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	clientv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
-	clientretry "k8s.io/client-go/util/retry"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/retry"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 )
 
 const (
 	// unsavedAnnotation names a run from before its first change until after its last save.
 	unsavedAnnotation = object.Prefix + "unsaved-changes"
-
-	renewInterval  = 2 * time.Second
-	releaseTimeout = 5 * time.Second
+	podPrefix         = "pod/"
 )
-
-// ErrLost means that someone else has taken the lock.
-var ErrLost = errors.New("the state's lock was taken from this run")
 
 // Name returns the name of a state's Lease.
 func Name(state string) string { return state + "-lock" }
 
-// Lock is a Lease that this process holds.
+// Lock is a state's Lease, which this process holds.
 type Lock struct {
+	*lease.Lease
 	// Unsaved names the earlier run, if any, that ended before it had saved all its changes.
 	Unsaved string
-
-	leases       clientv1.LeaseInterface
-	name, holder string
-	stop         context.CancelCauseFunc
 }
 
 // Request says who wants which lock.
@@ -56,59 +48,70 @@ type Request struct {
 // Acquire waits for the lock. The returned context ends if the lock is lost.
 // The lock outlives ctx, since an interrupted run still has to save.
 func Acquire(ctx context.Context, r Request) (context.Context, *Lock, error) {
-	l := &Lock{leases: r.Client.CoordinationV1().Leases(r.Namespace), name: Name(r.State), holder: identity(r.Pod)}
-	if err := l.take(ctx, r); err != nil {
-		return nil, nil, fmt.Errorf("taking the state's lock, lease/%s: %w", l.name, err)
-	}
 	held, lose := context.WithCancelCause(ctx)
-	renewing, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	l.stop = func(cause error) { stop(cause); lose(cause) }
-	go func() {
-		for retry.Pause(renewing, renewInterval) == nil {
-			// An API server that is away takes the lock from nobody.
-			if err := l.update(renewing, func(*coordinationv1.Lease) {}); errors.Is(err, ErrLost) {
-				l.stop(err)
-			}
+	request := lease.Request{Client: r.Client.CoordinationV1().Leases(r.Namespace), Name: Name(r.State), OnLost: lose}
+	if r.Pod != "" {
+		request.Identity = podPrefix + r.Pod
+	}
+	var warning sync.Once
+	request.HasEnded = func(ctx context.Context, current *coordinationv1.Lease, silent bool) bool {
+		holder := lease.HolderOf(current)
+		ended := hasEnded(ctx, r, holder, silent || (r.Force && lease.HasExpired(current)))
+		if silent && !ended {
+			warning.Do(func() {
+				progress.Warn(ctx, "%s holds the state but has fallen silent; if it is gone for good, pass --unlock", holder)
+			})
 		}
-	}()
-	return held, l, nil
+		return ended
+	}
+	taken, notes, err := lease.Acquire(ctx, request)
+	if err != nil {
+		lose(err)
+		return nil, nil, fmt.Errorf("taking the state's lock, lease/%s: %w", request.Name, err)
+	}
+	return held, &Lock{Lease: taken, Unsaved: notes[unsavedAnnotation]}, nil
 }
-
-// Holder returns the name under which the lock is held.
-func (l *Lock) Holder() string { return l.holder }
 
 // MarkUnsaved must succeed before Terraform may change anything.
 func (l *Lock) MarkUnsaved(ctx context.Context) error {
-	return l.update(ctx, func(lease *coordinationv1.Lease) {
-		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, unsavedAnnotation, l.holder)
-	})
+	return l.Annotate(ctx, unsavedAnnotation, l.Identity())
 }
 
 // MarkSaved records that the stored state is complete.
-func (l *Lock) MarkSaved(ctx context.Context) error {
-	return l.update(ctx, func(lease *coordinationv1.Lease) { delete(lease.Annotations, unsavedAnnotation) })
+func (l *Lock) MarkSaved(ctx context.Context) error { return l.Annotate(ctx, unsavedAnnotation, "") }
+
+// Status is what a Lease says.
+type Status struct {
+	Holder string
+	// Unsaved names the run whose changes the stored state may lack. That is in order while it is the Holder.
+	Unsaved string
+	// Silent means that the holder has not renewed lately, by this machine's clock.
+	Silent bool
 }
 
-// Release frees the lock, also after ctx has ended. If it cannot, the next run
-// takes the lock over once it sees that this one is gone.
-func (l *Lock) Release(ctx context.Context) {
-	l.stop(context.Canceled)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
-	defer cancel()
-	_ = l.update(ctx, func(lease *coordinationv1.Lease) { lease.Spec.HolderIdentity = nil })
+// Peek returns a lock's status without taking it. A holder whose pod has ended counts as none.
+func Peek(ctx context.Context, client kubernetes.Interface, namespace, state string) (Status, error) {
+	current, err := client.CoordinationV1().Leases(namespace).Get(ctx, Name(state), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return Status{}, nil
+	} else if err != nil {
+		return Status{}, fmt.Errorf("reading the state's lock: %w", err)
+	}
+	status := Status{Holder: lease.HolderOf(current), Unsaved: current.Annotations[unsavedAnnotation], Silent: lease.HasExpired(current)}
+	if hasEnded(ctx, Request{Client: client, Namespace: namespace}, status.Holder, status.Silent) {
+		status.Holder = ""
+	}
+	return status, nil
 }
 
-func (l *Lock) update(ctx context.Context, change func(*coordinationv1.Lease)) error {
-	return clientretry.RetryOnConflict(clientretry.DefaultBackoff, func() error {
-		lease, err := l.leases.Get(ctx, l.name, metav1.GetOptions{})
-		if apierrors.IsNotFound(err) || err == nil && statusOf(lease).Holder != l.holder {
-			return ErrLost
-		} else if err != nil {
-			return err
-		}
-		lease.Spec.RenewTime = new(metav1.NowMicro())
-		change(lease)
-		_, err = l.leases.Update(ctx, lease, metav1.UpdateOptions{})
-		return err
-	})
+// hasEnded asks a pod's status, since a pod that is cut off may still be at
+// work. Of any other holder there is only its silence to go by, which is safe:
+// it cannot start on changes without the lock, and those under way are marked.
+func hasEnded(ctx context.Context, r Request, holder string, silent bool) bool {
+	name, inPod := strings.CutPrefix(holder, podPrefix)
+	if !inPod || r.Force && silent {
+		return silent
+	}
+	pod, err := r.Client.CoreV1().Pods(r.Namespace).Get(ctx, name, metav1.GetOptions{})
+	return apierrors.IsNotFound(err) || err == nil && (pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed)
 }

@@ -2,9 +2,14 @@ package lock
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -12,13 +17,36 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/fake"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 )
 
 func heldBy(holder string) *coordinationv1.Lease {
 	return &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "infra", Name: Name("net"), Annotations: map[string]string{unsavedAnnotation: holder}},
+		ObjectMeta: metav1.ObjectMeta{ResourceVersion: "1", Namespace: "infra", Name: Name("net"), Annotations: map[string]string{unsavedAnnotation: holder}},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &holder, RenewTime: new(metav1.NowMicro())},
 	}
+}
+
+// newClient returns a stand-in that treats Leases as the API server does: an update is conditional, and can create one.
+func newClient(objects ...runtime.Object) *fake.Clientset {
+	client := fake.NewClientset(objects...)
+	client.PrependReactor("update", "leases", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		next := action.(clienttesting.UpdateAction).GetObject().(*coordinationv1.Lease).DeepCopy()
+		next.Namespace = action.GetNamespace()
+		asked := next.ResourceVersion
+		next.ResourceVersion += "+"
+		stored, err := client.Tracker().Get(action.GetResource(), next.Namespace, next.Name)
+		switch {
+		case err != nil:
+			return true, next, client.Tracker().Create(action.GetResource(), next, next.Namespace)
+		case stored.(*coordinationv1.Lease).ResourceVersion != asked:
+			return true, nil, apierrors.NewConflict(action.GetResource().GroupResource(), next.Name, errors.New("it has been modified"))
+		default:
+			return true, next, client.Tracker().Update(action.GetResource(), next, next.Namespace)
+		}
+	})
+	return client
 }
 
 func TestWhoseLockIsTakenOver(t *testing.T) {
@@ -38,9 +66,9 @@ func TestWhoseLockIsTakenOver(t *testing.T) {
 				pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "infra", Name: "a"}, Status: corev1.PodStatus{Phase: test.phase}}
 				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 				defer cancel()
-				_, lock, err := Acquire(ctx, Request{Client: fake.NewClientset(pod, heldBy(test.holder)), Namespace: "infra", State: "net", Force: test.force})
+				_, lock, err := Acquire(ctx, Request{Client: newClient(pod, heldBy(test.holder)), Namespace: "infra", State: "net", Force: test.force})
 				if !test.taken {
-					require.ErrorContains(t, err, "while "+test.holder+" held it")
+					require.ErrorContains(t, err, "the lock held by "+test.holder)
 					return
 				}
 				require.NoError(t, err)
@@ -53,15 +81,14 @@ func TestWhoseLockIsTakenOver(t *testing.T) {
 
 func TestARunThatLosesItsLockStopsAndCannotStartOnChanges(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		client := fake.NewClientset()
+		client := newClient()
 		held, lock, err := Acquire(t.Context(), Request{Client: client, Namespace: "infra", State: "net"})
 		require.NoError(t, err)
-		_, err = client.CoordinationV1().Leases("infra").Update(t.Context(), heldBy("other"), metav1.UpdateOptions{})
-		require.NoError(t, err)
+		require.NoError(t, client.Tracker().Update(coordinationv1.SchemeGroupVersion.WithResource("leases"), heldBy("other"), "infra"))
 
-		require.ErrorIs(t, lock.MarkUnsaved(t.Context()), ErrLost)
+		require.ErrorIs(t, lock.MarkUnsaved(t.Context()), lease.ErrLost)
 		<-held.Done()
-		require.ErrorIs(t, context.Cause(held), ErrLost)
+		require.ErrorIs(t, context.Cause(held), lease.ErrLost)
 		lock.Release(t.Context())
 		status, err := Peek(t.Context(), client, "infra", "net")
 		require.NoError(t, err)

@@ -1,0 +1,247 @@
+package steps
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/manifests"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// File is what the run of a bootstrap file knows about its components, which are named by their owners.
+type File interface {
+	// Wanted returns what the file's steps want: all of them, or only the one that stands for owner.
+	Wanted(ctx context.Context, owner string) []Wanted
+	// Has reports whether a component is in the file's record, and whether this run removes it.
+	Has(owner string) (recorded, leaving bool)
+	// Installed returns the components of every file's record that this run has not removed.
+	Installed(ctx context.Context) (map[string]Installed, error)
+	// Outcome reports whether an earlier step of the run has kept an object, or would have deleted it in a preview.
+	Outcome(object.Ref) (kept, gone bool)
+
+	AllowEmptying(ctx context.Context, owner string, objects []object.Ref) (bool, error)
+	Postpone(owner string) (willRetry bool)
+}
+
+// Wanted is what one step wants.
+type Wanted struct {
+	// Owner is "" while it is not known which component the step is.
+	Step, Owner string
+	Objects     sets.Set[object.Ref]
+	// Unknown, if set, is why the objects are not known.
+	Unknown string
+}
+
+// Installed is a component in a file's record.
+type Installed struct {
+	// Name is such as "the protected step db".
+	Name string
+	// Namespace is the one that the component lives in. A manifests step has none.
+	Namespace string
+}
+
+// claims implements remove.Claims for one step, from the cluster's inventories and, in a file, from its other steps.
+type claims struct {
+	// file is nil for a command on one component.
+	file   File
+	runner *engine.Runner
+	// home is the namespace of the file's inventories, or else the component's own.
+	home string
+}
+
+// inventories returns those of every manifests step but owner's, by their owners, as far as the user may see them.
+func (c claims) inventories(ctx context.Context, owner string) (map[string]*staged.Inventory, error) {
+	found, err := manifests.Inventories(ctx, c.runner.Cluster, metav1.NamespaceAll)
+	if apierrors.IsForbidden(err) {
+		found, err = manifests.Inventories(ctx, c.runner.Cluster, c.home)
+	}
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("reading the other steps' inventories: %w", err)
+	}
+	delete(found, owner)
+	return found, nil
+}
+
+func (c claims) has(owner string) (recorded, leaving bool) {
+	if c.file == nil {
+		return false, false
+	}
+	return c.file.Has(owner)
+}
+
+func (c claims) wanted(ctx context.Context, owner string) []Wanted {
+	if c.file == nil {
+		return nil
+	}
+	return c.file.Wanted(ctx, owner)
+}
+
+// releaseOf returns the owner of the release whose marks an object has, or "".
+func releaseOf(obj *object.Object) string {
+	if name := obj.GetAnnotations()[object.ReleaseNameAnnotation]; name != "" {
+		return path.Join("release", obj.GetAnnotations()[object.ReleaseNamespaceAnnotation], name)
+	}
+	return ""
+}
+
+// On implements remove.Claims.
+func (c claims) On(ctx context.Context, owner string, live []*object.Object) ([]remove.Claim, error) {
+	// Before the inventories, so that an object that is taken over meanwhile is seen in one or the other.
+	steps := slices.DeleteFunc(c.wanted(ctx, ""), func(step Wanted) bool { return step.Owner == owner })
+	inventories, err := c.inventories(ctx, owner)
+	if err != nil {
+		return nil, err
+	}
+	holders := holdersOf(inventories)
+	found := make([]remove.Claim, len(live))
+	for i, obj := range live {
+		found[i] = c.claimOn(obj, owner, steps, holders[object.RefOf(obj)])
+	}
+	return found, nil
+}
+
+func holdersOf(inventories map[string]*staged.Inventory) map[object.Ref][]string {
+	holders := map[object.Ref][]string{}
+	for _, owner := range slices.Sorted(maps.Keys(inventories)) {
+		for _, ref := range inventories[owner].Refs() {
+			holders[ref] = append(holders[ref], owner)
+		}
+	}
+	return holders
+}
+
+func (c claims) claimOn(obj *object.Object, owner string, steps []Wanted, holders []string) remove.Claim {
+	ref := object.RefOf(obj)
+	for _, holder := range holders {
+		// Two steps that both let go of an object must not each leave it to the other.
+		recorded, leaving := c.has(holder)
+		if leaving || slices.ContainsFunc(steps, func(step Wanted) bool { return step.Owner == holder && step.Unknown == "" && !step.Objects.Has(ref) }) {
+			continue
+		}
+		if recorded {
+			return remove.Claim{Kind: remove.InInventory}
+		}
+		return remove.Claim{Kind: remove.InInventory, Reason: manifests.Describe(holder) + " has it too"}
+	}
+	if release := releaseOf(obj); release != "" && release != owner && strings.HasPrefix(owner, "manifests/") {
+		if recorded, _ := c.has(release); recorded {
+			return remove.Claim{Kind: remove.InRelease}
+		}
+		return remove.Claim{Kind: remove.InRelease, Reason: "it belongs to the release " + path.Base(release)}
+	}
+	if i := slices.IndexFunc(steps, func(step Wanted) bool { return step.Objects.Has(ref) }); i >= 0 {
+		return remove.Claim{Kind: remove.Wanted, Reason: "it is in the step " + steps[i].Step + ", which has not taken it over yet"}
+	}
+	if i := slices.IndexFunc(steps, func(step Wanted) bool { return step.Unknown != "" }); i >= 0 {
+		return remove.Claim{Kind: remove.Wanted, Reason: fmt.Sprintf("it may have moved to the step %s: %s", steps[i].Step, steps[i].Unknown)}
+	}
+	return remove.Claim{}
+}
+
+// Sources implements remove.Claims.
+func (c claims) Sources(ctx context.Context, owner string, live []*object.Object) ([]remove.Source, error) {
+	inventories, err := c.inventories(ctx, owner)
+	if err != nil {
+		return nil, err
+	}
+	holders, origins := holdersOf(inventories), map[string]func(*object.Object) remove.Origin{}
+	sources := make([]remove.Source, len(live))
+	for i, obj := range live {
+		ref := object.RefOf(obj)
+		if from := releaseOf(obj); from != "" && from != owner && c.givesUp(ctx, from, ref) {
+			if origins[from] == nil {
+				if origins[from], err = release.Origins(ctx, c.runner, path.Base(path.Dir(from)), path.Base(from)); err != nil {
+					return nil, err
+				}
+			}
+			sources[i] = remove.Source{Origin: origins[from](obj), Manager: release.FieldManager}
+			continue
+		}
+		for _, holder := range holders[ref] {
+			source := remove.Source{Origin: manifests.OriginOf(holder, inventories[holder], obj)}
+			if c.givesUp(ctx, holder, ref) {
+				source.Manager = kube.FieldManager
+			}
+			if sources[i].Manager == "" {
+				sources[i] = source
+			}
+		}
+	}
+	return sources, nil
+}
+
+// givesUp reports whether a component is this file's, and is known not to want an object any more.
+func (c claims) givesUp(ctx context.Context, owner string, ref object.Ref) bool {
+	recorded, _ := c.has(owner)
+	return recorded && !slices.ContainsFunc(c.wanted(ctx, owner), func(step Wanted) bool { return step.Unknown != "" || step.Objects.Has(ref) })
+}
+
+// Neighbours implements remove.Claims.
+func (c claims) Neighbours(ctx context.Context, owner string) (remove.Neighbours, error) {
+	inventories, err := c.inventories(ctx, owner)
+	if err != nil {
+		return remove.Neighbours{}, err
+	}
+	installed, outcome := map[string]Installed{}, func(object.Ref) (kept, gone bool) { return false, false }
+	if c.file != nil {
+		if installed, err = c.file.Installed(ctx); err != nil {
+			return remove.Neighbours{}, err
+		}
+		outcome = c.file.Outcome
+	}
+	delete(installed, owner)
+	holders, residents := holdersOf(inventories), map[string]string{}
+	for _, other := range slices.Sorted(maps.Keys(installed)) {
+		residents[installed[other].Namespace] = installed[other].Name
+	}
+	mustStay := func(obj *object.Object) string {
+		ref := object.RefOf(obj)
+		if object.KindOf(obj) == object.Namespace {
+			if resident := residents[ref.Name]; resident != "" {
+				return resident + " is installed in it"
+			}
+			return ""
+		}
+		for _, holder := range append(slices.Clip(holders[ref]), releaseOf(obj)) {
+			if other, found := installed[holder]; found {
+				return "that belongs to " + other.Name
+			} else if _, leaving := c.has(holder); inventories[holder] != nil && !leaving {
+				return "that belongs to " + manifests.Describe(holder)
+			}
+		}
+		if kept, _ := outcome(ref); kept {
+			return "that is kept"
+		}
+		return ""
+	}
+	isGone := func(obj *object.Object) bool {
+		_, gone := outcome(object.RefOf(obj))
+		return gone
+	}
+	return remove.Neighbours{MustStay: mustStay, IsGone: isGone}, nil
+}
+
+// AllowEmptying implements remove.Claims. A command on one component names its chart or its version itself.
+func (c claims) AllowEmptying(ctx context.Context, owner string, objects []object.Ref) (bool, error) {
+	if c.file == nil {
+		return true, nil
+	}
+	return c.file.AllowEmptying(ctx, owner, objects)
+}
+
+// Postpone implements remove.Claims.
+func (c claims) Postpone(owner string) bool { return c.file != nil && c.file.Postpone(owner) }

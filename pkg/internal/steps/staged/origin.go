@@ -1,0 +1,139 @@
+package staged
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// OriginOf returns how a live object came to be in the inventory, which must list it.
+func (i *Inventory) OriginOf(live *object.Object) remove.Origin {
+	entry := i.entry(object.RefOf(live))
+	switch {
+	case entry.Origin == "":
+		return i.inferOrigin(live)
+	case entry.Origin != remove.Created:
+		return entry.Origin
+	case remove.IsManagedBy(live, kube.FieldManager) || len(creatorsOf(live)) == 0:
+		return remove.Created
+	case entry.Digest == "" || live.GetCreationTimestamp().After(i.written):
+		// Someone else has made an object of that name, after a run died before it could, or in place of the step's.
+		return remove.Adopted
+	default:
+		return remove.Created
+	}
+}
+
+// inferOrigin is for an entry from before origins were recorded. In doubt, the object was adopted.
+func (i *Inventory) inferOrigin(live *object.Object) remove.Origin {
+	inventoryMade, creators := i.created, creatorsOf(live)
+	if len(i.restoredBy) > 0 {
+		// A restore makes the inventory and the objects under its own name, in any order.
+		inventoryMade = inventoryMade.Add(-time.Second)
+		creators = slices.DeleteFunc(creators, func(manager string) bool { return slices.Contains(i.restoredBy, manager) })
+	}
+	switch {
+	case len(creators) == 0 && !live.GetCreationTimestamp().Time.Before(inventoryMade):
+		return remove.Created
+	case slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return apply.IsInstaller(&entry) }):
+		return remove.Adopted
+	default:
+		// It may be the plugin's own, from before its step was renamed. Giving back would empty it.
+		return remove.AdoptedWhole
+	}
+}
+
+// creatorsOf returns the field managers, other than the plugin and the control plane, that may have created an object.
+func creatorsOf(obj metav1.Object) []string {
+	var managers []string
+	for _, entry := range obj.GetManagedFields() {
+		atCreation := entry.Time != nil && entry.Time.Time.Equal(obj.GetCreationTimestamp().Time)
+		isCreate := entry.Manager == "kubectl-create"
+		if (atCreation || isCreate) && entry.Subresource == "" && entry.Manager != kube.FieldManager &&
+			!strings.HasPrefix(entry.Manager, "kube-") && entry.Manager != "clusterrole-aggregation-controller" {
+			managers = append(managers, entry.Manager)
+		}
+	}
+	return managers
+}
+
+// findOrigins sets the origin of each wanted entry, and tells the edits which objects they adopt or move.
+func (in *installation) findOrigins(ctx context.Context) error {
+	var arriving []*object.Object
+	for _, edit := range in.edits {
+		if exists(edit) && !in.Inventory.Owns(object.RefOf(edit.Live)) {
+			arriving = append(arriving, edit.Live)
+		}
+	}
+	found, err := in.env.Sources(ctx, arriving)
+	if err != nil {
+		return err
+	}
+	sources := map[*object.Object]remove.Source{}
+	for i, live := range arriving {
+		sources[live] = found[i]
+	}
+	for i, edit := range in.edits {
+		entry := &in.wanted.Entries[i]
+		source, arrives := sources[edit.Live]
+		switch {
+		case !exists(edit):
+			entry.Origin = remove.Created
+		case !arrives:
+			entry.Origin = in.Origin(edit.Live)
+		case source.Origin != "":
+			entry.Origin = source.Origin
+		default:
+			entry.Origin, edit.Adopts = remove.OriginOnAdoption(edit.Live, kube.FieldManager), true
+		}
+		if entry.Keep = remove.HasKeepPolicy(edit.Desired); source.Manager != kube.FieldManager {
+			edit.Inherits = source.Manager
+		}
+		edit.Borrowed = entry.Origin == remove.Adopted
+	}
+	return nil
+}
+
+func exists(edit *apply.Edit) bool {
+	return edit.Live != nil && edit.Live.GetDeletionTimestamp() == nil
+}
+
+// noteLateAdoptions corrects the origin of each object that someone else created between the plan and its write.
+func (in *installation) noteLateAdoptions() {
+	overtaken := sets.New[object.Ref]()
+	for _, edit := range in.edits {
+		if edit.Live != nil && !remove.IsManagedBy(edit.Live, kube.FieldManager) && in.absent.Has(object.RefOf(edit.Live)) {
+			overtaken.Insert(object.RefOf(edit.Live))
+		}
+	}
+	for i, entry := range in.wanted.Entries {
+		if entry.Origin == remove.Created && overtaken.Has(entry.Ref) {
+			in.wanted.Entries[i].Origin = remove.AdoptedWhole
+		}
+	}
+}
+
+// noteReplacements gives up on giving back the fields of the objects whose owners' values the edits replace.
+func (in *installation) noteReplacements() {
+	replacing := sets.New[object.Ref]()
+	for _, edit := range in.edits {
+		if edit.ReplacesMore() {
+			replacing.Insert(object.RefOf(edit.Desired))
+		}
+	}
+	for i, entry := range in.wanted.Entries {
+		if replacing.Has(entry.Ref) {
+			in.wanted.Entries[i].Origin = remove.AdoptedWhole
+		}
+	}
+}

@@ -1,0 +1,224 @@
+package workflow
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// claims is what the whole run knows for a step's decision to delete an object. It implements steps.File.
+type claims struct {
+	w     *Workflow
+	owned *record
+	// tasks are the steps that want their objects. In a destroy, those are only protected ones.
+	tasks  []*task
+	wanted parallel.Memo[wantedKey, steps.Wanted]
+	// asking keeps two steps from asking the user at once.
+	asking sync.Mutex
+
+	mutex sync.Mutex
+	// leaving holds the Owners that this run removes, and removed those that it has.
+	leaving, removed sets.Set[string]
+	// postponed holds the Owners that are to run again once all steps have ended.
+	postponed sets.Set[string]
+	// ended says that all steps have, so that what is not known now will not be in this run.
+	ended      bool
+	kept, gone sets.Set[report.Change]
+}
+
+type wantedKey struct {
+	step  string
+	ended bool
+}
+
+func (w *Workflow) useClaims(owned *record, tasks []*task) {
+	w.claims = &claims{
+		w: w, owned: owned, tasks: slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.Release == nil && t.Manifests == nil }),
+		leaving: sets.New[string](), removed: sets.New[string](), postponed: sets.New[string](),
+		kept: sets.New[report.Change](), gone: sets.New[report.Change](),
+	}
+	w.factory.Others = w.claims
+}
+
+// Wanted implements steps.File. Nothing is rendered for it until some step has an object to delete or to take over.
+func (c *claims) Wanted(ctx context.Context, owner string) []steps.Wanted {
+	c.mutex.Lock()
+	ended := c.ended
+	c.mutex.Unlock()
+	tasks := slices.DeleteFunc(slices.Clone(c.tasks), func(t *task) bool { return owner != "" && !c.mayStandFor(t, owner) })
+	wanted, _ := parallel.Map(tasks, func(t *task) (steps.Wanted, error) {
+		ask := func(ended bool) steps.Wanted {
+			found, err := c.wanted.Get(ctx, wantedKey{t.Name, ended}, func() (steps.Wanted, error) { return c.w.wantedBy(ctx, t) })
+			if err != nil {
+				found.Step = t.Name
+				found.Unknown, _, _ = strings.Cut(c.w.runner.Masked(err).Error(), "\n")
+			}
+			return found
+		}
+		if found := ask(false); found.Unknown == "" || !ended {
+			return found, nil
+		}
+		return ask(true), nil
+	})
+	return wanted
+}
+
+func (c *claims) mayStandFor(t *task, owner string) bool {
+	if t.owner != "" {
+		return t.owner == owner
+	}
+	return slices.ContainsFunc(c.owned.entries(), func(e entry) bool { return e.Owner == owner && e.Step.Name == t.Name })
+}
+
+// wantedBy returns a step's objects, whether it runs or not.
+func (w *Workflow) wantedBy(ctx context.Context, t *task) (steps.Wanted, error) {
+	wanted, step := steps.Wanted{Step: t.Name, Owner: t.owner}, t.early
+	if t.leftOut != "" || len(step.unknown) > 0 {
+		var err error
+		if step, err = w.resolveAsFarAsKnown(ctx, t.Step); err != nil {
+			return wanted, err
+		}
+	}
+	if step.isIdentified() {
+		wanted.Owner = step.Owner
+	}
+	// Any value may decide whether a chart renders an object. But a disabled step may never get its values.
+	unknown := slices.DeleteFunc(slices.Clone(step.unknown), func(ref reference.Reference) bool {
+		return !strings.HasPrefix(ref.Field, t.Type()+".")
+	})
+	if len(unknown) > 0 && (!step.canLoad() || (t.Release != nil && t.leftOut != reasonDisabled)) {
+		return wanted, fmt.Errorf("%s is not known yet", unknown[0])
+	}
+	refs, err := w.quiet().Wanted(ctx, step.Step)
+	if err != nil {
+		return wanted, err
+	}
+	if len(unknown) > 0 && slices.ContainsFunc(refs, func(ref object.Ref) bool {
+		return strings.Contains(ref.Namespace+ref.String(), reference.UnknownPrefix)
+	}) {
+		return wanted, fmt.Errorf("%s is not known yet", unknown[0])
+	}
+	wanted.Objects = sets.New(refs...)
+	return wanted, nil
+}
+
+// Has implements steps.File.
+func (c *claims) Has(owner string) (recorded, leaving bool) {
+	recorded = c.owned.has(owner)
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return recorded, c.leaving.Has(owner)
+}
+
+// Installed implements steps.File.
+func (c *claims) Installed(ctx context.Context) (map[string]steps.Installed, error) {
+	others, err := c.w.otherRecords(ctx)
+	installed := map[string]steps.Installed{}
+	add := func(e entry, of string) {
+		found := steps.Installed{Name: "the step " + e.Step.Name + of}
+		if e.Step.Protect {
+			found.Name = "the protected step " + e.Step.Name + of
+		}
+		if e.Step.Manifests == nil {
+			found.Namespace = c.w.build(e, false).Namespace
+		}
+		installed[e.Owner] = found
+	}
+	for _, other := range others {
+		for _, e := range other.Steps {
+			add(e, " of the file "+other.file)
+		}
+	}
+	own := c.owned.entries()
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for _, e := range own {
+		if !c.removed.Has(e.Owner) {
+			add(e, "")
+		}
+	}
+	return installed, err
+}
+
+// Outcome implements steps.File.
+func (c *claims) Outcome(ref object.Ref) (kept, gone bool) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.kept.Has(ref.Change("")), c.gone.Has(ref.Change(""))
+}
+
+// note takes in what a step has done, or would.
+func (c *claims) note(owner string, result report.Step) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.leaving.Has(owner) && isGone(&result) {
+		c.removed.Insert(owner)
+	}
+	for _, kept := range result.Kept {
+		c.kept.Insert(report.Change{Object: kept.Object, Namespace: kept.Namespace})
+	}
+	for _, change := range result.Changes {
+		if change.Change == report.Deleted && c.w.runner.DryRun {
+			c.gone.Insert(report.Change{Object: change.Object, Namespace: change.Namespace})
+		}
+	}
+}
+
+// setLeaving says which entries the run is about to remove. The protected ones among them stay.
+func (c *claims) setLeaving(entries []entry) {
+	stays := spared(entries)
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.leaving = sets.New[string]()
+	for _, e := range entries {
+		if stays[e.Owner] == "" {
+			c.leaving.Insert(e.Owner)
+		}
+	}
+}
+
+// Postpone implements steps.File.
+func (c *claims) Postpone(owner string) bool {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.postponed.Insert(owner)
+	return !c.ended && !c.w.runner.DryRun
+}
+
+// end notes that all steps have ended, and returns the Owners that have postponed something.
+func (c *claims) end() sets.Set[string] {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.ended = true
+	return c.postponed.Clone()
+}
+
+// AllowEmptying implements steps.File.
+func (c *claims) AllowEmptying(ctx context.Context, owner string, objects []object.Ref) (bool, error) {
+	w := c.w
+	if !w.Prune {
+		return false, nil
+	}
+	c.asking.Lock()
+	defer c.asking.Unlock()
+	if w.Confirm == nil || w.runner.DryRun || w.confirmed[owner] {
+		return true, nil
+	}
+	lines := []string{"all that " + owner + " has installed"}
+	for _, ref := range objects {
+		lines = append(lines, "  "+ref.String())
+	}
+	err := w.Confirm(ctx, lines)
+	w.confirmed[owner] = err == nil
+	return err == nil, err
+}
