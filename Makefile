@@ -60,12 +60,13 @@ test-unit: ## Run the tests that need no cluster
 
 test-fast: ## Run the plugin against an API server alone; needs no root and no Docker
 	$(TEST_GO) build -o bin/fast/kubectl-bootstrap ./cmd/kubectl-bootstrap
-	E2E_PLUGIN=$(CURDIR)/bin/fast/kubectl-bootstrap $(TEST_GO) test ./test/fast -count=1 -parallel=4 -timeout=20m
+	E2E_PLUGIN=$(CURDIR)/bin/fast/kubectl-bootstrap $(TEST_GO) test ./test/fast -count=1 -parallel=8 -timeout=20m
 
 test-e2e: build ## Run the built plugin against a throwaway cluster
 	$(E2E) -timeout=25m
 
 soak: build ## Run the whole fault suite; FAULT_SEED picks other faults
+	FAULT_SUITE=full E2E_PLUGIN=$(CURDIR)/$(PLUGIN) go test ./test/fast -count=1 -parallel=8 -timeout=1h -run='^TestNothingIsLost' -v
 	FAULT_SUITE=full $(E2E) -timeout=3h -run='^TestFaults' -v
 
 bench: build ## Time the plugin beside Helm, helmfile and OpenTofu; BENCH=-help lists the options

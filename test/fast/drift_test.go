@@ -208,6 +208,7 @@ func TestIgnoreDrift(t *testing.T) {
 	s.assertSettled(flags...)
 	s.status(append(flags, "--detailed-exitcode")...).OK()
 	s.status("--detailed-exitcode").Exits(2)
+	assert.Contains(t, s.plan("--ignore-drift=cm/typo=/data/a").OK().Stderr, "there is no cm/typo here")
 	s.apply("--ignore-drift=configmap/one").Fails("TYPE/NAME=POINTER")
 }
 
@@ -219,4 +220,59 @@ func TestAReaderSeesDriftAndNothingElse(t *testing.T) {
 	s.plan("--detailed-exitcode").Kubeconfig(reader).OK()
 	s.edit("someone", "deployment/web", `{"spec": {"template": {"spec": {"hostPID": true}}}}`)
 	assert.Equal(t, 1, strings.Count(s.plan("--detailed-exitcode").Kubeconfig(reader).Exits(2).Stdout, " configured"))
+}
+
+func TestAFieldThatTheInputEmptiesIsNoPlaceholder(t *testing.T) {
+	forBothKinds(t, func(t *testing.T, s step) {
+		binding := func(subjects string) string {
+			return "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: admins}, " +
+				"roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: admin}, subjects: [" + subjects + "]}"
+		}
+		s.write(binding("{kind: User, name: one}"), configMap("one", "proxy: a"), deployment("", "", ""),
+			"{apiVersion: v1, kind: Secret, metadata: {name: filled}, stringData: {password: ''}}").converge()
+		s.Kubectl("set", "subject", "rolebinding/admins", "--user=two").OK()
+		s.edit("kubectl-edit", "configmap/one", `{"data": {"proxy": "b"}}`)
+		s.edit("kubectl-edit", "secret/filled", `{"stringData": {"password": "typed"}}`)
+		s.edit("kubectl-edit", "deployment/web", `[{"op": "add", "path": "/spec/template/spec/nodeSelector", "value": {"a": "b"}},
+			{"op": "add", "path": "/spec/template/spec/containers/0/env", "value": [{"name": "A"}]},
+			{"op": "add", "path": "/spec/template/spec/containers/0/livenessProbe", "value": {"exec": {"command": ["ok"]}}}]`)
+
+		s.write(binding(""), configMap("one", "proxy: ''"), deployment("env: [], livenessProbe: null", "nodeSelector: {}", ""),
+			"{apiVersion: v1, kind: Secret, metadata: {name: filled, labels: {a: b}}, stringData: {password: ''}}").converge()
+		assert.Empty(t, s.Get("{..subjects}{..proxy}{..nodeSelector}{..env}{..livenessProbe}", "rolebinding/admins", "configmap/one", "deployment/web"))
+		assert.Equal(t, "dHlwZWQ=", s.Get("{.data.password}", "secret/filled"))
+	})
+}
+
+func TestWhatAPersonAddsToAPolicyOrASelectorIsDrift(t *testing.T) {
+	forBothKinds(t, func(t *testing.T, s step) {
+		s.write("{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny}, spec: {podSelector: {}, ingress: []}}",
+			service("selector: {app: web}, ports: [{port: 80}]")).converge()
+		s.edit("kubectl-patch", "networkpolicy/deny", `{"spec": {"ingress": [{}], "podSelector": {"matchLabels": {"a": "b"}}}}`)
+		s.edit("kubectl-patch", "service/web", `{"spec": {"selector": {"extra": "key"}}}`)
+		s.converge()
+		assert.Equal(t, `{}{"app":"web"}`, s.Get("{..podSelector}{..ingress}{..selector}", "networkpolicy/deny", "service/web"))
+
+		s.edit("rollouts-controller", "service/web", `{"spec": {"selector": {"hash": "abc"}}}`)
+		s.assertSettled()
+	})
+}
+
+func TestAFieldThatWasEditedAndPutBackCanStillBeDropped(t *testing.T) {
+	s := newManifests(t)
+	s.write(configMap("one", "a: b, c: d")).converge()
+	s.edit("kubectl-edit", "configmap/one", `{"data": {"c": "other"}}`)
+	s.edit("kubectl-edit", "configmap/one", `{"data": {"c": "d"}}`)
+	assert.Equal(t, report.Unchanged, s.converge().Action)
+	s.assertSettled()
+	s.write(configMap("one", "a: b")).converge()
+	assert.JSONEq(t, `{"a": "b"}`, s.Get("{.data}", "configmap/one"))
+}
+
+func TestTheInputCanStopAnAutoscaledWorkload(t *testing.T) {
+	forBothKinds(t, func(t *testing.T, s step) {
+		s.write(deployment("", "", "replicas: 3"), autoscaler).converge()
+		s.write(deployment("", "", "replicas: 0"), autoscaler).converge()
+		assert.Equal(t, "0", s.Get("{.spec.replicas}", "deployment/web"))
+	})
 }

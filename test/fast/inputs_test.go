@@ -52,7 +52,7 @@ data:
 			s.WriteFile("chart/templates/secret.yaml", secret)
 			s.WriteFile("chart/charts/sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}")
 			subchart := func(host string) {
-				s.WriteFile("chart/charts/sub/templates/map.yaml", configMap("sub", `file: "token={{ randAlphaNum 9 }}\nhost=`+host+`"`))
+				s.WriteFile("chart/charts/sub/templates/map.yaml", configMap("sub", `url: "db://app:{{ randAlphaNum 9 }}@`+host+`/db"`))
 			}
 			subchart("a")
 			s.write(configMap("one", `greeting: {{ .Values.greeting }}, checksum: {{ include "chart/templates/secret.yaml" . | sha256sum | quote }}`),
@@ -63,7 +63,7 @@ data:
 			action := func(flags ...string) report.Action { return s.reportOf(s.plan(append(flags, "-ojson")...).OK()).Action }
 			assert.Equal(t, report.Upgraded, action("--set=greeting=other"))
 			subchart("b")
-			assert.Equal(t, report.Upgraded, action(), "a line beside a random one has changed")
+			assert.Equal(t, report.Upgraded, action(), "text beside a random value has changed")
 			subchart("a")
 			s.WriteFile("chart/templates/secret.yaml", secret+"\n  {{- /* only the chart tells */}}")
 			assert.Equal(t, report.Upgraded, action())
@@ -101,4 +101,15 @@ func TestIntegersAreToldFromFloats(t *testing.T) {
 
 	s.converge("--set=a=3")
 	s.assertSettled("-f", s.WriteFile("values.yaml", "a: 3"))
+}
+
+func TestWhatAPostRendererReadsCountsBesideARandomValue(t *testing.T) {
+	s := newRelease(t).write(configMap("one", "random: x{{ randAlphaNum 8 }}, patched: MARK"))
+	flags := []string{"--post-renderer=sed", "--post-renderer-args=-f", "--post-renderer-args=script.sed"}
+	for _, value := range []string{"one", "two"} {
+		s.WriteFile("script.sed", "s/MARK/"+value+"/")
+		s.converge(flags...)
+		assert.Equal(t, value, s.Get("{.data.patched}", "configmap/one"))
+		s.assertSettled(flags...)
+	}
 }

@@ -3,7 +3,6 @@ package fast
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -99,14 +98,12 @@ func (s step) assertSettled(flags ...string) {
 	assert.Empty(s.t, proxy.Writes())
 }
 
-// assertRefused checks that an apply fails with each of the texts, and writes nothing but a new file's record.
+// assertRefused checks that an apply fails with each of the texts, and writes nothing.
 func (s step) assertRefused(texts ...string) lab.Result {
 	s.t.Helper()
 	proxy := s.Proxy(nil)
 	result := s.apply().Kubeconfig(proxy.Kubeconfig).Fails(texts...)
-	assert.Empty(s.t, slices.DeleteFunc(proxy.Writes(), func(r lab.Request) bool {
-		return !s.isRelease && r.Method == http.MethodPost && strings.HasSuffix(r.Path, "/configmaps")
-	}))
+	assert.Empty(s.t, proxy.Writes())
 	return result
 }
 

@@ -161,8 +161,8 @@ func TestANamespaceKeepsTheLabelsOfTheReleaseThatMadeIt(t *testing.T) {
 func TestAnObjectMovesToAnotherNamespace(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, s step) {
 		other := s.NewNamespace()
-		s.write(configMap("one", "")).converge()
-		s.write(configMap("one, namespace: "+other, "")).converge()
+		s.write(configMap("one", ""), configMap("stays", "")).converge()
+		s.write(configMap("one, namespace: "+other, ""), configMap("stays", "")).converge()
 		assert.False(t, s.exists("configmap/one"))
 		s.Kubectl("get", "configmap/one", "-n", other).OK()
 	})
@@ -207,4 +207,34 @@ func TestAStatusSubresourceIsNotCompared(t *testing.T) {
 		s.edit("controller", "things."+group+"/one", `{"status": {"phase": "running"}}`, "--subresource=status")
 		s.assertSettled()
 	})
+}
+
+func TestDefaultsGoWithTheirFieldAfterAnEditElsewhere(t *testing.T) {
+	forBothKinds(t, func(t *testing.T, s step) {
+		s.write(strings.Replace(deployment("livenessProbe: {httpGet: {port: 80}}", "serviceAccountName: admin", ""), "app:1", "app", 1)).converge()
+		s.edit("kubectl-edit", "deployment/web", `[{"op": "replace", "path": "/spec/template/spec/containers/0/livenessProbe", "value": {"exec": {"command": ["ok"]}}}]`)
+		s.write(deployment("livenessProbe: {httpGet: {port: 80}}", "", "")).converge()
+		assert.Equal(t, "IfNotPresent", s.Get("{..serviceAccountName}{..exec}{..imagePullPolicy}", "deployment/web"))
+	})
+}
+
+func TestAnAdoptedItemGoesWithWhatOthersPutInIt(t *testing.T) {
+	s := newManifests(t)
+	s.write(service("ports: [{name: a, port: 80}, {name: b, port: 81, appProtocol: http}]"))
+	s.Kubectl("apply", "-f", objectsFile).OK()
+	s.write(service("ports: [{name: a, port: 80}, {name: b, port: 81}]")).converge()
+	s.write(service("ports: [{name: a, port: 80}]")).converge()
+	assert.Equal(t, "80", s.Get("{..port}", "service/web"))
+}
+
+func TestCRDsThatHelmLeftAloneAreBroughtUpToDate(t *testing.T) {
+	s := newRelease(t).write(configMap("one", ""))
+	group := s.Namespace + ".example.com"
+	for _, limit := range []string{", maxLength: 3", ""} {
+		s.WriteFile("chart/crds/things.yaml", "---\n"+thingCRD(group, "{type: object, properties: {size: {type: string"+limit+"}}}", ""))
+		s.Helm3("upgrade", "--install", "app", "./chart").OK()
+	}
+	s.converge()
+	assert.Empty(t, s.Get("{..maxLength}", "crd/things."+group))
+	s.assertSettled()
 }

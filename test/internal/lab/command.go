@@ -82,6 +82,12 @@ func (c *Command) Stdin(text string) *Command {
 	return c
 }
 
+// Stdout sends the command's stdout to a file, and not to its Result.
+func (c *Command) Stdout(file *os.File) *Command {
+	c.cmd.Stdout = file
+	return c
+}
+
 // Env adds or replaces environment variables, each given as NAME=VALUE.
 func (c *Command) Env(variables ...string) *Command {
 	c.cmd.Env = append(c.cmd.Env, variables...)

@@ -28,7 +28,9 @@ func (c *Command) Start() *Process {
 	c.env.t.Helper()
 	p := &Process{env: c.env, cmd: c.cmd, wrote: make(chan struct{}, 1), done: make(chan struct{})}
 	p.stdout.wrote, p.stderr.wrote = p.wrote, p.wrote
-	c.cmd.Stdout, c.cmd.Stderr = &p.stdout, &p.stderr
+	if c.cmd.Stderr = &p.stderr; c.cmd.Stdout == nil {
+		c.cmd.Stdout = &p.stdout
+	}
 	c.cmd.WaitDelay = time.Second // a killed program's children may keep its pipes open
 	require.NoError(c.env.t, c.cmd.Start())
 	go func() {

@@ -77,6 +77,12 @@ func (x *Exchange) Header() http.Header { return x.writer.Header() }
 // Deliver lets the API server handle the request, and throws its reply away. Follow it with Drop or Fail.
 func (x *Exchange) Deliver() { x.upstream.ServeHTTP(httptest.NewRecorder(), x.request) }
 
+// Answer lets the API server handle the request now, and passes its reply on.
+func (x *Exchange) Answer() {
+	x.upstream.ServeHTTP(x.writer, x.request)
+	x.answered = true
+}
+
 // Drop closes the connection without an answer. It does not return.
 func (x *Exchange) Drop() { panic(http.ErrAbortHandler) }
 
