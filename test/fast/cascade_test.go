@@ -55,7 +55,7 @@ func TestAContainerStaysForWhatItsOwnStepStillWants(t *testing.T) {
 		f.applySteps(f.stepOf(kind, "app", "", append(content, namespace(inner), thingCRD(group, anySchema, ""))...))
 		f.writeSteps(f.stepOf(kind, "app", "", content...))
 		f.assertSurvives(func() {
-			assert.Equal(t, 2, strings.Count(f.apply("--allow-data-loss").OK().Stdout, "and that is still wanted"))
+			assert.Equal(t, 2, strings.Count(f.apply("--allow-data-loss").OK().Stdout, "and that stays"))
 		}, "namespace/"+inner, "crd/things."+group)
 	})
 }
@@ -89,4 +89,32 @@ func TestAnOwnerStaysForItsDependents(t *testing.T) {
 		}, "configmap/of-claim", "configmap/of-kept")
 		assert.False(t, f.exists("configmap/of-plain"))
 	})
+}
+
+func TestANamespaceStaysForAClaimThatIsReportedAsKept(t *testing.T) {
+	f := newFile(t)
+	inner := f.Namespace + "-inner"
+	set := `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db, namespace: ` + inner + `}, spec: {selector: {matchLabels: {app: db}},
+  template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}}, volumeClaimTemplates: [` + claim("data", "") + `]}}`
+	f.applySteps(f.stepOf("release", "db", "", namespace(inner), set))
+	f.Apply(claim("data-db-0", "labels: {app: db}, namespace: "+inner))
+	f.assertSurvives(func() { assert.Contains(t, f.destroy("--allow-data-loss").OK().Stdout, "data-db-0 kept") }, "namespace/"+inner)
+}
+
+func TestAServiceAccountStaysForItsKeptToken(t *testing.T) {
+	f := newFile(t)
+	f.applySteps(f.stepOf("manifests", "app", "", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: ci}}"))
+	f.Apply(`{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, annotations: {helm.sh/resource-policy: keep,
+  kubernetes.io/service-account.name: ci, kubernetes.io/service-account.uid: ` + f.Get("{.metadata.uid}", "serviceaccount/ci") + `}}}`)
+	f.assertSurvives(func() { f.destroy().OK() }, "serviceaccount/ci")
+}
+
+func TestAChartsNamespaceGoesWithTheLastStepInIt(t *testing.T) {
+	f := newFile(t)
+	inner := f.Namespace + "-inner"
+	base := f.stepOf("release", "base", "", namespace(inner))
+	f.applySteps(base)
+	f.applySteps(base, strings.Replace(f.stepOf("release", "app", "", configMap("app", "")), "release: {", "release: {namespace: "+inner+", ", 1))
+	f.writeSteps()
+	assert.Contains(t, f.plan("--prune").OK().Stdout, "namespace/"+inner+" deleted")
 }

@@ -51,12 +51,12 @@ func TestOriginsInAnInventoryOfFormat1AreInferred(t *testing.T) {
 	f := newFile(t)
 	const inventory = "kubectl-bootstrap.manifests."
 	applyAsBefore := func(manifest string) {
-		f.Kubectl("apply", "--server-side", "--field-manager=kubectl-bootstrap", "-f-").Stdin("---\n" + manifest).OK()
+		f.Kubectl("apply", "--server-side", "--force-conflicts", "--field-manager=kubectl-bootstrap", "-f-").Stdin("---\n" + manifest).OK()
 	}
 	f.applySteps(f.stepOf("manifests", "app", "", configMap("first", "")))
 	applyAsBefore(configMap("made", "a: b"))
 	f.Kubectl("create", "configmap", "theirs", "--from-literal=a=theirs").OK()
-	applyAsBefore(configMap("theirs", "added: ours"))
+	applyAsBefore(configMap("theirs, labels: {added: ours}", "a: ours"))
 	var entries []string
 	for _, name := range []string{"made", "theirs"} {
 		entries = append(entries, `{\"kind\":\"ConfigMap\",\"namespace\":\"`+f.Namespace+`\",\"name\":\"`+name+`\",\"digest\":\"0\"}`)
@@ -64,8 +64,42 @@ func TestOriginsInAnInventoryOfFormat1AreInferred(t *testing.T) {
 	f.edit("kubectl-bootstrap", "configmap/"+inventory+f.Namespace+".app", `{"data": {"inventory.json": "{\"objects\":[`+strings.Join(entries, ",")+`]}"}}`)
 
 	f.assertSurvives(func() { f.destroy().OK() }, "configmap/theirs")
-	assert.JSONEq(t, `{"a": "theirs"}`, f.Get("{.data}", "configmap/theirs"))
+	assert.Equal(t, "ours", f.Get("{.data.a}{.metadata.labels}", "configmap/theirs"), "what may have replaced a value stays")
 	assert.False(t, f.exists("configmap/made"))
+}
+
+func TestAReleaseKeepsWhatKubectlCreatedAndHelmAdopted(t *testing.T) {
+	f := newFile(t)
+	f.Kubectl("create", "configmap", "theirs", "--from-literal=a=theirs").OK()
+	f.stepOf("release", "app", "", configMap("own", ""), configMap("theirs", ""))
+	f.Helm3("install", "app", "./app", "--take-ownership").OK()
+	f.assertSurvives(func() { f.applySteps(f.stepOf("release", "app", "", configMap("own", ""))) }, "configmap/theirs")
+}
+
+func TestAStepInARecordOfFormat1MayNeverHaveStarted(t *testing.T) {
+	f := newFile(t)
+	db := f.stepOf("release", "db", "", configMap("data", ""))
+	f.Helm3("install", "db", "./db").OK()
+	f.applySteps(db)
+	record := "configmap/kubectl-bootstrap.file." + f.Namespace
+	f.Kubectl("replace", "-f-").Stdin(strings.ReplaceAll(f.Kubectl("get", record, "-o=json").OK().Stdout, `,\"started\":true`, "")).OK()
+	f.assertSurvives(func() { assert.Contains(t, f.destroy().OK().Stdout, "release/db kept") }, "configmap/data")
+	assert.False(t, f.exists(record))
+}
+
+func TestFilesThatShareAnObjectRemoveOnlyTheirOwnFields(t *testing.T) {
+	f := newFile(t)
+	f.applySteps(f.stepOf("manifests", "app", "", configMap("shared", "a: first")))
+	applyOther := func(labels string) {
+		step := f.stepOf("manifests", "other", "", configMap("shared, labels: {"+labels+"}", ""))
+		f.WriteFile("other.yaml", "{apiVersion: bootstrap/v1, kind: Bootstrap, name: other, namespace: "+f.Namespace+", recordNamespace: "+f.Namespace+", steps: ["+step+"]}")
+		f.Bootstrap("apply", "-f", "other.yaml").OK()
+	}
+	applyOther("team: b, dropped: c")
+	f.assertNoWrites()
+	f.applySteps(f.stepOf("manifests", "app", "", configMap("shared", "b: second")))
+	applyOther("team: b")
+	assert.Equal(t, `{"b":"second"} {"team":"b"}`, f.Get("{.data} {.metadata.labels}", "configmap/shared"))
 }
 
 func TestAStepThatNeverStartedOwnsNothing(t *testing.T) {
@@ -96,54 +130,19 @@ func TestAHookLeavesAStrangersObjectAlone(t *testing.T) {
 	f := newFile(t)
 	f.Kubectl("create", "configmap", "theirs").OK()
 	f.writeSteps(f.stepOf("release", "app", "", configMap("theirs, annotations: {helm.sh/hook: pre-install}", "")))
-	f.assertSurvives(func() { f.apply().Fails("configmap/theirs exists already") }, "configmap/theirs")
+	f.assertSurvives(func() {
+		f.assertRefused("exist already", "configmap/theirs")
+		hook := configMap("theirs, annotations: {helm.sh/hook: 'pre-install,pre-upgrade', helm.sh/hook-delete-policy: 'before-hook-creation,hook-succeeded'}", "")
+		assert.Contains(t, f.applySteps(adopting(f.stepOf("release", "app", "", hook))).Stderr, "adopting configmap/theirs as a hook")
+		f.applySteps(f.stepOf("release", "app", "", hook, configMap("more", "")))
+	}, "configmap/theirs")
 }
 
-func TestAnObjectMovesBetweenSteps(t *testing.T) {
-	t.Parallel()
-	for _, kinds := range [][2]string{{"manifests", "manifests"}, {"manifests", "release"}, {"release", "manifests"}, {"release", "release"}} {
-		t.Run(kinds[0]+" to "+kinds[1], func(t *testing.T) {
-			f := newFile(t)
-			stays := configMap("stays", "")
-			f.applySteps(f.stepOf(kinds[0], "old", "", stays, configMap("moves", "a: b, dropped: c")))
-			f.edit("controller", "configmap/moves", `{"data": {"theirs": "d"}}`)
-			old := f.stepOf(kinds[0], "old", "waitFor: [{object: cm/stays, for: 'jsonpath={.metadata.name}', output: name}]", stays)
-			next := func(fields string) string { return f.stepOf(kinds[1], "new", fields, configMap("moves", "a: b")) }
-
-			f.assertSurvives(func() {
-				assert.Contains(t, f.applySteps(old, next("enabled: false")).Stdout, "configmap/moves kept: it is in the step new")
-				// Its objects are known only once the old step has run.
-				later := strings.NewReplacer("[new/templates]", "['${step.old.name}/templates']", "./new", "'./${step.old.name}'").Replace(next(""))
-				f.Command("cp", "-r", "new", "stays").OK()
-				f.writeSteps(old, later)
-				f.apply("--only=old").OK()
-				assert.NotContains(t, f.apply().OK().Stdout, "adopted")
-			}, "configmap/moves")
-			assert.JSONEq(t, `{"a": "b", "theirs": "d"}`, f.Get("{.data}", "configmap/moves"))
-			assert.Equal(t, kinds[1] == "release", f.Get(`{.metadata.annotations.meta\.helm\.sh/release-name}`, "configmap/moves") == "new")
-			f.assertNoWrites()
-			f.destroy().OK()
-			assert.False(t, f.exists("configmap/moves"))
-		})
-	}
-}
-
-func TestPruningWaitsForAStepThatIsKnownOnlyLater(t *testing.T) {
-	forEachKind(t, func(t *testing.T, f file, kind string) {
-		const output = "waitFor: [{object: cm/stays, for: 'jsonpath={.metadata.name}', output: name}]"
-		later := strings.Replace(f.stepOf("release", "later", "", configMap("other", "")), "release: {", "release: {values: {a: '${step.app.name}'}, ", 1)
-		f.applySteps(f.stepOf(kind, "app", output, configMap("stays", ""), configMap("goes", "")), later)
-		result := f.applySteps(f.stepOf(kind, "app", output, configMap("stays", "")), later)
-		assert.Contains(t, result.Stdout, "configmap/goes deleted")
-		assert.NotContains(t, result.Stdout, "kept")
-		f.assertNoWrites()
-	})
-}
-
-func TestARenamedStepThatIsDisabledIsNotPruned(t *testing.T) {
-	forEachKind(t, func(_ *testing.T, f file, kind string) {
-		f.applySteps(f.stepOf(kind, "db", "", configMap("data", "")))
-		f.writeSteps(strings.Replace(f.stepOf(kind, "database", "enabled: false", configMap("data", "")), "release: {", "release: {name: db, ", 1))
-		f.assertSurvives(func() { f.prune().OK() }, "configmap/data")
-	})
+func TestAnInstallOnlyStepDoesNotOwnWhatItLeftAlone(t *testing.T) {
+	f := newFile(t)
+	db := f.stepOf("release", "db", "installOnly: true", configMap("data", ""))
+	f.Helm3("install", "db", "./db").OK()
+	f.applySteps(db, f.stepOf("release", "app", "installOnly: true", configMap("app", "")))
+	f.assertSurvives(func() { f.destroy().OK() }, "configmap/data")
+	assert.False(t, f.exists("configmap/app"))
 }

@@ -55,3 +55,36 @@ func TestTheResourcePolicyIsReadAsHelmReadsIt(t *testing.T) {
 		assert.False(t, f.exists("configmap/other"))
 	})
 }
+
+func TestProtectionCoversAnObjectThatAnotherStepHadBefore(t *testing.T) {
+	forEachKind(t, func(t *testing.T, f file, kind string) {
+		key, data := configMap("key", ""), configMap("data", "")
+		vault := func(objects ...string) string { return f.stepOf(kind, "vault", "protect: true", objects...) }
+		f.applySteps(f.stepOf("manifests", "app", "", configMap("app", ""), data), vault(key))
+		f.assertSurvives(func() {
+			f.writeSteps(f.stepOf("manifests", "app", "", configMap("app", "")), vault(key, data))
+			f.destroy().OK()
+			f.applySteps(vault(key, data))
+			f.writeSteps(vault(key))
+			f.prune().OK()
+			f.destroy().OK()
+		}, "configmap/data")
+	})
+}
+
+func TestProtectionCoversAManifestsStepThatIsRenamedAtOnce(t *testing.T) {
+	f := newFile(t)
+	f.applySteps(f.stepOf("manifests", "db", "", configMap("one", ""), configMap("two", "")))
+	f.writeSteps(f.stepOf("manifests", "database", "protect: true", configMap("one", "")))
+	f.assertSurvives(func() { f.prune().OK(); f.prune().OK() }, "configmap/one", "configmap/two")
+}
+
+func TestAPolicyThatOnlyTheManifestHadOutlastsIt(t *testing.T) {
+	forEachKind(t, func(t *testing.T, f file, kind string) {
+		inner := f.Namespace + "-inner"
+		f.applySteps(f.stepOf(kind, "app", "", namespace(inner+", annotations: {helm.sh/resource-policy: keep}")))
+		f.Kubectl("annotate", "namespace/"+inner, "helm.sh/resource-policy-").OK()
+		f.assertSurvives(func() { f.destroy("--allow-data-loss").OK() }, "namespace/"+inner)
+		assert.Equal(t, "keep", f.Get(`{.metadata.annotations.helm\.sh/resource-policy}`, "namespace/"+inner))
+	})
+}

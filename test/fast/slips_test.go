@@ -72,3 +72,23 @@ func TestOutputThatCannotBeWrittenFailsTheRunAtItsEnd(t *testing.T) {
 	assert.Equal(t, "1=deployed", s.revisions())
 	assert.Empty(t, s.Get("{.items[*].metadata.name}", "leases"))
 }
+
+func TestAnEmptiedResourceOfAKustomizationIsAnError(t *testing.T) {
+	f := newFile(t)
+	step := f.stepOf("manifests", "app", "", configMap("one", ""))
+	f.WriteFile("app/templates/kustomization.yaml", "resources: [all.yaml, more.yaml]")
+	f.WriteFile("app/templates/more.yaml", "---\n"+configMap("two", ""))
+	f.applySteps(step)
+	f.WriteFile("app/templates/more.yaml", "")
+	f.assertRefused("more.yaml holds no objects")
+}
+
+func TestDeletingAllOfAStepNeedsConsentAlsoAfterWaitingForAnother(t *testing.T) {
+	f := newFile(t)
+	const output = "waitFor: [{object: ns/default, for: 'jsonpath={.metadata.name}', output: name}]"
+	later := strings.Replace(f.stepOf("release", "later", "", configMap("later", "")), "release: {", "release: {values: {name: '${step.app.name}'}, ", 1)
+	f.applySteps(f.stepOf("manifests", "app", output, configMap("keys", "")), later)
+	f.assertSurvives(func() {
+		f.applySteps(f.stepOf("manifests", "app", output, configMap("keys, namespace: "+f.NewNamespace(), "")), later)
+	}, "configmap/keys")
+}

@@ -29,7 +29,7 @@ type Component interface {
 // Lister is a Component that can share objects with others, or take them over.
 type Lister interface {
 	// Wanted names the objects that installing would leave in the cluster. It needs Load, and is safe beside the other methods.
-	Wanted(ctx context.Context, env *Env) ([]object.Ref, error)
+	Wanted(ctx context.Context, env *Env) (Wanted, error)
 }
 
 // Locker is a Component that has a Lease.
@@ -90,3 +90,10 @@ func Skip(reason string) *Plan {
 
 // Nothing returns the plan for removing a component that is not there.
 func Nothing() *Plan { return &Plan{State: report.Absent, Action: report.Unchanged} }
+
+// Wanted is the objects that installing a component would leave in the cluster.
+type Wanted struct {
+	Objects []object.Ref
+	// MayGrow says that there may be more once other steps have run.
+	MayGrow bool
+}

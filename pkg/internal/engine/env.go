@@ -54,6 +54,8 @@ type Env struct {
 
 	// OnlyLists says that the step is loaded only to learn its objects, and may not run.
 	OnlyLists bool
+	// MayNotHaveStarted says that a removal must leave a component alone which only others have written.
+	MayNotHaveStarted bool
 
 	pruning, protected bool
 	ignore             func(object.Ref) []string

@@ -32,6 +32,8 @@ type Step struct {
 	After []string
 	// Pruning says that a removal is a prune, which deletes no claim.
 	Pruning bool
+	// MayNotHaveStarted says that the step is recorded, and may never have touched its component.
+	MayNotHaveStarted bool
 	// Claims, if set, returns what other components have and want, for a run by the given runner.
 	Claims func(*Runner) remove.Claims
 	// Begin, if set, is called once the step has a plan, before its first write. It reports whether it had to wait for another run.
@@ -75,11 +77,11 @@ func (r *Runner) Render(ctx context.Context, step *Step) (objects []*object.Obje
 	return objects, r.Masked(err)
 }
 
-// Wanted names the objects that installing a step would leave in the cluster. It is nil for a component that is no Lister.
-func (r *Runner) Wanted(ctx context.Context, step *Step) (refs []object.Ref, err error) {
+// Wanted names the objects that installing a step would leave in the cluster. A component that is no Lister has none.
+func (r *Runner) Wanted(ctx context.Context, step *Step) (wanted Wanted, err error) {
 	lister, lists := step.Component.(Lister)
 	if !lists {
-		return nil, nil
+		return wanted, nil
 	}
 	run := r.begin(ctx, step)
 	defer run.stop(nil)
@@ -90,10 +92,10 @@ func (r *Runner) Wanted(ctx context.Context, step *Step) (refs []object.Ref, err
 		if err := run.load(ctx); err != nil {
 			return err
 		}
-		refs, err = lister.Wanted(ctx, run.env)
+		wanted, err = lister.Wanted(ctx, run.env)
 		return err
 	})
-	return refs, r.Masked(err)
+	return wanted, r.Masked(err)
 }
 
 // Install converges a step, or previews that. Beside the masked result it returns the real outputs, for later steps.
@@ -175,16 +177,17 @@ func (r *Runner) Masked(err error) error {
 func (r *Runner) begin(ctx context.Context, step *Step) *run {
 	run := &run{runner: r, step: step, result: NewResult(step.Spec.Name, step.Spec.Type(), step.Namespace)}
 	run.env = &Env{
-		Options:     r.Options,
-		Cluster:     r.Cluster,
-		Waiter:      await.Waiter{Cluster: r.Cluster, FailFast: r.FailFast},
-		Secrets:     r.Secrets,
-		Owner:       step.Owner,
-		Wait:        *step.Spec.Wait,
-		Timeout:     time.Duration(*step.Spec.Timeout),
-		Provisional: step.Provisional,
-		pruning:     step.Pruning,
-		protected:   step.Spec.Protect,
+		Options:           r.Options,
+		Cluster:           r.Cluster,
+		Waiter:            await.Waiter{Cluster: r.Cluster, FailFast: r.FailFast},
+		Secrets:           r.Secrets,
+		Owner:             step.Owner,
+		Wait:              *step.Spec.Wait,
+		Timeout:           time.Duration(*step.Spec.Timeout),
+		Provisional:       step.Provisional,
+		MayNotHaveStarted: step.MayNotHaveStarted,
+		pruning:           step.Pruning,
+		protected:         step.Spec.Protect,
 	}
 	ctx = kube.WithFence(ctx, func(ctx context.Context) error { return run.held.Load().Check(ctx) })
 	run.env.untimed, run.stop = context.WithCancelCause(progress.WithListener(ctx, run.hear))

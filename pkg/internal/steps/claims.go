@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/manifests"
@@ -26,9 +25,8 @@ import (
 type File interface {
 	// Wanted returns what the file's steps want: all of them, or only the one that stands for owner.
 	Wanted(ctx context.Context, owner string) []Wanted
-	// Has reports whether a component is in the file's record, and whether this run removes it.
-	Has(owner string) (recorded, leaving bool)
-	// Installed returns the components of every file's record that this run has not removed.
+	Standing(owner string) Standing
+	// Installed returns the components of every file's record that this run has not removed, and those that this file is to have.
 	Installed(ctx context.Context) (map[string]Installed, error)
 	// Outcome reports whether an earlier step of the run has kept an object, or would have deleted it in a preview.
 	Outcome(object.Ref) (kept, gone bool)
@@ -44,6 +42,17 @@ type Wanted struct {
 	Objects     sets.Set[object.Ref]
 	// Unknown, if set, is why the objects are not known.
 	Unknown string
+	// Done says that the step has run and succeeded, so that it has its objects.
+	Done bool
+}
+
+// Standing is what a file's record and its run say of a component.
+type Standing struct {
+	Recorded, Protected bool
+	// Leaving says that this run removes it.
+	Leaving bool
+	// Holds says that no step may take its objects, although none stands for it any more.
+	Holds bool
 }
 
 // Installed is a component in a file's record.
@@ -76,11 +85,11 @@ func (c claims) inventories(ctx context.Context, owner string) (map[string]*stag
 	return found, nil
 }
 
-func (c claims) has(owner string) (recorded, leaving bool) {
+func (c claims) standing(owner string) Standing {
 	if c.file == nil {
-		return false, false
+		return Standing{}
 	}
-	return c.file.Has(owner)
+	return c.file.Standing(owner)
 }
 
 func (c claims) wanted(ctx context.Context, owner string) []Wanted {
@@ -126,30 +135,37 @@ func holdersOf(inventories map[string]*staged.Inventory) map[object.Ref][]string
 
 func (c claims) claimOn(obj *object.Object, owner string, steps []Wanted, holders []string) remove.Claim {
 	ref := object.RefOf(obj)
+	wanting := slices.IndexFunc(steps, func(step Wanted) bool { return step.Objects.Has(ref) })
+	moves := wanting >= 0
 	for _, holder := range holders {
 		// Two steps that both let go of an object must not each leave it to the other.
-		recorded, leaving := c.has(holder)
-		if leaving || slices.ContainsFunc(steps, func(step Wanted) bool { return step.Owner == holder && step.Unknown == "" && !step.Objects.Has(ref) }) {
-			continue
+		standing := c.standing(holder)
+		dropsIt := slices.ContainsFunc(steps, func(step Wanted) bool { return step.Owner == holder && step.Unknown == "" && !step.Objects.Has(ref) })
+		switch {
+		case standing.Leaving, dropsIt && !standing.Protected:
+		case standing.Recorded:
+			return remove.Claim{Kind: remove.InInventory, Moves: moves}
+		default:
+			return remove.Claim{Kind: remove.InInventory, Moves: moves, Reason: manifests.Describe(holder) + " has it too"}
 		}
-		if recorded {
-			return remove.Claim{Kind: remove.InInventory}
-		}
-		return remove.Claim{Kind: remove.InInventory, Reason: manifests.Describe(holder) + " has it too"}
 	}
 	if release := releaseOf(obj); release != "" && release != owner && strings.HasPrefix(owner, "manifests/") {
-		if recorded, _ := c.has(release); recorded {
-			return remove.Claim{Kind: remove.InRelease}
+		if c.standing(release).Recorded {
+			return remove.Claim{Kind: remove.InRelease, Moves: moves}
 		}
-		return remove.Claim{Kind: remove.InRelease, Reason: "it belongs to the release " + path.Base(release)}
+		return remove.Claim{Kind: remove.InRelease, Moves: moves, Reason: "it belongs to the release " + path.Base(release)}
 	}
-	if i := slices.IndexFunc(steps, func(step Wanted) bool { return step.Objects.Has(ref) }); i >= 0 {
-		return remove.Claim{Kind: remove.Wanted, Reason: "it is in the step " + steps[i].Step + ", which has not taken it over yet"}
+	switch unknown := slices.IndexFunc(steps, func(step Wanted) bool { return step.Unknown != "" }); {
+	case moves && steps[wanting].Done:
+		return remove.Claim{Kind: remove.InInventory, Moves: true}
+	case moves:
+		return remove.Claim{Kind: remove.Wanted, Moves: true, Reason: "it is in the step " + steps[wanting].Step + ", which has not taken it over yet"}
+	case unknown >= 0:
+		reason := fmt.Sprintf("it may have moved to the step %s, and is deleted as soon as it is known that it has not: %s", steps[unknown].Step, steps[unknown].Unknown)
+		return remove.Claim{Kind: remove.Wanted, Reason: reason}
+	default:
+		return remove.Claim{}
 	}
-	if i := slices.IndexFunc(steps, func(step Wanted) bool { return step.Unknown != "" }); i >= 0 {
-		return remove.Claim{Kind: remove.Wanted, Reason: fmt.Sprintf("it may have moved to the step %s: %s", steps[i].Step, steps[i].Unknown)}
-	}
-	return remove.Claim{}
 }
 
 // Sources implements remove.Claims.
@@ -174,20 +190,21 @@ func (c claims) Sources(ctx context.Context, owner string, live []*object.Object
 		for _, holder := range holders[ref] {
 			source := remove.Source{Origin: manifests.OriginOf(holder, inventories[holder], obj)}
 			if c.givesUp(ctx, holder, ref) {
-				source.Manager = kube.FieldManager
+				source.Manager = inventories[holder].ManagerOf(ref)
 			}
 			if sources[i].Manager == "" {
 				sources[i] = source
 			}
 		}
+		sources[i].Shared = slices.ContainsFunc(holders[ref], func(holder string) bool { return !c.standing(holder).Recorded })
 	}
 	return sources, nil
 }
 
 // givesUp reports whether a component is this file's, and is known not to want an object any more.
 func (c claims) givesUp(ctx context.Context, owner string, ref object.Ref) bool {
-	recorded, _ := c.has(owner)
-	return recorded && !slices.ContainsFunc(c.wanted(ctx, owner), func(step Wanted) bool { return step.Unknown != "" || step.Objects.Has(ref) })
+	standing := c.standing(owner)
+	return standing.Recorded && !standing.Holds && !slices.ContainsFunc(c.wanted(ctx, owner), func(step Wanted) bool { return step.Unknown != "" || step.Objects.Has(ref) })
 }
 
 // Neighbours implements remove.Claims.
@@ -212,14 +229,14 @@ func (c claims) Neighbours(ctx context.Context, owner string) (remove.Neighbours
 		ref := object.RefOf(obj)
 		if object.KindOf(obj) == object.Namespace {
 			if resident := residents[ref.Name]; resident != "" {
-				return resident + " is installed in it"
+				return resident + remove.InstalledIn
 			}
 			return ""
 		}
 		for _, holder := range append(slices.Clip(holders[ref]), releaseOf(obj)) {
 			if other, found := installed[holder]; found {
 				return "that belongs to " + other.Name
-			} else if _, leaving := c.has(holder); inventories[holder] != nil && !leaving {
+			} else if inventories[holder] != nil && !c.standing(holder).Leaving {
 				return "that belongs to " + manifests.Describe(holder)
 			}
 		}

@@ -95,7 +95,9 @@ func (w *Workflow) install(ctx context.Context, t *task, owned *record) bool {
 	}
 	t.ran, step.Begin = step.Step, w.beginStep(owned, step)
 	result, outputs := w.runner.Install(ctx, step.Step)
-	w.claims.note(step.Owner, result)
+	if w.claims.note(step.Owner, result); !failed(result) && !step.Spec.InstallOnly {
+		w.claims.noteDone(step.Owner)
+	}
 	return w.finish(t.Name, result, outputs)
 }
 

@@ -18,8 +18,9 @@ func (w *Workflow) begin(ctx context.Context, owned *record, tasks []*task) erro
 	if err := w.refuseOthersClaims(ctx, owned, slices.DeleteFunc(running(tasks), func(t *task) bool { return !t.early.canClaim() })); err != nil {
 		return err
 	}
+	renamed := w.renamedToProtected(ctx, owned, tasks, leavers)
 	if w.Prune {
-		leavers = slices.DeleteFunc(leavers, func(e entry) bool { return slices.Contains(forgotten, e.Owner) })
+		leavers = slices.DeleteFunc(leavers, func(e entry) bool { return slices.Contains(forgotten, e.Owner) || renamed[e.Owner] })
 		if err := w.confirm(ctx, owned, leavers); err != nil {
 			return err
 		}
@@ -29,13 +30,16 @@ func (w *Workflow) begin(ctx context.Context, owned *record, tasks []*task) erro
 		for _, t := range tasks {
 			c.follow(t)
 		}
+		for i, e := range c.Steps {
+			c.Steps[i].Step.Protect = e.Step.Protect || renamed[e.Owner]
+		}
 		c.link(w.needs)
 	})
 }
 
 // beginStep returns the engine.Step.Begin that takes the file's Lease if need be, and records the step's component.
 func (w *Workflow) beginStep(owned *record, step resolved) func(context.Context, bool) (bool, error) {
-	next := entry{Owner: step.Owner, Step: identity(step.Spec)}
+	next := entry{Owner: step.Owner, Step: identity(step.Spec), Started: !step.Spec.InstallOnly}
 	return func(ctx context.Context, writes bool) (waited bool, err error) {
 		started := time.Now()
 		if writes {

@@ -21,12 +21,15 @@ type claims struct {
 	w     *Workflow
 	owned *record
 	// tasks are the steps that want their objects. In a destroy, those are only protected ones.
-	tasks  []*task
-	wanted parallel.Memo[wantedKey, steps.Wanted]
+	tasks      []*task
+	destroying bool
+	wanted     parallel.Memo[wantedKey, steps.Wanted]
 	// asking keeps two steps from asking the user at once.
 	asking sync.Mutex
 
 	mutex sync.Mutex
+	// done holds the Owners whose steps have succeeded.
+	done sets.Set[string]
 	// leaving holds the Owners that this run removes, and removed those that it has.
 	leaving, removed sets.Set[string]
 	// postponed holds the Owners that are to run again once all steps have ended.
@@ -43,8 +46,8 @@ type wantedKey struct {
 
 func (w *Workflow) useClaims(owned *record, tasks []*task) {
 	w.claims = &claims{
-		w: w, owned: owned, tasks: slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.Release == nil && t.Manifests == nil }),
-		leaving: sets.New[string](), removed: sets.New[string](), postponed: sets.New[string](),
+		w: w, owned: owned, tasks: tasks,
+		done: sets.New[string](), leaving: sets.New[string](), removed: sets.New[string](), postponed: sets.New[string](),
 		kept: sets.New[report.Change](), gone: sets.New[report.Change](),
 	}
 	w.factory.Others = w.claims
@@ -53,24 +56,31 @@ func (w *Workflow) useClaims(owned *record, tasks []*task) {
 // Wanted implements steps.File. Nothing is rendered for it until some step has an object to delete or to take over.
 func (c *claims) Wanted(ctx context.Context, owner string) []steps.Wanted {
 	c.mutex.Lock()
-	ended := c.ended
+	ended, done := c.ended, c.done.Clone()
 	c.mutex.Unlock()
-	tasks := slices.DeleteFunc(slices.Clone(c.tasks), func(t *task) bool { return owner != "" && !c.mayStandFor(t, owner) })
+	tasks := slices.DeleteFunc(slices.Clone(c.tasks), func(t *task) bool {
+		return (t.Release == nil && t.Manifests == nil) || (owner != "" && !c.mayStandFor(t, owner))
+	})
 	wanted, _ := parallel.Map(tasks, func(t *task) (steps.Wanted, error) {
 		ask := func(ended bool) steps.Wanted {
-			found, err := c.wanted.Get(ctx, wantedKey{t.Name, ended}, func() (steps.Wanted, error) { return c.w.wantedBy(ctx, t) })
+			found, err := c.wanted.Get(ctx, wantedKey{t.Name, ended}, func() (steps.Wanted, error) { return c.w.wantedBy(ctx, t, ended) })
 			if err != nil {
 				found.Step = t.Name
 				found.Unknown, _, _ = strings.Cut(c.w.runner.Masked(err).Error(), "\n")
 			}
 			return found
 		}
-		if found := ask(false); found.Unknown == "" || !ended {
-			return found, nil
+		found := ask(false)
+		if found.Unknown != "" && ended {
+			found = ask(true)
 		}
-		return ask(true), nil
+		found.Done = done.Has(found.Owner)
+		return found, nil
 	})
-	return wanted
+	// A destroy needs no charts and no secrets. The record knows what such a step has.
+	return slices.DeleteFunc(wanted, func(found steps.Wanted) bool {
+		return c.destroying && found.Unknown != "" && c.owned.hasStep(found.Step, found.Owner)
+	})
 }
 
 func (c *claims) mayStandFor(t *task, owner string) bool {
@@ -81,7 +91,7 @@ func (c *claims) mayStandFor(t *task, owner string) bool {
 }
 
 // wantedBy returns a step's objects, whether it runs or not.
-func (w *Workflow) wantedBy(ctx context.Context, t *task) (steps.Wanted, error) {
+func (w *Workflow) wantedBy(ctx context.Context, t *task, ended bool) (steps.Wanted, error) {
 	wanted, step := steps.Wanted{Step: t.Name, Owner: t.owner}, t.early
 	if t.leftOut != "" || len(step.unknown) > 0 {
 		var err error
@@ -92,32 +102,43 @@ func (w *Workflow) wantedBy(ctx context.Context, t *task) (steps.Wanted, error) 
 	if step.isIdentified() {
 		wanted.Owner = step.Owner
 	}
-	// Any value may decide whether a chart renders an object. But a disabled step may never get its values.
+	// Any value may decide whether a chart renders an object. But a disabled step may never get its variables.
 	unknown := slices.DeleteFunc(slices.Clone(step.unknown), func(ref reference.Reference) bool {
 		return !strings.HasPrefix(ref.Field, t.Type()+".")
 	})
-	if len(unknown) > 0 && (!step.canLoad() || (t.Release != nil && t.leftOut != reasonDisabled)) {
+	awaitsOutput := slices.ContainsFunc(unknown, func(ref reference.Reference) bool { return ref.Step != "" })
+	if len(unknown) > 0 && (!step.canLoad() || (t.Release != nil && (t.leftOut != reasonDisabled || awaitsOutput))) {
 		return wanted, fmt.Errorf("%s is not known yet", unknown[0])
 	}
-	refs, err := w.quiet().Wanted(ctx, step.Step)
+	found, err := w.quiet().Wanted(ctx, step.Step)
 	if err != nil {
 		return wanted, err
 	}
-	if len(unknown) > 0 && slices.ContainsFunc(refs, func(ref object.Ref) bool {
+	if len(unknown) > 0 && slices.ContainsFunc(found.Objects, func(ref object.Ref) bool {
 		return strings.Contains(ref.Namespace+ref.String(), reference.UnknownPrefix)
 	}) {
 		return wanted, fmt.Errorf("%s is not known yet", unknown[0])
 	}
-	wanted.Objects = sets.New(refs...)
+	wanted.Objects = sets.New(found.Objects...)
+	// A preview has no second pass to wait for.
+	if found.MayGrow && !ended && !w.runner.DryRun && t.leftOut == "" && len(w.needs[t.Name]) > 0 {
+		wanted.Unknown = "what its chart renders depends on the steps before it"
+	}
 	return wanted, nil
 }
 
-// Has implements steps.File.
-func (c *claims) Has(owner string) (recorded, leaving bool) {
-	recorded = c.owned.has(owner)
+// Standing implements steps.File.
+func (c *claims) Standing(owner string) (standing steps.Standing) {
+	if e, recorded := c.owned.find(owner); recorded {
+		standing.Recorded, standing.Protected = true, e.Step.Protect
+		// A step that names another release than it did, as after a wrong variable, must not strip the old one unasked.
+		replaced := !c.w.Prune && slices.ContainsFunc(c.tasks, func(t *task) bool { return t.Name == e.Step.Name && t.Release != nil })
+		standing.Holds = e.Step.Release != nil && (replaced || e.Step.Protect) && !slices.ContainsFunc(c.tasks, func(t *task) bool { return t.standsFor(e) })
+	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	return recorded, c.leaving.Has(owner)
+	standing.Leaving = c.leaving.Has(owner)
+	return standing
 }
 
 // Installed implements steps.File.
@@ -137,6 +158,11 @@ func (c *claims) Installed(ctx context.Context) (map[string]steps.Installed, err
 	for _, other := range others {
 		for _, e := range other.Steps {
 			add(e, " of the file "+other.file)
+		}
+	}
+	for _, t := range c.tasks {
+		if t.leftOut == "" && t.owner != "" && t.Manifests == nil {
+			installed[t.owner] = steps.Installed{Name: "the step " + t.Name, Namespace: t.early.Namespace}
 		}
 	}
 	own := c.owned.entries()
@@ -172,6 +198,13 @@ func (c *claims) note(owner string, result report.Step) {
 			c.gone.Insert(report.Change{Object: change.Object, Namespace: change.Namespace})
 		}
 	}
+}
+
+// noteDone notes a step that has taken over all that it wants, or would have.
+func (c *claims) noteDone(owner string) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.done.Insert(owner)
 }
 
 // setLeaving says which entries the run is about to remove. The protected ones among them stay.

@@ -26,6 +26,9 @@ type entry struct {
 	Step  spec.Step `json:"step"`
 	// Needs holds the Owners that must outlive this one.
 	Needs []string `json:"needs,omitempty"`
+	// Started is missing from what the first release wrote, which recorded all steps before any had run.
+	// Nor is it set for an installOnly step, which may leave someone else's component alone.
+	Started bool `json:"started,omitempty"`
 }
 
 func decodeRecord(stored *corev1.ConfigMap) (found content, err error) {
@@ -64,7 +67,7 @@ func (c *content) places() map[string]int {
 // put adds an entry, or replaces the one of its Owner.
 func (c *content) put(next entry) {
 	if i := slices.IndexFunc(c.Steps, func(e entry) bool { return e.Owner == next.Owner }); i >= 0 {
-		next.Needs = c.Steps[i].Needs
+		next.Needs, next.Started = c.Steps[i].Needs, c.Steps[i].Started
 		c.Steps[i] = next
 	} else {
 		c.Steps = append(c.Steps, next)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
@@ -100,4 +101,24 @@ func (w *Workflow) removeIfEmpty(ctx context.Context, owned *record, e entry) (r
 	}
 	runner.DryRun = w.runner.DryRun
 	return w.acquire(owned) == nil && isEmpty(runner.Remove(ctx, step))
+}
+
+// renamedToProtected returns the Owners of the manifests steps that have left, and whose objects a new and protected step has.
+// An inventory goes by its step's name, so only the objects can tell that the two are one component.
+func (w *Workflow) renamedToProtected(ctx context.Context, owned *record, tasks []*task, leavers []entry) map[string]bool {
+	renamed := map[string]bool{}
+	for _, t := range tasks {
+		if t.Manifests == nil || !t.isProtected() || owned.hasStep(t.Name, t.owner) {
+			continue
+		}
+		for _, e := range leavers {
+			if e.Step.Manifests == nil {
+				continue
+			}
+			wanted, _ := w.wantedBy(ctx, t, true)
+			_, _, had := w.quiet().Status(ctx, w.build(e, false))
+			renamed[e.Owner] = renamed[e.Owner] || wanted.Objects.HasAny(object.RefsOf(had.Objects)...)
+		}
+	}
+	return renamed
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -23,6 +24,7 @@ const namespacesStep = "namespaces"
 func (w *Workflow) newCleanup(ctx context.Context, owned *record, results map[string]*report.Step, pruning bool) *namespaceCleanup {
 	cleanup := &namespaceCleanup{pruning: pruning, created: owned.Namespaces, used: []string{w.file.RecordNamespace}, candidates: slices.Clone(owned.Namespaces)}
 	cleanup.manifestsPrefix = path.Join("manifests", w.file.RecordNamespace, w.file.Name) + "."
+	var spared []string
 	for _, e := range owned.Steps {
 		step, result := w.build(e, false), results[e.Owner]
 		cleanup.owners = append(cleanup.owners, e.Owner)
@@ -38,10 +40,18 @@ func (w *Workflow) newCleanup(ctx context.Context, owned *record, results map[st
 		// A step may have kept its namespace for the sake of another that has gone since.
 		result.Kept = slices.DeleteFunc(result.Kept, func(kept report.Kept) bool {
 			name, isNamespace := strings.CutPrefix(kept.Object, "namespace/")
-			if isNamespace = isNamespace && e.Step.OLM == nil; isNamespace {
-				cleanup.candidates = append(cleanup.candidates, name)
+			switch {
+			case !isNamespace || e.Step.OLM != nil:
+				return false
+			case kept.Reason == remove.KeptByPolicy:
+				spared = append(spared, name)
+				return false
+			case remove.IsKeptForContent(kept.Reason):
+				// The guard gets that far only for what the step has created.
+				cleanup.created = append(slices.Clip(cleanup.created), name)
 			}
-			return isNamespace
+			cleanup.candidates = append(cleanup.candidates, name)
+			return true
 		})
 		if w.runner.DryRun {
 			cleanup.going = append(cleanup.going, result.Changes...)
@@ -51,7 +61,7 @@ func (w *Workflow) newCleanup(ctx context.Context, owned *record, results map[st
 		cleanup.candidates = append(cleanup.candidates, home.GetName())
 	}
 	slices.Sort(cleanup.candidates)
-	cleanup.candidates = slices.Compact(cleanup.candidates)
+	cleanup.candidates = slices.DeleteFunc(slices.Compact(cleanup.candidates), func(name string) bool { return slices.Contains(spared, name) })
 	return cleanup
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
 const (
@@ -48,9 +49,22 @@ func (r *record) entries() []entry {
 }
 
 func (r *record) has(owner string) bool {
+	_, found := r.find(owner)
+	return found
+}
+
+func (r *record) find(owner string) (entry, bool) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	return slices.ContainsFunc(r.Steps, func(e entry) bool { return e.Owner == owner })
+	if i := slices.IndexFunc(r.Steps, func(e entry) bool { return e.Owner == owner }); i >= 0 {
+		return r.Steps[i], true
+	}
+	return entry{}, false
+}
+
+// hasStep goes by the name where the owner is not known.
+func (r *record) hasStep(name, owner string) bool {
+	return slices.ContainsFunc(r.entries(), (&task{Step: spec.Step{Name: name}, owner: owner}).standsFor)
 }
 
 // says reports whether the record has an entry just so, whatever that needs.

@@ -36,8 +36,8 @@ func (w *Workflow) Destroy(ctx context.Context) ([]report.Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Those that the record knows hold their objects. A renamed manifests step only wants them.
-	w.useClaims(owned, slices.DeleteFunc(slices.Clone(protected), func(t *task) bool { return slices.ContainsFunc(owned.Steps, t.standsFor) }))
+	w.useClaims(owned, protected)
+	w.claims.destroying = true
 	w.claims.end()
 	ctx, release := w.fence(ctx)
 	defer release()
@@ -83,7 +83,7 @@ func (w *Workflow) build(e entry, pruning bool) *engine.Step {
 	settings := identity(e.Step)
 	settings.SetDefaults()
 	step := w.factory.Build(settings)
-	step.Provisional, step.Pruning = w.runner.DryRun, pruning
+	step.Provisional, step.Pruning, step.MayNotHaveStarted = w.runner.DryRun, pruning, !e.Started
 	return step
 }
 

@@ -44,6 +44,8 @@ type Edit struct {
 	WasEmpty []string
 	// IgnoreOwned says that what the field manager owns so far did not come from this input.
 	IgnoreOwned bool
+	// Manager, if set, is the field manager in place of the Writer's.
+	Manager string
 	// Inherits is the field manager of the step that the object moves from. What that set was an earlier input.
 	Inherits string
 	// Adopts says that this edit takes over an object that is someone else's, and Borrowed that its fields are to be given back one day.
@@ -65,6 +67,7 @@ type Edit struct {
 	unrecorded   bool
 	replacesMore bool
 	givesBack    bool
+	onlyMetadata bool
 }
 
 // IsPlainlyUnchanged reports whether the live object has all that Desired says, to the letter.

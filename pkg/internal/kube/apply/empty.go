@@ -49,7 +49,7 @@ func EmptyFields(input *object.Object) []string {
 
 // isByHand reports whether a field manager is a person's tool, and not a controller.
 func isByHand(owner *metav1.ManagedFieldsEntry) bool {
-	return IsInstaller(owner) || (strings.HasPrefix(owner.Manager, "kubectl-") && owner.Manager != kube.FieldManager)
+	return IsInstaller(owner) || (strings.HasPrefix(owner.Manager, "kubectl-") && !kube.IsOwnManager(owner.Manager))
 }
 
 // takenByHand reports whether only others own a field, and a person is among them.

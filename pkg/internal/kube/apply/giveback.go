@@ -24,8 +24,9 @@ const longestRestored = 1 << 10
 
 // GiveBack returns the edit that takes the manager's fields out of an adopted object.
 // What it added is removed, and what it replaced when it took the object over is put back.
-func GiveBack(live *object.Object) *Edit {
-	return &Edit{Desired: object.Named(object.RefOf(live), live.GroupVersionKind().Version), Live: live, Changed: true, givesBack: true}
+// With onlyMetadata, the other fields stay as they are.
+func GiveBack(live *object.Object, onlyMetadata bool) *Edit {
+	return &Edit{Desired: object.Named(object.RefOf(live), live.GroupVersionKind().Version), Live: live, Changed: true, givesBack: true, onlyMetadata: onlyMetadata}
 }
 
 func (u *update) replaced() (map[string]any, error) {
@@ -93,7 +94,10 @@ func (u *update) markForGivingBack() error {
 	if err != nil {
 		return err
 	}
-	u.fields.each(func(live *field) { live.written = live.ownedBy(u.Manager) && !live.ownedByOtherThan(u.Manager) })
+	for _, top := range u.fields.children {
+		goes := !u.edit.onlyMetadata || top.name() == "metadata"
+		top.each(func(live *field) { live.written = goes && live.ownedBy(u.Manager) && !live.ownedByOtherThan(u.Manager) })
+	}
 	u.fields.eachWhole("", func(live *field, path string) {
 		if earlier, replaced := values[path]; replaced && live.written {
 			if live.kept = true; earlier != nil {

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -40,6 +41,7 @@ type update struct {
 // write brings an object from edit.Live to the input, and sets the edit's Result and Unchanged.
 // If someone else writes first, it starts again from what they left. After an error the Result is an estimate.
 func (w Writer) write(ctx context.Context, edit *Edit, dryRun []string) error {
+	w.Manager = cmp.Or(edit.Manager, w.Manager)
 	for delay := retry.Backoff(); ; {
 		u := &update{Writer: w, edit: edit, dryRun: dryRun, live: edit.Live}
 		err := u.run(ctx)

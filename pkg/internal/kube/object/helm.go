@@ -7,3 +7,6 @@ const (
 	ReleaseNameAnnotation      = "meta.helm.sh/release-name"
 	ReleaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
 )
+
+// MovedFromAnnotation names the release that has left an object to another step.
+const MovedFromAnnotation = Prefix + "moved-from"

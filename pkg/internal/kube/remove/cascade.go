@@ -28,6 +28,14 @@ type cascade struct {
 	going sets.Set[types.UID]
 }
 
+// InstalledIn ends the reason for keeping a namespace that another component lives in.
+const InstalledIn = " is installed in it"
+
+// IsKeptForContent reports whether a namespace, by the reason for keeping it, could go once it is empty.
+func IsKeptForContent(reason string) bool {
+	return strings.HasPrefix(reason, "it holds ") || strings.HasSuffix(reason, InstalledIn)
+}
+
 // spareCascades keeps each object whose deletion would lose another that is not meant to go.
 func (g Guard) spareCascades(ctx context.Context, removal *Removal) (err error) {
 	c := &cascade{Guard: g, removal: removal, stays: sets.New(g.Stays...).Insert(g.Besides...), census: &census{cluster: g.Writer.Waiter.Cluster}}
@@ -163,7 +171,7 @@ func (c *cascade) mustStay(obj *object.Object) string {
 	case c.removal.staying.Has(ref):
 		return "that is kept"
 	case c.stays.Has(ref):
-		return "that is still wanted"
+		return "that stays"
 	case isReplica:
 		return ""
 	case HasKeepPolicy(obj):

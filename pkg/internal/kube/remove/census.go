@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -112,6 +113,10 @@ func (c *census) everything(ctx context.Context, namespace string) (*listing, er
 			found.objects, c.uids[obj.GetUID()] = append(found.objects, obj), true
 			for _, owner := range obj.GetOwnerReferences() {
 				found.byOwner[owner.UID] = append(found.byOwner[owner.UID], obj)
+			}
+			// The token controller deletes these with their ServiceAccount.
+			if account := types.UID(obj.GetAnnotations()[corev1.ServiceAccountUIDKey]); account != "" {
+				found.byOwner[account] = append(found.byOwner[account], obj)
 			}
 		}
 	}

@@ -26,6 +26,8 @@ type Claim struct {
 	Kind ClaimKind
 	// Reason says so to the user. It is empty where the object has merely moved within its file.
 	Reason string
+	// Moves says that another step of the file is known to want the object.
+	Moves bool
 }
 
 // ClaimKind is how far another component has got with an object.
@@ -36,7 +38,7 @@ const (
 	Unclaimed ClaimKind = iota
 	// Wanted objects are, or may be, in a step that has not taken them over yet.
 	Wanted
-	// InInventory objects are in the inventory of another step.
+	// InInventory objects are in the inventory of another step, or among the hooks or crds/ of one that has run.
 	InInventory
 	// InRelease objects have the marks of another Helm release.
 	InRelease
@@ -47,6 +49,8 @@ type Source struct {
 	Origin Origin
 	// Manager is set if the object moves within its file. It is the field manager of the step that it leaves.
 	Manager string
+	// Shared says that a step of another file has the object too.
+	Shared bool
 }
 
 // Neighbours describes objects, of which only the metadata has been read.

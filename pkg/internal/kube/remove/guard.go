@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
@@ -34,7 +32,7 @@ type Guard struct {
 
 	// Stays names the objects that the component goes on having, and Had those that its last good run left it.
 	Stays, Had []object.Ref
-	// Besides names its hooks and records, which must outlive a cascade too.
+	// Besides names what else must outlive a cascade: its hooks and records, and what it reports as kept.
 	Besides []object.Ref
 	// History, if set, returns what is stored about an object. Otherwise each was created.
 	History func(*object.Object) History
@@ -53,11 +51,26 @@ type History struct {
 	Unconfirmed bool
 }
 
+// KeptByPolicy is the reason for keeping an object that has helm.sh/resource-policy: keep.
+const KeptByPolicy = "its helm.sh/resource-policy is keep"
+
+const policyAnnotation = "helm.sh/resource-policy"
+
 const override = "; --allow-data-loss would delete it"
 
 // HasKeepPolicy reads helm.sh/resource-policy as Helm does.
 func HasKeepPolicy(obj *object.Object) bool {
-	return strings.EqualFold(strings.TrimSpace(object.String(obj, "metadata", "annotations", "helm.sh/resource-policy")), "keep")
+	return strings.EqualFold(strings.TrimSpace(object.String(obj, "metadata", "annotations", policyAnnotation)), "keep")
+}
+
+// restorePolicy returns the edit for an object whose policy is only in a manifest that is about to be forgotten, or nil.
+func restorePolicy(live *object.Object) *apply.Edit {
+	if HasKeepPolicy(live) {
+		return nil
+	}
+	marked := object.Named(object.RefOf(live), live.GroupVersionKind().Version)
+	object.Annotate(marked, policyAnnotation, "keep")
+	return &apply.Edit{Desired: marked, Live: live, Changed: true}
 }
 
 // Plan decides what becomes of each live object that leaves the component.
@@ -80,26 +93,7 @@ func (g Guard) Plan(ctx context.Context, leaving []*object.Object) (*Removal, er
 	if err := g.spareCascades(ctx, removal); err != nil {
 		return nil, err
 	}
-	return removal, g.holdBackUnconfirmed(ctx, removal, claims)
-}
-
-// holdBackUnconfirmed postpones the deletions that empty a component, until the user has agreed to them.
-func (g Guard) holdBackUnconfirmed(ctx context.Context, removal *Removal, claims []Claim) error {
-	all := g.empties(removal, claims)
-	needsConsent := func(obj *object.Object) bool { return all || (g.Stays != nil && g.historyOf(obj).Unconfirmed) }
-	held := slices.DeleteFunc(slices.Clone(removal.Objects), func(obj *object.Object) bool { return !needsConsent(obj) })
-	if len(held) == 0 || g.Claims == nil {
-		return nil
-	}
-	if allowed, err := g.Claims.AllowEmptying(ctx, g.Owner, object.RefsOf(held)); allowed || err != nil {
-		return err
-	}
-	progress.Warn(ctx, "all that the step had installed has left it, as after a wrong variable; nothing is deleted without --prune")
-	for _, obj := range held {
-		removal.postpone(obj, true, "deleting all that a step had needs --prune", true)
-	}
-	removal.Objects = slices.DeleteFunc(removal.Objects, needsConsent)
-	return g.spareCascades(ctx, removal)
+	return removal, g.holdBackUnconfirmed(ctx, removal, g.empties(leaving, claims))
 }
 
 func (g Guard) historyOf(obj *object.Object) History {
@@ -114,6 +108,9 @@ func (g Guard) decide(ctx context.Context, removal *Removal, obj *object.Object,
 	history := g.historyOf(obj)
 	origin := history.Origin
 	switch {
+	case g.Protected && !claim.Moves && (claim.Kind == InInventory || claim.Kind == InRelease):
+		// Left to another component that does not want it either, it would go with that one.
+		removal.postpone(obj, history.Unconfirmed, "its step is protected", true)
 	case claim.Kind == InInventory, claim.Kind == InRelease && origin != Adopted:
 		removal.keep(obj, claim.Reason)
 		g.letGo(ctx, removal, obj, AdoptedWhole)
@@ -122,7 +119,8 @@ func (g Guard) decide(ctx context.Context, removal *Removal, obj *object.Object,
 	case obj.GetDeletionTimestamp() != nil && origin == Created:
 		removal.Objects = append(removal.Objects, obj)
 	case (history.Keep || HasKeepPolicy(obj)) && !g.Recreating:
-		removal.keep(obj, "its helm.sh/resource-policy is keep")
+		removal.keep(obj, KeptByPolicy)
+		g.write(ctx, removal, restorePolicy(obj))
 	case g.Protected:
 		removal.postpone(obj, history.Unconfirmed, "its step is protected", true)
 	case origin != Created:
@@ -137,15 +135,18 @@ func (g Guard) decide(ctx context.Context, removal *Removal, obj *object.Object,
 	}
 }
 
-// letGo plans the write to an object that stays and is no longer the component's. A refusal must not hold the rest up.
+// letGo plans the write to an object that stays and is no longer the component's.
 func (g Guard) letGo(ctx context.Context, removal *Removal, obj *object.Object, origin Origin) {
-	var edit *apply.Edit
-	if origin == Adopted && IsManagedBy(obj, g.Writer.Manager) {
-		edit = apply.GiveBack(obj)
+	if (origin == Adopted || origin == AdoptedUnnoted) && IsManagedBy(obj, g.Writer.Manager) {
+		g.write(ctx, removal, apply.GiveBack(obj, origin == AdoptedUnnoted))
 	} else if g.LetGo != nil {
-		edit = g.LetGo(obj)
+		g.write(ctx, removal, g.LetGo(obj))
 	}
-	if edit == nil || obj.GetDeletionTimestamp() != nil {
+}
+
+// write plans an edit, which may be nil, of an object that stays. A refusal must not hold the rest up.
+func (g Guard) write(ctx context.Context, removal *Removal, edit *apply.Edit) {
+	if edit == nil || edit.Live.GetDeletionTimestamp() != nil {
 		return
 	}
 	writer := g.Writer
@@ -164,22 +165,4 @@ func holdsData(obj *object.Object) bool {
 func deletesItsClaims(obj *object.Object) bool {
 	return object.KindOf(obj) == "StatefulSet.apps" && len(object.Maps(obj.Object, "spec", "volumeClaimTemplates")) > 0 &&
 		object.String(obj, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
-}
-
-// empties reports whether a component that stays would lose all that it had, or
-// all that it had in namespaces while it moves to others. That is more often a slip than a wish.
-func (g Guard) empties(removal *Removal, claims []Claim) bool {
-	if len(removal.Objects) == 0 || len(g.Had) == 0 || slices.ContainsFunc(claims, func(claim Claim) bool { return claim.Kind != Unclaimed }) {
-		return false
-	}
-	stays, namespaces := sets.New(g.Stays...), sets.New[string]()
-	for _, ref := range g.Stays {
-		namespaces.Insert(ref.Namespace)
-	}
-	if !stays.HasAny(g.Had...) {
-		return true
-	}
-	namespaces.Delete("")
-	return namespaces.Len() > 0 && !slices.ContainsFunc(g.Had, func(ref object.Ref) bool { return namespaces.Has(ref.Namespace) }) &&
-		slices.ContainsFunc(removal.Objects, func(obj *object.Object) bool { return obj.GetNamespace() != "" })
 }

@@ -17,6 +17,8 @@ const (
 	Created Origin = "created"
 	// Adopted objects stay, and the fields that were set in them are given back.
 	Adopted Origin = "adopted"
+	// AdoptedUnnoted objects stay, and lose only the labels and annotations that were set, since it is not known what the rest replaced.
+	AdoptedUnnoted Origin = "adopted-unnoted"
 	// AdoptedWhole objects stay as they are, since their managedFields do not tell the component's fields from earlier ones.
 	AdoptedWhole Origin = "adopted-whole"
 )

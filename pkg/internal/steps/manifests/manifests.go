@@ -88,9 +88,9 @@ func (m *Manifests) Load(ctx context.Context, env *engine.Env) (err error) {
 }
 
 // Wanted implements engine.Lister.
-func (m *Manifests) Wanted(ctx context.Context, env *engine.Env) ([]object.Ref, error) {
+func (m *Manifests) Wanted(ctx context.Context, env *engine.Env) (engine.Wanted, error) {
 	placed, err := m.placed(ctx, env.Cluster)
-	return object.RefsOf(placed), err
+	return engine.Wanted{Objects: object.RefsOf(placed)}, err
 }
 
 // placed returns copies of the objects with their namespaces. That takes the cluster's APIs, as they are now.

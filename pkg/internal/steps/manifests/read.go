@@ -10,10 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/konfig"
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/download"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
@@ -69,9 +65,8 @@ func (m *Manifests) readPath(ctx context.Context, path string, within ...os.File
 		return nil, err
 	}
 	objects, err := object.Parse(download.Redacted(path), text)
-	// A command that fails leaves its output file empty. One that is commented out is meant to be.
 	if err == nil && len(objects) == 0 && len(within) > 0 && !bytes.Contains(text, []byte("#")) {
-		return nil, fmt.Errorf("%s holds no objects; delete it, or put a comment in it, if that is meant", path)
+		return nil, errEmptied(path)
 	}
 	return objects, err
 }
@@ -107,17 +102,7 @@ func (m *Manifests) readFolder(ctx context.Context, folder string, within []os.F
 	return objects, nil
 }
 
-func isKustomization(name string) bool {
-	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
-}
-
-func (s *Shared) kustomize(folder string) ([]byte, error) {
-	// Kustomize keeps its schemas in globals.
-	s.kustomizing.Lock()
-	defer s.kustomizing.Unlock()
-	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), folder)
-	if err != nil {
-		return nil, fmt.Errorf("building the kustomization in %s: %w", folder, err)
-	}
-	return built.AsYaml()
+// errEmptied is for a file as a command that fails leaves its output. One that is commented out is meant to be empty.
+func errEmptied(path string) error {
+	return fmt.Errorf("%s holds no objects; delete it, or put a comment in it, if that is meant", path)
 }

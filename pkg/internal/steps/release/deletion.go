@@ -59,7 +59,7 @@ func unmark(live *object.Object) *apply.Edit {
 		return nil
 	}
 	bare := object.Named(object.RefOf(live), live.GroupVersionKind().Version)
-	object.Annotate(bare, object.Prefix+"moved-from", name)
+	object.Annotate(bare, object.MovedFromAnnotation, name)
 	marked := bare.DeepCopy()
 	object.Annotate(marked, object.ReleaseNameAnnotation, name)
 	object.Annotate(marked, object.ReleaseNamespaceAnnotation, live.GetAnnotations()[object.ReleaseNamespaceAnnotation])

@@ -109,6 +109,9 @@ func (d *deployment) preview(ctx context.Context, crds []*object.Object) (err er
 	if d.first, err = d.prerequisites(ctx, d.env, crds, true, true); err != nil {
 		return err
 	}
+	if err := d.takeOverForHooks(ctx, d.env, d.history, d.target.hookObjects()); err != nil {
+		return err
+	}
 	if err := d.observe(ctx, len(d.replaces) == 0); err != nil {
 		return err
 	}

@@ -30,6 +30,8 @@ type history struct {
 	lineage []*revision
 	// sensitive holds the paths that any of them marks as sensitive.
 	sensitive []string
+	// stamped says that the plugin has made one of the revisions.
+	stamped bool
 	// origins holds the adopted objects, and postponed those that are still to be pruned.
 	origins   map[object.Ref]remove.Origin
 	postponed []postponed
@@ -80,6 +82,7 @@ func (r *Release) readHistoryOnce(ctx context.Context, env *engine.Env) (*histor
 		return nil, err
 	}
 	h.sensitive, h.origins = slices.Clone(r.given.Sensitive), map[object.Ref]remove.Origin{}
+	h.stamped = len(stamps) > 0
 	for _, made := range stamps {
 		h.sensitive, h.postponed = append(h.sensitive, made.Sensitive...), append(h.postponed, made.Postponed...)
 		for _, adopted := range made.Adopted {

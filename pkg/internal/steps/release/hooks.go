@@ -128,7 +128,7 @@ func (r *Release) runHook(ctx context.Context, env *engine.Env, h *history, hook
 		}
 		// Helm stops at whatever a killed run has left of a hook, or deletes whatever has the hook's name.
 		wasHook, ours := edit.Live.GetAnnotations()[helm.HookAnnotation] != "", r.owns(env, h, edit.Live)
-		if !wasHook && !ours && !r.spec.TakeOwnership {
+		if !wasHook && !ours && !r.spec.TakeOwnership && h.origins[object.RefOf(edit.Live)] == "" {
 			return nil, fmt.Errorf("%s exists already, %s; use --take-ownership to write the hook over it", object.RefOf(edit.Live), describeOwner(edit.Live))
 		}
 		edit.Changed, edit.Previous = true, inputsOf(h.lineage, nil)[object.RefOf(edit.Live)]

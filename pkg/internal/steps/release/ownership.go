@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -80,7 +82,49 @@ func (r *Release) takeOver(ctx context.Context, env *engine.Env, h *history, edi
 }
 
 func (h *history) originOf(live *object.Object) remove.Origin {
-	return cmp.Or(h.origins[object.RefOf(live)], remove.Created)
+	if origin := h.origins[object.RefOf(live)]; origin != "" {
+		return origin
+	}
+	// Neither Helm nor the first release recorded what they adopted.
+	var byKubectl, byHelm bool
+	for _, entry := range live.GetManagedFields() {
+		atCreation := entry.Time != nil && entry.Time.Time.Equal(live.GetCreationTimestamp().Time)
+		if entry.Manager == "kubectl-create" {
+			return remove.AdoptedWhole
+		}
+		byHelm = byHelm || (atCreation && entry.Manager == FieldManager)
+		byKubectl = byKubectl || (atCreation && entry.Manager != FieldManager && apply.IsInstaller(&entry))
+	}
+	if byKubectl && !byHelm {
+		return remove.AdoptedWhole
+	}
+	return remove.Created
+}
+
+// takeOverForHooks is takeOver for the objects that have the name of one of the hooks, and are neither a hook nor the release's.
+func (r *Release) takeOverForHooks(ctx context.Context, env *engine.Env, h *history, hooks []*object.Object) error {
+	if r.spec.DisableWebhooks {
+		return nil
+	}
+	desired := object.ByRef(slices.DeleteFunc(slices.Clone(hooks), func(hook *object.Object) bool { return hook.GetName() == "" }))
+	live, err := env.Cluster.Existing(ctx, slices.Collect(maps.Keys(desired)))
+	if err != nil {
+		return err
+	}
+	var edits []*apply.Edit
+	for _, obj := range live {
+		if obj.GetAnnotations()[helm.HookAnnotation] == "" {
+			edits = append(edits, &apply.Edit{Desired: desired[object.RefOf(obj)], Live: obj})
+		}
+	}
+	taken, err := r.takeOver(ctx, env, h, edits)
+	for _, edit := range taken {
+		if edit.Adopts {
+			h.origins[object.RefOf(edit.Live)] = remove.AdoptedWhole
+			progress.Warn(ctx, "adopting %s as a hook", object.RefOf(edit.Live))
+		}
+	}
+	return err
 }
 
 // adopted returns what a stamp must remember of the origins of some objects.

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/charts"
@@ -100,20 +101,24 @@ func (r *Release) Render(ctx context.Context, env *engine.Env) ([]*object.Object
 }
 
 // Wanted implements engine.Lister.
-func (r *Release) Wanted(ctx context.Context, env *engine.Env) ([]object.Ref, error) {
+func (r *Release) Wanted(ctx context.Context, env *engine.Env) (engine.Wanted, error) {
 	h, err := r.readHistory(ctx, env)
 	if err != nil {
-		return nil, err
+		return engine.Wanted{}, err
 	}
 	options, err := r.nextRevision(h)
 	if err != nil {
-		return nil, err
+		return engine.Wanted{}, err
 	}
 	rendered, err := r.render(ctx, env, options)
 	if err != nil {
-		return nil, err
+		return engine.Wanted{}, err
 	}
-	return object.RefsOf(slices.Concat(rendered.crds, rendered.objects, rendered.hookObjects())), nil
+	asked := rendered.stamp.APIs
+	return engine.Wanted{
+		Objects: object.RefsOf(slices.Concat(rendered.crds, rendered.objects, rendered.hookObjects())),
+		MayGrow: asked.All != "" || slices.Contains(slices.Collect(maps.Values(asked.Asked)), false) || mentions(rendered.record.Chart, "lookup "),
+	}, nil
 }
 
 // Lock implements engine.Locker.

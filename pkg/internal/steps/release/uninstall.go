@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -24,21 +25,23 @@ func (r *Release) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pla
 	if len(h.entries) == 0 {
 		return engine.Nothing(), nil
 	}
+	if env.MayNotHaveStarted && !h.stamped {
+		kept := report.Kept{Object: "release/" + r.spec.Name, Namespace: r.spec.Namespace, Reason: "its step may never have run, and all its revisions are Helm's"}
+		return &engine.Plan{State: stateOf(h), Action: report.Unchanged, Kept: []report.Kept{kept}, Execute: func(ctx context.Context) (report.Outputs, error) {
+			progress.Kept(ctx, kept)
+			return nil, nil
+		}}, nil
+	}
 	if wait := h.awaitHelm(env); wait != nil && !env.DryRun {
 		return &engine.Plan{Blocked: wait}, nil
 	}
-	removal, err := r.planDeletion(ctx, r.removalGuard(env), env, h, h.objects(h.lineage))
+	removal, err := r.planUninstall(ctx, env, h)
 	if err != nil {
 		return nil, err
 	}
 	if reason := removal.Blocked(); reason != "" {
 		return engine.Skip(reason), nil
 	}
-	outliving, err := outliving(ctx, env, h, removal.Objects)
-	if err != nil {
-		return nil, err
-	}
-	removal.Kept = append(removal.Kept, outliving...)
 	return &engine.Plan{
 		State:      stateOf(h),
 		Action:     report.Removed,
@@ -90,14 +93,32 @@ func (r *Release) uninstall(ctx context.Context, env *engine.Env, h *history, re
 	return nil
 }
 
-// outliving lists what the release brought and no uninstall removes: crds/, and its StatefulSets' claims.
-func outliving(ctx context.Context, env *engine.Env, h *history, going []*object.Object) ([]report.Kept, error) {
-	var kept []report.Kept
+// planUninstall also reports what the release brought and no uninstall removes: crds/, and its StatefulSets' claims.
+func (r *Release) planUninstall(ctx context.Context, env *engine.Env, h *history) (*remove.Removal, error) {
+	guard := r.removalGuard(env)
+	removal, err := r.planDeletion(ctx, guard, env, h, h.objects(h.lineage))
+	if err == nil {
+		guard.Besides, err = outlivingClaims(ctx, env, removal.Objects)
+	}
+	if err == nil && len(guard.Besides) > 0 {
+		removal, err = r.planDeletion(ctx, guard, env, h, h.objects(h.lineage))
+	}
+	if err != nil {
+		return nil, err
+	}
 	if latest := h.latest(); latest != nil && latest.stamp != nil {
 		for _, ref := range latest.stamp.CRDs {
-			kept = append(kept, ref.Kept("Helm never deletes what is in crds/"))
+			removal.Kept = append(removal.Kept, ref.Kept("Helm never deletes what is in crds/"))
 		}
 	}
+	for _, ref := range guard.Besides {
+		removal.Kept = append(removal.Kept, ref.Kept("a StatefulSet's claims outlive it"))
+	}
+	return removal, nil
+}
+
+func outlivingClaims(ctx context.Context, env *engine.Env, going []*object.Object) ([]object.Ref, error) {
+	var refs []object.Ref
 	for _, obj := range going {
 		if len(object.Maps(obj.Object, "spec", "volumeClaimTemplates")) == 0 || object.IsCustom(obj) ||
 			object.String(obj, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete" {
@@ -107,9 +128,10 @@ func outliving(ctx context.Context, env *engine.Env, h *history, going []*object
 		if err != nil && !apierrors.IsForbidden(err) {
 			return nil, err
 		}
-		for _, claim := range claims {
-			kept = append(kept, object.RefOf(claim).Kept("a StatefulSet's claims outlive it"))
-		}
+		// A claim that the chart has itself goes with it.
+		refs = append(refs, object.RefsOf(slices.DeleteFunc(claims, func(claim *object.Object) bool {
+			return slices.Contains(object.RefsOf(going), object.RefOf(claim))
+		}))...)
 	}
-	return kept, nil
+	return refs, nil
 }

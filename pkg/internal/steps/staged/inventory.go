@@ -2,6 +2,7 @@ package staged
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
@@ -77,6 +78,8 @@ type Entry struct {
 	Digest string `json:"digest,omitempty"`
 	// Origin is recorded for manifests, and is empty in what the first release wrote.
 	Origin remove.Origin `json:"origin,omitempty"`
+	// Manager is the field manager, where that is not the plugin's usual one.
+	Manager string `json:"manager,omitempty"`
 	// Empty holds a JSON pointer to each field that the input left empty, which others may fill.
 	Empty []string `json:"empty,omitempty"`
 	// Keep says that the input had helm.sh/resource-policy: keep.
@@ -118,6 +121,11 @@ func (i *Inventory) entry(ref object.Ref) Entry {
 
 // RecordsOriginOf reports whether an object's origin is known for certain.
 func (i *Inventory) RecordsOriginOf(ref object.Ref) bool { return i.entry(ref).Origin != "" }
+
+// ManagerOf returns the field manager under which an object is written.
+func (i *Inventory) ManagerOf(ref object.Ref) string {
+	return cmp.Or(i.entry(ref).Manager, kube.FieldManager)
+}
 
 // History returns a remove.Guard.History. Without origin, every object is the component's own.
 func (i *Inventory) History(origin func(*object.Object) remove.Origin) func(*object.Object) remove.History {

@@ -1,6 +1,7 @@
 package staged
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -24,7 +25,7 @@ func (i *Inventory) OriginOf(live *object.Object) remove.Origin {
 		return i.inferOrigin(live)
 	case entry.Origin != remove.Created:
 		return entry.Origin
-	case remove.IsManagedBy(live, kube.FieldManager) || len(creatorsOf(live)) == 0:
+	case remove.IsManagedBy(live, i.ManagerOf(entry.Ref)) || len(creatorsOf(live)) == 0 || live.GetAnnotations()[object.MovedFromAnnotation] != "":
 		return remove.Created
 	case entry.Digest == "" || live.GetCreationTimestamp().After(i.written):
 		// Someone else has made an object of that name, after a run died before it could, or in place of the step's.
@@ -46,7 +47,7 @@ func (i *Inventory) inferOrigin(live *object.Object) remove.Origin {
 	case len(creators) == 0 && !live.GetCreationTimestamp().Time.Before(inventoryMade):
 		return remove.Created
 	case slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return apply.IsInstaller(&entry) }):
-		return remove.Adopted
+		return remove.AdoptedUnnoted
 	default:
 		// It may be the plugin's own, from before its step was renamed. Giving back would empty it.
 		return remove.AdoptedWhole
@@ -59,7 +60,7 @@ func creatorsOf(obj metav1.Object) []string {
 	for _, entry := range obj.GetManagedFields() {
 		atCreation := entry.Time != nil && entry.Time.Time.Equal(obj.GetCreationTimestamp().Time)
 		isCreate := entry.Manager == "kubectl-create"
-		if (atCreation || isCreate) && entry.Subresource == "" && entry.Manager != kube.FieldManager &&
+		if (atCreation || isCreate) && entry.Subresource == "" && !kube.IsOwnManager(entry.Manager) &&
 			!strings.HasPrefix(entry.Manager, "kube-") && entry.Manager != "clusterrole-aggregation-controller" {
 			managers = append(managers, entry.Manager)
 		}
@@ -71,7 +72,9 @@ func creatorsOf(obj metav1.Object) []string {
 func (in *installation) findOrigins(ctx context.Context) error {
 	var arriving []*object.Object
 	for _, edit := range in.edits {
-		if exists(edit) && !in.Inventory.Owns(object.RefOf(edit.Live)) {
+		// A run may have listed an object, and died before it wrote to it.
+		ref := object.RefOf(edit.Desired)
+		if exists(edit) && (!in.Inventory.Owns(ref) || (in.Inventory.entry(ref).Digest == "" && !remove.IsManagedBy(edit.Live, in.Inventory.ManagerOf(ref)))) {
 			arriving = append(arriving, edit.Live)
 		}
 	}
@@ -85,21 +88,26 @@ func (in *installation) findOrigins(ctx context.Context) error {
 	}
 	for i, edit := range in.edits {
 		entry := &in.wanted.Entries[i]
-		source, arrives := sources[edit.Live]
+		source := sources[edit.Live]
 		switch {
 		case !exists(edit):
 			entry.Origin = remove.Created
-		case !arrives:
-			entry.Origin = in.Origin(edit.Live)
 		case source.Origin != "":
 			entry.Origin = source.Origin
+		case in.Inventory.Owns(entry.Ref):
+			entry.Origin = in.Origin(edit.Live)
 		default:
 			entry.Origin, edit.Adopts = remove.OriginOnAdoption(edit.Live, kube.FieldManager), true
 		}
-		if entry.Keep = remove.HasKeepPolicy(edit.Desired); source.Manager != kube.FieldManager {
+		if entry.Manager = in.Inventory.entry(entry.Ref).Manager; source.Shared {
+			file, _, _ := strings.Cut(in.Key.Name, ".")
+			entry.Manager = kube.FileManager(file)
+		}
+		if source.Manager != cmp.Or(entry.Manager, kube.FieldManager) {
 			edit.Inherits = source.Manager
 		}
-		edit.Borrowed = entry.Origin == remove.Adopted
+		entry.Keep = remove.HasKeepPolicy(edit.Desired)
+		edit.Manager, edit.Borrowed = entry.Manager, entry.Origin == remove.Adopted
 	}
 	return nil
 }
@@ -112,7 +120,7 @@ func exists(edit *apply.Edit) bool {
 func (in *installation) noteLateAdoptions() {
 	overtaken := sets.New[object.Ref]()
 	for _, edit := range in.edits {
-		if edit.Live != nil && !remove.IsManagedBy(edit.Live, kube.FieldManager) && in.absent.Has(object.RefOf(edit.Live)) {
+		if edit.Live != nil && !remove.IsManagedBy(edit.Live, cmp.Or(edit.Manager, kube.FieldManager)) && in.absent.Has(object.RefOf(edit.Live)) {
 			overtaken.Insert(object.RefOf(edit.Live))
 		}
 	}
