@@ -51,9 +51,10 @@ func run(ctx context.Context, file *spec.Bootstrap, options Options, mode ui.Mod
 	if log == nil {
 		log = io.Discard
 	}
-	printer := ui.NewPrinter(log, log, mode)
+	secrets := &redact.Redactor{}
+	printer := ui.NewPrinter(log, log, mode, secrets)
 	defer printer.Close()
-	runner := &engine.Runner{Listener: printer.Listen, Secrets: &redact.Redactor{}, Options: engine.Options{
+	runner := &engine.Runner{Listener: printer.Listen, Secrets: secrets, Options: engine.Options{
 		DryRun: mode == ui.Previewing, Force: options.Force, Unlock: options.Unlock, AllowDataLoss: options.AllowDataLoss, FailFast: options.FailFast,
 	}}
 	result := runner.NewReport()
@@ -63,7 +64,8 @@ func run(ctx context.Context, file *spec.Bootstrap, options Options, mode ui.Mod
 		result.Error = err.Error()
 	}
 	result.Steps = append(result.Steps, steps...)
-	for _, step := range steps {
+	secrets.Report(result)
+	for _, step := range result.Steps {
 		if step.Action == report.Failed {
 			err = errors.Join(err, fmt.Errorf("step %s: %s", step.Name, step.Message))
 		}

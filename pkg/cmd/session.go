@@ -37,9 +37,10 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 	if options.printer != nil {
 		results = a.Streams.ErrOut // stdout is the report's alone.
 	}
-	s := &session{app: a, runOptions: options, ui: ui.NewPrinter(results, a.Streams.ErrOut, options.mode)}
+	secrets := &redact.Redactor{}
+	s := &session{app: a, runOptions: options, ui: ui.NewPrinter(results, a.Streams.ErrOut, options.mode, secrets)}
 	s.ui.Name = a.name
-	s.runner = &engine.Runner{Options: options.Options, Listener: s.ui.Listen, Secrets: &redact.Redactor{}, Brief: options.printer == nil}
+	s.runner = &engine.Runner{Options: options.Options, Listener: s.ui.Listen, Secrets: secrets, Brief: options.printer == nil}
 	s.report = s.runner.NewReport()
 
 	err = s.runner.Masked(work(progress.WithListener(ctx, s.ui.Listen), s))
@@ -89,6 +90,7 @@ func (s *session) exitCode() error {
 }
 
 func (s *session) printReport() error {
+	s.runner.Secrets.Report(s.report)
 	s.report.Error = s.name.InHints(s.report.Error)
 	for i, step := range s.report.Steps {
 		s.report.Steps[i].Message = s.name.InHints(step.Message)

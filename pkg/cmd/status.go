@@ -12,7 +12,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -113,7 +112,7 @@ func (s *session) printStatus(ctx context.Context, queries []table.Query, namesp
 		return err
 	case len(tables) > 0:
 		defer s.ui.Say("")
-		return ui.Tables(s.Streams.Out, tables, s.tableFormat)
+		return s.ui.Tables(tables, s.tableFormat)
 	case namespace != "":
 		s.ui.Say("No resources found in %s namespace.", namespace)
 	default:

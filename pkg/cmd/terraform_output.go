@@ -24,7 +24,7 @@ that output even if it is sensitive: a string as it is, anything else as JSON.`,
 		Args:    takes("NAME", "[KEY]"),
 	}
 	format := cmd.Flags().StringP("output", "o", "", "json prints JSON throughout")
-	return a.withState(cmd, new(false), func(text []byte) error {
+	return a.withState(cmd, new(false), func(text []byte, secrets *redact.Redactor) error {
 		if *format != "" && *format != "json" {
 			return fmt.Errorf("--output: %q is not json", *format)
 		}
@@ -35,7 +35,7 @@ that output even if it is sensitive: a string as it is, anything else as JSON.`,
 		if args := cmd.Flags().Args(); len(args) > 1 {
 			return printOutput(a.Streams.Out, file.Outputs, args[1], *format == "json")
 		}
-		return listOutputs(a.Streams.Out, file.Outputs, *format == "json")
+		return listOutputs(a.Streams.Out, file.Outputs, secrets, *format == "json")
 	})
 }
 
@@ -57,10 +57,10 @@ func plainEncoder(out io.Writer) *json.Encoder {
 	return encoder
 }
 
-func listOutputs(out io.Writer, outputs map[string]state.Output, asJSON bool) error {
+func listOutputs(out io.Writer, outputs map[string]state.Output, secrets *redact.Redactor, asJSON bool) error {
 	shown := map[string]any{}
 	for key, output := range outputs {
-		if shown[key] = output.Decoded(); output.Sensitive {
+		if shown[key] = secrets.Value(output.Decoded()); output.Sensitive {
 			shown[key] = redact.Mask
 		}
 	}

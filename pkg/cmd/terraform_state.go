@@ -10,23 +10,28 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/terraform"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
 )
 
 // withState makes cmd hand the stored state, or its backup, to work.
-func (a *app) withState(cmd *cobra.Command, backup *bool, work func(text []byte) error) *cobra.Command {
+func (a *app) withState(cmd *cobra.Command, backup *bool, work func(text []byte, secrets *redact.Redactor) error) *cobra.Command {
 	c := a.terraformStep()
 	return c.bind(cmd, func(ctx context.Context, s *session, _ *engine.Step) error {
 		cluster, err := s.connection.connect(ctx)
 		if err != nil {
 			return err
 		}
-		text, err := terraform.New(*c.step.Terraform).Pull(ctx, cluster, *backup)
+		configuration := terraform.New(*c.step.Terraform)
+		text, err := configuration.Pull(ctx, cluster, *backup)
+		if err == nil {
+			_, err = configuration.Conceal(ctx, cluster, s.runner.Secrets)
+		}
 		if err != nil {
 			return err
 		}
-		return work(text)
+		return work(text, s.runner.Secrets)
 	})
 }
 
@@ -38,7 +43,7 @@ func (a *app) statePullCommand() *cobra.Command {
 		Args:    takes("NAME"),
 	}
 	backup := cmd.Flags().Bool("backup", false, "Print the state from before the last run that changed it")
-	return a.withState(cmd, backup, func(text []byte) error {
+	return a.withState(cmd, backup, func(text []byte, _ *redact.Redactor) error {
 		_, err := a.Streams.Out.Write(text)
 		return err
 	})

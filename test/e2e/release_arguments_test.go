@@ -65,8 +65,8 @@ func TestReleaseValuesAreHelms(t *testing.T) {
 	}
 	const stdin = "nested: {b: 2}"
 	result := r.install(flags...).Stdin(stdin).OK()
-	assert.Contains(t, result.Stderr, "one.yaml:1: Helm reads 123456789012 as a number that templates print as 1.23456789012e+11")
-	assert.Contains(t, result.Stderr, "one.yaml:2: Helm reads 1.10")
+	assert.Contains(t, result.Stderr, "one.yaml:1: Helm reads a number here that templates print in another way")
+	assert.Contains(t, result.Stderr, "one.yaml:2: Helm reads a number")
 	assert.Equal(t, "1.23456789012e+11 123456789012 1.1", r.setting("printed"))
 	assert.Equal(t, r.Helm3(append([]string{"template", "app", "./chart"}, flags...)...).Stdin(stdin).OK().Stdout+"\n", r.Helm3("get", "manifest", "app").OK().Stdout)
 

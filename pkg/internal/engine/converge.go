@@ -76,8 +76,8 @@ func (r *run) announce(writes bool) error {
 
 func (r *run) adopt(plan *Plan) {
 	r.result.State, r.result.Action, r.result.Ready, r.outputs = plan.State, plan.Action, plan.Ready, plan.Outputs
-	r.result.Message = r.env.Secrets.String(plan.Message)
-	r.result.Drift = driftOf(plan.Changes, r.env.Secrets)
+	r.result.Message = plan.Message
+	r.result.Drift = driftOf(plan.Changes)
 }
 
 func (r *run) replanIfStale(ctx context.Context, plan *Plan, makePlan planner) (*Plan, error) {

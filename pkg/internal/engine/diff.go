@@ -36,13 +36,13 @@ func describe(changes []apply.Change, secrets *redact.Redactor) []report.Change 
 }
 
 // driftOf names the fields that the changes take back from other field managers.
-func driftOf(changes []apply.Change, secrets *redact.Redactor) []report.Drift {
+func driftOf(changes []apply.Change) []report.Drift {
 	var drift []report.Drift
 	for _, change := range changes {
 		for _, override := range change.Overrides {
 			named := change.Report()
 			drift = append(drift, report.Drift{
-				Object: named.Object, Namespace: named.Namespace, Field: secrets.String(override.Field), Manager: override.Manager,
+				Object: named.Object, Namespace: named.Namespace, Field: override.Field, Manager: override.Manager,
 			})
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
-// run is one step's turn. It gathers the step's events into its result, and masks both.
+// run is one step's turn. It gathers the step's events into its result.
 type run struct {
 	runner *Runner
 	step   *Step
@@ -61,19 +61,14 @@ func (r *run) complete(work func(context.Context) error) report.Step {
 		err = r.timed(work)
 	}
 
-	secrets := r.env.Secrets
 	r.mutex.Lock()
 	result := r.result
 	r.mutex.Unlock()
 	if err != nil {
-		result.Action, result.Ready, result.Message = report.Failed, false, secrets.String(err.Error())
+		result.Action, result.Ready, result.Message = report.Failed, false, err.Error()
 		result.Problems = diagnose.ProblemsOf(err)
 	}
-	problems := make([]report.Problem, len(result.Problems))
-	for i, problem := range result.Problems {
-		problems[i] = maskProblem(problem, secrets)
-	}
-	result.Problems = problems
+	result.Problems = append([]report.Problem{}, result.Problems...)
 	for name, value := range r.outputs {
 		if lazy, isLazy := value.(Lazy); isLazy {
 			if r.runner.Brief {
@@ -81,7 +76,10 @@ func (r *run) complete(work func(context.Context) error) report.Step {
 			}
 			value = lazy()
 		}
-		result.Outputs[name] = maskOutput(value, secrets)
+		if masked, isMasked := value.(Masked); isMasked {
+			value = masked.Shown
+		}
+		result.Outputs[name] = value
 	}
 	r.hear(progress.Event{Kind: progress.KindFinished, Result: result})
 	return result
@@ -89,8 +87,6 @@ func (r *run) complete(work func(context.Context) error) report.Step {
 
 func (r *run) hear(event progress.Event) {
 	event.Step = r.step.Spec.Name
-	event.Message = r.env.Secrets.String(event.Message)
-	event.Problem = maskProblem(event.Problem, r.env.Secrets)
 	if r.record(event) {
 		r.runner.Listener(event)
 	}
@@ -101,6 +97,9 @@ func (r *run) record(event progress.Event) bool {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	switch event.Kind {
+	case progress.KindSecret:
+		r.env.Secrets.AddData(event.Secret)
+		return false
 	case progress.KindChanged:
 		r.result.Changes = append(r.result.Changes, event.Change)
 	case progress.KindKept:
@@ -116,15 +115,6 @@ func (r *run) record(event progress.Event) bool {
 	return true
 }
 
-func maskProblem(problem report.Problem, secrets *redact.Redactor) report.Problem {
-	problem.Message, problem.Logs = secrets.String(problem.Message), secrets.String(problem.Logs)
-	problem.Events = slices.Clone(problem.Events)
-	for i, event := range problem.Events {
-		problem.Events[i] = secrets.String(event)
-	}
-	return problem
-}
-
 // Lazy is an output that is worked out only if someone will see it.
 type Lazy func() any
 
@@ -137,10 +127,3 @@ type Masked struct {
 
 // Sensitive returns an output that later steps get and no report shows.
 func Sensitive(value any) Masked { return Masked{Value: value, Shown: redact.Mask} }
-
-func maskOutput(value any, secrets *redact.Redactor) any {
-	if masked, ok := value.(Masked); ok {
-		return masked.Shown
-	}
-	return secrets.Value(value)
-}

@@ -98,7 +98,7 @@ func (r *Runner) Wanted(ctx context.Context, step *Step) (wanted Wanted, err err
 	return wanted, r.Masked(err)
 }
 
-// Install converges a step, or previews that. Beside the masked result it returns the real outputs, for later steps.
+// Install converges a step, or previews that. Beside the result it returns the outputs as later steps get them.
 func (r *Runner) Install(ctx context.Context, step *Step) (report.Step, report.Outputs) {
 	run := r.begin(ctx, step)
 	result := run.complete(func(ctx context.Context) error {
@@ -147,7 +147,7 @@ func (r *Runner) Status(ctx context.Context, step *Step) (report.Step, report.Ou
 		}
 		rows, run.outputs = status.Rows, status.Outputs
 		run.result.State, run.result.Action, run.result.Version = status.State, report.Unchanged, status.Version
-		run.result.Changes, run.result.Drift = describe(status.Drift, r.Secrets), driftOf(status.Drift, r.Secrets)
+		run.result.Changes, run.result.Drift = describe(status.Drift, r.Secrets), driftOf(status.Drift)
 		run.result.Problems = slices.Concat(status.Problems, run.env.Waiter.Problems(ctx, status.Objects))
 		if status.State == report.Absent {
 			return nil
@@ -161,7 +161,7 @@ func (r *Runner) Status(ctx context.Context, step *Step) (report.Step, report.Ou
 // Conclude reports a step that never got to run: skipped for a reason, or failed.
 func (r *Runner) Conclude(name, stepType string, action report.Action, message string) report.Step {
 	result := NewResult(name, stepType, "")
-	result.Action, result.Message = action, r.Secrets.String(message)
+	result.Action, result.Message = action, message
 	r.Listener(progress.Event{Kind: progress.KindFinished, Step: name, Result: result})
 	return result
 }

@@ -81,22 +81,21 @@ func TestABlockedStepPlansAgain(t *testing.T) {
 	assert.Equal(t, report.Repaired, result.Action)
 }
 
-func TestOnlyLaterStepsSeeSecrets(t *testing.T) {
+func TestOnlyLaterStepsSeeSensitiveOutputs(t *testing.T) {
 	result, outputs, heard := install(t, Runner{}, true, &Plan{Execute: func(ctx context.Context) (report.Outputs, error) {
 		for range 2 {
-			progress.Warn(ctx, "about canary")
+			progress.Warn(ctx, "once")
 		}
-		progress.Problem(ctx, report.Problem{Message: "canary", Logs: "canary", Events: []string{"canary"}})
-		outputs := report.Outputs{"url": "db://canary", "pin": Sensitive("1234"), "late": Lazy(func() any { return "canary" })}
-		return outputs, errors.New("canary was refused")
+		progress.Secret(ctx, "canary")
+		return report.Outputs{"pin": Sensitive("canary"), "late": Lazy(func() any { return "value" })}, nil
 	}})
 
 	shown, err := json.Marshal(heard)
 	require.NoError(t, err)
 	assert.NotContains(t, string(shown), "canary")
-	assert.Equal(t, report.Outputs{"url": "db://" + redact.Mask, "pin": redact.Mask, "late": redact.Mask}, result.Outputs)
-	assert.Equal(t, []string{"about " + redact.Mask}, result.Warnings)
-	assert.Equal(t, "db://canary", outputs["url"])
+	assert.Equal(t, report.Outputs{"pin": redact.Mask, "late": "value"}, result.Outputs)
+	assert.Equal(t, []string{"once"}, result.Warnings)
+	assert.Equal(t, Sensitive("canary"), outputs["pin"])
 }
 
 func TestABriefRunWorksOutNoLazyOutput(t *testing.T) {

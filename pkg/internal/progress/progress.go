@@ -24,6 +24,7 @@ const (
 	KindProblem              // Problem holds the step up, for now
 	KindChanged              // Change was written
 	KindKept                 // Kept was spared
+	KindSecret               // Secret must not be shown from now on
 	KindFinished             // Result is the step's last word
 )
 
@@ -35,6 +36,7 @@ type Event struct {
 	Problem report.Problem
 	Change  report.Change
 	Kept    report.Kept
+	Secret  string
 	Result  report.Step
 }
 
@@ -92,3 +94,6 @@ func Changed(ctx context.Context, change report.Change) {
 func Kept(ctx context.Context, kept report.Kept) {
 	Emit(ctx, Event{Kind: KindKept, Kept: kept})
 }
+
+// Secret tells the step of a Secret's value that may turn up in what it prints.
+func Secret(ctx context.Context, value string) { Emit(ctx, Event{Kind: KindSecret, Secret: value}) }

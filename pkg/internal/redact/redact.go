@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,60 +19,102 @@ const Mask = "(sensitive value)"
 // shortest is the length under which a value is too likely to occur by chance to be searched for.
 const shortest = 6
 
+// level is how sure it is that a value is secret, and so how widely it is looked for.
+type level int
+
+const (
+	// inSecret is for a Secret's data, which is often no more than a user name or a host.
+	inSecret level = iota + 1
+	// sensitive is for a value that is known to be secret, or to hold one.
+	sensitive
+	// declared is for one that the user has called sensitive in this run. It is masked in objects' names too.
+	declared
+)
+
 // Redactor knows the secrets of one run. Its zero value is ready, and safe for concurrent use.
 type Redactor struct {
-	mutex sync.RWMutex
-	// spellings are kept by their first bytes, so that a search takes no longer with more secrets.
-	spellings map[string][]string
-	// whole also holds the values that are too short to be searched for.
-	whole map[string]bool
+	mutex sync.Mutex
+	// levels also holds the values that are too short to be searched for.
+	levels map[string]level
+	// pending holds the values that are not in the index yet. Some runs never search.
+	pending []string
+	index   index
+}
+
+func (r *Redactor) add(value string, at level) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.levels == nil {
+		r.levels = map[string]level{}
+	}
+	if value != "" && at > r.levels[value] {
+		r.levels[value], r.pending = at, append(r.pending, value)
+	}
 }
 
 // Add makes values secret, in every spelling that a template or an error is likely to give them.
 func (r *Redactor) Add(values ...string) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if r.spellings == nil {
-		r.spellings, r.whole = map[string][]string{}, map[string]bool{}
-	}
 	for _, value := range values {
-		known := r.whole[value]
-		if r.whole[value] = value != ""; known || len(value) < shortest {
-			continue
-		}
-		for _, spelling := range spellings(value) {
-			if len(spelling) < shortest {
-				continue
-			}
-			if head := spelling[:shortest]; !slices.Contains(r.spellings[head], spelling) {
-				r.spellings[head] = append(r.spellings[head], spelling)
-			}
-		}
+		r.add(value, sensitive)
 	}
 }
 
 // AddValue makes every scalar in a tree of maps and lists secret.
-func (r *Redactor) AddValue(value any) {
-	switch value := value.(type) {
+func (r *Redactor) AddValue(value any) { eachText(value, func(text string) { r.add(text, sensitive) }) }
+
+// Declare is AddValue for what the user has called sensitive. That is masked in the names of objects too.
+func (r *Redactor) Declare(value any) { eachText(value, func(text string) { r.add(text, declared) }) }
+
+// AddData makes a value of a Secret's data secret.
+func (r *Redactor) AddData(value string) { r.add(value, inSecret) }
+
+// AddSecrets makes the data of the Secrets among objects secret.
+func (r *Redactor) AddSecrets(objects ...*object.Object) {
+	for _, obj := range objects {
+		for _, value := range dataOf(obj) {
+			r.AddData(value)
+		}
+	}
+}
+
+// dataOf returns the decoded values of a Secret, and nothing for another object or nil.
+func dataOf(obj *object.Object) (values []string) {
+	if obj == nil || object.KindOf(obj) != object.Secret {
+		return nil
+	}
+	eachText(obj.Object["stringData"], func(text string) { values = append(values, text) })
+	eachText(obj.Object["data"], func(text string) {
+		if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
+			text = string(decoded)
+		}
+		values = append(values, text)
+	})
+	return values
+}
+
+// eachText calls visit with each way in which a template may print a scalar of a tree.
+func eachText(tree any, visit func(string)) {
+	switch value := tree.(type) {
 	case nil, bool:
 	case string:
-		r.Add(value)
+		visit(value)
 	case map[string]any:
 		for _, item := range value {
-			r.AddValue(item)
+			eachText(item, visit)
 		}
 	case []any:
 		for _, item := range value {
-			r.AddValue(item)
+			eachText(item, visit)
 		}
 	case float64:
-		r.Add(strconv.FormatFloat(value, 'f', -1, 64), strconv.FormatFloat(value, 'g', -1, 64))
+		visit(strconv.FormatFloat(value, 'f', -1, 64))
+		visit(strconv.FormatFloat(value, 'g', -1, 64))
 	default:
 		text, _ := json.Marshal(value)
-		r.Add(string(text))
+		visit(string(text))
 		// Stored and read again, an integer is a float, which templates print with an exponent.
 		if number, err := strconv.ParseFloat(string(text), 64); err == nil {
-			r.AddValue(number)
+			eachText(number, visit)
 		}
 	}
 }
@@ -82,78 +123,43 @@ func (r *Redactor) AddValue(value any) {
 func (r *Redactor) Taints(scalar any) bool {
 	text := fmt.Sprint(scalar)
 	masked := r.String(text)
-	r.mutex.RLock()
-	defer r.mutex.RUnlock()
-	return r.whole[text] || masked != text
-}
-
-// AddSecrets makes the data of the Secrets among objects secret.
-func (r *Redactor) AddSecrets(objects ...*object.Object) {
-	for _, obj := range objects {
-		if obj == nil || object.KindOf(obj) != object.Secret {
-			continue
-		}
-		r.AddValue(obj.Object["stringData"])
-		data, _ := obj.Object["data"].(map[string]any)
-		for _, value := range data {
-			encoded, _ := value.(string)
-			if decoded, err := base64.StdEncoding.DecodeString(encoded); err == nil {
-				r.Add(string(decoded))
-			} else {
-				r.AddValue(value)
-			}
-		}
-	}
-}
-
-func spellings(value string) []string {
-	asJSON, _ := json.Marshal(value)
-	quoted := strconv.Quote(value)
-	all := []string{
-		value, quoted[1 : len(quoted)-1], string(asJSON[1 : len(asJSON)-1]),
-		strings.ReplaceAll(value, "'", "''"), url.QueryEscape(value),
-		base64.StdEncoding.EncodeToString([]byte(value)),
-	}
-	// Indenting breaks a value into its lines.
-	for line := range strings.Lines(value) {
-		all = append(all, strings.TrimSpace(line))
-	}
-	// Inside a longer text a value has three encodings, less the characters that it shares with its neighbours.
-	for offset := range 3 {
-		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, offset), value...))
-		all = append(all, encoded[(offset*8+5)/6:(offset+len(value))*8/6])
-	}
-	return all
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.levels[text] > 0 || masked != text
 }
 
 // String returns text with a Mask in place of every secret. Secrets that overlap share one.
-func (r *Redactor) String(text string) string {
-	r.mutex.RLock()
-	defer r.mutex.RUnlock()
-	var hidden []bool
-	for from := 0; from+shortest <= len(text); from++ {
-		for _, secret := range r.spellings[text[from:from+shortest]] {
-			if !strings.HasPrefix(text[from:], secret) {
-				continue
-			}
-			if hidden == nil {
-				hidden = make([]bool, len(text))
-			}
-			for i := range len(secret) {
-				hidden[from+i] = true
-			}
+func (r *Redactor) String(text string) string { return r.mask(text, inSecret) }
+
+// Name is String for the name of an object, and for a text of such names. Scripts
+// read those, so a user name in a Secret that is also an object's name must not hide it.
+func (r *Redactor) Name(text string) string { return r.mask(text, declared) }
+
+func (r *Redactor) find(text string) []match {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for _, value := range r.pending {
+		for _, spelling := range spellings(value, r.levels[value]) {
+			r.index.add(spelling, r.levels[value])
 		}
 	}
-	if hidden == nil {
+	r.pending = nil
+	return r.index.find(text)
+}
+
+func (r *Redactor) mask(text string, least level) string {
+	matches := slices.DeleteFunc(r.find(text), func(found match) bool { return found.level < least })
+	if len(matches) == 0 {
 		return text
 	}
+	slices.SortFunc(matches, func(a, b match) int { return a.start - b.start })
 	var masked strings.Builder
-	for i := range len(text) {
-		if !hidden[i] {
-			masked.WriteByte(text[i])
-		} else if i == 0 || !hidden[i-1] {
-			masked.WriteString(Mask)
+	done := 0
+	for i, found := range matches {
+		if i == 0 || found.start > done {
+			masked.WriteString(text[done:found.start] + Mask)
 		}
+		done = max(done, found.end)
 	}
-	return masked.String()
+	return masked.String() + text[done:]
 }

@@ -50,7 +50,7 @@ type resolver struct {
 func (r *resolver) expand(text, path string) (Value, bool) {
 	value, err := expand(text, path, r.lookup)
 	if value.Sensitive {
-		r.secrets.AddValue(value.Data)
+		r.secrets.Declare(value.Data)
 	}
 	if value.Unknown {
 		r.unknown = append(r.unknown, path)

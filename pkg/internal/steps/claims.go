@@ -188,6 +188,8 @@ func (c claims) Sources(ctx context.Context, owner string, live []*object.Object
 			continue
 		}
 		for _, holder := range holders[ref] {
+			// Only the inventory that it leaves knows which of its old values are secret.
+			inventories[holder].Conceal(c.runner.Secrets, obj)
 			source := remove.Source{Origin: manifests.OriginOf(holder, inventories[holder], obj)}
 			if c.givesUp(ctx, holder, ref) {
 				source.Manager = inventories[holder].ManagerOf(ref)

@@ -17,6 +17,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/manifests"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/olm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/operator"
@@ -59,7 +60,10 @@ func (f *Factory) read(ctx context.Context, name string) ([]byte, error) {
 
 // Build returns the step for settings, whose defaults and namespace are set and which are valid.
 func (f *Factory) Build(settings spec.Step) *engine.Step {
-	f.once.Do(func() { f.charts = charts.NewFinder() })
+	f.once.Do(func() {
+		f.charts = charts.NewFinder()
+		redact.MuteHelmLog()
+	})
 	step := &engine.Step{Spec: settings}
 	var name string
 	switch {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -22,12 +23,13 @@ const (
 	Looking                // the caller shows the results at the end
 )
 
-// Printer shows events. It is safe for concurrent use.
+// Printer shows events, with their secrets masked. It is safe for concurrent use.
 type Printer struct {
 	// Name, if set before the first event, goes into hints. Results are left as they are.
 	Name Name
 
 	mode                   Mode
+	secrets                *redact.Redactor
 	out, errOut            io.Writer
 	outColours, errColours palette
 
@@ -38,8 +40,8 @@ type Printer struct {
 }
 
 // NewPrinter returns a Printer, which must be closed.
-func NewPrinter(out, errOut io.Writer, mode Mode) *Printer {
-	p := &Printer{mode: mode, out: out, errOut: errOut, outColours: paletteFor(out), errColours: paletteFor(errOut)}
+func NewPrinter(out, errOut io.Writer, mode Mode, secrets *redact.Redactor) *Printer {
+	p := &Printer{mode: mode, secrets: secrets, out: out, errOut: errOut, outColours: paletteFor(out), errColours: paletteFor(errOut)}
 	if IsTerminal(errOut) && os.Getenv("TERM") != "dumb" {
 		p.board, p.sharedScreen = &liveBoard{out: errOut}, IsTerminal(out)
 	} else {
@@ -57,6 +59,11 @@ func (p *Printer) Close() {
 
 // Listen is the progress.Listener.
 func (p *Printer) Listen(event progress.Event) {
+	event.Result.Outputs = nil // They are long, and are not shown.
+	p.show(p.secrets.Event(event))
+}
+
+func (p *Printer) show(event progress.Event) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	var prefix string
@@ -84,6 +91,8 @@ func (p *Printer) Listen(event progress.Event) {
 		p.result(formatChange(event.Change) + "\n")
 	case progress.KindKept:
 		p.result(formatKept(event.Kept))
+	case progress.KindSecret:
+		p.secrets.AddData(event.Secret)
 	case progress.KindFinished:
 		p.board.finish(Plain(event.Step))
 		p.finished(event.Result)
@@ -127,16 +136,16 @@ func (p *Printer) finished(step report.Step) {
 	p.result(p.outColours.paint(bold, fmt.Sprintf("%s %s", title(step), step.Action)) + suffix + "\n")
 }
 
-// Say prints a line on stderr.
+// Say prints a line of the plugin's own words, and of names, on stderr.
 func (p *Printer) Say(format string, args ...any) {
-	p.Listen(progress.Event{Kind: progress.KindOutput, Message: fmt.Sprintf(format, args...)})
+	p.show(progress.Event{Kind: progress.KindOutput, Message: p.secrets.Name(fmt.Sprintf(format, args...))})
 }
 
 // Statuses prints a line for each component on stderr.
 func (p *Printer) Statuses(steps []report.Step) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	for _, step := range steps {
+	for _, step := range p.secrets.Steps(steps) {
 		p.tell(formatStatus(p.errColours, step))
 	}
 }

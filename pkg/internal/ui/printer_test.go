@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
 )
 
 func TestLogHasAHeartbeatWhileNothingChanges(t *testing.T) {
@@ -19,7 +20,7 @@ func TestLogHasAHeartbeatWhileNothingChanges(t *testing.T) {
 			<-ctx.Done()
 		}
 		var log strings.Builder
-		printer := NewPrinter(&log, &log, Looking)
+		printer := NewPrinter(&log, &log, Looking, &redact.Redactor{})
 		printer.board.start("web")
 		printer.Listen(progress.Event{Kind: progress.KindWaiting, Step: "web", Message: "pod/web"})
 		pass()

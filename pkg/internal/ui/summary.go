@@ -12,6 +12,7 @@ func (p *Printer) Summary(steps []report.Step) {
 	if len(steps) == 0 {
 		return
 	}
+	steps = p.secrets.Steps(steps)
 	var text strings.Builder
 	heading := "Done:"
 	if p.mode == Previewing {

@@ -3,6 +3,7 @@ package ui
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/printers"
@@ -12,7 +13,16 @@ import (
 )
 
 // Tables prints as kubectl get does for several kinds. The format is "", "wide" or "name".
-func Tables(out io.Writer, tables []table.Table, format string) error {
+func (p *Printer) Tables(tables []table.Table, format string) error {
+	var text strings.Builder
+	err := formatTables(&text, tables, format)
+	if err == nil {
+		_, err = io.WriteString(p.out, p.secrets.Name(text.String()))
+	}
+	return err
+}
+
+func formatTables(out io.Writer, tables []table.Table, format string) error {
 	namespaces := map[string]bool{}
 	for _, kind := range tables {
 		for _, row := range kind.Rows {

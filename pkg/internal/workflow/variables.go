@@ -63,7 +63,7 @@ func (v *variables) lookup(ctx context.Context, ref reference.Reference) (refere
 		v.read[name] = variable{err: fmt.Errorf("the variable %s depends on itself", name)}
 		value, err := v.readOne(ctx, name)
 		if value.Sensitive {
-			v.secrets.AddValue(value.Data)
+			v.secrets.Declare(value.Data)
 		}
 		v.read[name] = variable{value, err}
 	}

@@ -78,7 +78,10 @@ func (d *decoder) mismatch(node *yaml.Node, path, wanted string, hints ...string
 		found = "a long text" // Cut short, a secret would not be masked.
 	}
 	if path == "" {
-		path = "the file"
+		// It may be a .env file or a key, given by mistake.
+		if path = "the file"; node.Kind == yaml.ScalarNode {
+			found = "plain text"
+		}
 	}
 	d.fail(node, "%s must be %s, not %s%s", lastKey(path), wanted, found, strings.Join(hints, ""))
 }

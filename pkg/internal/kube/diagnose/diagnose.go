@@ -21,8 +21,6 @@ import (
 const (
 	maxFindings = 5
 	maxEvents   = 3
-	maxLogLines = 10
-	maxLogBytes = 16 << 10
 )
 
 // Finding is a problem, and how bad it is.
@@ -154,15 +152,3 @@ func Conclude(ctx context.Context, cluster *kube.Cluster, findings []Finding) []
 
 // notReady is the reason of an object that is unready and says nothing more.
 const notReady = "NotReady"
-
-// readLog returns what it can get: the diagnosis stands without the log.
-func readLog(ctx context.Context, cluster *kube.Cluster, finding Finding) string {
-	for _, previous := range []bool{finding.previousLog, !finding.previousLog} {
-		options := &corev1.PodLogOptions{Container: finding.Container, Previous: previous, TailLines: new(int64(maxLogLines)), LimitBytes: new(int64(maxLogBytes))}
-		log, err := cluster.Typed.CoreV1().Pods(finding.Namespace).GetLogs(finding.Pod, options).DoRaw(ctx)
-		if text := strings.TrimRight(string(log), "\n"); err == nil && text != "" && !strings.HasPrefix(text, "unable to retrieve container logs") {
-			return text
-		}
-	}
-	return ""
-}

@@ -36,7 +36,7 @@ func parseStream(source string, text []byte, isInput bool) ([]*Object, error) {
 		found, err := parseDocument(document, isInput)
 		if err != nil {
 			if template := regexp.MustCompile(`^# Source: (.+)`).FindSubmatch(document); template != nil && source == Manifest {
-				return fmt.Errorf("%s: %w", template[1], err)
+				return fmt.Errorf("%s: %s", template[1], WithoutInput(err))
 			}
 			return AtLine(source, start, document, err)
 		}
@@ -65,7 +65,7 @@ func parseStream(source string, text []byte, isInput bool) ([]*Object, error) {
 
 // AtLine rewrites the error of a YAML document that begins at line start as "source:line: cause".
 func AtLine(source string, start int, document []byte, err error) error {
-	message, offset := err.Error(), 1
+	message, offset := WithoutInput(err), 1
 	if match := regexp.MustCompile(`(?s)yaml: (?:unmarshal errors:\s+)?line (\d+): (.*)`).FindStringSubmatch(message); match != nil {
 		offset, _ = strconv.Atoi(match[1])
 		message = match[2]

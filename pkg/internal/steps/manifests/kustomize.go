@@ -10,6 +10,8 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 )
 
 func isKustomization(name string) bool {
@@ -26,7 +28,7 @@ func (s *Shared) kustomize(folder string) ([]byte, error) {
 		err = files.refusal
 	}
 	if err != nil {
-		return nil, fmt.Errorf("building the kustomization in %s: %w", folder, err)
+		return nil, fmt.Errorf("building the kustomization in %s: %s", folder, object.WithoutInput(err))
 	}
 	return built.AsYaml()
 }

@@ -145,6 +145,7 @@ func (m *Manifests) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.P
 	if err != nil {
 		return nil, err
 	}
+	inventory.Conceal(env.Secrets, live...)
 	guard := env.Guard()
 	guard.History = inventory.History(func(live *object.Object) remove.Origin { return OriginOf(env.Owner, inventory, live) })
 	return staged.PlanRemoval(ctx, guard, env.Wait, m.key, inventory, live)
@@ -157,6 +158,9 @@ func (m *Manifests) Status(ctx context.Context, env *engine.Env) (*engine.Status
 		return nil, err
 	}
 	status, err := staged.Status(ctx, env, inventory)
+	if err == nil && m.objects == nil {
+		inventory.Conceal(env.Secrets, status.Objects...)
+	}
 	if err != nil || m.objects == nil || status.State == report.Absent || status.State == report.Broken {
 		return status, err
 	}

@@ -49,6 +49,9 @@ func (r *Release) planRevision(ctx context.Context, env *engine.Env, h *history,
 		d.operation = installing()
 	}
 	rendered.stamp.CRDs, rendered.stamp.Sensitive = crds, r.given.Sensitive
+	rendered.stamp.SensitiveNames = slices.ContainsFunc(rendered.objects, func(obj *object.Object) bool {
+		return env.Secrets.Name(obj.GetName()) != obj.GetName()
+	})
 	if base := options.inherits; base != nil {
 		rendered.stamp.Sensitive, rendered.stamp.ForeignValues = h.sensitive, base.stamp == nil || base.stamp.ForeignValues
 	}

@@ -92,7 +92,11 @@ func (r *Release) readHistoryOnce(ctx context.Context, env *engine.Env) (*histor
 	slices.Sort(h.sensitive)
 	h.sensitive = slices.Compact(h.sensitive)
 	for _, found := range h.lineage {
-		values.Conceal(found.record.Config, h.sensitive, env.Secrets)
+		add := env.Secrets.AddValue
+		if found.stamp != nil && found.stamp.SensitiveNames {
+			add = env.Secrets.Declare
+		}
+		values.Conceal(found.record.Config, h.sensitive, add)
 	}
 	return h, nil
 }

@@ -16,7 +16,7 @@ func outputs(env *engine.Env, h *history, of *revision) report.Outputs {
 	shown := []byte("{}")
 	// Nobody has said which of a stranger's values are secret.
 	if of.stamp != nil && !of.stamp.ForeignValues {
-		shown, _ = json.Marshal(env.Secrets.Value(values.Mask(record.Config, slices.Concat(h.sensitive, of.stamp.Sensitive))))
+		shown, _ = json.Marshal(values.Shown(record.Config, slices.Concat(h.sensitive, of.stamp.Sensitive), env.Secrets))
 	}
 	return report.Outputs{
 		"id":      record.Name,

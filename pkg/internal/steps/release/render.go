@@ -150,7 +150,7 @@ func (r *Release) assemble(record *helm.Release, files map[string]string) error 
 
 	hooks, manifests, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
 	if err != nil {
-		return fmt.Errorf("rendering the chart: %w", err)
+		return fmt.Errorf("rendering the chart: %s", object.WithoutInput(err))
 	}
 	var manifest strings.Builder
 	for _, document := range manifests {

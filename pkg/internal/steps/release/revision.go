@@ -46,6 +46,8 @@ type stamp struct {
 
 	// Sensitive holds JSON pointers into the values.
 	Sensitive []string `json:"sensitive,omitempty"`
+	// SensitiveNames says that one of those values has gone into the name of an object.
+	SensitiveNames bool `json:"sensitiveNames,omitempty"`
 	// Adopted holds the objects that the release has and did not create.
 	Adopted []adoption `json:"adopted,omitempty"`
 	// Postponed holds the objects that have left the manifest, and could not be pruned yet.
@@ -137,13 +139,15 @@ func (r *revision) parse(env *engine.Env, apis *kube.APIs, parse func(string, []
 	if r.objects, err = parse(object.Manifest, []byte(r.record.Manifest)); err != nil {
 		return fmt.Errorf("revision %d: %w", r.record.Version, err)
 	}
-	env.Secrets.AddSecrets(r.objects...)
+	all := slices.Clip(r.objects)
 	for _, hook := range r.record.Hooks {
 		if hook.Kind == object.Secret {
 			secrets, _ := object.ParseStored(hook.Path, []byte(hook.Manifest))
-			env.Secrets.AddSecrets(secrets...)
+			all = append(all, secrets...)
 		}
 	}
+	env.Secrets.AddSecrets(all...)
+	env.Secrets.AddInputs(r.record.Config, all)
 	if apis == nil {
 		return nil
 	}

@@ -5,7 +5,6 @@ package staged
 import (
 	"context"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -159,6 +158,7 @@ func (in *installation) planPruning(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	in.Inventory.Conceal(in.env.Secrets, stale...)
 	guard := in.env.PruningGuard()
 	guard.Stays, guard.History = in.wanted.Refs(), in.Inventory.History(in.Origin)
 	for _, entry := range in.Inventory.Entries {
@@ -185,7 +185,7 @@ func (in *installation) final() *Inventory {
 	final := &Inventory{Version: in.Version, Entries: slices.Clone(in.wanted.Entries), Sensitive: maps.Clone(in.wanted.Sensitive), applied: in.wanted.applied}
 	for _, entry := range in.postponed() {
 		final.Entries = append(final.Entries, entry)
-		if name := path.Join(entry.Namespace, entry.String()); len(in.Inventory.Sensitive[name]) > 0 {
+		if name := sensitiveKey(entry.Ref); len(in.Inventory.Sensitive[name]) > 0 {
 			final.Sensitive[name] = in.Inventory.Sensitive[name]
 		}
 	}
@@ -196,10 +196,7 @@ func (in *installation) final() *Inventory {
 func (in *installation) concealOldValues() {
 	in.wanted.Sensitive = map[string][]string{}
 	for _, edit := range in.edits {
-		if object.KindOf(edit.Desired) == object.Secret {
-			continue
-		}
-		name := path.Join(edit.Desired.GetNamespace(), object.RefOf(edit.Desired).String())
+		name := sensitiveKey(object.RefOf(edit.Desired))
 		if fields := in.env.Secrets.Fields(edit.Desired); len(fields) > 0 {
 			in.wanted.Sensitive[name] = fields
 		}

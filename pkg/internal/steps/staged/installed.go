@@ -59,6 +59,7 @@ func Status(ctx context.Context, env *engine.Env, inventory *Inventory) (*engine
 	if err != nil {
 		return nil, err
 	}
+	env.Secrets.AddSecrets(live...)
 	status := &engine.Status{State: report.Current, Version: inventory.Version, Objects: live, Rows: table.Query{Objects: live}}
 	found, remembered := object.ByRef(live), object.ByRef(inventory.applied)
 	var edits []*apply.Edit

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path"
 	"strings"
 	"time"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
 )
 
 const (
@@ -121,6 +123,18 @@ func (i *Inventory) entry(ref object.Ref) Entry {
 
 // RecordsOriginOf reports whether an object's origin is known for certain.
 func (i *Inventory) RecordsOriginOf(ref object.Ref) bool { return i.entry(ref).Origin != "" }
+
+func sensitiveKey(ref object.Ref) string { return path.Join(ref.Namespace, ref.String()) }
+
+// Conceal tells secrets of all that is secret in live objects, for a run that does not have their input.
+func (i *Inventory) Conceal(secrets *redact.Redactor, live ...*object.Object) {
+	secrets.AddSecrets(live...)
+	for _, obj := range live {
+		fields := i.Sensitive[sensitiveKey(object.RefOf(obj))]
+		secrets.AddNames(object.RefOf(obj), fields)
+		secrets.AddReplaced(obj, nil, fields)
+	}
+}
 
 // ManagerOf returns the field manager under which an object is written.
 func (i *Inventory) ManagerOf(ref object.Ref) string {

@@ -27,7 +27,7 @@ func (c *Component) PlanInstall(ctx context.Context, env *engine.Env) (*engine.P
 	if err != nil {
 		return nil, err
 	}
-	before, err := c.observe(ctx, env.Cluster)
+	before, err := c.observe(ctx, env)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,9 @@ func (c *Component) runOf(command terraformer.Command, s stored) (*run, error) {
 		}
 	}
 	how, err := c.launch(config)
-	return c.newRun(command, how, s.store.Storage()), err
+	r := c.newRun(command, how, s.store.Storage())
+	r.toMask = c.sensitiveList(s)
+	return r, err
 }
 
 func (c *Component) apply(ctx context.Context, env *engine.Env, r *run, before stored, plan *engine.Plan) (report.Outputs, error) {
@@ -106,7 +108,7 @@ func (c *Component) reportChanges(ctx context.Context, env *engine.Env, before s
 	if ctx.Err() != nil {
 		return stored{}, context.Cause(ctx)
 	}
-	after, err := c.observe(ctx, env.Cluster)
+	after, err := c.observe(ctx, env)
 	if err == nil {
 		for _, change := range before.changesTo(after.file.Resources) {
 			progress.Changed(ctx, change)

@@ -17,7 +17,7 @@ func (c *Component) Lock() *lease.Key { return c.names.launcherLock() }
 
 // PlanRemoval plans a destroy with the stored configuration and variables. Its preview lists the state's resources.
 func (c *Component) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
-	before, err := c.observe(ctx, env.Cluster)
+	before, err := c.observe(ctx, env)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (c *Component) forget(ctx context.Context, env *engine.Env) error {
 		if unsaved != "" && !env.Unlock {
 			return terraformer.Unsaved(unsaved)
 		}
-		s, err := c.observe(ctx, env.Cluster)
+		s, err := c.observe(ctx, env)
 		if err != nil {
 			return err
 		}

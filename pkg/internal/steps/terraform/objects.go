@@ -39,8 +39,12 @@ func (r *run) inputs() []*object.Object {
 		return nil
 	}
 	config, variables := r.inputRefs()
+	data := map[string][]byte{bundle.VariablesKey: r.bundle.Variables}
+	if r.toMask != nil {
+		data[sensitiveKey] = r.toMask
+	}
 	return []*object.Object{
-		r.named(variables, &corev1.Secret{Data: map[string][]byte{bundle.VariablesKey: r.bundle.Variables}}),
+		r.named(variables, &corev1.Secret{Data: data}),
 		r.named(config, &corev1.ConfigMap{
 			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{launchAnnotation: r.launch.String(), pendingAnnotation: "true"}},
 			Data:       r.bundle.Text,

@@ -73,7 +73,7 @@ func (c *Component) canStart(ctx context.Context, env *engine.Env, how launch) b
 
 // cleanUpPreview leaves no trace of a configuration that has never been applied.
 func (c *Component) cleanUpPreview(ctx context.Context, env *engine.Env) (stored, error) {
-	s, err := c.observe(ctx, env.Cluster)
+	s, err := c.observe(ctx, env)
 	if err != nil {
 		return s, err
 	}

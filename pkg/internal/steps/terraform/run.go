@@ -23,6 +23,8 @@ var errDetached = errors.New("detached")
 
 // run is one command of Terraform's. Its caller holds the launcher's lock.
 type run struct {
+	// toMask is the content of sensitiveKey, or nil.
+	toMask  []byte
 	command terraformer.Command
 	names   names
 	launch  launch
@@ -30,6 +32,8 @@ type run struct {
 	retries int
 	// bundle is nil when the stored configuration is the one to run.
 	bundle *bundle.Bundle
+	// toMask is the content of sensitiveKey, or nil.
+	toMask []byte
 
 	env *engine.Env
 	// planned holds the changes that Terraform's log announces.

@@ -20,7 +20,7 @@ import (
 
 // Status describes what is stored. It runs no Terraform, so it sees no drift; a plan does.
 func (c *Component) Status(ctx context.Context, env *engine.Env) (*engine.Status, error) {
-	s, err := c.observe(ctx, env.Cluster)
+	s, err := c.observe(ctx, env)
 	if err != nil || s.absent() {
 		return &engine.Status{State: report.Absent}, err
 	}

@@ -24,6 +24,8 @@ type stored struct {
 	text        []byte
 	file        *state.File
 	lock        lock.Status
+	// sensitive holds the secret values among the stored variables.
+	sensitive []string
 }
 
 func (c *Component) openState(ctx context.Context, cluster *kube.Cluster) (*state.Store, error) {
@@ -31,7 +33,11 @@ func (c *Component) openState(ctx context.Context, cluster *kube.Cluster) (*stat
 }
 
 // observe reads the state last, so that it is no older than a run that is seen to be over.
-func (c *Component) observe(ctx context.Context, cluster *kube.Cluster) (s stored, err error) {
+func (c *Component) observe(ctx context.Context, env *engine.Env) (s stored, err error) {
+	cluster := env.Cluster
+	if s.sensitive, err = c.Conceal(ctx, cluster, env.Secrets); err != nil {
+		return s, err
+	}
 	if s.config, err = cluster.Get(ctx, c.names.config()); err != nil {
 		return s, err
 	}

@@ -26,6 +26,8 @@ type Component struct {
 	names names
 	// bundle is the content of spec.Dir, and nil without one.
 	bundle *bundle.Bundle
+	// sensitive holds the secret parts of the variables, by the variables' names.
+	sensitive map[string][]string
 }
 
 // New returns the component for settings that have their defaults.

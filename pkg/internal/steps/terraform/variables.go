@@ -44,9 +44,7 @@ func (c *Component) checkVariables(env *engine.Env, module *tfmodule.Module, val
 		variable := module.Variables[name]
 		given, ok := values[name]
 		if ok {
-			if variable.Sensitive {
-				hide(env, given)
-			}
+			c.noteSensitive(env.Secrets, name, variable.Sensitive, given)
 			_, err := variable.Resolve(&given)
 			errs = append(errs, err)
 		} else if len(c.spec.EnvFromSecret) == 0 && !c.OnlyValidate { // a Secret may hold TF_VAR_name
@@ -55,12 +53,4 @@ func (c *Component) checkVariables(env *engine.Env, module *tfmodule.Module, val
 		}
 	}
 	return errors.Join(errs...)
-}
-
-func hide(env *engine.Env, value cty.Value) {
-	for _, part := range cty.DeepValues(value) {
-		if part.Type() == cty.String && !part.IsNull() {
-			env.Secrets.Add(part.AsString())
-		}
-	}
 }

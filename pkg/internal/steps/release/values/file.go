@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
 )
 
@@ -68,19 +69,26 @@ func warnOfChangedNumbers(ctx context.Context, source string, text []byte) {
 }
 
 func warnIfChanged(ctx context.Context, where, written string, number float64) {
-	if printed := fmt.Sprint(number); printed != written {
-		progress.Warn(ctx, "%s: Helm reads %s as a number that templates print as %s; quote it to keep it as written", where, written, printed)
+	if fmt.Sprint(number) != written {
+		// The number may be on its way into a Secret.
+		progress.Warn(ctx, "%s: Helm reads a number here that templates print in another way, as 1.1 for 1.10 or 1e+06 for 1000000; quote it to keep it as written", where)
 	}
 }
 
-// asHelmReads returns a copy of inline values with the types that a values file would give them.
-func asHelmReads(ctx context.Context, path string, tree any) any {
+// asHelmReads returns a copy of inline values with the types that a values file would give them. A secret keeps its digits.
+func asHelmReads(ctx context.Context, path string, tree any, secrets *redact.Redactor) any {
 	return transform(tree, path, func(path string, leaf any) any {
 		written, isNumber := leaf.(json.Number)
 		if !isNumber {
 			return leaf
 		}
 		number, _ := written.Float64()
+		if fmt.Sprint(number) != written.String() && secrets.Taints(written) {
+			if whole, err := written.Int64(); err == nil {
+				return whole
+			}
+			return written.String()
+		}
 		warnIfChanged(ctx, path, written.String(), number)
 		return number
 	})

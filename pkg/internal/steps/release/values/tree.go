@@ -53,11 +53,21 @@ func Mask(values map[string]any, paths []string) map[string]any {
 	return masked
 }
 
-// Conceal tells secrets of what is at or under the paths.
-func Conceal(values map[string]any, paths []string, secrets *redact.Redactor) {
+// Shown returns a copy of values for a report, with what is at or under the paths masked, and each text that is a secret, however short.
+func Shown(values map[string]any, paths []string, secrets *redact.Redactor) any {
+	return transform(secrets.Value(Mask(values, paths)), "", func(_ string, leaf any) any {
+		if text, isText := leaf.(string); isText && !strings.Contains(text, redact.Mask) && secrets.Taints(text) {
+			return redact.Mask
+		}
+		return leaf
+	})
+}
+
+// Conceal calls add with what is at or under the paths.
+func Conceal(values map[string]any, paths []string, add func(any)) {
 	walk(values, func(path string, leaf any) {
 		if isUnder(path, paths) {
-			secrets.AddValue(leaf)
+			add(leaf)
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/strvals"
@@ -31,7 +32,7 @@ type Merged struct {
 // Merge reads every source of values, in order, and tells secrets of the sensitive ones.
 func Merge(ctx context.Context, settings spec.Release, flags Flags, read Reader, secrets *redact.Redactor) (Merged, error) {
 	for _, value := range settings.SetSensitive {
-		secrets.Add(value.Value)
+		secrets.Declare(value.Value)
 	}
 	merged := Merged{Values: map[string]any{}}
 	for _, name := range settings.ValuesFiles {
@@ -41,7 +42,7 @@ func Merge(ctx context.Context, settings spec.Release, flags Flags, read Reader,
 		}
 		overlay(merged.Values, layer)
 	}
-	inline, _ := asHelmReads(ctx, "values", settings.Values).(map[string]any)
+	inline, _ := asHelmReads(ctx, "values", settings.Values, secrets).(map[string]any)
 	overlay(merged.Values, inline)
 	if err := flags.applyTo(ctx, merged.Values, read); err != nil {
 		return Merged{}, err
@@ -63,7 +64,10 @@ func Merge(ctx context.Context, settings spec.Release, flags Flags, read Reader,
 	}
 	for _, value := range settings.SetSensitive {
 		secret := typed(value.Value, value.Type)
-		secrets.AddValue(secret)
+		if number, isNumber := secret.(int64); isNumber && strconv.FormatInt(number, 10) != value.Value {
+			secret = value.Value
+		}
+		secrets.Declare(secret)
 		path, err := set(merged.Values, value.Name, secret)
 		if err != nil {
 			return Merged{}, err
