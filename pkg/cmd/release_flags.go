@@ -3,7 +3,6 @@ package cmd
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -136,7 +135,7 @@ func readVariable(name string) (string, error) {
 }
 
 func readSecret(path string, stdin func() ([]byte, error)) (string, error) {
-	read := func() ([]byte, error) { return os.ReadFile(path) }
+	read := func() ([]byte, error) { return textfile.ReadFileBytes(path, textfile.MaxSize) }
 	if path == "-" {
 		read = stdin
 	}
@@ -144,7 +143,7 @@ func readSecret(path string, stdin func() ([]byte, error)) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return textfile.Value(path, content)
+	return textfile.Secret(path, content)
 }
 
 // readStdinOnce returns a function that reads stdin, and refuses to a second time, when it would find nothing.
@@ -155,6 +154,6 @@ func (a *app) readStdinOnce() func() ([]byte, error) {
 			return nil, errors.New("stdin can be read only once, and two flags name it")
 		}
 		used = true
-		return io.ReadAll(a.Streams.In)
+		return textfile.ReadBytes("stdin", a.Streams.In, textfile.MaxSize)
 	}
 }

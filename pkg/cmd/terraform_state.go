@@ -1,11 +1,8 @@
 package cmd
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -80,15 +77,18 @@ and a later serial. The stored state becomes the backup.`,
 	})
 }
 
-// readState takes a state of any size, also as PowerShell's > writes it.
+// maxState is about the most that compresses to what the cluster can store.
+const maxState = 384 << 20
+
+// readState takes a state also as PowerShell's > writes it.
 func (a *app) readState(path string) (text []byte, err error) {
 	if path == "-" {
-		text, err = io.ReadAll(a.Streams.In)
+		text, err = textfile.ReadBytes("stdin", a.Streams.In, maxState)
 	} else {
-		text, err = os.ReadFile(path)
+		text, err = textfile.ReadFileBytes(path, maxState)
 	}
 	if err != nil || json.Valid(text) {
 		return text, err
 	}
-	return textfile.Read(path, bytes.NewReader(text))
+	return textfile.Decode(path, text)
 }

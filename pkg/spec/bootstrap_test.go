@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/mutate"
 )
 
 const head = "apiVersion: bootstrap/v1\nkind: Bootstrap\nname: test\n"
@@ -67,7 +69,7 @@ func TestReadInEveryEncoding(t *testing.T) {
 	require.NoError(t, err)
 	for name, text := range map[string]string{
 		"CRLF": windows, "BOM": "\ufeff" + sample, "separators": "---\n" + sample + "---\n", "JSON with tabs": string(indented),
-		"PowerShell": utf16(unicode.LittleEndian, unicode.UseBOM), "big-endian": utf16(unicode.BigEndian, unicode.UseBOM), "no mark": utf16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"PowerShell": utf16(unicode.LittleEndian, unicode.UseBOM), "big-endian": utf16(unicode.BigEndian, unicode.UseBOM),
 	} {
 		file, err := read(text)
 		require.NoError(t, err, name)
@@ -170,4 +172,17 @@ func TestDamagedFilesAreRefusedWithTheirName(t *testing.T) {
 			require.Regexp(t, `^f\.yaml:\d+: `, err.Error(), "%s", damaged)
 		}
 	}
+}
+
+func FuzzRead(f *testing.F) {
+	mutate.Seed(f, sample)
+	f.Fuzz(func(t *testing.T, text string) {
+		file, err := read(text)
+		if err != nil {
+			require.Contains(t, err.Error(), "f.yaml")
+			return
+		}
+		require.NoError(t, file.Validate())
+		require.NotEmpty(t, asJSON(t, file))
+	})
 }

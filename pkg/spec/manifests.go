@@ -5,6 +5,14 @@ type Manifests struct {
 	Paths     []string         `json:"paths,omitempty" path:"true" help:"Files, folders, URLs and kustomizations"`
 	Objects   []map[string]any `json:"objects,omitempty" help:"Objects written in place, which can use references"`
 	Namespace string           `json:"namespace,omitempty" help:"Namespace for the objects that name none"`
+
+	RepositoryUsername              string `json:"repositoryUsername,omitempty" help:"User name for the host of the first URL"`
+	RepositoryPassword              string `json:"repositoryPassword,omitempty" help:"Password for that host"`
+	RepositoryCAFile                string `json:"repositoryCAFile,omitempty" path:"true" help:"Authority that signed the hosts' certificates"`
+	RepositoryCertFile              string `json:"repositoryCertFile,omitempty" path:"true" help:"Client certificate for the hosts"`
+	RepositoryKeyFile               string `json:"repositoryKeyFile,omitempty" path:"true" help:"Client key for the hosts"`
+	RepositoryInsecureSkipTLSVerify bool   `json:"repositoryInsecureSkipTLSVerify,omitempty" help:"Do not check the hosts' certificates"`
+	PassCredentials                 bool   `json:"passCredentials,omitempty" help:"Send the credentials to the host of every URL"`
 }
 
 func (m *Manifests) validate(check *checker) {

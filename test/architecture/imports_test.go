@@ -23,9 +23,9 @@ func layers() [][]string {
 		internal("engine", "tfmodule"),
 		{"pkg/spec"},
 		internal("reference"),
-		internal("yamlfile", "redact", "download"),
+		internal("yamlfile", "redact", "fetch"),
 		internal("kube/..."),
-		internal("cache", "generated", "graph", "parallel", "progress", "settings", "suggest", "textfile"),
+		internal("cache", "generated", "graph", "mutate", "parallel", "progress", "settings", "suggest", "textfile"),
 		{"pkg/report"},
 	}
 }

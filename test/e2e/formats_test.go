@@ -61,7 +61,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 		setFormat := func(format string) {
 			e.Kubectl(slices.Concat(stored, []string{"-n", namespace, "--overwrite", "kubectl-bootstrap/format=" + format})...).OK()
 		}
-		setFormat("2")
+		setFormat("99")
 		assert.Regexp(t, "upgrade the plugin|newer version", onFile("status").Fails(stored[1]).Stderr)
 		setFormat("1")
 	}

@@ -11,8 +11,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"hash/crc32"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -25,6 +27,21 @@ const partialPrefix = ".partial-"
 
 // Bucket is a folder of the cache that holds one kind of entry.
 type Bucket string
+
+// The buckets.
+const (
+	// Replies holds bodies by URL, each after a line with its ETag and a line with its date.
+	Replies Bucket = "http"
+	// Archives holds files by their digest.
+	Archives Bucket = "charts"
+	// OLM holds OLM's release files by URL.
+	OLM Bucket = "olm"
+)
+
+func buckets() []Bucket { return []Bucket{Replies, Archives, OLM} }
+
+// maxSize is that of all buckets together.
+const maxSize = 1 << 30
 
 // Get returns what Put stored under key.
 func (b Bucket) Get(key string) ([]byte, bool) {
@@ -40,6 +57,7 @@ func (b Bucket) Get(key string) ([]byte, bool) {
 	if binary.BigEndian.Uint32(entry) != crc32.ChecksumIEEE(data) {
 		return nil, false
 	}
+	_ = os.Chtimes(path, time.Time{}, time.Now()) // The entries that were used last stay longest.
 	return data, true
 }
 
@@ -47,19 +65,35 @@ func (b Bucket) Get(key string) ([]byte, bool) {
 func (b Bucket) Put(key string, parts ...[]byte) {
 	if path, err := b.path(key); err == nil {
 		_ = replace(path, parts)
-		sweep(filepath.Dir(path))
+		sweep(filepath.Dir(filepath.Dir(path)), maxSize)
 	}
 }
 
-// sweep removes what killed processes have left half written.
-func sweep(dir string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), partialPrefix) {
+// sweep removes what killed processes have left half written, and then the least recently used
+// entries beyond the limit. It goes by the names, since the user may have chosen a folder that holds more.
+func sweep(root string, limit int64) {
+	type entry struct {
+		fs.FileInfo
+		path string
+	}
+	var entries []entry
+	paths, _ := fs.Glob(os.DirFS(root), "*/*") // The pattern is valid.
+	for _, path := range paths {
+		path = filepath.Join(root, path)
+		info, err := os.Lstat(path)
+		if err != nil || !slices.Contains(buckets(), Bucket(filepath.Base(filepath.Dir(path)))) {
 			continue
 		}
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
-			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		if sum, err := hex.DecodeString(info.Name()); err == nil && len(sum) == sha256.Size {
+			entries = append(entries, entry{info, path})
+		} else if strings.HasPrefix(info.Name(), partialPrefix) && time.Since(info.ModTime()) > time.Hour {
+			_ = os.Remove(path)
+		}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return b.ModTime().Compare(a.ModTime()) })
+	for _, found := range entries {
+		if limit -= found.Size(); limit < 0 {
+			_ = os.Remove(found.path)
 		}
 	}
 }

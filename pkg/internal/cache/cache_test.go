@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const bucket Bucket = "test"
+const bucket = Archives
 
 func TestDamagedEntryIsAMiss(t *testing.T) {
 	t.Setenv(DirVariable, t.TempDir())
@@ -60,10 +60,9 @@ func TestReadersSeeWholeEntries(t *testing.T) {
 func TestWhatAKilledProcessLeftIsSwept(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv(DirVariable, dir)
-	const bucket Bucket = "things"
 	bucket.Put("kept", []byte("old"))
 	kept, _ := bucket.path("kept")
-	abandoned, growing := filepath.Join(dir, "things", partialPrefix+"1"), filepath.Join(dir, "things", partialPrefix+"2")
+	abandoned, growing := filepath.Join(dir, string(bucket), partialPrefix+"1"), filepath.Join(dir, string(bucket), partialPrefix+"2")
 	yesterday := time.Now().AddDate(0, 0, -1)
 	require.NoError(t, errors.Join(os.WriteFile(abandoned, nil, 0o600), os.WriteFile(growing, nil, 0o600),
 		os.Chtimes(abandoned, yesterday, yesterday), os.Chtimes(kept, yesterday, yesterday)))
@@ -73,4 +72,25 @@ func TestWhatAKilledProcessLeftIsSwept(t *testing.T) {
 	assert.NoFileExists(t, abandoned)
 	assert.FileExists(t, growing)
 	assert.FileExists(t, kept)
+}
+
+func TestTheLeastRecentlyUsedEntriesGoBeyondTheLimit(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv(DirVariable, dir)
+	for age, key := range []string{"new", "unused", "used"} {
+		bucket.Put(key, make([]byte, 96))
+		path, _ := bucket.path(key)
+		require.NoError(t, os.Chtimes(path, time.Time{}, time.Now().AddDate(0, 0, -1-age)))
+	}
+	theirs := filepath.Join(dir, string(bucket), "notes")
+	require.NoError(t, os.WriteFile(theirs, make([]byte, 1000), 0o600))
+	bucket.Get("used")
+
+	sweep(dir, 200)
+
+	for key, stays := range map[string]bool{"new": true, "used": true, "unused": false} {
+		_, found := bucket.Get(key)
+		assert.Equal(t, stays, found, key)
+	}
+	assert.FileExists(t, theirs)
 }

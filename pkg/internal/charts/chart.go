@@ -2,17 +2,25 @@ package charts
 
 import (
 	"bytes"
+	"cmp"
+	"compress/gzip"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
 )
 
 // Chart is the content of a chart that was found.
@@ -39,6 +47,13 @@ func (c *Chart) files(prefix string) []*loader.BufferedFile {
 }
 
 func newChart(loaded *chart.Chart, folder string) (*Chart, error) {
+	for _, file := range loaded.Raw {
+		if path.Dir(file.Name) == "charts" && path.Ext(file.Name) == ".tgz" && strings.IndexAny(path.Base(file.Name), "_.") != 0 {
+			if err := checkSum(file.Data); err != nil {
+				return nil, fmt.Errorf("%s is not a valid chart archive: %w", file.Name, err)
+			}
+		}
+	}
 	digest, err := contentDigest(loaded)
 	if err != nil {
 		return nil, err
@@ -57,12 +72,12 @@ func fromPath(source Source, path string) (*Chart, error) {
 		}
 		return newChart(loaded, path)
 	}
-	archive, err := os.ReadFile(path)
+	archive, err := textfile.ReadFileBytes(path, fetch.Archive.Limit())
 	if err != nil {
 		return nil, err
 	}
 	return fromArchive(source, filepath.Base(path), archive, func() ([]byte, error) {
-		return os.ReadFile(path + ".prov")
+		return textfile.ReadFileBytes(path+".prov", textfile.MaxSize)
 	})
 }
 
@@ -78,10 +93,27 @@ func fromArchive(source Source, filename string, archive []byte, provenance func
 		}
 	}
 	loaded, err := loader.LoadArchive(bytes.NewReader(archive))
+	if err == nil {
+		err = checkSum(archive)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a valid chart archive: %w", filename, err)
 	}
 	return newChart(loaded, "")
+}
+
+// checkSum reads an archive to its end. Helm stops at the last file, before the checksum.
+func checkSum(archive []byte) error {
+	unpacker, err := gzip.NewReader(bytes.NewReader(archive))
+	if err != nil {
+		return err
+	}
+	unpacker.Multistream(false) // Some programs pad an archive with zeros.
+	limit := 2 * loader.MaxDecompressedChartSize
+	if _, err := io.CopyN(io.Discard, unpacker, limit); !errors.Is(err, io.EOF) {
+		return cmp.Or(err, fmt.Errorf("unpacked, it is larger than the limit of %d MiB", limit>>20))
+	}
+	return nil
 }
 
 // contentDigest covers what rendering can see. Packaging reformats Chart.yaml

@@ -10,6 +10,8 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 )
 
 // maxDepth ends a cycle of file:// dependencies.
@@ -62,7 +64,7 @@ func (f *Finder) findDependency(ctx context.Context, parent *Chart, dependency *
 	source := from
 	source.Chart, source.Repository, source.Version = dependency.Name, dependency.Repository, lockedVersion(parent.loaded.Lock, dependency)
 	source.Verify = false
-	if !from.PassCredentials && !sameOrigin(from.Repository, dependency.Repository) {
+	if !from.PassCredentials && !fetch.SameOrigin(from.Repository, dependency.Repository) {
 		source.Username, source.Password = "", ""
 	}
 

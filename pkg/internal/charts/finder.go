@@ -7,11 +7,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
 )
 
@@ -20,7 +20,7 @@ import (
 type Finder struct {
 	charts  parallel.Memo[Source, *Chart]
 	indexes parallel.Memo[remote, *index]
-	clients parallel.Memo[tlsFiles, *http.Client]
+	files   fetch.Client
 }
 
 // NewFinder returns a Finder for one run.
@@ -34,7 +34,7 @@ func (f *Finder) Find(ctx context.Context, source Source) (*Chart, error) {
 	return f.charts.Get(ctx, source, func() (*Chart, error) {
 		found, err := f.find(ctx, source, 0)
 		if err != nil {
-			return nil, fmt.Errorf("chart %q: %w", withoutSecrets(source.Chart), err)
+			return nil, fmt.Errorf("chart %q: %w", fetch.Redacted(source.Chart), err)
 		}
 		return found, nil
 	})

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/pem"
 	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -266,4 +268,51 @@ func TestAnIndexArrivesCompressed(t *testing.T) {
 	defer compressing.Close()
 
 	assert.Equal(t, "web", find(t, Source{Chart: "web", Repository: compressing.URL}).loaded.Name())
+}
+
+func TestADamagedArchiveIsRefused(t *testing.T) {
+	s := newServer(t)
+	s.publish(t, "app", "1.0.0", "")
+	path := filepath.Join(s.dir, "app-1.0.0.tgz")
+	archive, err := os.ReadFile(path)
+	require.NoError(t, err)
+	write(t, s.dir, map[string]string{"padded.tgz": string(archive) + strings.Repeat("\x00", 512)})
+	find(t, Source{Chart: filepath.Join(s.dir, "padded.tgz")})
+
+	archive[len(archive)-8]++
+	write(t, s.dir, map[string]string{"app-1.0.0.tgz": string(archive), "top/Chart.yaml": chartYAML("top", "1.0.0"), "top/charts/app.tgz": string(archive)})
+	for source, want := range map[Source]string{
+		{Chart: "app", Repository: s.URL}:    "the archive is damaged or the index is out of date",
+		{Chart: s.URL + "/app-1.0.0.tgz"}:    "invalid checksum",
+		{Chart: path}:                        "invalid checksum",
+		{Chart: filepath.Join(s.dir, "top")}: "invalid checksum",
+	} {
+		_, err := NewFinder().Find(t.Context(), source)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestTextGetsTheSettingsOfItsRepository(t *testing.T) {
+	t.Setenv("HELM_REPOSITORY_CONFIG", filepath.Join(t.TempDir(), "repositories.yaml"))
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != "right" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}))
+	defer server.Close()
+	authority := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	ca := filepath.Join(write(t, t.TempDir(), map[string]string{"ca.pem": authority}), "ca.pem")
+	const elsewhere = "oci://charts.example.com"
+	for source, want := range map[Source]string{
+		{Repository: server.URL + "/charts", CAFile: ca, Password: "right"}:           "",
+		{Repository: elsewhere, CAFile: ca, Password: "right", PassCredentials: true}: "",
+		{Repository: elsewhere, CAFile: ca, Password: "right"}:                        "unless --pass-credentials",
+		{Repository: server.URL, Password: "right"}:                                   "pass --repository-ca-file",
+	} {
+		if _, err := NewFinder().Text(t.Context(), source, server.URL+"/values.yaml"); want == "" {
+			assert.NoError(t, err)
+		} else {
+			assert.ErrorContains(t, err, want)
+		}
+	}
 }

@@ -1,140 +1,78 @@
 package charts
 
 import (
-	"bytes"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
-	"time"
 
 	"helm.sh/helm/v3/pkg/cli"
 	"helm.sh/helm/v3/pkg/getter"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/cache"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/download"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 )
 
-// replies holds bodies by URL, each after a line with its ETag and a line with its date.
-const replies cache.Bucket = "http"
-
-var errInvalidURL = errors.New("the URL is not valid")
-
-type request struct {
-	url string
-	// compress is off for archives: some servers call them gzip-encoded, and
-	// they would arrive unpacked.
-	compress bool
-	// revalidate keeps the reply, and asks next time whether it has changed.
-	revalidate bool
-}
-
-func (f *Finder) get(ctx context.Context, from remote, r request) ([]byte, error) {
-	address, err := url.Parse(r.url)
-	if err != nil {
-		return nil, errInvalidURL
-	}
-	hasCredentials := from.username != "" || from.password != ""
-	withheld := hasCredentials && !from.passCredentials && !sameOrigin(from.url, r.url)
+// Text fetches values or a manifest with the TLS settings of a source. Its credentials go only to the
+// host of its repository or chart, as for an archive. Without any, those of a configured repository count.
+func (f *Finder) Text(ctx context.Context, source Source, address string) (fetch.File, error) {
+	progress.Waiting(ctx, "the download of %s", fetch.Redacted(address))
+	withheld := !source.PassCredentials && !fetch.SameOrigin(source.Repository, address) && !fetch.SameOrigin(source.Chart, address) &&
+		source.Username+source.Password != ""
 	if withheld {
-		from.username, from.password = "", ""
+		source.Username, source.Password = "", ""
 	}
-
-	var body []byte
-	if address.Scheme == "http" || address.Scheme == "https" {
-		body, err = retrying(ctx, func() ([]byte, error) { return f.getHTTP(ctx, from, r) })
-	} else {
-		body, err = getWithPlugin(from, address)
-	}
-	if err == nil {
-		return body, nil
-	}
-	hint := ""
-	if isRefusal(err) {
-		switch {
-		case withheld:
-			hint = ": credentials go to the repository's own host only, unless --pass-credentials"
-		case hasCredentials:
-			hint = ": the username or password was refused"
-		default:
-			hint = ": pass --repository-username and --repository-password"
-		}
-	}
-	return nil, fmt.Errorf("get %s: %w%s", withoutSecrets(r.url), err, hint)
+	from := source.remote(address)
+	file, err := f.files.Get(ctx, fetch.Request{URL: from.url, Kind: fetch.Text, Access: from.Access})
+	return file, withAdvice(err, from.Access, withheld)
 }
 
-func (f *Finder) getHTTP(ctx context.Context, from remote, r request) ([]byte, error) {
-	client, err := f.client(ctx, from.tls)
+func (f *Finder) get(ctx context.Context, from remote, r fetch.Request) ([]byte, error) {
+	address, err := url.Parse(r.URL)
 	if err != nil {
-		return nil, err
+		return nil, fetch.ErrInvalidURL
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.url, http.NoBody)
-	if err != nil {
-		return nil, errInvalidURL
+	withheld := from.Username+from.Password != "" && !from.passCredentials && !fetch.SameOrigin(from.url, r.URL)
+	if withheld {
+		from.Username, from.Password = "", ""
 	}
-	req.Header.Set("User-Agent", userAgent)
-	if r.compress {
-		req.Header.Set("Accept-Encoding", "gzip")
-	} else {
-		req.Header.Set("Accept", "application/gzip,application/octet-stream,*/*;q=0.1")
-		req.Header.Set("Accept-Encoding", "identity")
+	var file fetch.File
+	if r.Access = from.Access; fetch.IsURL(r.URL) {
+		file, err = f.files.Get(ctx, r)
+	} else if file, err = fetch.ByDigest(r.URL, r.Digest, func() ([]byte, error) { return getWithPlugin(from, address) }); err != nil {
+		err = fmt.Errorf("downloading %s: %w", fetch.Redacted(r.URL), err)
 	}
-	if from.username != "" || from.password != "" {
-		req.SetBasicAuth(from.username, from.password)
-	}
-	key := from.username + " " + r.url
-	var kept []byte
-	if r.revalidate {
-		kept = makeConditional(req, key)
-	}
-
-	reply, err := client.Do(req)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = reply.Body.Close() }()
-	if reply.StatusCode == http.StatusNotModified && kept != nil {
-		return kept, nil
-	}
-	if reply.StatusCode != http.StatusOK {
-		return nil, download.StatusError(reply.StatusCode)
-	}
-	body, err := readSized(reply.Body, reply.ContentLength)
-	if err == nil && r.compress && strings.EqualFold(reply.Header.Get("Content-Encoding"), "gzip") {
-		body, err = gunzip(body)
-	}
-	if err == nil && r.revalidate && canRevalidate(reply.Header) {
-		replies.Put(key, []byte(reply.Header.Get("ETag")+"\n"+reply.Header.Get("Last-Modified")+"\n"), body)
-	}
-	return body, err
+	return file.Data, withAdvice(err, from.Access, withheld)
 }
 
-// makeConditional returns the body that a "not modified" reply stands for.
-func makeConditional(req *http.Request, key string) []byte {
-	kept, _ := replies.Get(key)
-	parts := bytes.SplitN(kept, []byte("\n"), 3)
-	if len(parts) != 3 {
-		return nil
+// withAdvice names the setting that would help. withheld says that there are credentials, for another host.
+func withAdvice(err error, access fetch.Access, withheld bool) error {
+	var advice string
+	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
+	_, differs := errors.AsType[fetch.DigestError](err)
+	switch {
+	case untrusted:
+		advice = "pass --repository-ca-file"
+	case differs:
+		advice = "the archive is damaged or the index is out of date; to use it all the same, give its URL as the chart"
+	case !isRefusal(err):
+		return err
+	case withheld:
+		advice = "credentials go to the repository's own host only, unless --pass-credentials"
+	case access.Username+access.Password != "":
+		advice = "the username or password was refused"
+	default:
+		advice = "pass --repository-username and --repository-password"
 	}
-	if etag := string(parts[0]); etag != "" {
-		req.Header.Set("If-None-Match", etag)
-	} else {
-		req.Header.Set("If-Modified-Since", string(parts[1]))
-	}
-	return parts[2]
+	return fmt.Errorf("%w: %s", err, advice)
 }
 
-// canRevalidate distrusts a file that changed within the reply's own second:
-// it can change again with the same date, and many ETags are made from the date.
-func canRevalidate(header http.Header) bool {
-	modified, err := http.ParseTime(header.Get("Last-Modified"))
-	if err != nil {
-		return header.Get("ETag") != ""
-	}
-	sent, err := http.ParseTime(header.Get("Date"))
-	return err == nil && sent.Sub(modified) >= time.Second
+// isRefusal reports whether a server wants other credentials.
+func isRefusal(err error) bool {
+	status := fetch.StatusOf(err)
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
 }
 
 // getWithPlugin serves schemes such as s3:// through the user's Helm plugins.
@@ -145,9 +83,9 @@ func getWithPlugin(from remote, address *url.URL) ([]byte, error) {
 	}
 	body, err := plugin.Get(address.String(),
 		getter.WithURL(from.url),
-		getter.WithBasicAuth(from.username, from.password),
+		getter.WithBasicAuth(from.Username, from.Password),
 		getter.WithPassCredentialsAll(from.passCredentials),
-		getter.WithTLSClientConfig(from.tls.cert, from.tls.key, from.tls.ca))
+		getter.WithTLSClientConfig(from.TLS.Cert, from.TLS.Key, from.TLS.CA))
 	if err != nil {
 		return nil, err
 	}

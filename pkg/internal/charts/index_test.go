@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/mutate"
 )
 
 func TestEveryLayoutOfAnIndexReads(t *testing.T) {
@@ -75,4 +77,23 @@ func BenchmarkIndex(b *testing.B) {
 		_, err := newIndex(text).entries("chart50")
 		require.NoError(b, err)
 	}
+}
+
+// Wherever the parser can read an index, cutting it must give the same.
+func FuzzCutAgreesWithTheParser(f *testing.F) {
+	mutate.Seed(f, "apiVersion: v1\nentries:\n  db:\n  - version: 2.0.0\n    description: |\n      web:\n      - version: 9\n"+
+		"  \"web\": # ours\n  - version: 1.10\n    description: 'a b'\n    urls:\n    - web.tgz\n  zoo: []\ngenerated: now\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		parsed, err := parseYAML([]byte(text))
+		if err != nil {
+			return
+		}
+		for name, decode := range parsed {
+			if want, err := decode(); err == nil {
+				got, err := newIndex([]byte(text)).entries(name)
+				require.NoError(t, err)
+				require.Equal(t, want, got)
+			}
+		}
+	})
 }

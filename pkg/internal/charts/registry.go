@@ -23,6 +23,8 @@ import (
 	orasremote "oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/credentials"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 )
 
 // fromRegistry talks to the registry itself: Helm's client takes no context,
@@ -31,29 +33,31 @@ func (f *Finder) fromRegistry(ctx context.Context, source Source, reference stri
 	// A tag cannot hold the + of a version, so Helm writes _ for it.
 	repository, err := orasremote.NewRepository(strings.ReplaceAll(strings.TrimPrefix(reference, "oci://"), "+", "_"))
 	if err != nil {
-		return nil, fmt.Errorf("%s is not of the form oci://HOST/PATH[:TAG][@DIGEST]", withoutSecrets(reference))
+		return nil, fmt.Errorf("%s is not of the form oci://HOST/PATH[:TAG][@DIGEST]", fetch.Redacted(reference))
 	}
-	client, err := f.client(ctx, source.tlsFiles())
+	client, err := f.files.HTTP(ctx, source.tlsFiles())
 	if err != nil {
 		return nil, err
 	}
 	repository.PlainHTTP = source.PlainHTTP
 	repository.Client = &auth.Client{
 		Client:     client,
-		Header:     http.Header{"User-Agent": {userAgent}},
+		Header:     http.Header{"User-Agent": {fetch.UserAgent}},
 		Cache:      auth.NewCache(),
 		Credential: source.registryCredential,
 	}
 
-	found, err := retrying(ctx, func() (*Chart, error) { return pull(ctx, source, repository) })
+	found, err := pull(ctx, source, repository)
 	hint := ""
-	switch {
+	switch err = fetch.WithoutURL(err); {
 	case err == nil:
 		return found, nil
 	case isRefusal(err), errors.Is(err, auth.ErrBasicCredentialNotFound):
 		hint = `: check --repository-username and --repository-password, or run "helm registry login"`
 	case errors.Is(err, http.ErrSchemeMismatch):
 		hint = ": pass --plain-http"
+	default:
+		err = withAdvice(cmp.Or(context.Cause(ctx), err), fetch.Access{}, false)
 	}
 	return nil, fmt.Errorf("pull %s: %w%s", repository.Reference, err, hint)
 }
@@ -67,7 +71,7 @@ func pull(ctx context.Context, source Source, repository *orasremote.Repository)
 	if err != nil {
 		return nil, fmt.Errorf("it is not a Helm chart: %w", err)
 	}
-	archive, err := cachedArchive(layer.Digest.String(), func() ([]byte, error) { return content.FetchAll(ctx, repository, layer) })
+	archive, err := fetchLayer(ctx, repository, layer)
 	if err != nil {
 		return nil, err
 	}
@@ -83,8 +87,22 @@ func pull(ctx context.Context, source Source, repository *orasremote.Repository)
 		if err != nil {
 			return nil, err
 		}
-		return content.FetchAll(ctx, repository, layer)
+		return fetchLayer(ctx, repository, layer)
 	})
+}
+
+func fetchLayer(ctx context.Context, repository *orasremote.Repository, layer ocispec.Descriptor) ([]byte, error) {
+	// The library sets aside as much memory as the manifest says.
+	if limit := fetch.Archive.Limit(); layer.Size > limit {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)
+	}
+	// The library checks a digest of any algorithm.
+	var cacheKey string
+	if strings.HasPrefix(layer.Digest.String(), "sha256:") {
+		cacheKey = layer.Digest.String()
+	}
+	file, err := fetch.ByDigest(repository.Reference.String(), cacheKey, func() ([]byte, error) { return content.FetchAll(ctx, repository, layer) })
+	return file.Data, err
 }
 
 func fetchManifest(ctx context.Context, repository *orasremote.Repository, version string) (*ocispec.Manifest, error) {

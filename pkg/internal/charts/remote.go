@@ -11,14 +11,15 @@ import (
 
 	"helm.sh/helm/v3/pkg/helmpath"
 	"helm.sh/helm/v3/pkg/repo"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 )
 
 // remote is a server of charts, with what it takes to reach it.
 type remote struct {
-	url                string
-	username, password string
-	passCredentials    bool
-	tls                tlsFiles
+	url             string
+	passCredentials bool
+	fetch.Access
 }
 
 // remote fills what the source leaves out from the configured repository that
@@ -35,23 +36,23 @@ func (s Source) remote(address string) remote {
 }
 
 func (s Source) remoteWith(address string, configured *repo.Entry) remote {
-	r := remote{url: address, username: s.Username, password: s.Password, passCredentials: s.PassCredentials, tls: s.tlsFiles()}
+	r := remote{url: address, passCredentials: s.PassCredentials, Access: fetch.Access{Username: s.Username, Password: s.Password, TLS: s.tlsFiles()}}
 	if parsed, err := url.Parse(address); err == nil && parsed.User != nil {
-		if r.username == "" && r.password == "" {
-			r.username = parsed.User.Username()
-			r.password, _ = parsed.User.Password()
+		if r.Username == "" && r.Password == "" {
+			r.Username = parsed.User.Username()
+			r.Password, _ = parsed.User.Password()
 		}
 		parsed.User = nil
 		r.url = parsed.String()
 	}
-	if r.username == "" && r.password == "" {
-		r.username, r.password = configured.Username, configured.Password
+	if r.Username == "" && r.Password == "" {
+		r.Username, r.Password = configured.Username, configured.Password
 		r.passCredentials = r.passCredentials || configured.PassCredentialsAll
 	}
-	r.tls.ca = cmp.Or(r.tls.ca, configured.CAFile)
-	r.tls.cert = cmp.Or(r.tls.cert, configured.CertFile)
-	r.tls.key = cmp.Or(r.tls.key, configured.KeyFile)
-	r.tls.insecure = r.tls.insecure || configured.InsecureSkipTLSverify
+	r.TLS.CA = cmp.Or(r.TLS.CA, configured.CAFile)
+	r.TLS.Cert = cmp.Or(r.TLS.Cert, configured.CertFile)
+	r.TLS.Key = cmp.Or(r.TLS.Key, configured.KeyFile)
+	r.TLS.Insecure = r.TLS.Insecure || configured.InsecureSkipTLSverify
 	return r
 }
 
@@ -80,10 +81,4 @@ func configuredRepositories() ([]*repo.Entry, error) {
 		return nil, nil
 	}
 	return file.Repositories, err
-}
-
-func sameOrigin(a, b string) bool {
-	first, errFirst := url.Parse(a)
-	second, errSecond := url.Parse(b)
-	return errFirst == nil && errSecond == nil && first.Host != "" && first.Scheme == second.Scheme && strings.EqualFold(first.Host, second.Host)
 }

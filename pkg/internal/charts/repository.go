@@ -2,6 +2,8 @@ package charts
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"net/url"
 	"path"
@@ -10,25 +12,22 @@ import (
 
 	"helm.sh/helm/v3/pkg/repo"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/cache"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 )
-
-// archives holds chart archives by their digest.
-const archives cache.Bucket = "charts"
 
 func (f *Finder) fromRepository(ctx context.Context, source Source, repository remote, name string) (*Chart, error) {
 	entry, err := f.findEntry(ctx, repository, name, source.Version)
 	if err != nil {
-		return nil, fmt.Errorf("repository %s: %w", withoutSecrets(repository.url), err)
+		return nil, fmt.Errorf("repository %s: %w", fetch.Redacted(repository.url), err)
 	}
 	address, err := repo.ResolveReferenceURL(repository.url, entry.URLs[0])
 	if err != nil {
-		return nil, fmt.Errorf("the index gives version %s the invalid URL %s", entry.Version, withoutSecrets(entry.URLs[0]))
+		return nil, fmt.Errorf("the index gives version %s the invalid URL %s", entry.Version, fetch.Redacted(entry.URLs[0]))
 	}
 	if isOCI(address) {
 		source.Version, source.Username, source.Password = entry.Version, "", ""
 		if repository.passCredentials {
-			source.Username, source.Password = repository.username, repository.password
+			source.Username, source.Password = repository.Username, repository.Password
 		}
 		return f.fromRegistry(ctx, source, address)
 	}
@@ -39,9 +38,9 @@ func (f *Finder) findEntry(ctx context.Context, repository remote, name, version
 	idx, err := f.indexes.Get(ctx, repository, func() (*index, error) {
 		address, err := repo.ResolveReferenceURL(repository.url, "index.yaml")
 		if err != nil {
-			return nil, errInvalidURL
+			return nil, fetch.ErrInvalidURL
 		}
-		text, err := f.get(ctx, repository, request{url: address, compress: true, revalidate: true})
+		text, err := f.get(ctx, repository, fetch.Request{URL: address, Kind: fetch.Index, Revalidate: true})
 		if err != nil {
 			return nil, err
 		}
@@ -70,34 +69,23 @@ func (f *Finder) fromURL(ctx context.Context, source Source, address string) (*C
 	return f.download(ctx, source, source.remote(address), address, "")
 }
 
-// download takes the archive from the cache if its digest is known. Like Helm,
-// it accepts an archive that differs from the index's digest: many indexes are
-// wrong, and only a provenance file proves anything.
+// download checks an archive against the index's digest. Some servers put other text there, such as "Not Supported".
 func (f *Finder) download(ctx context.Context, source Source, from remote, address, digest string) (*Chart, error) {
 	parsed, err := url.Parse(address)
 	if err != nil {
-		return nil, errInvalidURL
+		return nil, fetch.ErrInvalidURL
 	}
-	archive, err := cachedArchive("sha256:"+strings.TrimPrefix(digest, "sha256:"), func() ([]byte, error) {
-		return f.get(ctx, from, request{url: address, revalidate: digest == ""})
-	})
+	request := fetch.Request{URL: address, Kind: fetch.Archive, Revalidate: true}
+	if sum, err := hex.DecodeString(strings.TrimPrefix(digest, "sha256:")); err == nil && len(sum) == sha256.Size {
+		request.Digest, request.Revalidate = fmt.Sprintf("sha256:%x", sum), false
+	}
+	archive, err := f.get(ctx, from, request)
 	if err != nil {
 		return nil, err
 	}
 	return fromArchive(source, path.Base(parsed.Path), archive, func() ([]byte, error) {
 		provenance := *parsed
 		provenance.Path, provenance.RawPath = parsed.Path+".prov", parsed.EscapedPath()+".prov"
-		return f.get(ctx, from, request{url: provenance.String()})
+		return f.get(ctx, from, fetch.Request{URL: provenance.String(), Kind: fetch.Archive})
 	})
-}
-
-func cachedArchive(digest string, fetch func() ([]byte, error)) ([]byte, error) {
-	if archive, ok := archives.Get(digest); ok {
-		return archive, nil
-	}
-	archive, err := fetch()
-	if err == nil && digestOf(archive) == digest {
-		archives.Put(digest, archive)
-	}
-	return archive, err
 }

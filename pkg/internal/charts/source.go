@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 )
 
 // Source says where a chart is and how to reach it.
@@ -55,8 +57,8 @@ func (s Source) path(name string) string {
 	return filepath.Join(s.Dir, name)
 }
 
-func (s Source) tlsFiles() tlsFiles {
-	return tlsFiles{ca: s.path(s.CAFile), cert: s.path(s.CertFile), key: s.path(s.KeyFile), insecure: s.InsecureSkipTLSVerify}
+func (s Source) tlsFiles() fetch.TLS {
+	return fetch.TLS{CA: s.path(s.CAFile), Cert: s.path(s.CertFile), Key: s.path(s.KeyFile), Insecure: s.InsecureSkipTLSVerify}
 }
 
 // keyring defaults as Helm's does.
@@ -77,18 +79,4 @@ func isOCI(text string) bool {
 
 func isURL(text string) bool {
 	return strings.Contains(text, "://")
-}
-
-// withoutSecrets drops the parts of a URL that can hold a credential. It works
-// on text, so that it also covers a URL that does not parse.
-func withoutSecrets(address string) string {
-	scheme, rest, ok := strings.Cut(address, "://")
-	if !ok {
-		return address
-	}
-	if at := strings.LastIndex(strings.Split(rest, "@sha256:")[0], "@"); at >= 0 {
-		rest = rest[at+1:]
-	}
-	rest, _, _ = strings.Cut(rest, "?")
-	return scheme + "://" + rest
 }

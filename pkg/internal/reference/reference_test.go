@@ -3,11 +3,13 @@ package reference
 import (
 	"encoding/json"
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/mutate"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
 )
@@ -102,4 +104,20 @@ func TestNeeds(t *testing.T) {
 		{Name: "olm", Type: "olm"},
 		{Name: "app", Type: "release", DependsOn: []string{"olm", "etcd"}, Uses: []Reference{{Step: "etcd"}, {}}},
 	}))
+}
+
+func TestResolveRefusesValuesThatRepeatWithoutBound(t *testing.T) {
+	large := func(Reference) (Value, error) { return Value{Data: strings.Repeat("x", 1<<20)}, nil }
+	_, err := Resolve(sample{Text: strings.Repeat("${var.large}", 100_000)}, large, nil)
+	assert.ErrorContains(t, err, "${var.large}: with its references replaced, this passes the limit of 32 MiB")
+}
+
+func FuzzAnEscapedTextStaysAsItIs(f *testing.F) {
+	mutate.Seed(f, "a ${var.word} $${var.n} ${step.db.ip}$${ ${HOME} $$ ${var.list.1}", "${var.n}")
+	f.Fuzz(func(t *testing.T, text string) {
+		_, _ = expand(text, "field", lookup) // It may be refused, and must not panic.
+		found, err := expand(strings.ReplaceAll(text, "${", escape), "field", lookup)
+		require.NoError(t, err)
+		require.Equal(t, text, found.Data)
+	})
 }

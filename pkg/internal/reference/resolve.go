@@ -45,10 +45,12 @@ type resolver struct {
 	secrets *redact.Redactor
 	unknown []string
 	errs    []error
+	// size is that of all values that have been put in.
+	size int
 }
 
 func (r *resolver) expand(text, path string) (Value, bool) {
-	value, err := expand(text, path, r.lookup)
+	value, err := expand(text, path, r.boundedLookup)
 	if value.Sensitive {
 		r.secrets.Declare(value.Data)
 	}
@@ -58,9 +60,53 @@ func (r *resolver) expand(text, path string) (Value, bool) {
 	return value, r.check(path, err)
 }
 
+// boundedLookup counts each use of a value anew, since variables that repeat each other grow without bound.
+func (r *resolver) boundedLookup(ref Reference) (Value, error) {
+	if r.size > MaxSize {
+		return Value{}, nil // The error has been noted.
+	}
+	value, err := r.lookup(ref)
+	if r.size += Size(value.Data); r.size > MaxSize {
+		return Value{}, fmt.Errorf("%s: with its references replaced, this passes the limit of %d MiB", ref, MaxSize>>20)
+	}
+	return value, err
+}
+
+// MaxSize bounds the values that go into one step or one variable.
+const MaxSize = 32 << 20
+
+// Size returns about how much memory a copy of a value takes.
+func Size(value any) int {
+	size := 32
+	switch value := value.(type) {
+	case string:
+		size += len(value)
+	case []any:
+		for _, item := range value {
+			size += Size(item)
+		}
+	case map[string]any:
+		for key, item := range value {
+			size += Size(key) + Size(item)
+		}
+	}
+	return size
+}
+
+// addOnce keeps an error that many references lead to from being repeated for each.
+func (r *resolver) addOnce(err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, part := range joined.Unwrap() {
+			r.addOnce(part)
+		}
+	} else if !slices.ContainsFunc(r.errs, func(known error) bool { return errors.Is(known, err) }) {
+		r.errs = append(r.errs, err)
+	}
+}
+
 func (r *resolver) check(path string, err error) bool {
 	if _, located := errors.AsType[*yamlfile.LineError](err); located {
-		r.errs = append(r.errs, err) // It lies in the variable's own declaration.
+		r.addOnce(err) // It lies in the variable's own declaration.
 	} else if err != nil {
 		r.errs = append(r.errs, r.origin.Errorf(path, "%w", err))
 	}

@@ -5,14 +5,12 @@ package steps
 import (
 	"cmp"
 	"context"
-	"os"
 	"path"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/charts"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/download"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
@@ -46,18 +44,6 @@ type Factory struct {
 	charts *charts.Finder
 }
 
-// read returns a file, a URL or stdin.
-func (f *Factory) read(ctx context.Context, name string) ([]byte, error) {
-	switch {
-	case name == "-" && f.Stdin != nil:
-		return f.Stdin()
-	case download.IsURL(name):
-		return download.Text(ctx, name)
-	default:
-		return os.ReadFile(name)
-	}
-}
-
 // Build returns the step for settings, whose defaults and namespace are set and which are valid.
 func (f *Factory) Build(settings spec.Step) *engine.Step {
 	f.once.Do(func() {
@@ -70,12 +56,12 @@ func (f *Factory) Build(settings spec.Step) *engine.Step {
 	case settings.Tiller != nil:
 		step.Component, step.Namespace = tiller.New(*settings.Tiller), settings.Tiller.Namespace
 	case settings.Release != nil:
-		inputs := release.Inputs{Charts: f.charts, Dir: f.Dir, Read: f.read, Flags: f.ValueFlags, WillBeScaled: f.Manifests.Scales}
+		inputs := release.Inputs{Charts: f.charts, Dir: f.Dir, Stdin: f.Stdin, Flags: f.ValueFlags, WillBeScaled: f.Manifests.Scales}
 		step.Component, step.Namespace, name = release.New(*settings.Release, inputs), settings.Release.Namespace, settings.Release.Name
 	case settings.Manifests != nil:
 		// A step that Find returned is named after its inventory already.
 		home, inventory := cmp.Or(f.RecordNamespace, settings.Manifests.Namespace), strings.TrimPrefix(f.File+"."+settings.Name, ".")
-		step.Component, step.Namespace = manifests.New(*settings.Manifests, home, inventory, &f.Manifests), settings.Manifests.Namespace
+		step.Component, step.Namespace = manifests.New(*settings.Manifests, home, inventory, &f.Manifests, f.charts), settings.Manifests.Namespace
 		step.Owner, step.Claims = path.Join(settings.Type(), home, inventory), f.Claims(home)
 		return step
 	case settings.OLM != nil:

@@ -1,4 +1,4 @@
-// Package textfile reads the text that users write, however their editor saved it.
+// Package textfile reads what users give it, up to a limit, and decodes their text.
 package textfile
 
 import (
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -13,61 +14,84 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxSize bounds every file. The largest sets of CRDs are about a third of it.
-const maxSize = 32 << 20
+// MaxSize bounds every text. The largest sets of CRDs are about a third of it.
+const MaxSize = 32 << 20
 
-// ReadFile returns the text of the file at path, as Read does.
+// ReadFile returns the text of the file at path, as Decode does.
 func ReadFile(path string) ([]byte, error) {
+	content, err := ReadFileBytes(path, MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(path, content)
+}
+
+// Read returns the text of a source, as Decode does.
+func Read(name string, source io.Reader) ([]byte, error) {
+	content, err := ReadBytes(name, source, MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(name, content)
+}
+
+// ReadFileBytes is os.ReadFile with a limit.
+func ReadFileBytes(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	return Read(path, file)
+	return ReadBytes(path, file, limit)
 }
 
-// Read returns UTF-8 text with Unix line ends and no byte-order mark, from
-// UTF-8 or UTF-16. Errors call the source name.
-func Read(name string, source io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(source, maxSize+1))
+// ReadBytes is io.ReadAll with a limit. Errors call the source name.
+func ReadBytes(name string, source io.Reader, limit int64) ([]byte, error) {
+	content, err := io.ReadAll(io.LimitReader(source, limit+1))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
-	if len(data) > maxSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, maxSize>>20)
+	if int64(len(content)) > limit {
+		return nil, errTooLarge(name, limit)
 	}
-	text, _, err := transform.Bytes(decoderFor(data), data)
+	return content, nil
+}
+
+func errTooLarge(name string, limit int64) error {
+	return fmt.Errorf("%s is larger than the limit of %d MiB", name, limit>>20)
+}
+
+// Decode returns UTF-8 text with Unix line ends and no byte-order mark, from UTF-8, or from UTF-16 that has one.
+func Decode(name string, content []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), content)
 	if err != nil {
 		return nil, fmt.Errorf("decoding %s: %w", name, err)
 	}
 	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	number := 0
 	for line := range bytes.Lines(text) {
-		if number++; !utf8.Valid(line) {
-			return nil, fmt.Errorf("%s:%d: the text is neither UTF-8 nor UTF-16; save the file as UTF-8", name, number)
+		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			return nil, fmt.Errorf("%s:%d: the text is neither UTF-8 nor UTF-16 with a byte-order mark; save the file as UTF-8", name, number)
 		}
 	}
 	return text, nil
 }
 
-func decoderFor(data []byte) transform.Transformer {
-	// Without a byte-order mark, UTF-16 shows in the zero half of its first character.
-	switch {
-	case len(data) > 1 && data[0] != 0 && data[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	case len(data) > 1 && data[0] == 0 && data[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
-	default:
-		return unicode.BOMOverride(encoding.Nop.NewDecoder())
-	}
-}
-
 // Value returns the value that a file or a command's output holds. One of a
 // single line loses the line end that editors and echo add.
 func Value(name string, content []byte) (string, error) {
-	text, err := Read(name, bytes.NewReader(content))
+	text, err := Decode(name, content)
 	if line := bytes.TrimSuffix(text, []byte("\n")); !bytes.Contains(line, []byte("\n")) {
 		text = line
 	}
 	return string(text), err
+}
+
+// Secret is Value, except that UTF-8 text of several lines keeps every byte, as a key or a signed file must.
+func Secret(name string, content []byte) (string, error) {
+	value, err := Value(name, content)
+	if err == nil && strings.Contains(value, "\n") && utf8.Valid(content) {
+		return string(content), nil
+	}
+	return value, err
 }

@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -11,7 +12,7 @@ import (
 func TestRead(t *testing.T) {
 	for _, saved := range []string{
 		"a\né\n", "a\r\né\r\n", "a\ré\r", "\ufeffa\né\n",
-		"\xff\xfea\x00\n\x00\xe9\x00\n\x00", "a\x00\n\x00\xe9\x00\n\x00", "\xfe\xff\x00a\x00\n\x00\xe9\x00\n", "\x00a\x00\n\x00\xe9\x00\n",
+		"\xff\xfea\x00\n\x00\xe9\x00\n\x00", "\xfe\xff\x00a\x00\n\x00\xe9\x00\n",
 	} {
 		text, err := Read("f", strings.NewReader(saved))
 		require.NoError(t, err)
@@ -21,9 +22,10 @@ func TestRead(t *testing.T) {
 
 func TestReadRefuses(t *testing.T) {
 	for want, saved := range map[string]string{
-		"f:2: the text is neither UTF-8 nor UTF-16": "a\n\xe9\n",
-		"f:1: the text is neither UTF-8 nor UTF-16": "\ufeff\xe9\n",
-		"f is larger than the limit of 32 MiB":      strings.Repeat("a", maxSize+1),
+		"f:2: the text is neither UTF-8 nor UTF-16":                        "a\n\xe9\n",
+		"f:1: the text is neither UTF-8 nor UTF-16":                        "\ufeff\xe9\n",
+		"f is larger than the limit of 32 MiB":                             strings.Repeat("a", MaxSize+1),
+		"f:1: the text is neither UTF-8 nor UTF-16 with a byte-order mark": "a\x00\n\x00",
 	} {
 		_, err := Read("f", strings.NewReader(saved))
 		assert.ErrorContains(t, err, want)
@@ -36,4 +38,17 @@ func TestValueLosesOnlyTheEndOfASingleLine(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, value)
 	}
+}
+
+func TestASecretOfSeveralLinesKeepsItsBytes(t *testing.T) {
+	for content, want := range map[string]string{"a\r\n": "a", "a\r\nb\r\n": "a\r\nb\r\n", "\ufeffa\rb": "\ufeffa\rb", "\xff\xfea\x00\n\x00b\x00": "a\nb"} {
+		value, err := Secret("f", []byte(content))
+		require.NoError(t, err)
+		assert.Equal(t, want, value)
+	}
+}
+
+func TestEndlessOutputEndsTheCommand(t *testing.T) {
+	_, _, err := Output(exec.CommandContext(t.Context(), "yes"))
+	assert.EqualError(t, err, "its output is larger than the limit of 32 MiB")
 }

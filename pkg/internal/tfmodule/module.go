@@ -11,6 +11,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclparse"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
 )
 
 // Module is the parsed, unevaluated content of one folder.
@@ -104,7 +106,7 @@ func tofuTwin(name string) string {
 }
 
 func parse(path string) (hcl.Body, error) {
-	text, err := os.ReadFile(path)
+	text, err := textfile.ReadFileBytes(path, textfile.MaxSize)
 	if err != nil {
 		return nil, err
 	}

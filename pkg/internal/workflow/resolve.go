@@ -37,7 +37,7 @@ func (w *Workflow) lookupIf(ctx context.Context, all bool) reference.Lookup {
 		return w.lookup(ctx)
 	}
 	return func(ref reference.Reference) (reference.Value, error) {
-		if ref.Step != "" || !w.vars.needsCommand(ref.Keys[0], nil) {
+		if ref.Step != "" || !w.vars.needsCommand(ref.Keys[0], map[string]bool{}) {
 			if value, err := w.lookup(ctx)(ref); err == nil {
 				return value, nil
 			}

@@ -1,7 +1,6 @@
 package workflow
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
@@ -28,7 +26,7 @@ func (v *variables) fromSource(ctx context.Context, declared spec.Variable) (tex
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(v.file.Dir, path)
 		}
-		if content, err = os.ReadFile(path); errors.Is(err, os.ErrNotExist) && declared.Default != nil {
+		if content, err = textfile.ReadFileBytes(path, textfile.MaxSize); errors.Is(err, os.ErrNotExist) && declared.Default != nil {
 			return "", false, nil
 		}
 	case len(declared.Command) > 0:
@@ -36,19 +34,20 @@ func (v *variables) fromSource(ctx context.Context, declared spec.Variable) (tex
 	default:
 		return "", false, nil
 	}
-	if err == nil {
+	if err == nil && declared.Sensitive {
+		text, err = textfile.Secret("it", content)
+	} else if err == nil {
 		text, err = textfile.Value("it", content)
 	}
 	return text, true, err
 }
 
 func (v *variables) output(ctx context.Context, arguments []string) ([]byte, error) {
-	var stderr bytes.Buffer
 	command := exec.CommandContext(ctx, arguments[0], arguments[1:]...)
-	command.Dir, command.Stderr, command.WaitDelay = v.file.Dir, &stderr, time.Second
-	content, err := command.Output()
+	command.Dir = v.file.Dir
+	content, stderr, err := textfile.Output(command)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w%s", arguments[0], err, strings.TrimRight("\n"+stderr.String(), "\n"))
+		return nil, fmt.Errorf("%s: %w%s", arguments[0], err, strings.TrimRight("\n"+string(stderr), "\n"))
 	}
 	return content, nil
 }

@@ -23,7 +23,11 @@ type variables struct {
 	// given holds the values from flags and variable files.
 	given map[string]any
 	read  map[string]variable
+	// size is that of all that have been read.
+	size int
 }
+
+const maxVariablesSize = 4 * reference.MaxSize
 
 type variable struct {
 	value reference.Value
@@ -62,6 +66,9 @@ func (v *variables) lookup(ctx context.Context, ref reference.Reference) (refere
 	if _, known := v.read[name]; !known {
 		v.read[name] = variable{err: fmt.Errorf("the variable %s depends on itself", name)}
 		value, err := v.readOne(ctx, name)
+		if v.size += reference.Size(value.Data); v.size > maxVariablesSize && err == nil {
+			value, err = reference.Value{}, fmt.Errorf("with %s, the variables pass the limit of %d MiB", name, maxVariablesSize>>20)
+		}
 		if value.Sensitive {
 			v.secrets.Declare(value.Data)
 		}
@@ -79,14 +86,15 @@ func (v *variables) lookup(ctx context.Context, ref reference.Reference) (refere
 }
 
 // needsCommand reports whether reading a variable would run a command, its own or that of one that it uses.
-func (v *variables) needsCommand(name string, within []string) bool {
+func (v *variables) needsCommand(name string, seen map[string]bool) bool {
 	_, given := v.given[name]
-	if _, read := v.read[name]; given || read || slices.Contains(within, name) {
+	if _, read := v.read[name]; given || read || seen[name] {
 		return false
 	}
+	seen[name] = true
 	uses, _ := reference.Survey(v.file.Vars[name])
 	return len(v.file.Vars[name].Command) > 0 || slices.ContainsFunc(uses, func(ref reference.Reference) bool {
-		return v.needsCommand(ref.Keys[0], append(slices.Clip(within), name))
+		return v.needsCommand(ref.Keys[0], seen)
 	})
 }
 

@@ -31,9 +31,17 @@ func ParseStored(source string, text []byte) ([]*Object, error) {
 func parseStream(source string, text []byte, isInput bool) ([]*Object, error) {
 	var objects []*Object
 	var document []byte
+	var budget Budget
 	start, line := 1, 0
 	flush := func() error {
-		found, err := parseDocument(document, isInput)
+		var found []*Object
+		var err error
+		if isInput {
+			err = budget.Spend(document)
+		}
+		if err == nil {
+			found, err = parseDocument(document, isInput)
+		}
 		if err != nil {
 			if template := regexp.MustCompile(`^# Source: (.+)`).FindSubmatch(document); template != nil && source == Manifest {
 				return fmt.Errorf("%s: %s", template[1], WithoutInput(err))

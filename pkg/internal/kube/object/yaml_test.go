@@ -1,12 +1,14 @@
 package object
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/mutate"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
 )
 
@@ -92,4 +94,46 @@ func TestParseNoticesALostSeparator(t *testing.T) {
 	// Charts often repeat a label, and Helm and kubectl take the last.
 	_, err = Parse("f.yaml", []byte(block+"  labels:\n    kind: a\n    kind: b\n"))
 	assert.NoError(t, err)
+}
+
+func TestParseQuotesNoValue(t *testing.T) {
+	for _, value := range []string{"*hunter2", "!!int hunter2", "{{hunter2}}", "&hunter2 [*hunter2]", "{[hunter2]: a}"} {
+		_, err := Parse("f.yaml", []byte("apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  password: "+value))
+		require.Error(t, err, value)
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+}
+
+func TestParseRefusesWhatWouldFillTheMemory(t *testing.T) {
+	const head = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n"
+	nested := "a0: &a0 [x]\n"
+	for i := range 40 {
+		nested += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+	}
+	long := head + "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 20) + "]\n"
+	for name, text := range map[string]string{
+		"nested aliases":               head + nested,
+		"a long string, two documents": long + "---\n" + long,
+		"a list":                       head + "a: [" + strings.Repeat("1,", maxValues) + "]",
+	} {
+		_, err := Parse("f.yaml", []byte(text))
+		assert.ErrorContains(t, err, "the limit of", name)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	mutate.Seed(f,
+		"# one\n---\napiVersion: v1\nkind: Pod\nmetadata: &m\n  name: a\nspec: *m\n--- # two\napiVersion: v1\nkind: List\nitems:\n"+
+			"- {apiVersion: v1, kind: Secret, metadata: {name: b}, stringData: {a: \"---\"}}\n...\n",
+		`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}} {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "b"}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		objects, err := Parse("f.yaml", []byte(text))
+		if err != nil {
+			require.Regexp(t, `^f\.yaml:\d+: `, err.Error())
+			return
+		}
+		again, err := Parse("again", []byte(Format(objects...)))
+		require.NoError(t, err)
+		require.Equal(t, RefsOf(objects), RefsOf(again))
+	})
 }

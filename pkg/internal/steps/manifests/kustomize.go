@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
 )
 
 func isKustomization(name string) bool {
@@ -36,6 +37,7 @@ func (s *Shared) kustomize(folder string) ([]byte, error) {
 // checkedFiles holds the files that Kustomize reads to the same rules as other manifests.
 type checkedFiles struct {
 	filesys.FileSystem
+	budget object.Budget
 	// resources holds the paths that the kustomizations so far list as such.
 	resources map[string]bool
 	// refusal outlasts the reading, after which Kustomize tries the path as a folder and reports that too.
@@ -43,9 +45,13 @@ type checkedFiles struct {
 }
 
 func (f *checkedFiles) ReadFile(path string) ([]byte, error) {
-	content, err := f.FileSystem.ReadFile(path)
+	content, err := textfile.ReadFileBytes(path, textfile.MaxSize)
 	if err != nil {
 		return nil, err
+	}
+	if err := f.budget.Spend(content); err != nil {
+		f.refusal = fmt.Errorf("%s: %w", path, err)
+		return nil, f.refusal
 	}
 	if f.resources[path] && len(bytes.Trim(content, "- \t\r\n")) == 0 {
 		f.refusal = errEmptied(path)

@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/charts"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
@@ -25,14 +26,15 @@ type Manifests struct {
 	spec   spec.Manifests
 	key    staged.Key
 	shared *Shared
+	files  *charts.Finder
 	// objects is nil until Load.
 	objects []*object.Object
 }
 
 // New returns the component whose inventory is named FILE.STEP and lives in a
 // namespace, which is the record's: the step's own may not exist before it has run.
-func New(settings spec.Manifests, namespace, name string, shared *Shared) *Manifests {
-	return &Manifests{spec: settings, key: staged.Key{Namespace: namespace, Type: stepType, Name: name}, shared: shared}
+func New(settings spec.Manifests, namespace, name string, shared *Shared, files *charts.Finder) *Manifests {
+	return &Manifests{spec: settings, key: staged.Key{Namespace: namespace, Type: stepType, Name: name}, shared: shared, files: files}
 }
 
 // Find returns a step for each inventory in a namespace, or in all for "".
@@ -76,6 +78,7 @@ func (m *Manifests) Load(ctx context.Context, env *engine.Env) (err error) {
 	if len(m.spec.Paths)+len(m.spec.Objects) == 0 {
 		return errors.New("neither paths nor objects are given")
 	}
+	env.Secrets.Add(m.spec.RepositoryPassword)
 	if m.objects, err = m.read(ctx); err != nil {
 		return err
 	}

@@ -10,7 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/download"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/charts"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
 )
@@ -25,7 +26,7 @@ func (m *Manifests) read(ctx context.Context) ([]*object.Object, error) {
 		}
 		if len(found) == 0 {
 			// More likely a failed checkout or render than a wish to prune everything.
-			return nil, fmt.Errorf("%s holds no objects; take it out of paths if that is meant", download.Redacted(path))
+			return nil, fmt.Errorf("%s holds no objects; take it out of paths if that is meant", fetch.Redacted(path))
 		}
 		objects = append(objects, found...)
 	}
@@ -48,8 +49,8 @@ func (m *Manifests) readPath(ctx context.Context, path string, within ...os.File
 	var text []byte
 	var err error
 	switch info, statErr := os.Stat(path); {
-	case download.IsURL(path):
-		text, err = download.Text(ctx, path)
+	case fetch.IsURL(path):
+		text, err = m.download(ctx, path)
 	case statErr != nil:
 		err = statErr
 	case slices.ContainsFunc(within, func(outer os.FileInfo) bool { return os.SameFile(outer, info) }):
@@ -64,7 +65,7 @@ func (m *Manifests) readPath(ctx context.Context, path string, within ...os.File
 	if err != nil {
 		return nil, err
 	}
-	objects, err := object.Parse(download.Redacted(path), text)
+	objects, err := object.Parse(fetch.Redacted(path), text)
 	if err == nil && len(objects) == 0 && len(within) > 0 && !bytes.Contains(text, []byte("#")) {
 		return nil, errEmptied(path)
 	}
@@ -105,4 +106,19 @@ func (m *Manifests) readFolder(ctx context.Context, folder string, within []os.F
 // errEmptied is for a file as a command that fails leaves its output. One that is commented out is meant to be empty.
 func errEmptied(path string) error {
 	return fmt.Errorf("%s holds no objects; delete it, or put a comment in it, if that is meant", path)
+}
+
+// download takes the first URL among the paths for the repository, which gets the credentials.
+func (m *Manifests) download(ctx context.Context, address string) ([]byte, error) {
+	s := m.spec
+	file, err := m.files.Text(ctx, charts.Source{
+		Repository: s.Paths[slices.IndexFunc(s.Paths, fetch.IsURL)],
+		Username:   s.RepositoryUsername, Password: s.RepositoryPassword, PassCredentials: s.PassCredentials,
+		CAFile: s.RepositoryCAFile, CertFile: s.RepositoryCertFile, KeyFile: s.RepositoryKeyFile,
+		InsecureSkipTLSVerify: s.RepositoryInsecureSkipTLSVerify,
+	}, address)
+	if err != nil {
+		return nil, err
+	}
+	return textfile.Decode(file.URL, file.Data)
 }

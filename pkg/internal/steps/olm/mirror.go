@@ -13,16 +13,15 @@ import (
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/cache"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/download"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
 )
 
 const (
 	upstream = "https://github.com/operator-framework/operator-lifecycle-manager/releases"
 	latest   = "latest"
-
-	downloads cache.Bucket = "olm"
 )
 
 // mirror is where release files come from.
@@ -94,7 +93,7 @@ func (m mirror) address(tag, file string) string {
 func (m mirror) read(ctx context.Context, tag, file string) ([]*object.Object, error) {
 	address := m.address(tag, file)
 	cacheable := !m.isFolder() && tag != latest
-	if text, cached := downloads.Get(address); cacheable && cached {
+	if text, cached := cache.OLM.Get(address); cacheable && cached {
 		if objects, err := m.parse(tag, file, text); err == nil {
 			return objects, nil
 		}
@@ -107,10 +106,10 @@ func (m mirror) read(ctx context.Context, tag, file string) ([]*object.Object, e
 	}
 	objects, err := m.parse(tag, file, text)
 	if err != nil {
-		return nil, fmt.Errorf("%s is not OLM's complete %s: %w", download.Redacted(address), file, err)
+		return nil, fmt.Errorf("%s is not OLM's complete %s: %w", fetch.Redacted(address), file, err)
 	}
 	if cacheable {
-		downloads.Put(address, text)
+		cache.OLM.Put(address, text)
 	}
 	return objects, nil
 }
@@ -119,11 +118,14 @@ func (m mirror) fetch(ctx context.Context, address string) ([]byte, error) {
 	if m.isFolder() {
 		return textfile.ReadFile(address)
 	}
-	text, err := download.Text(ctx, address)
+	progress.Waiting(ctx, "the download of %s", fetch.Redacted(address))
+	file, err := new(fetch.Client).Get(ctx, fetch.Request{URL: address, Kind: fetch.Text})
 	if err != nil && m.location == "" && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w; where GitHub cannot be reached, --source names a mirror", err)
+	} else if err != nil {
+		return nil, err
 	}
-	return text, err
+	return textfile.Decode(file.URL, file.Data)
 }
 
 func (m mirror) parse(tag, file string, text []byte) ([]*object.Object, error) {

@@ -81,7 +81,7 @@ func TestOnlyCompleteDownloadsAreCached(t *testing.T) {
 		files.Store("/v0.26.0/olm.yaml", text)
 		_, err := source.release(t.Context(), "0.26.0")
 		require.ErrorContains(t, err, want)
-		_, cached := downloads.Get(server.URL + "/v0.26.0/olm.yaml")
+		_, cached := cache.OLM.Get(server.URL + "/v0.26.0/olm.yaml")
 		require.False(t, cached, want)
 	}
 

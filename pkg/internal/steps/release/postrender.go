@@ -8,8 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"time"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -54,19 +54,17 @@ func (p *postRenderer) run(ctx context.Context, manifest string) (string, error)
 	if p == nil {
 		return manifest, nil
 	}
-	var stdout, stderr bytes.Buffer
 	command := exec.CommandContext(ctx, p.path, p.args...)
-	command.Dir, command.Stdin, command.Stdout, command.Stderr = p.dir, strings.NewReader(manifest), &stdout, &stderr
-	command.WaitDelay = time.Second // Its children may hold the pipes open.
-	err := command.Run()
+	command.Dir, command.Stdin = p.dir, strings.NewReader(manifest)
+	stdout, stderr, err := textfile.Output(command)
 	switch {
 	case ctx.Err() != nil:
 		return "", fmt.Errorf("%w waiting for the post-renderer %s", context.Cause(ctx), p.path)
 	case err != nil:
-		return "", fmt.Errorf("the post-renderer %s failed: %w\n%s", p.path, err, bytes.TrimSpace(stderr.Bytes()))
-	case len(bytes.TrimSpace(stdout.Bytes())) == 0 && strings.TrimSpace(manifest) != "":
+		return "", fmt.Errorf("the post-renderer %s failed: %w\n%s", p.path, err, stderr)
+	case len(bytes.TrimSpace(stdout)) == 0 && strings.TrimSpace(manifest) != "":
 		return "", fmt.Errorf("the post-renderer %s printed nothing, which would delete every object", p.path)
 	default:
-		return stdout.String(), nil
+		return string(stdout), nil
 	}
 }

@@ -29,8 +29,9 @@ const FieldManager = "helm"
 type Inputs struct {
 	Charts *charts.Finder
 	// Dir is what the paths of a chart and a post-renderer are relative to.
-	Dir   string
-	Read  values.Reader
+	Dir string
+	// Stdin, if set, reads the file named "-".
+	Stdin func() ([]byte, error)
 	Flags values.Flags
 	// WillBeScaled, if set, reports whether another step has an autoscaler for a workload.
 	WillBeScaled func(object.Ref) bool
@@ -59,19 +60,13 @@ func (r *Release) Load(ctx context.Context, env *engine.Env) (err error) {
 		return errors.New("no chart is named")
 	}
 	env.Secrets.Add(s.RepositoryPassword)
-	if r.given, err = values.Merge(ctx, s, r.inputs.Flags, r.inputs.Read, env.Secrets); err != nil {
+	if r.given, err = values.Merge(ctx, s, r.inputs.Flags, r.read, env.Secrets); err != nil {
 		return err
 	}
 	if r.postRenderer, err = findPostRenderer(s.Postrender, r.inputs.Dir); err != nil {
 		return err
 	}
-	r.chart, err = r.inputs.Charts.Find(ctx, charts.Source{
-		Chart: s.Chart, Repository: s.Repository, Version: s.Version, Devel: s.Devel, Dir: r.inputs.Dir,
-		Verify: s.Verify, Keyring: s.Keyring, DependencyUpdate: s.DependencyUpdate,
-		Username: s.RepositoryUsername, Password: s.RepositoryPassword, PassCredentials: s.PassCredentials,
-		CAFile: s.RepositoryCAFile, CertFile: s.RepositoryCertFile, KeyFile: s.RepositoryKeyFile,
-		InsecureSkipTLSVerify: s.RepositoryInsecureSkipTLSVerify, PlainHTTP: s.PlainHTTP,
-	})
+	r.chart, err = r.inputs.Charts.Find(ctx, r.source())
 	return err
 }
 

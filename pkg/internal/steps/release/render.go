@@ -148,6 +148,12 @@ func (r *Release) assemble(record *helm.Release, files map[string]string) error 
 	}
 	record.Info.Notes = strings.Join(notes, "\n")
 
+	var budget object.Budget
+	for name, text := range files {
+		if err := budget.Spend([]byte(text)); err != nil {
+			return fmt.Errorf("rendering the chart: %s: %w", name, err)
+		}
+	}
 	hooks, manifests, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
 	if err != nil {
 		return fmt.Errorf("rendering the chart: %s", object.WithoutInput(err))

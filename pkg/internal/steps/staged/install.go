@@ -119,6 +119,12 @@ func (in *installation) observe(ctx context.Context) (err error) {
 		// Nothing can tell whether the reason to postpone them still holds.
 		in.dropped = slices.DeleteFunc(in.dropped, func(entry Entry) bool { return entry.Postponed })
 	}
+	largest := *in.wanted
+	if largest.Entries = slices.Concat(in.wanted.Entries, in.dropped); len(largest.Entries) > len(in.Inventory.Entries) {
+		if err := largest.checkSize(in.Key); err != nil {
+			return err
+		}
+	}
 	in.writer.WillBeScaled = in.WillBeScaled
 	in.writer = in.writer.Among(objects, (&Inventory{Entries: in.dropped}).Refs())
 	if err := in.writer.Preview(ctx, in.edits); err != nil {

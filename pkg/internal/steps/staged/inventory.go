@@ -3,12 +3,10 @@ package staged
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"path"
 	"strings"
@@ -25,13 +23,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
 )
 
-const (
-	// typeLabel marks an inventory. Its value is the type of step.
-	typeLabel    = object.Prefix + "inventory"
-	format       = "1"
-	inventoryKey = "inventory.json"
-	appliedKey   = "applied.yaml.gz"
-)
+// typeLabel marks an inventory. Its value is the type of step.
+const typeLabel = object.Prefix + "inventory"
 
 // Key says where a component's inventory and Lease live.
 type Key struct {
@@ -206,50 +199,15 @@ func keyOf(stored metav1.Object, stepType string) Key {
 	return Key{Namespace: stored.GetNamespace(), Type: stepType, Name: strings.TrimPrefix(name, ".")}
 }
 
-func decode(stored *corev1.ConfigMap) (*Inventory, error) {
-	if found := stored.Labels[object.FormatKey]; found != format {
-		return nil, fmt.Errorf("its format is %q, and this version reads %q; upgrade the plugin", found, format)
-	}
-	inventory := &Inventory{resourceVersion: stored.ResourceVersion, created: stored.CreationTimestamp.Time, restoredBy: creatorsOf(stored)}
-	for _, entry := range stored.ManagedFields {
-		if entry.Time != nil && entry.Time.After(inventory.written) {
-			inventory.written = entry.Time.Time
-		}
-	}
-	if err := json.Unmarshal([]byte(stored.Data[inventoryKey]), inventory); err != nil || len(stored.BinaryData[appliedKey]) == 0 {
-		return inventory, err
-	}
-	reader, err := gzip.NewReader(bytes.NewReader(stored.BinaryData[appliedKey]))
-	if err != nil {
-		return nil, err
-	}
-	text, err := io.ReadAll(reader)
-	if err == nil {
-		inventory.applied, err = object.ParseStored(appliedKey, text)
-	}
-	return inventory, err
-}
-
 // replaceWith stores next, on the condition that nobody else has written since this one was read or last replaced.
 func (i *Inventory) replaceWith(ctx context.Context, cluster *kube.Cluster, key Key, next *Inventory) error {
-	data, _ := json.Marshal(next)
-	stored := &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{
-			Name: key.objectName(), ResourceVersion: i.resourceVersion, Labels: map[string]string{typeLabel: key.Type, object.FormatKey: format},
-		},
-		Data: map[string]string{inventoryKey: string(data)},
+	stored, err := next.encode(key)
+	if err != nil {
+		return err
 	}
-	if len(next.applied) > 0 {
-		var packed bytes.Buffer
-		writer := gzip.NewWriter(&packed)
-		// Writing to memory cannot fail.
-		_, _ = io.WriteString(writer, object.Format(next.applied...))
-		_ = writer.Close()
-		stored.BinaryData = map[string][]byte{appliedKey: packed.Bytes()}
-	}
+	stored.ResourceVersion = i.resourceVersion
 	client := cluster.Typed.CoreV1().ConfigMaps(key.Namespace)
 	var written *corev1.ConfigMap
-	var err error
 	if i.Exists() {
 		written, err = client.Update(ctx, stored, metav1.UpdateOptions{})
 	} else {
@@ -257,7 +215,7 @@ func (i *Inventory) replaceWith(ctx context.Context, cluster *kube.Cluster, key 
 	}
 	if apierrors.IsConflict(err) {
 		// After a lost reply, the write that is in the way is this one.
-		if current, readErr := client.Get(ctx, stored.Name, metav1.GetOptions{}); readErr == nil && maps.Equal(current.Data, stored.Data) {
+		if current, readErr := client.Get(ctx, stored.Name, metav1.GetOptions{}); readErr == nil && maps.Equal(current.Data, stored.Data) && maps.EqualFunc(current.BinaryData, stored.BinaryData, bytes.Equal) {
 			written, err = current, nil
 		}
 	}

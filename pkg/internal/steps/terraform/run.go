@@ -23,8 +23,6 @@ var errDetached = errors.New("detached")
 
 // run is one command of Terraform's. Its caller holds the launcher's lock.
 type run struct {
-	// toMask is the content of sensitiveKey, or nil.
-	toMask  []byte
 	command terraformer.Command
 	names   names
 	launch  launch

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
 )
 
 // maxRead ends the reading of a folder that could never fit.
@@ -73,7 +75,7 @@ func (c *collector) read(path string, info fs.FileInfo) error {
 	if c.size += info.Size(); c.size > maxRead {
 		return fmt.Errorf("the configuration passes %d MiB at %s: name what Terraform does not need in .terraformignore", maxRead>>20, path)
 	}
-	data, err := os.ReadFile(path)
+	data, err := textfile.ReadFileBytes(path, textfile.MaxSize)
 	c.files[relative(c.top, path)] = file{data: data, executable: info.Mode()&0o100 != 0}
 	return err
 }

@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
@@ -23,14 +23,15 @@ func readFile(ctx context.Context, name string, read Reader) (map[string]any, er
 	if err != nil {
 		return nil, fmt.Errorf("reading values: %w", err)
 	}
-	if address, err := url.Parse(name); err == nil && address.User != nil {
-		name = address.Redacted()
-	} else if name == "-" {
+	if name = fetch.Redacted(name); name == "-" {
 		name = "stdin"
 	}
-	text, err := textfile.Read(name, bytes.NewReader(content))
+	text, err := textfile.Decode(name, content)
 	if err != nil {
 		return nil, err
+	}
+	if err := new(object.Budget).Spend(text); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	values := map[string]any{}
 	var notAMap *json.UnmarshalTypeError

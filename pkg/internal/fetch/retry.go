@@ -1,7 +1,6 @@
-package download
+package fetch
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,11 +13,14 @@ import (
 	"time"
 
 	"oras.land/oras-go/v2/registry/remote/errcode"
+	"oras.land/oras-go/v2/registry/remote/retry"
 )
 
 const (
 	attempts        = 5
 	firstRetryDelay = 200 * time.Millisecond
+	// longestRetryDelay bounds what a Retry-After may ask for.
+	longestRetryDelay = 10 * time.Second
 )
 
 // StatusError is a reply other than 200. A 404 is fs.ErrNotExist.
@@ -40,29 +42,27 @@ func StatusOf(err error) int {
 	return int(status)
 }
 
-// Retrying repeats fetch for a few seconds while it fails in a way that may pass.
-// Its error leaves out the URL, which may be signed.
-func Retrying[T any](ctx context.Context, fetch func() (T, error)) (T, error) {
-	for attempt := 1; ; attempt++ {
-		value, err := fetch()
-		if withURL, ok := errors.AsType[*url.Error](err); ok {
-			err = withURL.Err
-		}
-		if err == nil || attempt == attempts || !mayPass(err) {
-			return value, err
-		}
-		select {
-		case <-time.After(firstRetryDelay << (attempt - 1)):
-		case <-ctx.Done():
-			return value, context.Cause(ctx)
-		}
+// WithoutURL returns the cause of a failed request without the URL, which may be signed.
+func WithoutURL(err error) error {
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		return withURL.Err
+	}
+	return err
+}
+
+func retryPolicy() retry.Policy {
+	return &retry.GenericPolicy{
+		Retryable: func(reply *http.Response, err error) (bool, error) {
+			if err != nil {
+				return mayPass(err), nil
+			}
+			return retry.DefaultPredicate(reply, nil)
+		},
+		Backoff: retry.ExponentialBackoff(firstRetryDelay, 2, 0.1), MaxWait: longestRetryDelay, MaxRetry: attempts - 1,
 	}
 }
 
 func mayPass(err error) bool {
-	if status := StatusOf(err); status != 0 {
-		return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
-	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		return !lookup.IsNotFound
 	}
@@ -70,6 +70,6 @@ func mayPass(err error) bool {
 		return network.Op != "remote error" // a TLS alert is a refusal
 	}
 	// net/http exports no type for these.
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+	return errors.Is(err, errSilent) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		slices.ContainsFunc([]string{"TLS handshake timeout", "http2: ", "stream error"}, func(text string) bool { return strings.Contains(err.Error(), text) })
 }
