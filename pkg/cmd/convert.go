@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/tfconfig"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/terraform"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 )
 
@@ -37,7 +37,7 @@ Terraform let go of what was converted.`,
 		if err != nil {
 			return err
 		}
-		conversion, err := tfconfig.Convert(args[0], options)
+		conversion, err := terraform.Convert(args[0], options)
 		if err != nil {
 			return err
 		}
@@ -51,7 +51,7 @@ Terraform let go of what was converted.`,
 }
 
 // advice is valid HCL, so that it can be saved as it is.
-func advice(conversion *tfconfig.Conversion) string {
+func advice(conversion *terraform.Conversion) string {
 	var text strings.Builder
 	section := func(heading string, lines []string) {
 		if len(lines) > 0 {
@@ -70,9 +70,9 @@ func addInputs(flags *pflag.FlagSet) *[]string {
 	return inputs
 }
 
-func conversionOptions(variables variableFlags, inputs []string) (tfconfig.Options, error) {
+func conversionOptions(variables variableFlags, inputs []string) (terraform.Options, error) {
 	assignments, err := variables.parse()
-	options := tfconfig.Options{Assignments: assignments, Inputs: map[string]string{}}
+	options := terraform.Options{Assignments: assignments, Inputs: map[string]string{}}
 	for _, input := range inputs {
 		address, value, ok := strings.Cut(input, "=")
 		if !ok {

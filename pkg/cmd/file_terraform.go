@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/tfconfig"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/tfmodule"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/terraform"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/module"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
@@ -23,10 +23,10 @@ import (
 func isTerraform(path string) bool {
 	entries, err := os.ReadDir(path)
 	if err != nil {
-		return tfmodule.IsConfiguration(path)
+		return module.IsConfiguration(path)
 	}
 	_, err = os.Stat(filepath.Join(path, "bootstrap.yaml"))
-	return err != nil && slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return tfmodule.IsConfiguration(entry.Name()) })
+	return err != nil && slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return module.IsConfiguration(entry.Name()) })
 }
 
 // readTerraform converts Terraform files in memory, and sets the options that go with them.
@@ -39,7 +39,7 @@ func (s *session) readTerraform(ctx context.Context, flags *fileFlags, options *
 		return nil, err
 	}
 	settings.ToRun = true
-	conversion, err := tfconfig.Convert(flags.path, settings)
+	conversion, err := terraform.Convert(flags.path, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (s *session) readTerraform(ctx context.Context, flags *fileFlags, options *
 }
 
 // follow takes the providers' cluster where the flags name none. The kubeconfig must not have been read yet.
-func (a *app) follow(cluster tfconfig.Cluster) error {
+func (a *app) follow(cluster terraform.Cluster) error {
 	c := a.connection
 	if *c.flags.APIServer != "" {
 		return nil

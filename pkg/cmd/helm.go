@@ -15,7 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/cache"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/cache"
 )
 
 // helmMarker is the first argument in plugin.yaml. Helm's variables cannot say who the caller is:

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/generated"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/generated"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 

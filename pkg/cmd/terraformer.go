@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/bundle"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/state"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/bundle"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/state"
 )
 
 // terraformerFlags are those of Gardener's Terraformer, and one more.
@@ -36,8 +36,8 @@ It exits with 2 if a plan has changes, and with 3 if a retry cannot help.`,
 		Hidden:  true,
 		Args:    takes("COMMAND"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			changes, err := a.runTerraformer(cmd.Context(), f, terraformer.Command(args[0]))
-			return a.concludeTerraformer(changes && args[0] == string(terraformer.Plan), err)
+			changes, err := a.runTerraformer(cmd.Context(), f, runner.Command(args[0]))
+			return a.concludeTerraformer(changes && args[0] == string(runner.Plan), err)
 		},
 	}
 	flags := cmd.Flags()
@@ -54,42 +54,42 @@ It exits with 2 if a plan has changes, and with 3 if a retry cannot help.`,
 	return cmd
 }
 
-func (a *app) runTerraformer(ctx context.Context, f terraformerFlags, command terraformer.Command) (changes bool, err error) {
-	runner := &terraformer.Runner{
+func (a *app) runTerraformer(ctx context.Context, f terraformerFlags, command runner.Command) (changes bool, err error) {
+	local := &runner.Runner{
 		Namespace: cmp.Or(a.connection.givenNamespace(), os.Getenv("NAMESPACE"), a.connection.namespace()),
 		StateName: cmp.Or(f.state, os.Getenv("TF_STATE_CONFIG_MAP_NAME")),
 		Storage:   state.Storage(f.storage),
 		Pod:       os.Getenv("POD_NAME"),
 		Rescue:    func(text []byte) (string, error) { return "the pod's log", state.Dump(a.Streams.Out, text) },
 	}
-	switch runner.Backoff, err = terraformer.BackoffFromEnvironment(); {
-	case !slices.Contains([]terraformer.Command{terraformer.Validate, terraformer.Plan, terraformer.Apply, terraformer.Destroy}, command):
+	switch local.Backoff, err = runner.BackoffFromEnvironment(); {
+	case !slices.Contains([]runner.Command{runner.Validate, runner.Plan, runner.Apply, runner.Destroy}, command):
 		err = fmt.Errorf("%q is not one of validate, plan, apply, destroy", command)
-	case runner.StateName == "":
+	case local.StateName == "":
 		err = errors.New("name the state with --state-configmap-name or TF_STATE_CONFIG_MAP_NAME")
-	case runner.Storage != state.ConfigMap && runner.Storage != state.Secret:
+	case local.Storage != state.ConfigMap && local.Storage != state.Secret:
 		err = fmt.Errorf("--state-storage: %q is not one of configmap, secret", f.storage)
 	}
 	if err != nil {
-		return false, &terraformer.FinalError{Err: err}
+		return false, &runner.FinalError{Err: err}
 	}
 
 	ctx = progress.WithListener(ctx, a.logLines())
-	if runner.Cluster, err = a.connection.configure(); err != nil {
+	if local.Cluster, err = a.connection.configure(); err != nil {
 		return false, err
 	}
-	runner.Configuration = func(ctx context.Context) (*bundle.Bundle, error) {
+	local.Configuration = func(ctx context.Context) (*bundle.Bundle, error) {
 		if f.config == "" {
 			return bundle.FromMounts(f.baseDir)
 		}
-		return bundle.Fetch(ctx, runner.Cluster.Typed.CoreV1(), runner.Namespace, f.config, f.variables)
+		return bundle.Fetch(ctx, local.Cluster.Typed.CoreV1(), local.Namespace, f.config, f.variables)
 	}
-	return runner.Run(ctx, command)
+	return local.Run(ctx, command)
 }
 
 // logLines prints everything on one stream, so that a pod's log keeps its order.
 func (a *app) logLines() progress.Listener {
-	prefixes := map[progress.Kind]string{progress.KindWaiting: "waiting for ", progress.KindWarning: terraformer.WarningPrefix}
+	prefixes := map[progress.Kind]string{progress.KindWaiting: "waiting for ", progress.KindWarning: runner.WarningPrefix}
 	var mutex sync.Mutex
 	var last progress.Event
 	return func(event progress.Event) {
@@ -103,17 +103,17 @@ func (a *app) logLines() progress.Listener {
 }
 
 func (a *app) concludeTerraformer(changes bool, err error) error {
-	message, code := terraformer.ChangesMessage, exitCode(terraformer.ExitChanges)
+	message, code := runner.ChangesMessage, exitCode(runner.ExitChanges)
 	if err != nil {
 		message, code = err.Error(), exitFailed
-		if _, final := errors.AsType[*terraformer.FinalError](err); final {
-			code = terraformer.ExitFinal
+		if _, final := errors.AsType[*runner.FinalError](err); final {
+			code = runner.ExitFinal
 		}
-		_, _ = fmt.Fprintln(a.Streams.Out, terraformer.ErrorPrefix+strings.ReplaceAll(message, "\n", "\n"+terraformer.ErrorPrefix))
+		_, _ = fmt.Fprintln(a.Streams.Out, runner.ErrorPrefix+strings.ReplaceAll(message, "\n", "\n"+runner.ErrorPrefix))
 	} else if !changes {
 		return nil
 	}
-	if log, err := os.OpenFile(terraformer.TerminationLog, os.O_WRONLY, 0); err == nil {
+	if log, err := os.OpenFile(runner.TerminationLog, os.O_WRONLY, 0); err == nil {
 		_, _ = fmt.Fprintf(log, "%.4000s", message) // the kubelet would keep the end
 		_ = log.Close()
 	}

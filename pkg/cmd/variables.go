@@ -6,16 +6,16 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/tfmodule"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/module"
 )
 
 // variableFlags are --var and --var-file, in the order in which they were given.
-type variableFlags []tfmodule.Assignment
+type variableFlags []module.Assignment
 
 func (v *variableFlags) add(flags *pflag.FlagSet, fileHelp string) {
 	flags.Func("var", "Set a variable", func(text string) error {
 		// Checked later, since pflag's error would quote the value.
-		*v = append(*v, tfmodule.Assignment{Text: text})
+		*v = append(*v, module.Assignment{Text: text})
 		return nil
 	})
 	nameValue(flags, "var", "NAME=VALUE")
@@ -23,12 +23,12 @@ func (v *variableFlags) add(flags *pflag.FlagSet, fileHelp string) {
 		if path == "" {
 			return errors.New("name a file")
 		}
-		*v = append(*v, tfmodule.Assignment{File: path})
+		*v = append(*v, module.Assignment{File: path})
 		return nil
 	})
 }
 
-func (v *variableFlags) parse() (assignments []tfmodule.Assignment, err error) {
+func (v *variableFlags) parse() (assignments []module.Assignment, err error) {
 	for _, assignment := range *v {
 		if assignment.File == "" {
 			var found bool

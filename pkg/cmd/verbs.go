@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
 )
 
 // noun returns the command for a kind of component. It installs when no verb is given.

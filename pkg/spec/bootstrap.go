@@ -1,6 +1,6 @@
 package spec
 
-import "github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
+import "github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 
 // The identity of the file format.
 const (

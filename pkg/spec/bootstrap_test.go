@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/mutate"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/mutate"
 )
 
 const head = "apiVersion: bootstrap/v1\nkind: Bootstrap\nname: test\n"

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/graph"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/graph"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
 )
 
 var (

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/generated"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/generated"
 )
 
 // schemaOf returns the JSON Schema of a field's type. Wherever it is not text, a reference may stand instead.

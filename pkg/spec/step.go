@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 )
 
 // DefaultTimeout bounds a step that names no timeout. Terraform steps have none.

@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 )
 
 // FieldError is a setting with a value that cannot work.

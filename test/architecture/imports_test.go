@@ -16,16 +16,21 @@ func layers() [][]string {
 		{"test/...", "hack/..."},
 		{"cmd/..."},
 		{"pkg/cmd", "pkg/bootstrap"},
-		internal("workflow", "tfconfig/...", "ui/..."),
+		internal("workflow", "convert/..."),
+		internal("ui", "load"),
 		internal("steps"),
-		internal("steps/tiller/...", "steps/release/...", "steps/olm/...", "steps/operator/...", "steps/manifests/...", "steps/terraform/...", "steps/migrate/..."),
-		internal("steps/staged/...", "charts/...", "terraformer/..."),
-		internal("engine", "tfmodule"),
+		internal(
+			"steps/tiller", "steps/release", "steps/olm", "steps/operator",
+			"steps/manifests", "steps/terraform", "steps/migrate",
+		),
+		internal("steps/staged", "helm/...", "terraform/..."),
+		internal("engine"),
 		{"pkg/spec"},
-		internal("reference"),
-		internal("yamlfile", "redact", "fetch"),
+		internal("load/reference"),
+		internal("load/yamlfile", "engine/redact", "fetch/..."),
 		internal("kube/..."),
-		internal("cache", "generated", "graph", "mutate", "parallel", "progress", "settings", "suggest", "textfile"),
+		internal("object/..."),
+		internal("engine/progress", "load/settings", "util/..."),
 		{"pkg/report"},
 	}
 }
@@ -33,7 +38,7 @@ func layers() [][]string {
 // confined lists, for the libraries that may have to be replaced, the only packages that may import them.
 func confined() map[string][]string {
 	return map[string][]string{
-		"helm.sh/...":     internal("charts/...", "steps/release/...", "steps/migrate"),
+		"helm.sh/...":     internal("helm/...", "steps/release", "steps/migrate"),
 		"k8s.io/helm/...": internal("steps/tiller", "steps/migrate"),
 	}
 }
@@ -89,7 +94,7 @@ func TestImportsPointDown(t *testing.T) {
 func TestWrongImportsAreFound(t *testing.T) {
 	for _, c := range []struct{ pkg, imported string }{
 		{"pkg/internal/steps/olm", module + "pkg/internal/steps/operator"},
-		{"pkg/internal/steps/release/values", module + "pkg/internal/ui"},
+		{"pkg/internal/helm/values", module + "pkg/internal/ui"},
 		{"pkg/internal/kube/apply", module + "pkg/internal/engine"},
 		{"pkg/cmd", module + "pkg/internal/unheard"},
 		{"hack/image", module + "test/internal/lab"},

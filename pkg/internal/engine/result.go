@@ -7,10 +7,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/diagnose"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 

@@ -12,8 +12,8 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
 // Kind is what a file is. It decides how it is asked for, and how large it may be.

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/cache"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/cache"
 )
 
 func TestAResetStreamIsTriedAgain(t *testing.T) {

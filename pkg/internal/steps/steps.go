@@ -10,19 +10,19 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/charts"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/manifests"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/olm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/operator"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/terraform"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/tiller"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 

@@ -7,12 +7,12 @@ import (
 	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/graph"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/ready"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/ready"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/graph"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 

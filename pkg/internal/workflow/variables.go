@@ -8,11 +8,11 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/redact"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/reference"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 

@@ -3,7 +3,7 @@ package remove
 import (
 	"context"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
 // Claims knows what other components have and want: the other steps of the run, and other files.

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/charts"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
 // read returns the step's objects, in the order of its paths and then the inline ones.

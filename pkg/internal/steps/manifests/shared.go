@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
 // Shared is what the manifests steps of one run have in common. Its zero value is ready.

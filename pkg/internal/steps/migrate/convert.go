@@ -14,7 +14,7 @@ import (
 	chart2 "k8s.io/helm/pkg/proto/hapi/chart"
 	helm2 "k8s.io/helm/pkg/proto/hapi/release"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
 // migratedLabel marks the revisions that were written here, and holds the format.

@@ -1,6 +1,6 @@
 package olm
 
-import "github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
+import "github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 
 // Namespace is where OLM runs. Like every name here, it is fixed in the release files.
 const Namespace = "olm"

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/suggest"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
 )
 
 // maxListed keeps an error about a catalog of hundreds to a few lines.

@@ -10,7 +10,7 @@ import (
 
 	helm "helm.sh/helm/v3/pkg/release"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 )
 
 // decodeRecord reads what Helm's storage wrote: JSON, gzipped by all but the earliest versions, in base64.

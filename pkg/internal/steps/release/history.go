@@ -12,11 +12,11 @@ import (
 	"helm.sh/helm/v3/pkg/storage/driver"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/parallel"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
 )
 
 // history is a release's past, as far as it bears on the cluster today.

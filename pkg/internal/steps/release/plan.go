@@ -8,7 +8,7 @@ import (
 	helm "helm.sh/helm/v3/pkg/release"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 )
 
 // PlanInstall implements engine.Component.

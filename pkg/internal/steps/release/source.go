@@ -3,9 +3,9 @@ package release
 import (
 	"context"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/charts"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/textfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
 func (r *Release) source() charts.Source {

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release/values"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
 // sameInputs reports whether a new revision would come from the same inputs as

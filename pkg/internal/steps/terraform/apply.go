@@ -12,11 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/state"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/state"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -31,7 +31,7 @@ func (c *Component) PlanInstall(ctx context.Context, env *engine.Env) (*engine.P
 	if err != nil {
 		return nil, err
 	}
-	r, err := c.runOf(terraformer.Apply, before)
+	r, err := c.runOf(runner.Apply, before)
 	if err != nil {
 		return nil, err
 	}
@@ -64,9 +64,9 @@ func (c *Component) missingNamespace(ctx context.Context, env *engine.Env) (*obj
 	return namespace, err
 }
 
-func (c *Component) runOf(command terraformer.Command, s stored) (*run, error) {
+func (c *Component) runOf(command runner.Command, s stored) (*run, error) {
 	var config *object.Object
-	if c.bundle == nil || command == terraformer.Destroy {
+	if c.bundle == nil || command == runner.Destroy {
 		if config = s.config; config == nil {
 			return nil, fmt.Errorf("no configuration is stored as %s in the namespace %s: apply a folder first", c.names.config(), c.names.namespace)
 		}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -33,7 +33,7 @@ func (c *Component) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.P
 	// An empty state needs no Terraform, unless a run is about to fill it.
 	var r *run
 	if len(before.file.Resources) > 0 || before.running() || before.job != nil {
-		if r, err = c.runOf(terraformer.Destroy, before); err != nil {
+		if r, err = c.runOf(runner.Destroy, before); err != nil {
 			return nil, err
 		}
 	}
@@ -65,7 +65,7 @@ func (c *Component) forget(ctx context.Context, env *engine.Env) error {
 	n := c.names
 	err := withStateLock(ctx, env, n, func(ctx context.Context, unsaved string) error {
 		if unsaved != "" && !env.Unlock {
-			return terraformer.Unsaved(unsaved)
+			return runner.Unsaved(unsaved)
 		}
 		s, err := c.observe(ctx, env)
 		if err != nil {

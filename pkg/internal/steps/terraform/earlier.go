@@ -9,11 +9,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/bundle"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/lock"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/bundle"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/lock"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
 )
 
 // settleEarlierRuns deals with what a launcher that detached has left. It
@@ -105,7 +105,7 @@ func (r *run) settle(ctx context.Context, workload *object.Object, pods []*corev
 
 // recordSuccess does what the launcher of an earlier Job would have done, had it stayed: only the Job knows how it went.
 func (r *run) recordSuccess(ctx context.Context, job *object.Object) error {
-	if !strings.HasPrefix(job.GetAnnotations()[runAnnotation], string(terraformer.Apply)) {
+	if !strings.HasPrefix(job.GetAnnotations()[runAnnotation], string(runner.Apply)) {
 		return nil
 	}
 	config, err := r.env.Cluster.Get(ctx, r.names.config())

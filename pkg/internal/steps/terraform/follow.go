@@ -12,12 +12,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/ready"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/state"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/ready"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/state"
 )
 
 const cleanupTimeout = 10 * time.Second
@@ -83,11 +83,11 @@ func (f *follower) follow(ctx context.Context) (result, error) {
 			last.err = fmt.Errorf("pod/%s was deleted", pod.Name)
 		case exit.ExitCode == 0:
 			return result{}, nil
-		case exit.ExitCode == terraformer.ExitChanges && f.command == terraformer.Plan && exit.Message == terraformer.ChangesMessage:
+		case exit.ExitCode == runner.ExitChanges && f.command == runner.Plan && exit.Message == runner.ChangesMessage:
 			return result{changes: true}, nil
 		default:
 			last.err = errors.New(cmp.Or(strings.TrimSpace(exit.Message), fmt.Sprintf("pod/%s exited with code %d (%s)", pod.Name, exit.ExitCode, exit.Reason)))
-			if exit.ExitCode == terraformer.ExitFinal || object.KindOf(f.workload) == object.Pod {
+			if exit.ExitCode == runner.ExitFinal || object.KindOf(f.workload) == object.Pod {
 				return last, nil
 			}
 		}

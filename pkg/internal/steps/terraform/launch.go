@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
 )
 
 // releaseImage is the runner's image that goes with this build. The linker sets it in a release.
@@ -33,7 +33,7 @@ func (c *Component) launch(stored *object.Object) (launch, error) {
 		}
 	}
 	if how.Local {
-		_, err := terraformer.FindProgram()
+		_, err := runner.FindProgram()
 		return how, err
 	}
 	if how.image() == "" {

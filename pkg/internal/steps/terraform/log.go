@@ -13,9 +13,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -83,8 +83,8 @@ func (f *follower) readLog(ctx context.Context, pod *corev1.Pod, shown *time.Tim
 		if at.After(*shown) {
 			*shown = at
 		}
-		switch warning, isWarning := strings.CutPrefix(text, terraformer.WarningPrefix); {
-		case f.quiet, strings.HasPrefix(text, terraformer.ErrorPrefix): // the pod's status has the error too
+		switch warning, isWarning := strings.CutPrefix(text, runner.WarningPrefix); {
+		case f.quiet, strings.HasPrefix(text, runner.ErrorPrefix): // the pod's status has the error too
 		case isWarning:
 			progress.Warn(ctx, "%s", warning)
 		default:

@@ -7,9 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/ready"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/ready"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
 )
 
 // podsOf returns a workload's pods, oldest first.
@@ -38,7 +38,7 @@ func finished(workload *object.Object) bool {
 func isOver(workload *object.Object, pods []*corev1.Pod) bool {
 	return finished(workload) || slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
 		exit := runnerState(pod).Terminated
-		return exit != nil && exit.ExitCode == terraformer.ExitFinal
+		return exit != nil && exit.ExitCode == runner.ExitFinal
 	})
 }
 

@@ -7,17 +7,17 @@ import (
 	"fmt"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
 // preview runs a plan or a validation, and completes plan with what it finds.
 func (c *Component) preview(ctx context.Context, env *engine.Env, r *run, before stored, plan *engine.Plan, namespaceExists bool) error {
-	if r.command = terraformer.Plan; c.OnlyValidate {
-		r.command = terraformer.Validate
+	if r.command = runner.Plan; c.OnlyValidate {
+		r.command = runner.Validate
 	}
 	switch {
 	case c.OnlyValidate && !namespaceExists && !r.launch.Local:
@@ -29,7 +29,7 @@ func (c *Component) preview(ctx context.Context, env *engine.Env, r *run, before
 		progress.Warn(ctx, "Terraform's plan is not known until the Secrets and ServiceAccount of its pod exist")
 		return nil
 	case before.unsaved():
-		progress.Warn(ctx, "%v", terraformer.Unsaved(before.lock.Unsaved))
+		progress.Warn(ctx, "%v", runner.Unsaved(before.lock.Unsaved))
 	}
 
 	ctx, stop := context.WithCancelCause(ctx)

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/lock"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/state"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/lock"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/state"
 )
 
 // keepIfUnsaved rescues a dumped state, and tells whether the workload is still needed as evidence.

@@ -10,11 +10,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/bundle"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/state"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/bundle"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/state"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -23,7 +23,7 @@ var errDetached = errors.New("detached")
 
 // run is one command of Terraform's. Its caller holds the launcher's lock.
 type run struct {
-	command terraformer.Command
+	command runner.Command
 	names   names
 	launch  launch
 	storage state.Storage
@@ -38,9 +38,9 @@ type run struct {
 	planned []report.Change
 }
 
-func (c *Component) newRun(command terraformer.Command, how launch, storage state.Storage) *run {
+func (c *Component) newRun(command runner.Command, how launch, storage state.Storage) *run {
 	r := &run{command: command, names: c.names, launch: how, storage: storage, retries: *c.spec.Retries}
-	if command != terraformer.Destroy {
+	if command != runner.Destroy {
 		r.bundle = c.bundle
 	}
 	return r
@@ -93,7 +93,7 @@ func (r *run) prepare(ctx context.Context) error {
 	}
 	return withStateLock(ctx, r.env, r.names, func(ctx context.Context, unsaved string) error {
 		if unsaved != "" && !r.env.Unlock {
-			return terraformer.Unsaved(unsaved)
+			return runner.Unsaved(unsaved)
 		}
 		store, err := state.Open(ctx, r.env.Cluster.Typed.CoreV1(), r.names.namespace, r.names.state(), r.storage)
 		if err == nil {
@@ -127,11 +127,11 @@ func (r *run) start(ctx context.Context) (*object.Object, error) {
 }
 
 func (r *run) runHere(ctx context.Context) (bool, error) {
-	backoff, err := terraformer.BackoffFromEnvironment()
+	backoff, err := runner.BackoffFromEnvironment()
 	if err != nil {
 		return false, err
 	}
-	runner := &terraformer.Runner{
+	local := &runner.Runner{
 		Cluster:   r.env.Cluster,
 		Namespace: r.names.namespace,
 		StateName: r.names.state(),
@@ -145,5 +145,5 @@ func (r *run) runHere(ctx context.Context) (bool, error) {
 			return bundle.Fetch(ctx, r.env.Cluster.Typed.CoreV1(), r.names.namespace, r.names.config().Name, r.names.variables().Name)
 		},
 	}
-	return runner.Run(ctx, r.command)
+	return local.Run(ctx, r.command)
 }

@@ -10,10 +10,10 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/state"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/state"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -38,7 +38,7 @@ func (c *Component) Status(ctx context.Context, env *engine.Env) (*engine.Status
 	switch {
 	case s.unsaved():
 		status.State = report.Broken
-		problem("UnsavedState", terraformer.Unsaved(s.lock.Unsaved).Error())
+		problem("UnsavedState", runner.Unsaved(s.lock.Unsaved).Error())
 	case s.job != nil && s.job.GetDeletionTimestamp() == nil:
 		if status.Objects = []*object.Object{s.job}; s.failed() {
 			status.State = report.Broken

@@ -9,11 +9,11 @@ import (
 	"os"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/bundle"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraformer/state"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/tfmodule"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/bundle"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/module"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/state"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -37,13 +37,13 @@ func New(settings spec.Terraform) *Component {
 
 // Load reads the folder and the variables.
 func (c *Component) Load(_ context.Context, env *engine.Env) error {
-	if _, err := terraformer.BackoffFromEnvironment(); err != nil || c.spec.Dir == "" {
+	if _, err := runner.BackoffFromEnvironment(); err != nil || c.spec.Dir == "" {
 		return err
 	}
 	if info, err := os.Stat(c.spec.Dir); err == nil && !info.IsDir() {
 		return fmt.Errorf("%s is a file; give its folder", c.spec.Dir)
 	}
-	module, err := tfmodule.Load(c.spec.Dir)
+	loaded, err := module.Load(c.spec.Dir)
 	if err != nil {
 		return err
 	}
@@ -51,14 +51,14 @@ func (c *Component) Load(_ context.Context, env *engine.Env) error {
 	if err != nil {
 		return err
 	}
-	values, err := module.Values(assignments)
+	values, err := loaded.Values(assignments)
 	if err != nil {
 		return err
 	}
-	if err := c.checkVariables(env, module, values); err != nil {
+	if err := c.checkVariables(env, loaded, values); err != nil {
 		return err
 	}
-	c.bundle, err = bundle.Pack(module, values)
+	c.bundle, err = bundle.Pack(loaded, values)
 	return err
 }
 
@@ -71,7 +71,7 @@ func (c *Component) Render(context.Context, *engine.Env) ([]*object.Object, erro
 	if err != nil {
 		return nil, err
 	}
-	r := c.newRun(terraformer.Apply, how, state.Storage(c.spec.StateStorage))
+	r := c.newRun(runner.Apply, how, state.Storage(c.spec.StateStorage))
 	objects := r.inputs()
 	if !how.Local {
 		objects = append(append(objects, r.access()...), r.workload())

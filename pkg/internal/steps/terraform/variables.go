@@ -11,17 +11,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/tfmodule"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/module"
 )
 
-func (c *Component) assignments() ([]tfmodule.Assignment, error) {
-	var all []tfmodule.Assignment
+func (c *Component) assignments() ([]module.Assignment, error) {
+	var all []module.Assignment
 	for _, file := range c.spec.VarFiles {
-		all = append(all, tfmodule.Assignment{File: file})
+		all = append(all, module.Assignment{File: file})
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.spec.Vars)) {
 		if text, ok := c.spec.Vars[name].(string); ok {
-			all = append(all, tfmodule.Assignment{Name: name, Text: text})
+			all = append(all, module.Assignment{Name: name, Text: text})
 			continue
 		}
 		var value ctyjson.SimpleJSONValue
@@ -32,16 +32,16 @@ func (c *Component) assignments() ([]tfmodule.Assignment, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the variable %q: %w", name, err)
 		}
-		all = append(all, tfmodule.Assignment{Name: name, Value: &value.Value})
+		all = append(all, module.Assignment{Name: name, Value: &value.Value})
 	}
 	return all, nil
 }
 
 // checkVariables finds what Terraform would refuse, before a pod is spent on it.
-func (c *Component) checkVariables(env *engine.Env, module *tfmodule.Module, values map[string]cty.Value) error {
+func (c *Component) checkVariables(env *engine.Env, loaded *module.Module, values map[string]cty.Value) error {
 	var errs []error
-	for _, name := range slices.Sorted(maps.Keys(module.Variables)) {
-		variable := module.Variables[name]
+	for _, name := range slices.Sorted(maps.Keys(loaded.Variables)) {
+		variable := loaded.Variables[name]
 		given, ok := values[name]
 		if ok {
 			c.noteSensitive(env.Secrets, name, variable.Sensitive, given)

@@ -1,0 +1,165 @@
+// Package redact keeps secrets out of what the plugin prints. It works on copies only.
+package redact
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+)
+
+// Mask stands in place of a secret.
+const Mask = "(sensitive value)"
+
+// shortest is the length under which a value is too likely to occur by chance to be searched for.
+const shortest = 6
+
+// level is how sure it is that a value is secret, and so how widely it is looked for.
+type level int
+
+const (
+	// inSecret is for a Secret's data, which is often no more than a user name or a host.
+	inSecret level = iota + 1
+	// sensitive is for a value that is known to be secret, or to hold one.
+	sensitive
+	// declared is for one that the user has called sensitive in this run. It is masked in objects' names too.
+	declared
+)
+
+// Redactor knows the secrets of one run. Its zero value is ready, and safe for concurrent use.
+type Redactor struct {
+	mutex sync.Mutex
+	// levels also holds the values that are too short to be searched for.
+	levels map[string]level
+	// pending holds the values that are not in the index yet. Some runs never search.
+	pending []string
+	index   index
+}
+
+func (r *Redactor) add(value string, at level) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.levels == nil {
+		r.levels = map[string]level{}
+	}
+	if value != "" && at > r.levels[value] {
+		r.levels[value], r.pending = at, append(r.pending, value)
+	}
+}
+
+// Add makes values secret, in every spelling that a template or an error is likely to give them.
+func (r *Redactor) Add(values ...string) {
+	for _, value := range values {
+		r.add(value, sensitive)
+	}
+}
+
+// AddValue makes every scalar in a tree of maps and lists secret.
+func (r *Redactor) AddValue(value any) { eachText(value, func(text string) { r.add(text, sensitive) }) }
+
+// Declare is AddValue for what the user has called sensitive. That is masked in the names of objects too.
+func (r *Redactor) Declare(value any) { eachText(value, func(text string) { r.add(text, declared) }) }
+
+// AddData makes a value of a Secret's data secret.
+func (r *Redactor) AddData(value string) { r.add(value, inSecret) }
+
+// AddSecrets makes the data of the Secrets among objects secret.
+func (r *Redactor) AddSecrets(objects ...*object.Object) {
+	for _, obj := range objects {
+		for _, value := range dataOf(obj) {
+			r.AddData(value)
+		}
+	}
+}
+
+// dataOf returns the decoded values of a Secret, and nothing for another object or nil.
+func dataOf(obj *object.Object) (values []string) {
+	if obj == nil || object.KindOf(obj) != object.Secret {
+		return nil
+	}
+	eachText(obj.Object["stringData"], func(text string) { values = append(values, text) })
+	eachText(obj.Object["data"], func(text string) {
+		if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
+			text = string(decoded)
+		}
+		values = append(values, text)
+	})
+	return values
+}
+
+// eachText calls visit with each way in which a template may print a scalar of a tree.
+func eachText(tree any, visit func(string)) {
+	switch value := tree.(type) {
+	case nil, bool:
+	case string:
+		visit(value)
+	case map[string]any:
+		for _, item := range value {
+			eachText(item, visit)
+		}
+	case []any:
+		for _, item := range value {
+			eachText(item, visit)
+		}
+	case float64:
+		visit(strconv.FormatFloat(value, 'f', -1, 64))
+		visit(strconv.FormatFloat(value, 'g', -1, 64))
+	default:
+		text, _ := json.Marshal(value)
+		visit(string(text))
+		// Stored and read again, an integer is a float, which templates print with an exponent.
+		if number, err := strconv.ParseFloat(string(text), 64); err == nil {
+			eachText(number, visit)
+		}
+	}
+}
+
+// Taints reports whether a scalar is a secret, however short, or holds one.
+func (r *Redactor) Taints(scalar any) bool {
+	text := fmt.Sprint(scalar)
+	masked := r.String(text)
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.levels[text] > 0 || masked != text
+}
+
+// String returns text with a Mask in place of every secret. Secrets that overlap share one.
+func (r *Redactor) String(text string) string { return r.mask(text, inSecret) }
+
+// Name is String for the name of an object, and for a text of such names. Scripts
+// read those, so a user name in a Secret that is also an object's name must not hide it.
+func (r *Redactor) Name(text string) string { return r.mask(text, declared) }
+
+func (r *Redactor) find(text string) []match {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for _, value := range r.pending {
+		for _, spelling := range spellings(value, r.levels[value]) {
+			r.index.add(spelling, r.levels[value])
+		}
+	}
+	r.pending = nil
+	return r.index.find(text)
+}
+
+func (r *Redactor) mask(text string, least level) string {
+	matches := slices.DeleteFunc(r.find(text), func(found match) bool { return found.level < least })
+	if len(matches) == 0 {
+		return text
+	}
+	slices.SortFunc(matches, func(a, b match) int { return a.start - b.start })
+	var masked strings.Builder
+	done := 0
+	for i, found := range matches {
+		if i == 0 || found.start > done {
+			masked.WriteString(text[done:found.start] + Mask)
+		}
+		done = max(done, found.end)
+	}
+	return masked.String() + text[done:]
+}

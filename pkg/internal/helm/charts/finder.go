@@ -1,0 +1,88 @@
+// Package charts finds, verifies and caches Helm charts.
+//
+// It reads the user's Helm and Docker settings and changes none of them.
+package charts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
+)
+
+// Finder finds charts, and fetches each index and chart once in its life.
+// It is safe for concurrent use.
+type Finder struct {
+	charts  parallel.Memo[Source, *Chart]
+	indexes parallel.Memo[remote, *index]
+	files   fetch.Client
+}
+
+// NewFinder returns a Finder for one run.
+func NewFinder() *Finder {
+	return &Finder{}
+}
+
+// Find returns the chart that source names, with all its dependencies.
+func (f *Finder) Find(ctx context.Context, source Source) (*Chart, error) {
+	source = source.normalized()
+	return f.charts.Get(ctx, source, func() (*Chart, error) {
+		found, err := f.find(ctx, source, 0)
+		if err != nil {
+			return nil, fmt.Errorf("chart %q: %w", fetch.Redacted(source.Chart), err)
+		}
+		return found, nil
+	})
+}
+
+// find is Find for a chart that is depth dependencies below the one asked for.
+func (f *Finder) find(ctx context.Context, source Source, depth int) (*Chart, error) {
+	found, err := f.locate(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	return f.withDependencies(ctx, found, source, depth)
+}
+
+// locate gives repository and chart the meaning that helm_release gives them,
+// except that a repository's URL wins over a local folder of the chart's name.
+func (f *Finder) locate(ctx context.Context, source Source) (*Chart, error) {
+	name, repository := source.Chart, source.Repository
+	switch {
+	case name == "":
+		return nil, errors.New("give a chart's name, path or URL")
+	case isOCI(name):
+		return f.fromRegistry(ctx, source, name)
+	case isURL(name):
+		return f.fromURL(ctx, source, name)
+	case isOCI(repository):
+		return f.fromRegistry(ctx, source, strings.TrimSuffix(repository, "/")+"/"+name)
+	case isURL(repository):
+		return f.fromRepository(ctx, source, source.remote(repository), name)
+	case repository != "" && !strings.Contains(name, "/"):
+		name = repository + "/" + name
+	}
+
+	path := source.path(name)
+	_, err := os.Stat(path)
+	if err == nil {
+		return fromPath(source, path)
+	}
+	if filepath.IsAbs(name) || strings.HasPrefix(name, ".") {
+		return nil, fmt.Errorf("read %s: %w", path, errors.Unwrap(err))
+	}
+	alias, name, ok := strings.Cut(name, "/")
+	if !ok {
+		return nil, fmt.Errorf("%s does not exist; for a chart in a repository, give the repository too", path)
+	}
+	configured, err := configuredRepository(source, alias)
+	if err != nil {
+		return nil, fmt.Errorf("%s does not exist, and %w", path, err)
+	}
+	return f.fromRepository(ctx, source, configured, name)
+}

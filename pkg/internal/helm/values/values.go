@@ -1,0 +1,166 @@
+// Package values merges a release's values from files, settings and flags, with Helm's own parsers.
+package values
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/strvals"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// Flags are the uses of Helm's --set family, in Helm's syntax, which no bootstrap file has.
+type Flags struct {
+	JSON, Set, String, File, Literal []string
+}
+
+// Reader returns the content of a file or URL that the user named.
+type Reader func(ctx context.Context, name string) ([]byte, error)
+
+// Merged is the values that the user gave.
+type Merged struct {
+	Values map[string]any
+	// Sensitive holds a JSON pointer to each value that must not be shown.
+	Sensitive []string
+}
+
+// Merge reads every source of values, in order, and tells secrets of the sensitive ones.
+func Merge(ctx context.Context, settings spec.Release, flags Flags, read Reader, secrets *redact.Redactor) (Merged, error) {
+	for _, value := range settings.SetSensitive {
+		secrets.Declare(value.Value)
+	}
+	merged := Merged{Values: map[string]any{}}
+	for _, name := range settings.ValuesFiles {
+		layer, err := readFile(ctx, name, read)
+		if err != nil {
+			return Merged{}, err
+		}
+		overlay(merged.Values, layer)
+	}
+	inline, _ := asHelmReads(ctx, "values", settings.Values, secrets).(map[string]any)
+	overlay(merged.Values, inline)
+	if err := flags.applyTo(ctx, merged.Values, read); err != nil {
+		return Merged{}, err
+	}
+
+	for _, value := range settings.Set {
+		if _, err := set(merged.Values, value.Name, typed(value.Value, value.Type)); err != nil {
+			return Merged{}, err
+		}
+	}
+	for _, list := range settings.SetList {
+		items := make([]any, len(list.Value))
+		for i, item := range list.Value {
+			items[i] = typed(item, list.Type)
+		}
+		if _, err := set(merged.Values, list.Name, items); err != nil {
+			return Merged{}, err
+		}
+	}
+	for _, value := range settings.SetSensitive {
+		secret := typed(value.Value, value.Type)
+		if number, isNumber := secret.(int64); isNumber && strconv.FormatInt(number, 10) != value.Value {
+			secret = value.Value
+		}
+		secrets.Declare(secret)
+		path, err := set(merged.Values, value.Name, secret)
+		if err != nil {
+			return Merged{}, err
+		}
+		merged.Sensitive = append(merged.Sensitive, path)
+	}
+	// A sensitive variable or output may have gone into any value.
+	walk(merged.Values, func(path string, leaf any) {
+		if secrets.Taints(leaf) {
+			merged.Sensitive = append(merged.Sensitive, path)
+		}
+	})
+	slices.Sort(merged.Sensitive)
+	merged.Sensitive = slices.Compact(merged.Sensitive)
+	return merged, nil
+}
+
+func (f Flags) applyTo(ctx context.Context, values map[string]any, read Reader) error {
+	fromFile := func(text string, into map[string]any) error {
+		return strvals.ParseIntoFile(text, into, func(name []rune) (any, error) {
+			content, err := read(ctx, string(name))
+			return string(content), err
+		})
+	}
+	fromJSON := func(text string, into map[string]any) error {
+		key, value, _ := strings.Cut(text, "=")
+		warnOfChangedNumbers(ctx, "--set-json "+key, []byte(value))
+		return strvals.ParseJSON(text, into)
+	}
+	for _, flag := range []struct {
+		name  string
+		uses  []string
+		parse func(string, map[string]any) error
+		hint  string
+	}{
+		{"--set-json", f.JSON, fromJSON, ""},
+		{"--set", f.Set, strvals.ParseInto, "; for a value with commas, use --set-literal"},
+		{"--set-string", f.String, strvals.ParseIntoString, "; for a value with commas, use --set-literal"},
+		{"--set-file", f.File, fromFile, ""},
+		{"--set-literal", f.Literal, strvals.ParseLiteralInto, ""},
+	} {
+		for _, text := range flag.uses {
+			if err := flag.parse(text, values); err != nil {
+				key, _, _ := strings.Cut(text, "=")
+				return fmt.Errorf("%s %s: %w%s", flag.name, key, err, flag.hint)
+			}
+		}
+	}
+	return nil
+}
+
+// typed gives text the type that --set would, without splitting it.
+func typed(text, kind string) any {
+	if kind == "string" || strings.ContainsAny(text, `\,{`) {
+		return text
+	}
+	parsed, err := strvals.Parse("value=" + text)
+	if err != nil {
+		return text
+	}
+	return parsed["value"]
+}
+
+// set puts value at one of Helm's key paths, and returns that as a JSON pointer.
+func set(values map[string]any, name string, value any) (path string, err error) {
+	put := func(into map[string]any, value any) error {
+		return strvals.ParseIntoFile(name+"=_", into, func([]rune) (any, error) { return value, nil })
+	}
+	probe, leaves := map[string]any{}, 0
+	if err := put(probe, true); err == nil && !strings.Contains(strings.ReplaceAll(name, `\=`, ""), "=") {
+		walk(probe, func(at string, leaf any) {
+			if leaf == true {
+				path, leaves = at, leaves+1
+			}
+		})
+	}
+	if leaves != 1 {
+		return "", fmt.Errorf("%q is not a key such as a.b[0].c; a backslash escapes a dot, a comma or an equals sign", name)
+	}
+	if err := put(values, value); err != nil {
+		return "", fmt.Errorf("setting %s: %w", name, err)
+	}
+	return path, nil
+}
+
+// overlay merges layer into values as Helm merges files: maps deeply, all else by replacing.
+func overlay(values, layer map[string]any) {
+	for key, value := range layer {
+		below, belowIsMap := values[key].(map[string]any)
+		if above, isMap := value.(map[string]any); isMap && belowIsMap {
+			overlay(below, above)
+		} else {
+			values[key] = value
+		}
+	}
+}

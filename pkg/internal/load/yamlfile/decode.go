@@ -1,0 +1,205 @@
+package yamlfile
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
+)
+
+type decoder struct {
+	origin Origin
+	// isReference tells the text that stands for a value of any type.
+	isReference   func(string) bool
+	mistakes      []error
+	values, bytes int
+	settings      map[reflect.Type][]settings.Setting
+}
+
+func newDecoder(name string, isReference func(string) bool) *decoder {
+	return &decoder{
+		origin:      Origin{file: name, lines: map[string]int{}, deferred: map[string]string{}},
+		isReference: isReference,
+		settings:    map[reflect.Type][]settings.Setting{},
+	}
+}
+
+// Decode reads text into what target points to. It returns the mistakes that
+// it could read past, and an error for text that it could not read at all.
+// A scalar goes into a string as written: 1.10 stays "1.10". Top-level keys
+// that begin with "x-" are for anchors, and are passed over.
+func Decode[T any](name string, text []byte, target *T, isReference func(string) bool) (origin Origin, mistakes []error, err error) {
+	d := newDecoder(name, isReference)
+	root, err := parse(name, text)
+	if root != nil {
+		root, err = d.expand(root, 0)
+	}
+	if root != nil {
+		d.decode(root, reflect.ValueOf(target).Elem(), "")
+	}
+	return d.origin, d.mistakes, err
+}
+
+// Assign puts a value of no particular shape into the field at path, as if the file had it there.
+func Assign(field reflect.Value, path string, value any) error {
+	data, err := json.Marshal(value)
+	var document yaml.Node
+	if err == nil {
+		err = yaml.Unmarshal(data, &document)
+	}
+	if err != nil {
+		return err
+	}
+	d := newDecoder("", nil)
+	d.decode(document.Content[0], field, path)
+	return errors.Join(d.mistakes...)
+}
+
+func (d *decoder) fail(at *yaml.Node, format string, args ...any) {
+	err := fmt.Errorf(format, args...)
+	if d.origin.file != "" {
+		err = &LineError{File: d.origin.file, Line: at.Line, Err: err}
+	}
+	d.mistakes = append(d.mistakes, err)
+}
+
+func (d *decoder) mismatch(node *yaml.Node, path, wanted string, hints ...string) {
+	found := map[yaml.Kind]string{yaml.MappingNode: "a map", yaml.SequenceNode: "a list", yaml.ScalarNode: strconv.Quote(node.Value)}[node.Kind]
+	if len(node.Value) > 40 {
+		found = "a long text" // Cut short, a secret would not be masked.
+	}
+	if path == "" {
+		// It may be a .env file or a key, given by mistake.
+		if path = "the file"; node.Kind == yaml.ScalarNode {
+			found = "plain text"
+		}
+	}
+	d.fail(node, "%s must be %s, not %s%s", lastKey(path), wanted, found, strings.Join(hints, ""))
+}
+
+func lastKey(path string) string { return path[strings.LastIndex(path, ".")+1:] }
+
+func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) {
+	if d.origin.lines[path] == 0 {
+		d.origin.lines[path] = node.Line
+	}
+	switch kind := into.Kind(); {
+	case isNull(node):
+		// "olm:" with nothing under it still asks for OLM.
+		if kind == reflect.Pointer && into.Type().Elem().Kind() == reflect.Struct {
+			into.Set(reflect.New(into.Type().Elem()))
+		}
+	case kind == reflect.Interface:
+		into.Set(reflect.ValueOf(d.shapeless(node, path)))
+	case kind != reflect.String && node.Kind == yaml.ScalarNode && d.isReference != nil && d.isReference(node.Value):
+		d.origin.deferred[path] = node.Value
+	case kind == reflect.Pointer:
+		into.Set(reflect.New(into.Type().Elem()))
+		d.decode(node, into.Elem(), path)
+	case kind == reflect.Struct:
+		d.decodeStruct(node, into, path)
+	case kind == reflect.Map:
+		d.decodeMap(node, into, path)
+	case kind == reflect.Slice && node.Kind != yaml.SequenceNode:
+		d.mismatch(node, path, "a list")
+	case kind == reflect.Slice:
+		into.Set(reflect.MakeSlice(into.Type(), len(node.Content), len(node.Content)))
+		for i, item := range node.Content {
+			d.decode(item, into.Index(i), Item(path, i))
+		}
+	default:
+		d.decodeScalar(node, into, path)
+	}
+}
+
+func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, path string) {
+	known := d.settings[into.Type()]
+	if known == nil {
+		known = settings.Of(into.Type())
+		d.settings[into.Type()] = known
+	}
+	if node.Kind != yaml.MappingNode {
+		d.mismatch(node, path, "a map", listFields(known))
+		return
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key := pair[0].Value
+		if i := slices.IndexFunc(known, func(setting settings.Setting) bool { return setting.Key == key }); i >= 0 {
+			d.origin.lines[Field(path, key)] = pair[0].Line
+			d.decode(pair[1], into.FieldByIndex(known[i].Index), Field(path, key))
+		} else if path != "" || !strings.HasPrefix(key, "x-") {
+			d.fail(pair[0], "unknown field %q%s", key, hintAmong(key, known))
+		}
+	}
+}
+
+// hintAmong also knows the fields by their flags, so that repo finds repository.
+func hintAmong(key string, known []settings.Setting) string {
+	var keys []string
+	for _, setting := range known {
+		if slices.Contains(setting.Flags, settings.Kebab(key)) {
+			return suggest.Hint(setting.Key, []string{setting.Key})
+		}
+		keys = append(keys, setting.Key)
+	}
+	return cmp.Or(suggest.Hint(key, keys), listFields(known))
+}
+
+// listFields returns an end for an error, or "" where there are too many to help.
+func listFields(known []settings.Setting) string {
+	if len(known) > 20 {
+		return ""
+	}
+	keys := make([]string, len(known))
+	for i, setting := range known {
+		keys[i] = setting.Key
+	}
+	return "; the fields here are " + strings.Join(keys, ", ")
+}
+
+func (d *decoder) decodeMap(node *yaml.Node, into reflect.Value, path string) {
+	if node.Kind != yaml.MappingNode {
+		d.mismatch(node, path, "a map")
+		return
+	}
+	into.Set(reflect.MakeMap(into.Type()))
+	for pair := range slices.Chunk(node.Content, 2) {
+		value := reflect.New(into.Type().Elem()).Elem()
+		d.origin.lines[Field(path, pair[0].Value)] = pair[0].Line
+		d.decode(pair[1], value, Field(path, pair[0].Value))
+		into.SetMapIndex(reflect.ValueOf(pair[0].Value), value)
+	}
+}
+
+func (d *decoder) decodeScalar(node *yaml.Node, into reflect.Value, path string) {
+	parser, parsesItself := reflect.TypeAssert[interface{ Set(string) error }](into.Addr())
+	truth, isBool := parseBool(node.Value)
+	number, notANumber := strconv.Atoi(node.Value)
+	switch kind := into.Kind(); {
+	case node.Kind != yaml.ScalarNode:
+		d.mismatch(node, path, "a single value")
+	case parsesItself:
+		if err := parser.Set(node.Value); err != nil {
+			d.fail(node, "%s: %v", lastKey(path), err)
+		}
+	case kind == reflect.String:
+		into.SetString(node.Value)
+	case kind == reflect.Bool && isBool:
+		into.SetBool(truth)
+	case kind == reflect.Bool:
+		d.mismatch(node, path, "true or false")
+	case notANumber == nil:
+		into.SetInt(int64(number))
+	default:
+		d.mismatch(node, path, "a whole number")
+	}
+}
