@@ -23,22 +23,22 @@ import (
 
 // Plan reports what Apply would change.
 func Plan(ctx context.Context, file *spec.Bootstrap, options Options) (*report.Report, error) {
-	return run(ctx, file, options, ui.Previewing, (*workflow.Workflow).Apply)
+	return run(ctx, file, options, engine.Preview, (*workflow.Workflow).Apply)
 }
 
 // Apply brings the cluster to what the file says, and waits until it is ready.
 func Apply(ctx context.Context, file *spec.Bootstrap, options Options) (*report.Report, error) {
-	return run(ctx, file, options, ui.Writing, (*workflow.Workflow).Apply)
+	return run(ctx, file, options, engine.Apply, (*workflow.Workflow).Apply)
 }
 
 // Destroy removes what the file's record lists, without asking. It takes no Only, Skip or Forget.
 func Destroy(ctx context.Context, file *spec.Bootstrap, options Options) (*report.Report, error) {
-	return run(ctx, file, options, ui.Writing, (*workflow.Workflow).Destroy)
+	return run(ctx, file, options, engine.Apply, (*workflow.Workflow).Destroy)
 }
 
 // Status reports the state of each step. One that is absent or unready is no error.
 func Status(ctx context.Context, file *spec.Bootstrap, options Options) (*report.Report, error) {
-	return run(ctx, file, options, ui.Looking, func(w *workflow.Workflow, ctx context.Context) ([]report.Step, error) {
+	return run(ctx, file, options, engine.ShowStatus, func(w *workflow.Workflow, ctx context.Context) ([]report.Step, error) {
 		steps, _, err := w.Status(ctx)
 		return steps, err
 	})
@@ -46,7 +46,7 @@ func Status(ctx context.Context, file *spec.Bootstrap, options Options) (*report
 
 type operation func(*workflow.Workflow, context.Context) ([]report.Step, error)
 
-func run(ctx context.Context, file *spec.Bootstrap, options Options, mode ui.Mode, do operation) (*report.Report, error) {
+func run(ctx context.Context, file *spec.Bootstrap, options Options, mode engine.Mode, do operation) (*report.Report, error) {
 	log := options.Log
 	if log == nil {
 		log = io.Discard
@@ -55,7 +55,7 @@ func run(ctx context.Context, file *spec.Bootstrap, options Options, mode ui.Mod
 	printer := ui.NewPrinter(log, log, mode, secrets)
 	defer printer.Close()
 	runner := &engine.Runner{Listener: printer.Listen, Secrets: secrets, Options: engine.Options{
-		DryRun: mode == ui.Previewing, Force: options.Force, Unlock: options.Unlock, AllowDataLoss: options.AllowDataLoss, FailFast: options.FailFast,
+		Mode: mode, Force: options.Force, Unlock: options.Unlock, AllowDataLoss: options.AllowDataLoss, FailFast: options.FailFast,
 	}}
 	result := runner.NewReport()
 	result.Context = options.Context

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -55,7 +56,7 @@ func (a *app) apply(ctx context.Context, flags *fileFlags) error {
 		if err != nil {
 			return err
 		}
-		if s.renderOnly {
+		if s.Mode == engine.Render {
 			objects, err := file.Render(ctx)
 			if err != nil {
 				return err
@@ -77,7 +78,7 @@ was kept on purpose. It needs neither the charts nor the secrets that apply need
 		Args:    takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.run(cmd.Context(), &flags.runFlags, func(ctx context.Context, s *session) error {
-				if s.renderOnly {
+				if s.Mode == engine.Render {
 					return errNeedsCluster()
 				}
 				file, err := s.open(ctx, flags)

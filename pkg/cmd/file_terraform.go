@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/terraform"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/module"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
@@ -44,7 +45,7 @@ func (s *session) readTerraform(ctx context.Context, flags *fileFlags, options *
 		return nil, err
 	}
 	if unsupported := strings.Join(conversion.Unsupported, "\n"); unsupported != "" && !flags.skipUnsupported {
-		if s.mode == ui.Writing {
+		if s.Mode == engine.Apply {
 			return nil, fmt.Errorf("only Terraform can apply these; pass --skip-unsupported to go on without them:\n%s", unsupported)
 		}
 		progress.Warn(ctx, "only Terraform can apply these, so apply needs --skip-unsupported:\n%s", unsupported)
@@ -52,7 +53,7 @@ func (s *session) readTerraform(ctx context.Context, flags *fileFlags, options *
 	for _, warning := range conversion.Warnings {
 		progress.Warn(ctx, "%s", warning)
 	}
-	if err := s.follow(conversion.Cluster); err != nil && !s.renderOnly {
+	if err := s.follow(conversion.Cluster); err != nil && s.Mode != engine.Render {
 		return nil, err
 	}
 

@@ -45,7 +45,7 @@ func (s *session) checkInstallTarget(ctx context.Context, step *engine.Step) err
 	if doubt == nil || s.connection.maybeGiven != metav1.NamespaceDefault || (step.Spec.Tiller == nil && step.Spec.Operator == nil) {
 		return doubt
 	}
-	if !s.renderOnly {
+	if s.Mode != engine.Render {
 		found, err := finderOf(step.Spec.Type())(ctx, s.runner.Cluster, metav1.NamespaceDefault)
 		if err != nil || slices.ContainsFunc(found, func(other spec.Step) bool { return other.Name == step.Spec.Name }) {
 			return doubt

@@ -9,7 +9,6 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -22,8 +21,8 @@ const (
 
 // runFlags are the flags about one run, which are no fields of a bootstrap file.
 type runFlags struct {
-	// looking says that the command only reads, as status does.
-	looking bool
+	// showsStatus says that the command is status, or the status of one component.
+	showsStatus bool
 
 	dryRun           string
 	output           string
@@ -36,7 +35,7 @@ type runFlags struct {
 
 func (f *runFlags) addOutput(flags *pflag.FlagSet) {
 	help, code := "Print the report instead: json, yaml, jsonpath=... or go-template=...", "a preview finds changes"
-	if f.looking {
+	if f.showsStatus {
 		help, code = "wide or name, as in kubectl get; or the report as json, yaml, jsonpath=... or go-template=...", "something is unready, drifted or absent"
 	}
 	flags.StringVarP(&f.output, "output", "o", "", help)
@@ -77,9 +76,6 @@ func (f *runFlags) addUnlock(flags *pflag.FlagSet, help string) {
 type runOptions struct {
 	engine.Options
 
-	mode ui.Mode
-	// renderOnly is --dry-run=client.
-	renderOnly       bool
 	detailedExitCode bool
 	// printer is nil unless -o asks for the report. tableFormat is what else -o may say.
 	printer     printers.ResourcePrinter
@@ -93,15 +89,17 @@ func (f *runFlags) toOptions() (runOptions, error) {
 	}
 	switch f.dryRun {
 	case "", dryRunNone, "false":
-	case dryRunServer, "true", dryRunClient:
-		options.DryRun, options.mode, options.renderOnly = true, ui.Previewing, f.dryRun == dryRunClient
+	case dryRunServer, "true":
+		options.Mode = engine.Preview
+	case dryRunClient:
+		options.Mode = engine.Render
 	default:
 		return options, fmt.Errorf("--dry-run: %q is not one of server, client, none", f.dryRun)
 	}
-	if f.looking {
-		options.mode = ui.Looking
+	if f.showsStatus {
+		options.Mode = engine.ShowStatus
 	}
-	if f.output == "" || (f.looking && (f.output == "wide" || f.output == "name")) {
+	if f.output == "" || (f.showsStatus && (f.output == "wide" || f.output == "name")) {
 		options.tableFormat = f.output
 		return options, nil
 	}

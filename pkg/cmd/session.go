@@ -38,9 +38,9 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 		results = a.Streams.ErrOut // stdout is the report's alone.
 	}
 	secrets := &redact.Redactor{}
-	s := &session{app: a, runOptions: options, ui: ui.NewPrinter(results, a.Streams.ErrOut, options.mode, secrets)}
+	s := &session{app: a, runOptions: options, ui: ui.NewPrinter(results, a.Streams.ErrOut, options.Mode, secrets)}
 	s.ui.Name = a.name
-	s.runner = &engine.Runner{Options: options.Options, Listener: s.ui.Listen, Secrets: secrets, Brief: options.printer == nil}
+	s.runner = &engine.Runner{Options: options.Options, Listener: s.ui.Listen, Secrets: secrets, OmitLazyOutputs: options.printer == nil}
 	s.report = s.runner.NewReport()
 
 	err = s.runner.Masked(work(progress.WithListener(ctx, s.ui.Listen), s))
@@ -48,7 +48,7 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 	if err != nil {
 		s.report.Error = err.Error()
 	}
-	if s.printer != nil && (!s.renderOnly || err != nil) {
+	if s.printer != nil && (s.Mode != engine.Render || err != nil) {
 		if printErr := s.printReport(); err == nil {
 			err = printErr
 		}
@@ -62,7 +62,7 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 // connect reaches the cluster. A run that writes first says which one that is.
 func (s *session) connect(ctx context.Context) (err error) {
 	s.report.Context = s.connection.contextName()
-	if s.runner.Cluster, err = s.connection.connect(ctx); err == nil && s.mode == ui.Writing {
+	if s.runner.Cluster, err = s.connection.connect(ctx); err == nil && s.Mode == engine.Apply {
 		s.ui.Say("Using context %q (%s)", s.report.Context, s.runner.Cluster.Config.Host)
 	}
 	return err
@@ -81,8 +81,8 @@ func (s *session) exitCode() error {
 		return exitFailed
 	case !s.detailedExitCode:
 		return nil
-	case s.mode == ui.Looking && anyStep(func(step report.Step) bool { return !step.Settled() }),
-		s.mode == ui.Previewing && anyStep(func(step report.Step) bool { return step.Action != report.Unchanged && step.Action != report.Skipped }):
+	case s.Mode == engine.ShowStatus && anyStep(func(step report.Step) bool { return !step.Settled() }),
+		s.Mode == engine.Preview && anyStep(func(step report.Step) bool { return step.Action != report.Unchanged && step.Action != report.Skipped }):
 		return exitUnsettled
 	default:
 		return nil

@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	flags := &fileFlags{runFlags: runFlags{looking: true}}
+	flags := &fileFlags{runFlags: runFlags{showsStatus: true}}
 	cmd := &cobra.Command{
 		Use:   "status [-f PATH]",
 		Short: "Show every component in the cluster, and whether it works",

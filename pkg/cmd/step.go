@@ -21,8 +21,8 @@ type stepCommand struct {
 	factory steps.Factory
 	// complete fills in what comes from the arguments and the connection flags.
 	complete func(args []string) error
-	// adapt, if set, makes the step do something else than its kind usually does.
-	adapt func(*engine.Step)
+	// instead, if set, returns the action to take in place of an install.
+	instead func() engine.Planner
 	// beforeRemoval, if set, may refuse an uninstall.
 	beforeRemoval stepWork
 }
@@ -32,7 +32,7 @@ type stepWork func(context.Context, *session, *engine.Step) error
 // asInstall makes cmd install the step.
 func (c *stepCommand) asInstall(cmd *cobra.Command) *cobra.Command {
 	c.bindWriting(cmd, func(ctx context.Context, s *session, step *engine.Step) error {
-		if !s.renderOnly {
+		if s.Mode != engine.Render {
 			if err := s.connect(ctx); err != nil {
 				return err
 			}
@@ -40,7 +40,11 @@ func (c *stepCommand) asInstall(cmd *cobra.Command) *cobra.Command {
 		if err := s.checkInstallTarget(ctx, step); err != nil {
 			return err
 		}
-		if !s.renderOnly {
+		if c.instead != nil {
+			s.report.Steps = append(s.report.Steps, s.runner.Do(ctx, step, c.instead()))
+			return nil
+		}
+		if s.Mode != engine.Render {
 			s.install(ctx, step)
 			return nil
 		}
@@ -57,7 +61,7 @@ func (c *stepCommand) asInstall(cmd *cobra.Command) *cobra.Command {
 // asUninstall makes cmd remove the step.
 func (c *stepCommand) asUninstall(cmd *cobra.Command) *cobra.Command {
 	return c.bindWriting(cmd, func(ctx context.Context, s *session, step *engine.Step) error {
-		if s.renderOnly {
+		if s.Mode == engine.Render {
 			return errNeedsCluster()
 		}
 		err := s.connection.checkTarget(step.Namespace)
@@ -76,7 +80,7 @@ func (c *stepCommand) asUninstall(cmd *cobra.Command) *cobra.Command {
 
 // asStatus makes cmd show the step's status.
 func (c *stepCommand) asStatus(cmd *cobra.Command) *cobra.Command {
-	c.looking = true
+	c.showsStatus = true
 	c.addOutput(cmd.Flags())
 	return c.bind(cmd, func(ctx context.Context, s *session, step *engine.Step) error {
 		if err := s.connect(ctx); err != nil {
@@ -104,9 +108,6 @@ func (c *stepCommand) bind(cmd *cobra.Command, work stepWork) *cobra.Command {
 			}
 			if err == nil {
 				step := c.factory.Build(c.step)
-				if c.adapt != nil {
-					c.adapt(step)
-				}
 				err = work(ctx, s, step)
 			}
 			if err != nil && len(s.report.Steps) == 0 {

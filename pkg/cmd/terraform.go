@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/terraform"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
@@ -96,9 +95,8 @@ func (a *app) terraformValidateCommand() *cobra.Command {
 func (a *app) terraformPreviewCommand(onlyValidate bool, cmd *cobra.Command) *cobra.Command {
 	c := a.terraformRunStep(cmd)
 	bindSettings(cmd.Flags(), c.step.Terraform, "createNamespace", "local", "image", "serviceAccount", "envFromSecret")
-	c.adapt = func(step *engine.Step) {
-		component := terraform.New(*c.step.Terraform)
-		component.OnlyValidate, step.Component = onlyValidate, component
+	if onlyValidate {
+		c.instead = func() engine.Planner { return terraform.New(*c.step.Terraform).PlanValidation }
 	}
 	hideFlags(c.asInstall(cmd), "dry-run", "wait", "allow-data-loss")
 	cmd.PreRun = func(*cobra.Command, []string) { c.dryRun = dryRunServer }
@@ -120,12 +118,10 @@ last apply, and then remove those and the empty state.`,
 	yes := cmd.Flags().BoolP("yes", "y", false, "Do not ask")
 	group(cmd.Flags(), "Overrides", "yes")
 	c.beforeRemoval = func(ctx context.Context, s *session, step *engine.Step) error {
-		if *yes || s.DryRun {
+		if *yes || s.DryRun() {
 			return nil
 		}
-		looking := *s.runner
-		looking.DryRun, looking.Listener = true, func(progress.Event) {}
-		preview := looking.Remove(ctx, step)
+		preview := s.runner.Silent().Remove(ctx, step)
 		if preview.Action == report.Failed {
 			return errors.New(preview.Message)
 		}

@@ -71,8 +71,7 @@ and a later serial. The stored state becomes the backup.`,
 		if err := s.connect(ctx); err != nil {
 			return err
 		}
-		step.Component = terraform.Push{Component: terraform.New(*c.step.Terraform), Text: text}
-		s.install(ctx, step)
+		s.report.Steps = append(s.report.Steps, s.runner.Do(ctx, step, terraform.New(*c.step.Terraform).Push(text)))
 		return nil
 	})
 }

@@ -38,7 +38,7 @@ It needs no running Tiller, touches none of their objects, and overwrites nothin
 			if err != nil {
 				return err
 			}
-			if s.renderOnly {
+			if s.Mode == engine.Render {
 				return errors.New("the records are in the cluster; use --dry-run=server")
 			}
 			if err := s.connect(ctx); err != nil {
@@ -53,9 +53,9 @@ It needs no running Tiller, touches none of their objects, and overwrites nothin
 					return context.Cause(ctx)
 				}
 				release.Cleanup = *cleanup
-				step := &engine.Step{Spec: spec.Step{Name: release.Name, Release: &spec.Release{}, Timeout: &timeout}, Component: release, Namespace: release.Namespace}
+				step := &engine.Step{Spec: spec.Step{Name: release.Name, Release: &spec.Release{}, Timeout: &timeout}, Namespace: release.Namespace}
 				step.Spec.SetDefaults()
-				s.install(ctx, step)
+				s.report.Steps = append(s.report.Steps, s.runner.Do(ctx, step, release.PlanMigration))
 			}
 			return err
 		})

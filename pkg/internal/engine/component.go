@@ -26,6 +26,10 @@ type Component interface {
 	Status(ctx context.Context, env *Env) (*Status, error)
 }
 
+// Planner makes the plan for one action, and never writes. Component has two. Others stand
+// alone, such as the one that migrates a Helm 2 release.
+type Planner func(context.Context, *Env) (*Plan, error)
+
 // Lister is a Component that can share objects with others, or take them over.
 type Lister interface {
 	// Wanted names the objects that installing would leave in the cluster. It needs Load, and is safe beside the other methods.

@@ -41,7 +41,7 @@ func (r *run) awaitCondition(ctx context.Context, wanted spec.WaitFor, rule read
 	switch {
 	case err != nil:
 		return false, err
-	case !served && r.env.DryRun:
+	case !served && r.env.DryRun():
 		return false, nil
 	case !served:
 		return false, fmt.Errorf("waitFor: the cluster has no resource type %q", typeName)
@@ -54,7 +54,7 @@ func (r *run) awaitCondition(ctx context.Context, wanted spec.WaitFor, rule read
 		r.env.Secrets.AddSecrets(obj)
 		return rule(obj)
 	}
-	if r.env.DryRun {
+	if r.env.DryRun() {
 		live, err := r.env.Cluster.Get(ctx, ref)
 		verdict := judge(live)
 		if !verdict.Ready && r.result.Action == report.Unchanged {

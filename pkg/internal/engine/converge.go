@@ -16,13 +16,11 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
-type planner func(context.Context, *Env) (*Plan, error)
-
 // errStartAgain says that the step has waited for something, and must look again with its whole timeout.
 var errStartAgain = errors.New("start again")
 
 // converge plans, and executes the plan under its Lease. A plan with nothing to write takes none.
-func (r *run) converge(ctx context.Context, makePlan planner) error {
+func (r *run) converge(ctx context.Context, makePlan Planner) error {
 	plan, err := makePlan(ctx, r.env)
 	if err != nil {
 		return err
@@ -34,7 +32,7 @@ func (r *run) converge(ctx context.Context, makePlan planner) error {
 	if err := r.announce(plan.Lock != nil); err != nil {
 		return err
 	}
-	if r.env.DryRun {
+	if r.env.DryRun() {
 		r.preview(plan)
 		return nil
 	}
@@ -80,7 +78,7 @@ func (r *run) adopt(plan *Plan) {
 	r.result.Drift = driftOf(plan.Changes)
 }
 
-func (r *run) replanIfStale(ctx context.Context, plan *Plan, makePlan planner) (*Plan, error) {
+func (r *run) replanIfStale(ctx context.Context, plan *Plan, makePlan Planner) (*Plan, error) {
 	if plan.StillValid != nil {
 		if valid, err := plan.StillValid(ctx); valid || err != nil {
 			return plan, err
@@ -166,7 +164,7 @@ func (r *run) leftAlone(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	looking := *r.env
-	looking.DryRun = true
+	looking.Mode = ShowStatus
 	status, err := r.step.Component.Status(ctx, &looking)
 	if err != nil {
 		return false, fmt.Errorf("looking whether it is installed: %w", err)
@@ -179,7 +177,7 @@ func (r *run) leftAlone(ctx context.Context) (bool, error) {
 	}
 	r.adopt(&Plan{State: status.State, Action: report.Unchanged, Ready: r.env.Waiter.AllReady(ctx, status.Objects), Outputs: status.Outputs})
 	// The run that installed it may have ended before it was ready, and its dependents are next.
-	if !r.result.Ready && r.env.Wait && !r.env.DryRun {
+	if !r.result.Ready && r.env.Wait && !r.env.DryRun() {
 		if err := r.env.Waiter.Ready(ctx, status.Objects); err != nil {
 			return true, err
 		}

@@ -22,8 +22,8 @@ const CreatedBy = object.Prefix + "created-by"
 
 // Options are the choices that hold for a whole run.
 type Options struct {
-	// DryRun says that no plan will be executed.
-	DryRun bool
+	Mode
+
 	// Force overrides a component's refusals.
 	Force bool
 	// Unlock overrides what another tool, or a killed run, has left in the way.
@@ -49,11 +49,6 @@ type Env struct {
 	Wait bool
 	// Timeout is the step's, or 0 for none.
 	Timeout time.Duration
-	// Provisional says that this is a preview, and that earlier steps have yet to make their changes.
-	Provisional bool
-
-	// OnlyLists says that the step is loaded only to learn its objects, and may not run.
-	OnlyLists bool
 	// MayNotHaveStarted says that a removal must leave a component alone which only others have written.
 	MayNotHaveStarted bool
 
@@ -65,7 +60,7 @@ type Env struct {
 
 // Writer returns the writer for the step's objects.
 func (e *Env) Writer() apply.Writer {
-	return apply.Writer{Waiter: e.Waiter, Manager: kube.FieldManager, Ignore: e.ignore, ReadOnly: e.DryRun, Provisional: e.Provisional}
+	return apply.Writer{Waiter: e.Waiter, Manager: kube.FieldManager, Ignore: e.ignore, ReadOnly: e.DryRun(), Provisional: e.Mode == PreviewLater}
 }
 
 // Guard returns the guard for the step's deletions.
@@ -107,7 +102,7 @@ func (e *Env) MissingNamespace(ctx context.Context, name string) (*object.Object
 		return nil, err
 	case live != nil && live.GetDeletionTimestamp() == nil:
 		return nil, nil
-	case live != nil && !e.DryRun:
+	case live != nil && !e.DryRun():
 		if err := e.Waiter.Gone(ctx, []*object.Object{live}); err != nil {
 			return nil, err
 		}

@@ -34,7 +34,7 @@ type run struct {
 
 // NewReport returns a report with no steps yet.
 func (r *Runner) NewReport() *report.Report {
-	return &report.Report{APIVersion: report.APIVersion, Kind: report.Kind, DryRun: r.DryRun, Steps: []report.Step{}}
+	return &report.Report{APIVersion: report.APIVersion, Kind: report.Kind, DryRun: r.Mode == Preview || r.Mode == Render, Steps: []report.Step{}}
 }
 
 // NewResult returns the result of a step that has not looked at anything yet.
@@ -71,7 +71,7 @@ func (r *run) complete(work func(context.Context) error) report.Step {
 	result.Problems = append([]report.Problem{}, result.Problems...)
 	for name, value := range r.outputs {
 		if lazy, isLazy := value.(Lazy); isLazy {
-			if r.runner.Brief {
+			if r.runner.OmitLazyOutputs {
 				continue
 			}
 			value = lazy()

@@ -26,8 +26,8 @@ type Step struct {
 	Namespace string
 	// Owner identifies the component among all in the cluster.
 	Owner string
-	// Provisional says that the steps before this one are only previewed.
-	Provisional bool
+	// FollowsChanges says that steps before this one change the cluster. A preview of it is then a PreviewLater.
+	FollowsChanges bool
 	// After names the previewed steps whose outputs this one has placeholders for.
 	After []string
 	// Pruning says that a removal is a prune, which deletes no claim.
@@ -52,8 +52,15 @@ type Runner struct {
 	Cluster  *kube.Cluster
 	Listener progress.Listener
 	Secrets  *redact.Redactor
-	// Brief says that nobody will read the results' outputs, so that Lazy ones can be left out.
-	Brief bool
+	// OmitLazyOutputs says that nobody will read the results' outputs.
+	OmitLazyOutputs bool
+}
+
+// Silent returns a runner that only previews, and shows nothing.
+func (r *Runner) Silent() *Runner {
+	silent := *r
+	silent.Mode, silent.OmitLazyOutputs, silent.Listener = Preview, true, func(progress.Event) {}
+	return &silent
 }
 
 // Load has the component read its inputs, unless it already has. The error is masked.
@@ -85,7 +92,7 @@ func (r *Runner) Wanted(ctx context.Context, step *Step) (wanted Wanted, err err
 	}
 	run := r.begin(ctx, step)
 	defer run.stop(nil)
-	run.env.OnlyLists = true
+	run.env.Mode = ListObjects
 	err = run.timed(func(ctx context.Context) error {
 		// The step may be running, and its warnings are that run's.
 		ctx = progress.Muted(ctx)
@@ -125,6 +132,12 @@ func (r *Runner) Install(ctx context.Context, step *Step) (report.Step, report.O
 	return result, run.outputs
 }
 
+// Do carries out an action that is neither an install nor a removal, or previews it. The step needs no Component.
+func (r *Runner) Do(ctx context.Context, step *Step, makePlan Planner) report.Step {
+	run := r.begin(ctx, step)
+	return run.complete(func(ctx context.Context) error { return run.converge(ctx, makePlan) })
+}
+
 // Remove uninstalls a step, or previews that.
 func (r *Runner) Remove(ctx context.Context, step *Step) report.Step {
 	run := r.begin(ctx, step)
@@ -138,7 +151,7 @@ func (r *Runner) Remove(ctx context.Context, step *Step) report.Step {
 // Status describes a step's component, and says which rows the tables show of it.
 func (r *Runner) Status(ctx context.Context, step *Step) (report.Step, report.Outputs, table.Query) {
 	run := r.begin(ctx, step)
-	run.env.DryRun = true
+	run.env.Mode = ShowStatus
 	var rows table.Query
 	result := run.complete(func(ctx context.Context) error {
 		status, err := step.Component.Status(ctx, run.env)
@@ -184,10 +197,12 @@ func (r *Runner) begin(ctx context.Context, step *Step) *run {
 		Owner:             step.Owner,
 		Wait:              *step.Spec.Wait,
 		Timeout:           time.Duration(*step.Spec.Timeout),
-		Provisional:       step.Provisional,
 		MayNotHaveStarted: step.MayNotHaveStarted,
 		pruning:           step.Pruning,
 		protected:         step.Spec.Protect,
+	}
+	if step.FollowsChanges && r.Mode == Preview {
+		run.env.Mode = PreviewLater
 	}
 	ctx = kube.WithFence(ctx, func(ctx context.Context) error { return run.held.Load().Check(ctx) })
 	run.env.untimed, run.stop = context.WithCancelCause(progress.WithListener(ctx, run.hear))

@@ -8,19 +8,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
-)
-
-// Mode is the kind of run that a Printer shows.
-type Mode int
-
-// The kinds of run.
-const (
-	Writing    Mode = iota // changes are shown as they are made
-	Previewing             // each step's diffs are shown when it is planned
-	Looking                // the caller shows the results at the end
 )
 
 // Printer shows events, with their secrets masked. It is safe for concurrent use.
@@ -28,7 +19,7 @@ type Printer struct {
 	// Name, if set before the first event, goes into hints. Results are left as they are.
 	Name Name
 
-	mode                   Mode
+	mode                   engine.Mode
 	secrets                *redact.Redactor
 	out, errOut            io.Writer
 	outColours, errColours palette
@@ -40,7 +31,7 @@ type Printer struct {
 }
 
 // NewPrinter returns a Printer, which must be closed.
-func NewPrinter(out, errOut io.Writer, mode Mode, secrets *redact.Redactor) *Printer {
+func NewPrinter(out, errOut io.Writer, mode engine.Mode, secrets *redact.Redactor) *Printer {
 	p := &Printer{mode: mode, secrets: secrets, out: out, errOut: errOut, outColours: paletteFor(out), errColours: paletteFor(errOut)}
 	if IsTerminal(errOut) && os.Getenv("TERM") != "dumb" {
 		p.board, p.sharedScreen = &liveBoard{out: errOut}, IsTerminal(out)
@@ -73,7 +64,7 @@ func (p *Printer) show(event progress.Event) {
 	message := Plain(event.Message)
 	switch event.Kind {
 	case progress.KindStarted:
-		if p.mode == Writing {
+		if p.mode == engine.Apply {
 			p.board.start(Plain(event.Step))
 		}
 	case progress.KindWaiting:
@@ -113,12 +104,12 @@ func (p *Printer) result(text string) {
 func (p *Printer) finished(step report.Step) {
 	var suffix string
 	switch {
-	case p.mode == Looking:
+	case p.mode == engine.ShowStatus:
 		return
 	case step.Action == report.Failed:
 		p.tell(p.errColours.paint(red, "error:") + " " + hanging(title(step)+": "+Plain(step.Message)) + formatProblems(p.errColours, step.Problems))
 		return
-	case p.mode == Previewing:
+	case p.mode == engine.Preview:
 		suffix = " (server dry run)"
 		for _, change := range step.Changes {
 			p.result(fmt.Sprintf("%s%s\n%s", formatChange(change), suffix, formatManagers(step, change)+formatDiff(p.outColours, change.Diff)))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 )
@@ -20,7 +21,7 @@ func TestLogHasAHeartbeatWhileNothingChanges(t *testing.T) {
 			<-ctx.Done()
 		}
 		var log strings.Builder
-		printer := NewPrinter(&log, &log, Looking, &redact.Redactor{})
+		printer := NewPrinter(&log, &log, engine.ShowStatus, &redact.Redactor{})
 		printer.board.start("web")
 		printer.Listen(progress.Event{Kind: progress.KindWaiting, Step: "web", Message: "pod/web"})
 		pass()

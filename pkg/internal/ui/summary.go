@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -15,7 +16,7 @@ func (p *Printer) Summary(steps []report.Step) {
 	steps = p.secrets.Steps(steps)
 	var text strings.Builder
 	heading := "Done:"
-	if p.mode == Previewing {
+	if p.mode == engine.Preview {
 		heading = "Plan:"
 	}
 	text.WriteString("\n" + p.errColours.paint(bold, heading) + "\n")

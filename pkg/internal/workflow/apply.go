@@ -104,7 +104,7 @@ func (w *Workflow) install(ctx context.Context, t *task, owned *record) bool {
 // finishPostponed runs the steps again that could not decide on an object before the others had ended.
 func (w *Workflow) finishPostponed(ctx context.Context, tasks []*task) {
 	postponed := w.claims.end()
-	if w.runner.DryRun || ctx.Err() != nil {
+	if w.runner.DryRun() || ctx.Err() != nil {
 		return
 	}
 	runner := *w.runner

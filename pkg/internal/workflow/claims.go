@@ -110,7 +110,7 @@ func (w *Workflow) wantedBy(ctx context.Context, t *task, ended bool) (steps.Wan
 	if len(unknown) > 0 && (!step.canLoad() || (t.Release != nil && (t.leftOut != reasonDisabled || awaitsOutput))) {
 		return wanted, fmt.Errorf("%s is not known yet", unknown[0])
 	}
-	found, err := w.quiet().Wanted(ctx, step.Step)
+	found, err := w.runner.Silent().Wanted(ctx, step.Step)
 	if err != nil {
 		return wanted, err
 	}
@@ -121,7 +121,7 @@ func (w *Workflow) wantedBy(ctx context.Context, t *task, ended bool) (steps.Wan
 	}
 	wanted.Objects = sets.New(found.Objects...)
 	// A preview has no second pass to wait for.
-	if found.MayGrow && !ended && !w.runner.DryRun && t.leftOut == "" && len(w.needs[t.Name]) > 0 {
+	if found.MayGrow && !ended && !w.runner.DryRun() && t.leftOut == "" && len(w.needs[t.Name]) > 0 {
 		wanted.Unknown = "what its chart renders depends on the steps before it"
 	}
 	return wanted, nil
@@ -194,7 +194,7 @@ func (c *claims) note(owner string, result report.Step) {
 		c.kept.Insert(report.Change{Object: kept.Object, Namespace: kept.Namespace})
 	}
 	for _, change := range result.Changes {
-		if change.Change == report.Deleted && c.w.runner.DryRun {
+		if change.Change == report.Deleted && c.w.runner.DryRun() {
 			c.gone.Insert(report.Change{Object: change.Object, Namespace: change.Namespace})
 		}
 	}
@@ -225,7 +225,7 @@ func (c *claims) Postpone(owner string) bool {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.postponed.Insert(owner)
-	return !c.ended && !c.w.runner.DryRun
+	return !c.ended && !c.w.runner.DryRun()
 }
 
 // end notes that all steps have ended, and returns the Owners that have postponed something.
@@ -244,7 +244,7 @@ func (c *claims) AllowEmptying(ctx context.Context, owner string, objects []obje
 	}
 	c.asking.Lock()
 	defer c.asking.Unlock()
-	if w.Confirm == nil || w.runner.DryRun || w.confirmed[owner] {
+	if w.Confirm == nil || w.runner.DryRun() || w.confirmed[owner] {
 		return true, nil
 	}
 	lines := []string{"all that " + owner + " has installed"}

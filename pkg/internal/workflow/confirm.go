@@ -11,7 +11,7 @@ import (
 
 // confirm shows what removing the entries would delete, and asks, unless it has asked about them all.
 func (w *Workflow) confirm(ctx context.Context, owned *record, doomed []entry) error {
-	if w.Confirm == nil || w.runner.DryRun {
+	if w.Confirm == nil || w.runner.DryRun() {
 		return nil
 	}
 	if !slices.ContainsFunc(doomed, func(e entry) bool { return !w.confirmed[e.Owner] }) {
@@ -28,8 +28,8 @@ func (w *Workflow) confirm(ctx context.Context, owned *record, doomed []entry) e
 			return nil, nil
 		}
 		step := w.build(e, len(doomed) < len(owned.Steps))
-		step.Provisional = true
-		preview := w.quiet().Remove(ctx, step)
+		step.FollowsChanges = true
+		preview := w.runner.Silent().Remove(ctx, step)
 		// An object that moves to another step holds the removal up only until that step has run.
 		if isGone(&preview) && len(preview.Changes) == 0 && e.Step.Release == nil {
 			return nil, nil

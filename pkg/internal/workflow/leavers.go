@@ -95,11 +95,11 @@ func (w *Workflow) removeIfEmpty(ctx context.Context, owned *record, e entry) (r
 	if e.Step.Manifests == nil {
 		return false
 	}
-	step, runner := w.build(e, true), w.quiet()
+	step, runner := w.build(e, true), w.runner.Silent()
 	if !isEmpty(runner.Remove(ctx, step)) {
 		return false
 	}
-	runner.DryRun = w.runner.DryRun
+	runner.Mode = w.runner.Mode
 	return w.acquire(owned) == nil && isEmpty(runner.Remove(ctx, step))
 }
 
@@ -116,7 +116,7 @@ func (w *Workflow) renamedToProtected(ctx context.Context, owned *record, tasks 
 				continue
 			}
 			wanted, _ := w.wantedBy(ctx, t, true)
-			_, _, had := w.quiet().Status(ctx, w.build(e, false))
+			_, _, had := w.runner.Silent().Status(ctx, w.build(e, false))
 			renamed[e.Owner] = renamed[e.Owner] || wanted.Objects.HasAny(object.RefsOf(had.Objects)...)
 		}
 	}

@@ -45,7 +45,7 @@ func (w *Workflow) fence(ctx context.Context) (context.Context, func()) {
 	}
 }
 
-func (w *Workflow) keepsRecord() bool { return !w.NoRecord && !w.runner.DryRun }
+func (w *Workflow) keepsRecord() bool { return !w.NoRecord && !w.runner.DryRun() }
 
 // acquire takes the file's Lease unless the run has it, and reads the record again. That has no timeout:
 // the holder has its own.

@@ -53,7 +53,7 @@ func (w *Workflow) newCleanup(ctx context.Context, owned *record, results map[st
 			cleanup.candidates = append(cleanup.candidates, name)
 			return true
 		})
-		if w.runner.DryRun {
+		if w.runner.DryRun() {
 			cleanup.going = append(cleanup.going, result.Changes...)
 		}
 	}
@@ -67,22 +67,22 @@ func (w *Workflow) newCleanup(ctx context.Context, owned *record, results map[st
 
 // removeNamespaces runs the cleanup as a step, unless it has nothing to do or to say.
 func (w *Workflow) removeNamespaces(ctx context.Context, cleanup *namespaceCleanup) (result report.Step, needed bool) {
-	step := &engine.Step{Spec: spec.Step{Name: namespacesStep}, Component: cleanup, Claims: w.factory.Claims(w.file.RecordNamespace)}
+	step := &engine.Step{Spec: spec.Step{Name: namespacesStep}, Claims: w.factory.Claims(w.file.RecordNamespace)}
 	step.Spec.SetDefaults()
-	if isEmpty(w.quiet().Remove(ctx, step)) {
+	if isEmpty(w.runner.Silent().Do(ctx, step, cleanup.plan)) {
 		return result, false
 	}
-	return w.runner.Remove(ctx, step), true
+	result = w.runner.Do(ctx, step, cleanup.plan)
+	result.Ready = false
+	return result, true
 }
 
 func holdsRecords(namespace *object.Object) bool {
 	return namespace != nil && namespace.GetAnnotations()[engine.CreatedBy] == recordOwner
 }
 
-// namespaceCleanup is an engine.Component that can only be removed.
+// namespaceCleanup deletes the namespaces that removed steps had created.
 type namespaceCleanup struct {
-	engine.Component
-
 	candidates, used []string
 	// A namespace is the file's if it is among created, or one of the owners created it.
 	created, owners []string
@@ -92,11 +92,11 @@ type namespaceCleanup struct {
 	// going is what a preview has not really deleted.
 	going []report.Change
 
-	// left is set by PlanRemoval, to the created namespaces that stay.
+	// left is set by plan, to the created namespaces that stay.
 	left []string
 }
 
-func (n *namespaceCleanup) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
+func (n *namespaceCleanup) plan(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
 	var doomed []*object.Object
 	var kept []report.Kept
 	n.left = nil

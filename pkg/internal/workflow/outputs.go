@@ -33,7 +33,7 @@ func (w *Workflow) output(ref reference.Reference) (reference.Value, error) {
 		return reference.Value{}, fmt.Errorf("%s has secrets masked in it, and a masked copy must not reach the cluster; use the variable itself", ref)
 	case found:
 		return value, nil
-	case !finished, w.runner.DryRun && result.Action != report.Skipped && (changes(result.Step) || !result.Ready):
+	case !finished, w.runner.DryRun() && result.Action != report.Skipped && (changes(result.Step) || !result.Ready):
 		return reference.Value{Unknown: true}, nil
 	case result.Action == report.Skipped:
 		return value, fmt.Errorf("%s: the step %s has no such output, and does not run: %s", ref, ref.Step, result.Message)
@@ -50,6 +50,6 @@ func (w *Workflow) installedOutputs(ctx context.Context, t *task) report.Outputs
 	if err != nil {
 		return nil
 	}
-	_, outputs, _ := w.quiet().Status(ctx, step.Step)
+	_, outputs, _ := w.runner.Silent().Status(ctx, step.Step)
 	return outputs
 }

@@ -83,7 +83,7 @@ func (w *Workflow) build(e entry, pruning bool) *engine.Step {
 	settings := identity(e.Step)
 	settings.SetDefaults()
 	step := w.factory.Build(settings)
-	step.Provisional, step.Pruning, step.MayNotHaveStarted = w.runner.DryRun, pruning, !e.Started
+	step.FollowsChanges, step.Pruning, step.MayNotHaveStarted = w.runner.DryRun(), pruning, !e.Started
 	return step
 }
 

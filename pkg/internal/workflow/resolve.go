@@ -70,7 +70,7 @@ func (w *Workflow) resolveWith(original spec.Step, lookup reference.Lookup) (res
 			step.After = append(step.After, ref.Step)
 		}
 	}
-	step.Provisional = w.runner.DryRun && !w.needsAreSettled(original.Name)
+	step.FollowsChanges = w.runner.DryRun() && !w.needsAreSettled(original.Name)
 	return step, nil
 }
 
@@ -97,7 +97,7 @@ func (w *Workflow) refine(ctx context.Context, t *task) (resolved, error) {
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	t.early.Provisional = w.runner.DryRun && !w.needsAreSettled(t.Name)
+	t.early.FollowsChanges = w.runner.DryRun() && !w.needsAreSettled(t.Name)
 	return t.early, nil
 }
 

@@ -17,7 +17,6 @@ func (w *Workflow) Status(ctx context.Context) ([]report.Step, []table.Query, er
 	if err != nil {
 		return nil, nil, err
 	}
-	w.runner.DryRun = true
 	w.each(ctx, tasks, func(t *task) bool {
 		w.describe(ctx, t)
 		// What is wrong with one step hides nothing of those that need it.

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/graph"
@@ -109,13 +108,6 @@ func New(ctx context.Context, file *spec.Bootstrap, options Options, runner *eng
 func (w *Workflow) hasStep(name string) bool {
 	_, found := w.needs[name]
 	return found
-}
-
-// quiet returns a runner that only looks, and shows nothing.
-func (w *Workflow) quiet() *engine.Runner {
-	runner := *w.runner
-	runner.DryRun, runner.Brief, runner.Listener = true, true, func(progress.Event) {}
-	return &runner
 }
 
 // finish keeps a step's result, and reports whether those that need it may run.

@@ -84,7 +84,7 @@ func (m *Manifests) Load(ctx context.Context, env *engine.Env) (err error) {
 	}
 	env.Secrets.AddSecrets(m.objects...)
 	placed, err := m.placed(ctx, env.Cluster)
-	if err != nil || env.OnlyLists {
+	if err != nil || env.Mode == engine.ListObjects {
 		return err
 	}
 	return m.shared.claim(m.key.Name, placed)
@@ -169,7 +169,7 @@ func (m *Manifests) Status(ctx context.Context, env *engine.Env) (*engine.Status
 	}
 	tolerant := *env
 	// What would become of the objects that have left is for plan to say.
-	tolerant.Provisional, tolerant.Claims = true, nil
+	tolerant.Mode, tolerant.Claims = engine.PreviewLater, nil
 	plan, err := m.PlanInstall(ctx, &tolerant)
 	if err != nil {
 		return nil, err

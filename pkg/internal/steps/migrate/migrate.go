@@ -21,11 +21,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
-// Release is the component whose installing migrates one Helm 2 release.
+// Release is a Helm 2 release.
 type Release struct {
-	// A migration can only be installed.
-	engine.Component
-
 	Name, Namespace string
 	// Cleanup deletes the Helm 2 records once they all read back.
 	Cleanup bool
@@ -34,16 +31,14 @@ type Release struct {
 	err     error
 }
 
-// Load reports why the release cannot be migrated, if it cannot.
-func (r *Release) Load(context.Context, *engine.Env) error {
+// PlanMigration is the engine.Planner that writes the revisions that Helm 3 lacks.
+func (r *Release) PlanMigration(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
 	if name := os.Getenv("HELM_DRIVER"); name != "" && name != "secret" && name != "secrets" {
-		return fmt.Errorf("HELM_DRIVER is %q, and releases are migrated to Secrets only, where Helm would then not look", name)
+		return nil, fmt.Errorf("HELM_DRIVER is %q, so Helm would not look in the Secrets that a migration writes", name)
 	}
-	return r.err
-}
-
-// PlanInstall plans to write the revisions that Helm 3 lacks.
-func (r *Release) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
+	if r.err != nil {
+		return nil, r.err
+	}
 	plan := &engine.Plan{State: report.Current, Action: report.Unchanged, Ready: true}
 	if len(r.records) == 0 {
 		return plan, nil

@@ -45,7 +45,7 @@ func (o *OLM) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Plan, e
 	if !found.inventory.Exists() && !slices.ContainsFunc(left.doomed, func(obj *object.Object) bool { return object.KindOf(obj) != object.Namespace }) {
 		return engine.Nothing(), nil
 	}
-	if operators := left.operators(); len(operators) > 0 && !env.Force && !env.Provisional {
+	if operators := left.operators(); len(operators) > 0 && !env.Force && env.Mode != engine.PreviewLater {
 		return nil, fmt.Errorf("operators are still installed: %s; uninstall them first, or --force would remove them too", strings.Join(operators, ", "))
 	}
 	guard := env.Guard()

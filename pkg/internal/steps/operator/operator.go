@@ -70,7 +70,7 @@ func (o *Operator) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Pl
 	resource, err := env.Cluster.Resource(ctx, kindOf(object.Subscription))
 	hasOLM := err == nil && !resource.Expected
 	switch {
-	case kube.IsAbsent(err) && !env.Provisional:
+	case kube.IsAbsent(err) && env.Mode != engine.PreviewLater:
 		return nil, errors.New("the cluster has no OLM; install it with `kubectl bootstrap olm`")
 	case err != nil && !kube.IsAbsent(err):
 		return nil, err
@@ -79,7 +79,7 @@ func (o *Operator) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Pl
 	if err != nil {
 		return nil, err
 	}
-	if namespace != nil && !o.spec.CreateNamespace && !env.Provisional {
+	if namespace != nil && !o.spec.CreateNamespace && env.Mode != engine.PreviewLater {
 		return nil, fmt.Errorf("namespace %s does not exist; --create-namespace would create it", o.spec.Namespace)
 	}
 	var plan *engine.Plan
@@ -106,7 +106,7 @@ func (o *Operator) plan(ctx context.Context, env *engine.Env) (*engine.Plan, err
 	if plan == nil && err == nil {
 		plan, err = o.planSubscription(ctx, env, here, false)
 	}
-	if _, missing := errors.AsType[*notOfferedError](err); missing && env.Provisional {
+	if _, missing := errors.AsType[*notOfferedError](err); missing && env.Mode == engine.PreviewLater {
 		progress.Warn(ctx, "unless an earlier step changes that, %v", err)
 		return o.estimate(ctx, env, here)
 	}

@@ -71,7 +71,7 @@ func (o *Operator) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pl
 // readQuietSite first lets running InstallPlans end, since one would create its CSV again.
 func (o *Operator) readQuietSite(ctx context.Context, env *engine.Env) (*site, error) {
 	here, err := readSite(ctx, env.Cluster, o.spec.Namespace, o.spec.Package)
-	if err != nil || env.DryRun || here.own == nil {
+	if err != nil || env.DryRun() || here.own == nil {
 		return here, err
 	}
 	var running []await.Goal

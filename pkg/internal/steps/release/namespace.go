@@ -16,7 +16,7 @@ func (r *Release) missingNamespace(ctx context.Context, env *engine.Env) (*objec
 		return nil, err
 	case r.spec.CreateNamespace:
 		return r.decorate(namespace), nil
-	case env.Provisional:
+	case env.Mode == engine.PreviewLater:
 		return nil, nil
 	default:
 		return nil, fmt.Errorf("the namespace %s does not exist; use --create-namespace (in a file, createNamespace: true)", r.spec.Namespace)

@@ -17,7 +17,7 @@ func (r *Release) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Pla
 	if err != nil {
 		return nil, err
 	}
-	if wait := h.awaitHelm(env); wait != nil && !env.DryRun {
+	if wait := h.awaitHelm(env); wait != nil && !env.DryRun() {
 		return &engine.Plan{Blocked: wait}, nil
 	}
 	options, err := r.nextRevision(h)

@@ -32,7 +32,7 @@ func (r *Release) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pla
 			return nil, nil
 		}}, nil
 	}
-	if wait := h.awaitHelm(env); wait != nil && !env.DryRun {
+	if wait := h.awaitHelm(env); wait != nil && !env.DryRun() {
 		return &engine.Plan{Blocked: wait}, nil
 	}
 	removal, err := r.planUninstall(ctx, env, h)

@@ -35,7 +35,7 @@ func (c *Component) PlanInstall(ctx context.Context, env *engine.Env) (*engine.P
 	if err != nil {
 		return nil, err
 	}
-	if err := c.refuseLocalState(before.text); err != nil && !c.OnlyValidate {
+	if err := c.refuseLocalState(before.text); err != nil && !c.validating {
 		return nil, err
 	}
 
@@ -48,7 +48,7 @@ func (c *Component) PlanInstall(ctx context.Context, env *engine.Env) (*engine.P
 	if c.spec.CreateNamespace {
 		plan.Namespace = namespace
 	}
-	if env.DryRun {
+	if env.DryRun() {
 		return plan, c.preview(ctx, env, r, before, plan, namespace == nil)
 	}
 	plan.Execute = func(ctx context.Context) (report.Outputs, error) { return c.apply(ctx, env, r, before, plan) }
@@ -58,7 +58,7 @@ func (c *Component) PlanInstall(ctx context.Context, env *engine.Env) (*engine.P
 // missingNamespace does not create one unasked: after a typo, everything would be made twice.
 func (c *Component) missingNamespace(ctx context.Context, env *engine.Env) (*object.Object, error) {
 	namespace, err := env.MissingNamespace(ctx, c.names.namespace)
-	if namespace != nil && !c.spec.CreateNamespace && !env.Provisional {
+	if namespace != nil && !c.spec.CreateNamespace && env.Mode != engine.PreviewLater {
 		return nil, fmt.Errorf("the namespace %s does not exist: pass --create-namespace if this is a new configuration", c.names.namespace)
 	}
 	return namespace, err

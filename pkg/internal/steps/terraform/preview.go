@@ -16,16 +16,16 @@ import (
 
 // preview runs a plan or a validation, and completes plan with what it finds.
 func (c *Component) preview(ctx context.Context, env *engine.Env, r *run, before stored, plan *engine.Plan, namespaceExists bool) error {
-	if r.command = runner.Plan; c.OnlyValidate {
+	if r.command = runner.Plan; c.validating {
 		r.command = runner.Validate
 	}
 	switch {
-	case c.OnlyValidate && !namespaceExists && !r.launch.Local:
+	case c.validating && !namespaceExists && !r.launch.Local:
 		return fmt.Errorf("the namespace %s does not exist yet, so no pod can run in it: pass --local", c.names.namespace)
-	case !c.OnlyValidate && !namespaceExists:
+	case !c.validating && !namespaceExists:
 		progress.Warn(ctx, "Terraform's plan is not known until the namespace %s exists", c.names.namespace)
 		return nil
-	case env.Provisional && !c.canStart(ctx, env, r.launch):
+	case env.Mode == engine.PreviewLater && !c.canStart(ctx, env, r.launch):
 		progress.Warn(ctx, "Terraform's plan is not known until the Secrets and ServiceAccount of its pod exist")
 		return nil
 	case before.unsaved():
@@ -49,7 +49,7 @@ func (c *Component) preview(ctx context.Context, env *engine.Env, r *run, before
 		return err
 	}
 	switch plan.Elsewhere = r.planned; {
-	case c.OnlyValidate:
+	case c.validating:
 		progress.Note(ctx, "the configuration is valid")
 		plan.State, plan.Action = report.Unknown, report.Unchanged
 	case !changes:

@@ -30,25 +30,21 @@ func (c *Component) Pull(ctx context.Context, cluster *kube.Cluster, backup bool
 	return text, err
 }
 
-// Push is the component whose installing replaces the stored state with Text.
-type Push struct {
+// Push returns the engine.Planner that replaces the stored state with text.
+func (c *Component) Push(text []byte) engine.Planner { return push{c, text}.plan }
+
+type push struct {
 	*Component
-	Text []byte
+	text []byte
 }
 
-// Load checks that Text is a state.
-func (p Push) Load(context.Context, *engine.Env) error {
-	if state.IsEmpty(p.Text) {
-		return errors.New("the state to push is empty")
+func (p push) plan(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
+	if state.IsEmpty(p.text) {
+		return nil, errors.New("the state to push is empty")
 	}
-	if _, err := state.Parse(p.Text); err != nil {
-		return fmt.Errorf("the file to push is %w", err)
+	if _, err := state.Parse(p.text); err != nil {
+		return nil, fmt.Errorf("the file to push is %w", err)
 	}
-	return nil
-}
-
-// PlanInstall plans the push.
-func (p Push) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
 	namespace, err := p.missingNamespace(ctx, env)
 	if err != nil {
 		return nil, err
@@ -69,10 +65,10 @@ func (p Push) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan, e
 			if err != nil {
 				return err
 			}
-			if err := store.Save(ctx, p.Text); err != nil {
+			if err := store.Save(ctx, p.text); err != nil {
 				return fmt.Errorf("saving %s: %w", store, err)
 			}
-			if warning := store.SizeWarning(p.Text); warning != "" {
+			if warning := store.SizeWarning(p.text); warning != "" {
 				progress.Warn(ctx, "%s", warning)
 			}
 			progress.Changed(ctx, change)
@@ -82,15 +78,15 @@ func (p Push) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan, e
 	return plan, nil
 }
 
-// open returns the store if Text may replace what it holds.
-func (p Push) open(ctx context.Context, env *engine.Env) (*state.Store, error) {
+// open returns the store if the text may replace what it holds.
+func (p push) open(ctx context.Context, env *engine.Env) (*state.Store, error) {
 	store, err := p.openState(ctx, env.Cluster)
 	if err != nil || env.Force {
 		return store, err
 	}
 	current, err := store.Load(ctx)
 	if err == nil {
-		err = state.CheckSuccessor(current, p.Text)
+		err = state.CheckSuccessor(current, p.text)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("refusing to push this state: %w; pass --force to replace %s anyway", err, store)

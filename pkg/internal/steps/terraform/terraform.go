@@ -19,15 +19,14 @@ import (
 
 // Component is one named configuration.
 type Component struct {
-	// OnlyValidate makes a preview validate the configuration, and not plan it.
-	OnlyValidate bool
-
 	spec  spec.Terraform
 	names names
 	// bundle is the content of spec.Dir, and nil without one.
 	bundle *bundle.Bundle
 	// sensitive holds the secret parts of the variables, by the variables' names.
 	sensitive map[string][]string
+	// validating is set by PlanValidation.
+	validating bool
 }
 
 // New returns the component for settings that have their defaults.
@@ -60,6 +59,15 @@ func (c *Component) Load(_ context.Context, env *engine.Env) error {
 	}
 	c.bundle, err = bundle.Pack(loaded, values)
 	return err
+}
+
+// PlanValidation is the engine.Planner of a preview that validates the configuration, and does not plan it.
+func (c *Component) PlanValidation(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
+	c.validating = true
+	if err := c.Load(ctx, env); err != nil {
+		return nil, err
+	}
+	return c.PlanInstall(ctx, env)
 }
 
 // Render returns the objects of an apply.

@@ -47,7 +47,7 @@ func (c *Component) checkVariables(env *engine.Env, loaded *module.Module, value
 			c.noteSensitive(env.Secrets, name, variable.Sensitive, given)
 			_, err := variable.Resolve(&given)
 			errs = append(errs, err)
-		} else if len(c.spec.EnvFromSecret) == 0 && !c.OnlyValidate { // a Secret may hold TF_VAR_name
+		} else if len(c.spec.EnvFromSecret) == 0 && !c.validating { // a Secret may hold TF_VAR_name
 			_, err := variable.Resolve(nil)
 			errs = append(errs, err)
 		}
