@@ -6,9 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/client-go/transport"
+	"k8s.io/client-go/util/flowcontrol"
 
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,7 +27,10 @@ import (
 type connection struct {
 	flags          *genericclioptions.ConfigFlags
 	waitForCluster spec.Duration
-	traffic        trafficFlags
+	verbosity      verbosity
+	// qps and burst are Helm's limits on requests. A qps of 0 is the plugin's own limit.
+	qps   float32
+	burst int
 	// maybeGiven is, under Helm, the context's namespace when Helm has passed on no other.
 	// The user has then either named it with -n, or left -n out.
 	maybeGiven string
@@ -39,6 +46,7 @@ func newConnection() *connection {
 
 func (c *connection) addFlags(flags *pflag.FlagSet) {
 	c.flags.AddFlags(flags)
+	c.verbosity.addFlags(flags)
 	flags.Var(&c.waitForCluster, "wait-for-cluster", "Wait this long for a cluster that is still starting")
 	flags.Lookup("wait-for-cluster").NoOptDefVal = "5m"
 }
@@ -82,7 +90,12 @@ func (c *connection) configure() (*kube.Cluster, error) {
 	if c.noPrompts && config.ExecProvider != nil {
 		config.ExecProvider.StdinUnavailable = true
 	}
-	config.Wrap(c.traffic.wrap)
+	if c.qps > 0 {
+		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(c.qps, max(c.burst, 1))
+	}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return transport.NewDebuggingRoundTripper(next, transport.DebugByContext)
+	})
 	return kube.New(name, config)
 }
 

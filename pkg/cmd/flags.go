@@ -86,6 +86,17 @@ func alias(flags *pflag.FlagSet, name, other string) {
 	flags.AddFlag(&pflag.Flag{Name: other, Value: flag.Value, DefValue: flag.DefValue, NoOptDefVal: flag.NoOptDefVal, Hidden: true})
 }
 
+// flagsByKey returns the names of the flags that are bound to settings.
+func flagsByKey(flags *pflag.FlagSet) map[string]string {
+	names := map[string]string{}
+	flags.VisitAll(func(flag *pflag.Flag) {
+		for _, key := range flag.Annotations[fieldAnnotation] {
+			names[key] = flag.Name
+		}
+	})
+	return names
+}
+
 // inFlagTerms rewrites the field names in a validation error as the flags that set them.
 func inFlagTerms(flags *pflag.FlagSet, err error) error {
 	var joined interface{ Unwrap() []error }
@@ -96,13 +107,10 @@ func inFlagTerms(flags *pflag.FlagSet, err error) error {
 	for _, part := range joined.Unwrap() {
 		var invalid *spec.FieldError
 		if errors.As(part, &invalid) {
-			_, key, _ := strings.Cut(invalid.Field, ".")
-			name := key
-			flags.VisitAll(func(flag *pflag.Flag) {
-				if slices.Contains(flag.Annotations[fieldAnnotation], key) {
-					name = "--" + flag.Name
-				}
-			})
+			_, name, _ := strings.Cut(invalid.Field, ".")
+			if flag, found := flagsByKey(flags)[name]; found {
+				name = "--" + flag
+			}
 			part = fmt.Errorf("%s: %s", name, invalid.Reason)
 		}
 		errs = append(errs, part)

@@ -73,7 +73,9 @@ func (a *app) adoptHelm(root *cobra.Command, args []string) error {
 
 // addHelmFlags gives the connection flags Helm's names, and their values from Helm's variables.
 func (c *connection) addHelmFlags(flags *pflag.FlagSet) error {
-	c.traffic.addFlags(flags)
+	flags.BoolVar(&c.verbosity.debug, "debug", false, "Print a line for each request to the cluster, as -v 6 does")
+	flags.Float32Var(&c.qps, "qps", 0, "Send at most this many requests a second")
+	flags.IntVar(&c.burst, "burst-limit", 100, "How many requests may go at once before --qps holds")
 	for _, helm := range helmFlags() {
 		if same := flags.Lookup(helm.kubectl); same != nil {
 			flags.VarPF(same.Value, helm.name, "", same.Usage).NoOptDefVal = same.NoOptDefVal

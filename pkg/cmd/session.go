@@ -43,7 +43,7 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 	s.runner = &engine.Runner{Options: options.Options, Listener: s.ui.Listen, Secrets: secrets, OmitLazyOutputs: options.printer == nil}
 	s.report = s.runner.NewReport()
 
-	err = s.runner.Masked(work(progress.WithListener(ctx, s.ui.Listen), s))
+	err = s.runner.Masked(work(a.connection.verbosity.withLogger(progress.WithListener(ctx, s.ui.Listen)), s))
 	s.ui.Close()
 	if err != nil {
 		s.report.Error = err.Error()

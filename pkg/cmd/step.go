@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -101,7 +103,8 @@ func (c *stepCommand) bindWriting(cmd *cobra.Command, work stepWork) *cobra.Comm
 // bind makes cmd check the step and hand it to work.
 func (c *stepCommand) bind(cmd *cobra.Command, work stepWork) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return c.app.run(cmd.Context(), &c.runFlags, func(ctx context.Context, s *session) error {
+		ctx := settings.WithFlags(cmd.Context(), flagsByKey(cmd.Flags()))
+		return c.app.run(ctx, &c.runFlags, func(ctx context.Context, s *session) error {
 			err := c.complete(args)
 			if c.step.SetDefaults(); err == nil {
 				err = inFlagTerms(cmd.Flags(), c.step.Validate())

@@ -73,7 +73,7 @@ func TestHelmPluginUsesTheNamedCredentials(t *testing.T) {
 		status("--kube-token", token, "--kube-ca-file", authority, "--kube-tls-server-name", "wrong.example.com").Fails("wrong.example.com")
 
 		debug := status("--kube-token", token, "--kube-ca-file", authority, "--debug", "--qps=50", "--burst-limit=2").OK().Stderr
-		assert.Regexp(t, `GET /api/v1/namespaces/`+h.Namespace+`/secrets\S*: 200 OK`, debug)
+		assert.Regexp(t, `"verb"="GET" "url"="\S+/api/v1/namespaces/`+h.Namespace+`/secrets\S*" "status"="200 OK"`, debug)
 		assert.NotContains(t, debug+h.plugin("options --kube-token", token).OK().Stdout, token)
 	})
 }

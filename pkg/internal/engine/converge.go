@@ -29,6 +29,7 @@ func (r *run) converge(ctx context.Context, makePlan Planner) error {
 		return cmp.Or(plan.Blocked(r.env.untimed), errStartAgain)
 	}
 	r.adopt(plan)
+	progress.Verbose(ctx, progress.Decisions, "its state is %q, so its action is %q", plan.State, plan.Action)
 	if err := r.announce(plan.Lock != nil); err != nil {
 		return err
 	}

@@ -52,15 +52,22 @@ type Env struct {
 	// MayNotHaveStarted says that a removal must leave a component alone which only others have written.
 	MayNotHaveStarted bool
 
-	pruning, protected bool
-	ignore             func(object.Ref) []string
+	pruning, protected, changesPending bool
+	ignore                             func(object.Ref) []string
 	// untimed ends with an interrupt or the loss of the Lease, but not with the timeout.
 	untimed context.Context
 }
 
 // Writer returns the writer for the step's objects.
 func (e *Env) Writer() apply.Writer {
-	return apply.Writer{Waiter: e.Waiter, Manager: kube.FieldManager, Ignore: e.ignore, ReadOnly: e.DryRun(), Provisional: e.Mode == PreviewLater}
+	return apply.Writer{Waiter: e.Waiter, Manager: kube.FieldManager, Ignore: e.ignore, ReadOnly: e.DryRun(), Provisional: e.changesPending || e.Mode == PreviewLater}
+}
+
+// WithChangesPending returns the Env for previewing objects that come after other writes of the same step.
+func (e *Env) WithChangesPending() *Env {
+	later := *e
+	later.changesPending = true
+	return &later
 }
 
 // Guard returns the guard for the step's deletions.

@@ -42,14 +42,15 @@ func install(t *testing.T, runner Runner, wait bool, plans ...*Plan) (result rep
 
 func TestInstall(t *testing.T) {
 	for name, test := range map[string]struct {
-		dryRun, noWait bool
-		action         report.Action
-		failure        error
+		mode    Mode
+		noWait  bool
+		action  report.Action
+		failure error
 
 		want            report.Action
 		executed, ready bool
 	}{
-		"a preview executes nothing":       {dryRun: true, action: report.Upgraded, want: report.Upgraded, ready: true},
+		"a preview executes nothing":       {mode: Preview, action: report.Upgraded, want: report.Upgraded, ready: true},
 		"a change that is waited for":      {action: report.Upgraded, want: report.Upgraded, executed: true, ready: true},
 		"a change that is not":             {noWait: true, action: report.Upgraded, want: report.Upgraded, executed: true},
 		"no change to what was ready":      {noWait: true, action: report.Unchanged, want: report.Unchanged, executed: true, ready: true},
@@ -57,7 +58,7 @@ func TestInstall(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var executed bool
-			result, _, _ := install(t, Runner{Options: Options{DryRun: test.dryRun}}, !test.noWait, &Plan{
+			result, _, _ := install(t, Runner{Options: Options{Mode: test.mode}}, !test.noWait, &Plan{
 				Action: test.action, Ready: true,
 				Execute: func(context.Context) (report.Outputs, error) {
 					executed = true
@@ -99,7 +100,7 @@ func TestOnlyLaterStepsSeeSensitiveOutputs(t *testing.T) {
 }
 
 func TestABriefRunWorksOutNoLazyOutput(t *testing.T) {
-	result, _, _ := install(t, Runner{Brief: true}, true, &Plan{Outputs: report.Outputs{"late": Lazy(func() any {
+	result, _, _ := install(t, Runner{OmitLazyOutputs: true}, true, &Plan{Outputs: report.Outputs{"late": Lazy(func() any {
 		t.Error("nobody will see this")
 		return nil
 	})}})

@@ -65,7 +65,7 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 func (t TLS) config() (*tls.Config, error) {
 	config := &tls.Config{InsecureSkipVerify: t.Insecure} //nolint:gosec // Only when the user asks for it.
 	if (t.Cert == "") != (t.Key == "") {
-		return nil, errors.New("a client certificate needs both --repository-cert-file and --repository-key-file")
+		return nil, errors.New("a client certificate needs both a certificate file and a key file")
 	}
 	if t.Cert != "" {
 		pair, err := tls.LoadX509KeyPair(t.Cert, t.Key)

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
@@ -72,6 +73,7 @@ func (c *Client) Get(ctx context.Context, r Request) (File, error) {
 	if err != nil {
 		return File{}, fmt.Errorf("downloading %s: %w", Redacted(r.URL), cmp.Or(context.Cause(ctx), err))
 	}
+	progress.Verbose(ctx, progress.Downloads, "got %s (%d bytes)", file.URL, len(file.Data))
 	return file, nil
 }
 

@@ -60,7 +60,9 @@ func New(contextName string, config *rest.Config) (*Cluster, error) {
 	attemptTimeout := config.Timeout
 	config.Timeout = 0
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
-	config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(requestsPerSecond, requestBurst)
+	if config.RateLimiter == nil {
+		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(requestsPerSecond, requestBurst)
+	}
 	config.WarningHandlerWithContext = warnings{}
 	config.UserAgent = FieldManager
 

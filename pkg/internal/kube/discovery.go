@@ -61,7 +61,7 @@ func (c *Cluster) Expect(objects []*object.Object) {
 // AwaitAPIs returns once discovery lists what the CRDs among objects serve.
 // It trails their Established condition by a moment, and cannot be watched.
 func (c *Cluster) AwaitAPIs(ctx context.Context, objects []*object.Object) error {
-	for delay := retry.Backoff(); ; {
+	for delay := retry.Backoff().DelayFunc(); ; {
 		c.ForgetAPIs()
 		apis, err := c.APIs(ctx)
 		if err != nil || apis.With(objects) == apis {

@@ -69,7 +69,7 @@ func (c *Cluster) awaitReady(ctx context.Context, patience time.Duration) error 
 	progress.Note(ctx, "waiting up to %s for the cluster at %s", patience, c.Config.Host)
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("not ready after %s", patience))
 	defer cancel()
-	for delay := retry.Backoff(); ; {
+	for delay := retry.Backoff().DelayFunc(); ; {
 		// A starting server also denies requests, until it has loaded its roles.
 		err := c.Typed.DiscoveryClient.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
 		if err == nil || retry.Pause(ctx, delay()) != nil {

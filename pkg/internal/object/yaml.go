@@ -1,6 +1,7 @@
 package object
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
@@ -30,50 +33,54 @@ func ParseStored(source string, text []byte) ([]*Object, error) {
 
 func parseStream(source string, text []byte, isInput bool) ([]*Object, error) {
 	var objects []*Object
-	var document []byte
 	var budget Budget
-	start, line := 1, 0
-	flush := func() error {
-		var found []*Object
-		var err error
-		if isInput {
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(withBareSeparators(text))))
+	for start := 0; ; {
+		document, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			return objects, nil
+		}
+		document = bytes.TrimLeft(document, " \t")
+		if err == nil && isInput {
 			err = budget.Spend(document)
 		}
+		var found []*Object
 		if err == nil {
 			found, err = parseDocument(document, isInput)
 		}
 		if err != nil {
-			if template := regexp.MustCompile(`^# Source: (.+)`).FindSubmatch(document); template != nil && source == Manifest {
-				return fmt.Errorf("%s: %s", template[1], WithoutInput(err))
-			}
-			return AtLine(source, start, document, err)
+			return nil, inSource(source, start, document, err)
 		}
-		objects, document, start = append(objects, found...), nil, line+1
-		return nil
+		objects, start = append(objects, found...), start+bytes.Count(document, []byte("\n"))
 	}
-	for row := range bytes.Lines(text) {
-		line++
-		rest, separates := bytes.CutPrefix(row, []byte("---"))
-		if string(bytes.TrimRight(row, " \r\n")) == "..." {
-			rest, separates = nil, true
-		}
-		if !separates {
-			document = append(document, row...)
-		} else if err := flush(); err != nil {
-			return nil, err
-		} else if rest = bytes.TrimSpace(rest); len(rest) > 0 && rest[0] != '#' {
-			document, start = append(append(document, rest...), '\n'), line
-		}
+}
+
+// withBareSeparators moves what follows each "---" to a line of its own. Helm reads it as the start of the next
+// document, and apimachinery would refuse it. So every document begins with the rest of its separator's line,
+// and the first with an empty line 0.
+func withBareSeparators(text []byte) []byte {
+	text = append([]byte("\n"), text...)
+	for _, end := range []string{"\n...\n", "\n...\r\n"} {
+		text = bytes.ReplaceAll(text, []byte(end), []byte("\n---\n"))
 	}
-	if err := flush(); err != nil {
-		return nil, err
+	return bytes.ReplaceAll(text, []byte("\n---"), []byte("\n---\n"))
+}
+
+// inSource gives the error of a document that begins at line start its place.
+func inSource(source string, start int, document []byte, err error) error {
+	if template := regexp.MustCompile(`^\n# Source: (.+)`).FindSubmatch(document); template != nil && source == Manifest {
+		return fmt.Errorf("%s: %s", template[1], WithoutInput(err))
 	}
-	return objects, nil
+	return AtLine(source, start, document, err)
 }
 
 // AtLine rewrites the error of a YAML document that begins at line start as "source:line: cause".
 func AtLine(source string, start int, document []byte, err error) error {
+	// An error that names no line is put at the document's first line of text.
 	message, offset := WithoutInput(err), 1
+	if bytes.HasPrefix(document, []byte("\n")) {
+		offset++
+	}
 	if match := regexp.MustCompile(`(?s)yaml: (?:unmarshal errors:\s+)?line (\d+): (.*)`).FindStringSubmatch(message); match != nil {
 		offset, _ = strconv.Atoi(match[1])
 		message = match[2]

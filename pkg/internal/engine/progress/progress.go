@@ -8,6 +8,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/go-logr/logr"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -68,6 +70,19 @@ func Waiting(ctx context.Context, format string, args ...any) {
 // Note says what the step is doing.
 func Note(ctx context.Context, format string, args ...any) {
 	Emit(ctx, Event{Kind: KindNote, Message: fmt.Sprintf(format, args...)})
+}
+
+// The levels of Verbose. They are those at which kubectl logs such things.
+const (
+	Decisions = 2
+	Downloads = 4
+)
+
+// Verbose is Note for a user who has asked for at least this level with -v.
+func Verbose(ctx context.Context, level int, format string, args ...any) {
+	if logr.FromContextOrDiscard(ctx).V(level).Enabled() {
+		Note(ctx, format, args...)
+	}
 }
 
 // Warn reports something that does not stop the step. Repeats are dropped.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 
@@ -29,7 +31,7 @@ func (f *Finder) withDependencies(ctx context.Context, parent *Chart, source Sou
 		for i, dependency := range missing {
 			names[i] = dependency.Name
 		}
-		return nil, fmt.Errorf("charts/ lacks the dependencies %s: pass --dependency-update, or run \"helm dependency build\"", list(names))
+		return nil, fmt.Errorf("charts/ lacks the dependencies %s: use %s, or run \"helm dependency build\"", list(names), settings.Enabled(ctx, "dependencyUpdate"))
 	}
 	if depth == maxDepth {
 		return nil, errors.New("the dependencies form a cycle")

@@ -201,7 +201,7 @@ func TestDependenciesAreFetchedIntoMemory(t *testing.T) {
 		"lib/Chart.yaml": chartYAML("lib", "1.0.0"),
 	})
 	_, err := NewFinder().Find(t.Context(), Source{Chart: "web", Dir: dir})
-	require.ErrorContains(t, err, "charts/ lacks the dependencies db, lib: pass --dependency-update")
+	require.ErrorContains(t, err, "charts/ lacks the dependencies db, lib: use dependencyUpdate: true")
 
 	found := find(t, Source{Chart: "web", Dir: dir, DependencyUpdate: true})
 	versions := map[string]string{}
@@ -238,7 +238,7 @@ func TestWhatIsMissingIsExplained(t *testing.T) {
 		"read nowhere: ":                            {Chart: "./nowhere"},
 		"Chart.yaml file is missing":                {Chart: t.TempDir()},
 		"a folder cannot be verified":               {Chart: t.TempDir(), Verify: true},
-		"needs both --repository-cert-file":         {Chart: "web", Repository: s.URL, CertFile: "cert.pem"},
+		"needs both a certificate file":             {Chart: "web", Repository: s.URL, CertFile: "cert.pem"},
 	} {
 		_, err := NewFinder().Find(t.Context(), source)
 		assert.ErrorContains(t, err, want)
@@ -306,8 +306,8 @@ func TestTextGetsTheSettingsOfItsRepository(t *testing.T) {
 	for source, want := range map[Source]string{
 		{Repository: server.URL + "/charts", CAFile: ca, Password: "right"}:           "",
 		{Repository: elsewhere, CAFile: ca, Password: "right", PassCredentials: true}: "",
-		{Repository: elsewhere, CAFile: ca, Password: "right"}:                        "unless --pass-credentials",
-		{Repository: server.URL, Password: "right"}:                                   "pass --repository-ca-file",
+		{Repository: elsewhere, CAFile: ca, Password: "right"}:                        "unless you use passCredentials: true",
+		{Repository: server.URL, Password: "right"}:                                   "repositoryCAFile",
 	} {
 		if _, err := NewFinder().Text(t.Context(), source, server.URL+"/values.yaml"); want == "" {
 			assert.NoError(t, err)

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+
 	"helm.sh/helm/v3/pkg/cli"
 	"helm.sh/helm/v3/pkg/getter"
 
@@ -26,7 +28,7 @@ func (f *Finder) Text(ctx context.Context, source Source, address string) (fetch
 	}
 	from := source.remote(address)
 	file, err := f.files.Get(ctx, fetch.Request{URL: from.url, Kind: fetch.Text, Access: from.Access})
-	return file, withAdvice(err, from.Access, withheld)
+	return file, withAdvice(ctx, err, from.Access, withheld)
 }
 
 func (f *Finder) get(ctx context.Context, from remote, r fetch.Request) ([]byte, error) {
@@ -44,29 +46,33 @@ func (f *Finder) get(ctx context.Context, from remote, r fetch.Request) ([]byte,
 	} else if file, err = fetch.ByDigest(r.URL, r.Digest, func() ([]byte, error) { return getWithPlugin(from, address) }); err != nil {
 		err = fmt.Errorf("downloading %s: %w", fetch.Redacted(r.URL), err)
 	}
-	return file.Data, withAdvice(err, from.Access, withheld)
+	return file.Data, withAdvice(ctx, err, from.Access, withheld)
 }
 
 // withAdvice names the setting that would help. withheld says that there are credentials, for another host.
-func withAdvice(err error, access fetch.Access, withheld bool) error {
+func withAdvice(ctx context.Context, err error, access fetch.Access, withheld bool) error {
 	var advice string
 	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
 	_, differs := errors.AsType[fetch.DigestError](err)
 	switch {
 	case untrusted:
-		advice = "pass --repository-ca-file"
+		advice = "name the authority with " + settings.Name(ctx, "repositoryCAFile")
 	case differs:
 		advice = "the archive is damaged or the index is out of date; to use it all the same, give its URL as the chart"
 	case !isRefusal(err):
 		return err
 	case withheld:
-		advice = "credentials go to the repository's own host only, unless --pass-credentials"
+		advice = "credentials go to the repository's own host only, unless you use " + settings.Enabled(ctx, "passCredentials")
 	case access.Username+access.Password != "":
 		advice = "the username or password was refused"
 	default:
-		advice = "pass --repository-username and --repository-password"
+		advice = "set " + credentialSettings(ctx)
 	}
 	return fmt.Errorf("%w: %s", err, advice)
+}
+
+func credentialSettings(ctx context.Context) string {
+	return settings.Name(ctx, "repositoryUsername") + " and " + settings.Name(ctx, "repositoryPassword")
 }
 
 // isRefusal reports whether a server wants other credentials.

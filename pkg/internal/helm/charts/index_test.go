@@ -54,14 +54,14 @@ func TestChooseVersion(t *testing.T) {
 	for wanted, want := range map[string]string{
 		"": "v1.10.0", ">0.0.0-0": "2.0.0-rc.1", "1.10.0": "v1.10.0", "~1.2": "1.2.0", "nightly": "nightly", "1.9.0": "1.9.0+build",
 	} {
-		got, err := chooseVersion(available, wanted)
+		got, err := chooseVersion(t.Context(), available, wanted)
 		require.NoError(t, err)
 		assert.Equal(t, want, got, wanted)
 	}
-	_, err := chooseVersion(available, "3")
+	_, err := chooseVersion(t.Context(), available, "3")
 	require.EqualError(t, err, `no version matches "3"; available: 2.0.0-rc.1, v1.10.0, 1.9.0+build, 1.2.0`)
-	_, err = chooseVersion([]string{"1.0.0-rc.1"}, "")
-	require.ErrorContains(t, err, "--devel")
+	_, err = chooseVersion(t.Context(), []string{"1.0.0-rc.1"}, "")
+	require.ErrorContains(t, err, "devel: true")
 }
 
 func BenchmarkIndex(b *testing.B) {

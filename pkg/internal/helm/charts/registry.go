@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+
 	"github.com/Masterminds/semver/v3"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"helm.sh/helm/v3/pkg/helmpath"
@@ -53,11 +55,11 @@ func (f *Finder) fromRegistry(ctx context.Context, source Source, reference stri
 	case err == nil:
 		return found, nil
 	case isRefusal(err), errors.Is(err, auth.ErrBasicCredentialNotFound):
-		hint = `: check --repository-username and --repository-password, or run "helm registry login"`
+		hint = ": check " + credentialSettings(ctx) + `, or run "helm registry login"`
 	case errors.Is(err, http.ErrSchemeMismatch):
-		hint = ": pass --plain-http"
+		hint = ": use " + settings.Enabled(ctx, "plainHTTP")
 	default:
-		err = withAdvice(cmp.Or(context.Cause(ctx), err), fetch.Access{}, false)
+		err = withAdvice(ctx, cmp.Or(context.Cause(ctx), err), fetch.Access{}, false)
 	}
 	return nil, fmt.Errorf("pull %s: %w%s", repository.Reference, err, hint)
 }
@@ -126,7 +128,7 @@ func fetchManifest(ctx context.Context, repository *orasremote.Repository, versi
 	for i := range tags {
 		tags[i] = tagVersion(tags[i])
 	}
-	if version, err = chooseVersion(tags, version); err != nil {
+	if version, err = chooseVersion(ctx, tags, version); err != nil {
 		return nil, err
 	}
 	return fetchTagged(ctx, repository, version)

@@ -58,7 +58,7 @@ func (f *Finder) findEntry(ctx context.Context, repository remote, name, version
 	for i, e := range entries {
 		versions[i] = e.Version
 	}
-	chosen, err := chooseVersion(versions, version)
+	chosen, err := chooseVersion(ctx, versions, version)
 	if err != nil {
 		return entry{}, err
 	}

@@ -2,16 +2,19 @@ package charts
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/agnivade/levenshtein"
 )
 
 // chooseVersion follows Helm: the same text, or else the newest that fits.
-func chooseVersion(available []string, wanted string) (string, error) {
+func chooseVersion(ctx context.Context, available []string, wanted string) (string, error) {
 	if wanted != "" && slices.Contains(available, wanted) {
 		return wanted, nil
 	}
@@ -34,13 +37,13 @@ func chooseVersion(available []string, wanted string) (string, error) {
 		newestFirst[i] = version.Original()
 	}
 	if wanted == "" && len(versions) > 0 {
-		return "", fmt.Errorf("there are only pre-releases (%s): pass --devel or --version", list(newestFirst))
+		return "", fmt.Errorf("there are only pre-releases (%s): use %s, or set %s", list(newestFirst), settings.Enabled(ctx, "devel"), settings.Name(ctx, "version"))
 	}
 	return "", fmt.Errorf("no version matches %q; available: %s", cmp.Or(wanted, "*"), list(newestFirst))
 }
 
 func satisfies(version, constraint string) bool {
-	_, err := chooseVersion([]string{version}, cmp.Or(constraint, ">=0.0.0-0"))
+	_, err := chooseVersion(context.Background(), []string{version}, cmp.Or(constraint, ">=0.0.0-0"))
 	return err == nil
 }
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+
 	"github.com/go-openapi/jsonpointer"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
@@ -30,7 +32,7 @@ func (u *update) verify(ctx context.Context, sent, reply *object.Object) error {
 			rewritten = append(rewritten, found)
 		}
 	}
-	const hint = "If that is meant, list the field in --ignore-drift (in a file, ignoreDrift)"
+	hint := "If that is meant, list the field in " + settings.Name(ctx, "ignoreDrift")
 	if stuck := u.stillPrevious(rewritten); len(stuck) > 0 {
 		return fmt.Errorf("%w %s; an admission webhook or policy may set it back\n%s", errUnchanged, pointersOf(stuck), hint)
 	}

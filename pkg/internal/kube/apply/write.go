@@ -42,7 +42,7 @@ type update struct {
 // If someone else writes first, it starts again from what they left. After an error the Result is an estimate.
 func (w Writer) write(ctx context.Context, edit *Edit, dryRun []string) error {
 	w.Manager = cmp.Or(edit.Manager, w.Manager)
-	for delay := retry.Backoff(); ; {
+	for delay := retry.Backoff().DelayFunc(); ; {
 		u := &update{Writer: w, edit: edit, dryRun: dryRun, live: edit.Live}
 		err := u.run(ctx)
 		outrun := apierrors.IsConflict(err) || (u.live != nil && apierrors.IsNotFound(err)) || (edit.Tracked && apierrors.IsAlreadyExists(err))

@@ -143,11 +143,13 @@ func (w *wait) watchGoal(ctx context.Context, goal *pursuit) {
 	}
 	known := goal.Object
 	go func() {
+		var err error
 		// A Job may finish and delete itself before a new watch has begun.
 		if object.RunsOnce(known) && known.GetResourceVersion() != "" {
-			w.Cluster.WatchSince(ctx, known, see)
+			err = w.Cluster.WatchSince(ctx, known, see)
+		} else {
+			err = w.Cluster.WatchOne(ctx, kind, ref.Namespace, ref.Name, see)
 		}
-		err := w.Cluster.WatchOne(ctx, kind, ref.Namespace, ref.Name, see)
 		if ctx.Err() == nil {
 			w.send(ctx, func() { w.failure = fmt.Errorf("watching %s: %w", ref, err) })
 		}

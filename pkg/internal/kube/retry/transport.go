@@ -28,8 +28,8 @@ type Transport struct {
 }
 
 // Backoff returns the pauses between attempts.
-func Backoff() wait.DelayFunc {
-	return wait.Backoff{Duration: 25 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 10, Cap: 2 * time.Second}.DelayFunc()
+func Backoff() wait.Backoff {
+	return wait.Backoff{Duration: 25 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 10, Cap: 2 * time.Second}
 }
 
 // Pause waits for delay, or returns why ctx ended.
@@ -53,7 +53,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, started, delay := req.Context(), time.Now(), Backoff()
+	ctx, started, delay := req.Context(), time.Now(), Backoff().DelayFunc()
 	var lastReason string
 	var maybeDone bool
 	for attempt := 1; ; attempt++ {

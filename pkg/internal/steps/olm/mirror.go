@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/cache"
@@ -94,7 +96,7 @@ func (m mirror) read(ctx context.Context, tag, file string) ([]*object.Object, e
 	address := m.address(tag, file)
 	cacheable := !m.isFolder() && tag != latest
 	if text, cached := cache.OLM.Get(address); cacheable && cached {
-		if objects, err := m.parse(tag, file, text); err == nil {
+		if objects, err := m.parse(ctx, tag, file, text); err == nil {
 			return objects, nil
 		}
 	}
@@ -104,7 +106,7 @@ func (m mirror) read(ctx context.Context, tag, file string) ([]*object.Object, e
 	} else if err != nil {
 		return nil, fmt.Errorf("getting OLM %s: %w", tag, err)
 	}
-	objects, err := m.parse(tag, file, text)
+	objects, err := m.parse(ctx, tag, file, text)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not OLM's complete %s: %w", fetch.Redacted(address), file, err)
 	}
@@ -121,15 +123,15 @@ func (m mirror) fetch(ctx context.Context, address string) ([]byte, error) {
 	progress.Waiting(ctx, "the download of %s", fetch.Redacted(address))
 	file, err := new(fetch.Client).Get(ctx, fetch.Request{URL: address, Kind: fetch.Text})
 	if err != nil && m.location == "" && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w; where GitHub cannot be reached, --source names a mirror", err)
+		return nil, fmt.Errorf("%w; where GitHub cannot be reached, name a mirror with %s", err, settings.Name(ctx, "source"))
 	} else if err != nil {
 		return nil, err
 	}
 	return textfile.Decode(file.URL, file.Data)
 }
 
-func (m mirror) parse(tag, file string, text []byte) ([]*object.Object, error) {
-	objects, err := parseFile(file, text, m.needsCatalog)
+func (m mirror) parse(ctx context.Context, tag, file string, text []byte) ([]*object.Object, error) {
+	objects, err := parseFile(ctx, file, text, m.needsCatalog)
 	if err == nil && !m.isFolder() && !bytes.HasSuffix(text, []byte("\n")) {
 		err = errors.New("it breaks off in the middle of a line")
 	}

@@ -115,7 +115,7 @@ func TestAFileThatBreaksOffIsRefused(t *testing.T) {
 			cuts = append(cuts, random.IntN(needed))
 		}
 		for _, cut := range cuts {
-			_, err := mirror{needsCatalog: true}.parse("v0.28.0", name, []byte(text[:cut]))
+			_, err := mirror{needsCatalog: true}.parse(t.Context(), "v0.28.0", name, []byte(text[:cut]))
 			assert.Error(t, err, "%s cut after %q", name, text[max(0, cut-60):cut])
 		}
 	}

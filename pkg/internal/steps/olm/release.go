@@ -2,8 +2,11 @@ package olm
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -24,7 +27,7 @@ type release struct {
 
 // parseFile reads one of a release's two files. A prefix of one is often valid
 // YAML, so it also makes sure that what comes last in the file is there.
-func parseFile(name string, text []byte, needsCatalog bool) ([]*object.Object, error) {
+func parseFile(ctx context.Context, name string, text []byte, needsCatalog bool) ([]*object.Object, error) {
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("<")) {
 		return nil, errors.New("it is a web page")
 	}
@@ -39,7 +42,7 @@ func parseFile(name string, text []byte, needsCatalog bool) ([]*object.Object, e
 		}
 	}
 	if name == olmFile && needsCatalog && found[defaultCatalog()] == nil {
-		return nil, fmt.Errorf("it has no %s, which --default-catalog=false does without", defaultCatalog())
+		return nil, fmt.Errorf("it has no %s, so use %s to do without it", defaultCatalog(), settings.Assignment(ctx, "defaultCatalog", "false"))
 	}
 	if last := objects[len(objects)-1]; !isWhole(last) {
 		return nil, fmt.Errorf("it breaks off in %s", object.RefOf(last))

@@ -1,14 +1,17 @@
 package operator
 
 import (
+	"context"
 	"fmt"
 	"slices"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
 // refusal returns why the operator must not be installed in a site as it is, or nil.
-func (o *Operator) refusal(here *site, force bool) error {
+func (o *Operator) refusal(ctx context.Context, here *site, force bool) error {
 	installed := here.installed()
 	switch {
 	case len(here.groups) > 1:
@@ -20,7 +23,7 @@ func (o *Operator) refusal(here *site, force bool) error {
 	case installed != nil && o.spec.Version != "" && compareVersions(versionOf(installed), o.spec.Version) > 0:
 		return fmt.Errorf("%s %s is installed, and OLM cannot go back to %s; uninstall it first, which keeps its CRDs and their resources", o.spec.Package, versionOf(installed), o.spec.Version)
 	case installed != nil && o.spec.Version == "" && here.own.manual && !force:
-		return fmt.Errorf("%s is pinned at %s; name a version with --version, or --force would let it follow its channel", o.spec.Package, versionOf(installed))
+		return fmt.Errorf("%s is pinned at %s; set %s, or use --force to let it follow its channel", o.spec.Package, versionOf(installed), settings.Name(ctx, "version"))
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func TestNeededGroup(t *testing.T) {
 	}{
 		"its own namespace if it can": {modes: every, want: group(groupName, true, "here")},
 		"or else all":                 {modes: []string{singleNamespace, allNamespaces}, want: group(groupName, true)},
-		"or else the user must say":   {modes: []string{singleNamespace}, err: "choose --target-namespaces"},
+		"or else the user must say":   {modes: []string{singleNamespace}, err: "choose targetNamespaces"},
 		"several targets":             {targets: []string{"a", "b"}, modes: every, want: group(groupName, true, "a", "b")},
 		"too many targets":            {targets: []string{"a", "b"}, modes: []string{singleNamespace}, err: "needs the install mode MultiNamespace"},
 		"a group that fits":           {present: group("g", false), modes: []string{allNamespaces}},
@@ -53,7 +53,7 @@ func TestNeededGroup(t *testing.T) {
 				here.neighbours = []*subscription{{}}
 			}
 
-			got, err := New(spec.Operator{Package: "widget", Namespace: "here", TargetNamespaces: test.targets}).neededGroup(here, test.modes, "operator/here/widget")
+			got, err := New(spec.Operator{Package: "widget", Namespace: "here", TargetNamespaces: test.targets}).neededGroup(t.Context(), here, test.modes, "operator/here/widget")
 
 			if test.err != "" {
 				require.ErrorContains(t, err, test.err)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -49,12 +51,12 @@ func (l lookup) find(ctx context.Context) (offer, error) {
 
 	// PackageManifests cannot be watched. The server fills its list bit by bit, so a miss must be seen to last.
 	started, grew, count := time.Now(), time.Now(), 0
-	for name, delay := l.pkg, retry.Backoff(); ; name = "" {
+	for name, delay := l.pkg, retry.Backoff().DelayFunc(); ; name = "" {
 		manifests, err := l.manifests(ctx, l.namespace, name)
 		if err != nil {
 			return offer{}, err
 		}
-		found, err := l.choose(manifests)
+		found, err := l.choose(ctx, manifests)
 		var miss *notOfferedError
 		if !errors.As(err, &miss) {
 			return found, err
@@ -98,7 +100,7 @@ func (l lookup) catalogs(ctx context.Context) ([]*object.Object, error) {
 	case l.catalog != "" && !slices.Contains(names, l.catalog):
 		return nil, &notOfferedError{message: fmt.Sprintf("there is no catalog %s; namespace %s can use %s", l.catalog, l.namespace, listed(names, l.catalog))}
 	case len(names) == 0:
-		return nil, &notOfferedError{message: fmt.Sprintf("namespace %s can use no catalog; --catalog-image would add one", l.namespace)}
+		return nil, &notOfferedError{message: fmt.Sprintf("namespace %s can use no catalog; %s would add one", l.namespace, settings.Name(ctx, "catalogImage"))}
 	}
 	return catalogs, nil
 }

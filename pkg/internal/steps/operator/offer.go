@@ -2,9 +2,12 @@ package operator
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
@@ -74,7 +77,7 @@ type notOfferedError struct {
 func (e *notOfferedError) Error() string { return e.message }
 
 // choose picks from the manifests of every catalog that the namespace can use.
-func (q query) choose(manifests []packageManifest) (offer, error) {
+func (q query) choose(ctx context.Context, manifests []packageManifest) (offer, error) {
 	var names, catalogs []string
 	var found packageManifest
 	for _, m := range manifests {
@@ -92,12 +95,12 @@ func (q query) choose(manifests []packageManifest) (offer, error) {
 	case len(catalogs) == 0:
 		return offer{}, &notOfferedError{message: fmt.Sprintf("no catalog has a package %q; they have %s", q.pkg, listed(names, q.pkg))}
 	case len(catalogs) > 1:
-		return offer{}, fmt.Errorf("several catalogs have %s: %s; choose one with --catalog", q.pkg, strings.Join(catalogs, ", "))
+		return offer{}, fmt.Errorf("several catalogs have %s: %s; choose one with %s", q.pkg, strings.Join(catalogs, ", "), settings.Name(ctx, "catalog"))
 	}
-	return q.chooseChannel(found)
+	return q.chooseChannel(ctx, found)
 }
 
-func (q query) chooseChannel(m packageManifest) (offer, error) {
+func (q query) chooseChannel(ctx context.Context, m packageManifest) (offer, error) {
 	wanted := cmp.Or(q.channel, m.DefaultChannel)
 	var names, alsoIn []string
 	var found *channel
@@ -129,7 +132,7 @@ func (q query) chooseChannel(m packageManifest) (offer, error) {
 	}
 	message := fmt.Sprintf("channel %s of %s has no version %s; it has %s", wanted, q.pkg, q.version, listed(versions, ""))
 	if len(alsoIn) > 0 {
-		message += fmt.Sprintf("; --channel %s has it", alsoIn[0])
+		message += fmt.Sprintf("; use %s, which has it", settings.Assignment(ctx, "channel", alsoIn[0]))
 	}
 	return offer{}, &notOfferedError{packageKnown: true, message: message}
 }

@@ -46,14 +46,14 @@ func TestChoose(t *testing.T) {
 		"an unknown version": {query{pkg: "widget", version: "1.0.1"}, []packageManifest{widget}, "no version 1.0.1; it has 1.2.0, 1.1.0, 1.0.0"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			found, err := test.query.choose(test.manifests)
+			found, err := test.query.choose(t.Context(), test.manifests)
 			assert.Contains(t, fmt.Sprintln(found.catalog, found.channel, found.target.Name, found.modes, err), test.want)
 		})
 	}
 }
 
 func TestOnlyStepsTowardsThePinAreApproved(t *testing.T) {
-	found, err := query{pkg: "widget", version: "1.1.0"}.choose([]packageManifest{realManifest(t)})
+	found, err := query{pkg: "widget", version: "1.1.0"}.choose(t.Context(), []packageManifest{realManifest(t)})
 	require.NoError(t, err)
 
 	assert.NoError(t, found.checkLeadsToPin("widget.v1.0.0"))

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
@@ -80,7 +82,7 @@ func (o *Operator) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Pl
 		return nil, err
 	}
 	if namespace != nil && !o.spec.CreateNamespace && env.Mode != engine.PreviewLater {
-		return nil, fmt.Errorf("namespace %s does not exist; --create-namespace would create it", o.spec.Namespace)
+		return nil, fmt.Errorf("namespace %s does not exist; %s would create it", o.spec.Namespace, settings.Enabled(ctx, "createNamespace"))
 	}
 	var plan *engine.Plan
 	if hasOLM {
@@ -97,7 +99,7 @@ func (o *Operator) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Pl
 func (o *Operator) plan(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
 	here, err := readSite(ctx, env.Cluster, o.spec.Namespace, o.spec.Package)
 	if err == nil {
-		err = o.refusal(here, env.Force)
+		err = o.refusal(ctx, here, env.Force)
 	}
 	if err != nil {
 		return nil, err

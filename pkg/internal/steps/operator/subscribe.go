@@ -81,7 +81,7 @@ func (o *Operator) query(here *site) query {
 
 // edits returns the previewed writes, the Subscription's last, and what has to be deleted before them.
 func (o *Operator) edits(ctx context.Context, env *engine.Env, here *site, found offer) (edits []*apply.Edit, obsolete []*object.Object, err error) {
-	group, err := o.neededGroup(here, found.modes, env.Owner)
+	group, err := o.neededGroup(ctx, here, found.modes, env.Owner)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -133,7 +133,7 @@ func (d *deployment) preview(ctx context.Context, crds []*object.Object) (err er
 		}
 	}
 	d.stampObjects()
-	return withValidationHint(refusals)
+	return withValidationHint(ctx, refusals)
 }
 
 func (d *deployment) previewEdits(ctx context.Context) error {

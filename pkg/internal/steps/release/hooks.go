@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -65,7 +67,7 @@ func (r *Release) runHooks(ctx context.Context, env *engine.Env, h *history, rec
 		policy := helm.HookSucceeded
 		if err != nil {
 			hook.LastRun.Phase, policy = helm.HookPhaseFailed, helm.HookFailed
-			failure = fmt.Errorf("%s hook: %w", event, withValidationHint(err))
+			failure = fmt.Errorf("%s hook: %w", event, withValidationHint(ctx, err))
 		}
 		if slices.Contains(hook.DeletePolicies, policy) {
 			spent = append(spent, made...)
@@ -129,7 +131,7 @@ func (r *Release) runHook(ctx context.Context, env *engine.Env, h *history, hook
 		// Helm stops at whatever a killed run has left of a hook, or deletes whatever has the hook's name.
 		wasHook, ours := edit.Live.GetAnnotations()[helm.HookAnnotation] != "", r.owns(env, h, edit.Live)
 		if !wasHook && !ours && !r.spec.TakeOwnership && h.origins[object.RefOf(edit.Live)] == "" {
-			return nil, fmt.Errorf("%s exists already, %s; use --take-ownership to write the hook over it", object.RefOf(edit.Live), describeOwner(edit.Live))
+			return nil, fmt.Errorf("%s exists already, %s; use %s to write the hook over it", object.RefOf(edit.Live), describeOwner(edit.Live), settings.Enabled(ctx, "takeOwnership"))
 		}
 		edit.Changed, edit.Previous = true, inputsOf(h.lineage, nil)[object.RefOf(edit.Live)]
 		// An ordinary object that becomes a hook has not left the chart, and keeps its UID.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+
 	helm "helm.sh/helm/v3/pkg/release"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -76,7 +78,7 @@ func (r *Release) takeOver(ctx context.Context, env *engine.Env, h *history, edi
 		edit.Borrowed = h.origins[object.RefOf(edit.Desired)] == remove.Adopted
 	}
 	if len(lines) > 0 && !r.spec.TakeOwnership {
-		return nil, fmt.Errorf("these objects exist already, and are not this release's:\n%s\nUse --take-ownership to adopt them", strings.Join(lines, "\n"))
+		return nil, fmt.Errorf("these objects exist already, and are not this release's:\n%s\nUse %s to adopt them", strings.Join(lines, "\n"), settings.Enabled(ctx, "takeOwnership"))
 	}
 	return taken, nil
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
@@ -65,7 +67,7 @@ func (r *Release) prerequisites(ctx context.Context, env *engine.Env, crds []*ob
 		}
 	}
 	if err != nil && len(crds) > 0 {
-		return nil, fmt.Errorf("%w\n--skip-crds leaves the chart's CRDs alone", err)
+		return nil, fmt.Errorf("%w\nUse %s to leave the chart's CRDs alone", err, settings.Enabled(ctx, "skipCRDs"))
 	}
 	return edits, err
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+
 	helm "helm.sh/helm/v3/pkg/release"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
@@ -29,18 +31,19 @@ func (d *deployment) afterFailure(cause error) (report.Outputs, error) {
 		}
 		return result, errors.Join(cause, err)
 	}
+	atomic, cleanupOnFail := settings.Name(ctx, "atomic"), settings.Name(ctx, "cleanupOnFail")
 	var outcome string
 	var err error
 	switch good := d.history.good(); {
 	case d.spec.Atomic && good != nil:
 		var restored *revision
 		if restored, err = d.rollBack(ctx, good); err == nil {
-			result, outcome = outputs(d.env, d.history, restored), fmt.Sprintf("Rolled back to revision %d, as --atomic asks", good.record.Version)
+			result, outcome = outputs(d.env, d.history, restored), fmt.Sprintf("Rolled back to revision %d, as %s asks", good.record.Version, atomic)
 		}
 	case d.spec.Atomic:
-		result, outcome, err = nil, "Removed what this run made, as --atomic asks", d.undoInstall(ctx)
+		result, outcome, err = nil, "Removed what this run made, as "+atomic+" asks", d.undoInstall(ctx)
 	case d.spec.CleanupOnFail && good != nil:
-		outcome, err = "Deleted the objects that this upgrade created, as --cleanup-on-fail asks", d.deleteCreated(ctx, true)
+		outcome, err = "Deleted the objects that this upgrade created, as "+cleanupOnFail+" asks", d.deleteCreated(ctx, true)
 	}
 	if err = errors.Join(err, d.history.trim(ctx, d.spec.MaxHistory)); err != nil {
 		return result, errors.Join(cause, fmt.Errorf("cleaning up after that failed too: %w", err))

@@ -22,9 +22,7 @@ func (r *Release) planRepair(ctx context.Context, env *engine.Env, h *history, c
 	}
 	if len(apply.Changes(first)) > 0 {
 		// Objects of a CRD that has been deleted can only be previewed as coming after it.
-		provisional := *env
-		provisional.Provisional = true
-		env = &provisional
+		env = env.WithChangesPending()
 	}
 	writer, edits, err := r.drift(ctx, env, deployed, deployed.objects)
 	if err != nil {

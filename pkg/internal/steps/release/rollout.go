@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+
 	helm "helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/storage/driver"
 	helmtime "helm.sh/helm/v3/pkg/time"
@@ -162,7 +164,7 @@ func (o *rollout) write(ctx context.Context, stale bool) error {
 		}
 	}
 	if err := o.objectWriter().Apply(ctx, o.edits); err != nil {
-		return withValidationHint(err)
+		return withValidationHint(ctx, err)
 	}
 	if err := o.pruning.Execute(ctx, false); err != nil {
 		return err
@@ -183,9 +185,9 @@ func (o *rollout) write(ctx context.Context, stale bool) error {
 	return err
 }
 
-func withValidationHint(err error) error {
+func withValidationHint(ctx context.Context, err error) error {
 	if apply.IsUnknownField(err) {
-		return fmt.Errorf("%w\nFix the chart or its values, or use --disable-openapi-validation to have such fields dropped", err)
+		return fmt.Errorf("%w\nFix the chart or its values, or use %s to have such fields dropped", err, settings.Enabled(ctx, "disableOpenAPIValidation"))
 	}
 	return err
 }

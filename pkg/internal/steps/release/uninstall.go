@@ -77,7 +77,7 @@ func (r *Release) uninstall(ctx context.Context, env *engine.Env, h *history, re
 	})
 	if !resumed {
 		if err := r.runHooks(ctx, env, h, record, helm.HookPreDelete); err != nil {
-			return fmt.Errorf("%w\n--no-hooks uninstalls without it", err)
+			return r.withNoHooksHint(err)
 		}
 		record.Info.Deleted = helmtime.Now()
 		if err := h.store.mark(ctx, record, helm.StatusUninstalling, "Deletion in progress"); err != nil {
@@ -88,9 +88,14 @@ func (r *Release) uninstall(ctx context.Context, env *engine.Env, h *history, re
 		return err
 	}
 	if err := r.runHooks(ctx, env, h, record, helm.HookPostDelete); err != nil {
-		return fmt.Errorf("%w\n--no-hooks uninstalls without it", err)
+		return r.withNoHooksHint(err)
 	}
 	return nil
+}
+
+// withNoHooksHint names the command, since a step that has left its file has no field left to set.
+func (r *Release) withNoHooksHint(err error) error {
+	return fmt.Errorf("%w\n`kubectl bootstrap release uninstall %s -n %s --no-hooks` uninstalls without the hook", err, r.spec.Name, r.spec.Namespace)
 }
 
 // planUninstall also reports what the release brought and no uninstall removes: crds/, and its StatefulSets' claims.

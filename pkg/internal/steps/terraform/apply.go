@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -59,7 +61,7 @@ func (c *Component) PlanInstall(ctx context.Context, env *engine.Env) (*engine.P
 func (c *Component) missingNamespace(ctx context.Context, env *engine.Env) (*object.Object, error) {
 	namespace, err := env.MissingNamespace(ctx, c.names.namespace)
 	if namespace != nil && !c.spec.CreateNamespace && env.Mode != engine.PreviewLater {
-		return nil, fmt.Errorf("the namespace %s does not exist: pass --create-namespace if this is a new configuration", c.names.namespace)
+		return nil, fmt.Errorf("the namespace %s does not exist: use %s if this is a new configuration", c.names.namespace, settings.Enabled(ctx, "createNamespace"))
 	}
 	return namespace, err
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
@@ -21,7 +23,7 @@ func (c *Component) preview(ctx context.Context, env *engine.Env, r *run, before
 	}
 	switch {
 	case c.validating && !namespaceExists && !r.launch.Local:
-		return fmt.Errorf("the namespace %s does not exist yet, so no pod can run in it: pass --local", c.names.namespace)
+		return fmt.Errorf("the namespace %s does not exist yet, so no pod can run in it: use %s", c.names.namespace, settings.Enabled(ctx, "local"))
 	case !c.validating && !namespaceExists:
 		progress.Warn(ctx, "Terraform's plan is not known until the namespace %s exists", c.names.namespace)
 		return nil

@@ -37,7 +37,7 @@ func TestHarmsToARunningTiller(t *testing.T) {
 			test.settings.Storage, test.settings.NetHost = defaultStorage, new(false)
 			tiller := New(test.settings)
 
-			harms := tiller.harmsTo(existing, chooseVersion(tiller.spec.Version, existing))
+			harms := tiller.harmsTo(t.Context(), existing, chooseVersion(tiller.spec.Version, existing))
 
 			if test.want == "" {
 				assert.Empty(t, harms)

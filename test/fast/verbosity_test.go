@@ -1,0 +1,36 @@
+package fast
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestEachLevelOfVAddsLinesAndNoSecret(t *testing.T) {
+	f := newFile(t)
+	// The name puts the secret into URLs, and the data into bodies.
+	f.writeWithPassword("hunter2-name", "{name: one, manifests: {objects: ["+configMap(`"${var.password}"`, "key: body-only")+"]}}")
+	f.apply().OK()
+	const decision, request, headers = `its state is "current"`, `"status"="200 OK"`, `"headers"=`
+
+	for level, wanted := range map[string][]bool{
+		"0": {false, false, false}, "2": {true, false, false}, "6": {true, true, false},
+		"7": {true, true, true}, "10": {true, true, true},
+	} {
+		printed := f.apply("-v", level).OK().Stderr
+		for i, text := range []string{decision, request, headers} {
+			assert.Equal(t, wanted[i], strings.Contains(printed, text), "%s at level %s", text, level)
+		}
+		assert.NotContains(t, printed, "hunter2")
+		assert.NotContains(t, printed, "body-only")
+	}
+}
+
+func TestAHintNamesAFieldInAFileAndAFlagInACommand(t *testing.T) {
+	f := newFile(t)
+	f.write(configMap("one", "a: b"))
+	f.writeSteps("{name: web, release: {chart: ./chart, namespace: missing}}")
+	f.apply().Fails("use createNamespace: true")
+	f.Bootstrap("release", "web", f.Path("chart"), "-n", "missing").Fails("use --create-namespace")
+}
