@@ -1,6 +1,11 @@
 package bootstrap
 
 import (
+	"context"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+
 	"bytes"
 	"encoding/json"
 	"fmt"
@@ -15,6 +20,7 @@ import (
 // Options say where and how to run. Only Config is required. Later releases add fields, so name them in struct literals.
 type Options struct {
 	// Config is how to reach the cluster. Its Timeout bounds each request, but no watch.
+	// Its RateLimiter, if set, takes the place of the plugin's own.
 	Config *rest.Config
 	// Context names the cluster in the report, and to requireCluster.
 	Context string
@@ -43,15 +49,35 @@ type Options struct {
 	Force bool
 	// Unlock overrides a revision that helm left pending, and Terraform's lock.
 	Unlock bool
-	// AllowDataLoss permits deleting claims, and CRDs and namespaces that hold what belongs to others.
+	// AllowDataLoss permits deleting PersistentVolumeClaims, and CRDs and namespaces that hold what belongs to others.
 	AllowDataLoss bool
 
 	// Log, if set, gets the lines that the command would print as it runs. Their wording may change.
 	Log io.Writer
 }
 
+func (o Options) setup(mode engine.Mode) workflow.Setup {
+	log := o.Log
+	if log == nil {
+		log = io.Discard
+	}
+	return workflow.Setup{
+		Options: engine.Options{Mode: mode, Force: o.Force, Unlock: o.Unlock, AllowDataLoss: o.AllowDataLoss, FailFast: o.FailFast},
+		Results: log,
+		Log:     log,
+		Connect: func(ctx context.Context) (string, *kube.Cluster, error) {
+			cluster, err := kube.New(o.Context, o.Config)
+			if err == nil {
+				err = cluster.Reach(ctx, o.WaitForCluster)
+			}
+			return o.Context, cluster, err
+		},
+	}
+}
+
 func (o Options) forWorkflow() (workflow.Options, error) {
-	options := workflow.Options{VarFiles: o.VarFiles, Only: o.Only, Skip: o.Skip, Prune: o.Prune, Forget: o.Forget, Concurrency: o.Concurrency}
+	options := workflow.Options{Only: o.Only, Skip: o.Skip, Prune: o.Prune, Forget: o.Forget, Concurrency: o.Concurrency}
+	options.Variables.Files = o.VarFiles
 	// References and masking look only into the maps and lists that JSON has.
 	data, err := json.Marshal(o.Vars)
 	if err != nil {
@@ -59,6 +85,6 @@ func (o Options) forWorkflow() (workflow.Options, error) {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	err = decoder.Decode(&options.Vars)
+	err = decoder.Decode(&options.Variables.Values)
 	return options, err
 }

@@ -1,6 +1,8 @@
 package cmd
 
 import (
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
+
 	"cmp"
 	"context"
 	"maps"
@@ -55,13 +57,8 @@ func (a *app) componentNames(ctx context.Context, cmd *cobra.Command) []string {
 	for cmd.Parent() != cmd.Root() {
 		cmd = cmd.Parent()
 	}
-	namespace := a.connection.namespace()
-	if cmd.Name() == "operator" {
-		step := spec.Step{Operator: &spec.Operator{Namespace: a.connection.givenNamespace()}}
-		step.SetDefaults()
-		namespace = step.Operator.Namespace
-	}
-	found, _ := finderOf(cmd.Name())(ctx, cluster, namespace)
+	kind := steps.KindNamed(cmd.Name())
+	found, _ := kind.Find(ctx, cluster, cmp.Or(a.connection.givenNamespace(), kind.DefaultNamespace(), a.connection.namespace()))
 	return namesOf(found)
 }
 

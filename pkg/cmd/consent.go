@@ -9,13 +9,21 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 )
 
+// confirmUnless returns a workflow.Options.Confirm, which is nil if the user has agreed already.
+func (s *session) confirmUnless(agreed bool) func(context.Context, []string) error {
+	if agreed {
+		return nil
+	}
+	return s.consent
+}
+
 // consent shows what is about to go, and returns nil if the user agrees.
-func (s *session) consent(ctx context.Context, doomed []string) error {
-	s.ui.Say("This removes, in context %q:\n  %s", s.report.Context, strings.Join(doomed, "\n  "))
+func (s *session) consent(ctx context.Context, lines []string) error {
+	s.Printer.Say("This removes, in context %q:\n  %s", s.Report.Context, strings.Join(lines, "\n  "))
 	if !ui.IsTerminal(s.Streams.In) {
 		return errors.New("there is no terminal to ask on, so nothing was removed; pass --yes to go ahead")
 	}
-	s.ui.Say("Type yes to go ahead:")
+	s.Printer.Say("Type yes to go ahead:")
 	answers := make(chan string, 1)
 	go func() {
 		answer, _ := bufio.NewReader(s.Streams.In).ReadString('\n')

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
 func (a *app) planCommand() *cobra.Command {
@@ -56,14 +55,7 @@ func (a *app) apply(ctx context.Context, flags *fileFlags) error {
 		if err != nil {
 			return err
 		}
-		if s.Mode == engine.Render {
-			objects, err := file.Render(ctx)
-			if err != nil {
-				return err
-			}
-			return s.printObjects(objects)
-		}
-		return s.runSteps(ctx, file.Apply)
+		return s.apply(ctx, file)
 	})
 }
 
@@ -85,7 +77,7 @@ was kept on purpose. It needs neither the charts nor the secrets that apply need
 				if err != nil {
 					return err
 				}
-				return s.runSteps(ctx, file.Destroy)
+				return file.Destroy(ctx)
 			})
 		},
 	}
@@ -93,14 +85,4 @@ was kept on purpose. It needs neither the charts nor the secrets that apply need
 	flags.addWriting(cmd.Flags())
 	flags.addOverrides(cmd.Flags())
 	return hideFlags(cmd, "input")
-}
-
-func (s *session) runSteps(ctx context.Context, run func(context.Context) ([]report.Step, error)) error {
-	if err := s.connect(ctx); err != nil {
-		return err
-	}
-	results, err := run(ctx)
-	s.report.Steps = append(s.report.Steps, results...)
-	s.ui.Summary(results)
-	return err
 }

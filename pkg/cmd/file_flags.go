@@ -88,9 +88,7 @@ func (s *session) open(ctx context.Context, flags *fileFlags) (*workflow.Workflo
 		return nil, fmt.Errorf("--concurrency: must be at least 1, and is %d", flags.options.Concurrency)
 	}
 	options := flags.options
-	if !flags.yes {
-		options.Confirm = s.consent
-	}
+	options.Confirm = s.confirmUnless(flags.yes)
 	read := s.readBootstrap
 	if isTerraform(flags.path) {
 		read = s.readTerraform
@@ -99,7 +97,7 @@ func (s *session) open(ctx context.Context, flags *fileFlags) (*workflow.Workflo
 	if err != nil {
 		return nil, err
 	}
-	return workflow.New(ctx, file, options, s.runner)
+	return s.OfFile(ctx, file, options)
 }
 
 // readBootstrap reads a bootstrap file, and puts its variables into the options.
@@ -108,7 +106,7 @@ func (s *session) readBootstrap(_ context.Context, flags *fileFlags, options *wo
 		return nil, errors.New("--input is for Terraform files; a bootstrap file takes --var")
 	}
 	var err error
-	if options.Vars, options.VarFiles, err = flags.variables.split(); err != nil {
+	if options.Variables.Values, options.Variables.Files, err = flags.variables.split(); err != nil {
 		return nil, err
 	}
 	return readBootstrapFile(flags.path, s.Streams.In)

@@ -61,7 +61,7 @@ func (s *session) readTerraform(ctx context.Context, flags *fileFlags, options *
 	if err != nil {
 		return nil, errors.Join(err, errors.New("`kubectl bootstrap convert` prints these lines"))
 	}
-	file.Dir, options.Vars, options.NoRecord = conversion.Dir, conversion.Secrets, true
+	file.Dir, options.Variables.Values, options.NoRecord = conversion.Dir, conversion.Secrets, true
 	return file, nil
 }
 

@@ -123,6 +123,9 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	if !errors.As(err, &unknown) {
 		return err
 	}
+	if args := cmd.Flags().Args(); !cmd.HasParent() && len(args) > 0 {
+		return refuseUnknownCommand(cmd, args) // The flag is that of the command that was meant.
+	}
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
 	if unknown.GetSpecifiedName() == "force" && slices.Contains(names, "--force-update") {

@@ -1,6 +1,8 @@
 package cmd
 
 import (
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
+
 	"context"
 	"fmt"
 	"slices"
@@ -41,12 +43,12 @@ func (c *connection) checkTarget(namespace string) error {
 // checkInstallTarget is checkTarget, but lets Tiller and an operator have their own default
 // when the context names no namespace, unless they are installed in the one that Helm then assumes.
 func (s *session) checkInstallTarget(ctx context.Context, step *engine.Step) error {
-	doubt := s.connection.checkTarget(step.Namespace)
-	if doubt == nil || s.connection.maybeGiven != metav1.NamespaceDefault || (step.Spec.Tiller == nil && step.Spec.Operator == nil) {
+	doubt, kind := s.connection.checkTarget(step.Namespace), steps.KindOf(step.Spec)
+	if doubt == nil || s.connection.maybeGiven != metav1.NamespaceDefault || kind.DefaultNamespace() == "" {
 		return doubt
 	}
 	if s.Mode != engine.Render {
-		found, err := finderOf(step.Spec.Type())(ctx, s.runner.Cluster, metav1.NamespaceDefault)
+		found, err := kind.Find(ctx, s.Runner.Cluster, metav1.NamespaceDefault)
 		if err != nil || slices.ContainsFunc(found, func(other spec.Step) bool { return other.Name == step.Spec.Name }) {
 			return doubt
 		}

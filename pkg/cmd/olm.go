@@ -63,7 +63,7 @@ func (a *app) olmUninstallCommand() *cobra.Command {
 		Use:   "uninstall",
 		Short: "Remove OLM and all that it has made",
 		Long: `Remove OLM, with its APIService and RBAC, in the order that works. This needs no
-release files, and also frees a cluster that kubectl delete -f olm.yaml has wedged.`,
+release files, and also cleans up after a kubectl delete -f olm.yaml that got stuck.`,
 		Example: "  kubectl bootstrap olm uninstall",
 	}
 	c := a.olmStep(cmd)

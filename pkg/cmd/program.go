@@ -98,6 +98,8 @@ works, and says why when it does not. Running it again is always safe.`,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 		SilenceErrors:     true,
 		SilenceUsage:      true,
+		Args:              refuseUnknownCommand,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	root.SetIn(a.Streams.In)
 	root.SetOut(a.Streams.Out)

@@ -1,6 +1,11 @@
 package cmd
 
 import (
+	"cmp"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
+
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,21 +15,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
 // session is one run of a command that ends in a report.
 type session struct {
 	*app
+	*workflow.Session
 	runOptions
-
-	ui     *ui.Printer
-	runner *engine.Runner
-	report *report.Report
 }
 
 // run calls work, which fills in the report, and then prints that and chooses the exit code.
@@ -33,25 +32,23 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 	if err != nil {
 		return err
 	}
-	results := a.Streams.Out
+	setup := workflow.Setup{
+		Options: options.Options, Results: a.Streams.Out, Log: a.Streams.ErrOut, Name: a.name, OmitLazyOutputs: options.printer == nil,
+		Connect: func(ctx context.Context) (string, *kube.Cluster, error) {
+			cluster, err := a.connection.connect(ctx)
+			return a.connection.contextName(), cluster, err
+		},
+	}
 	if options.printer != nil {
-		results = a.Streams.ErrOut // stdout is the report's alone.
+		setup.Results = a.Streams.ErrOut // stdout is the report's alone.
 	}
-	secrets := &redact.Redactor{}
-	s := &session{app: a, runOptions: options, ui: ui.NewPrinter(results, a.Streams.ErrOut, options.Mode, secrets)}
-	s.ui.Name = a.name
-	s.runner = &engine.Runner{Options: options.Options, Listener: s.ui.Listen, Secrets: secrets, OmitLazyOutputs: options.printer == nil}
-	s.report = s.runner.NewReport()
-
-	err = s.runner.Masked(work(a.connection.verbosity.withLogger(progress.WithListener(ctx, s.ui.Listen)), s))
-	s.ui.Close()
-	if err != nil {
-		s.report.Error = err.Error()
-	}
+	s := &session{app: a, runOptions: options}
+	_, err = workflow.Run(ctx, setup, func(ctx context.Context, started *workflow.Session) error {
+		s.Session = started
+		return work(a.connection.verbosity.withLogger(ctx), s)
+	})
 	if s.printer != nil && (s.Mode != engine.Render || err != nil) {
-		if printErr := s.printReport(); err == nil {
-			err = printErr
-		}
+		err = cmp.Or(err, s.printReport())
 	}
 	if err != nil {
 		return err
@@ -59,23 +56,20 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 	return s.exitCode()
 }
 
-// connect reaches the cluster. A run that writes first says which one that is.
-func (s *session) connect(ctx context.Context) (err error) {
-	s.report.Context = s.connection.contextName()
-	if s.runner.Cluster, err = s.connection.connect(ctx); err == nil && s.Mode == engine.Apply {
-		s.ui.Say("Using context %q (%s)", s.report.Context, s.runner.Cluster.Config.Host)
+// apply installs a workflow's steps, previews that, or prints their objects.
+func (s *session) apply(ctx context.Context, flow *workflow.Workflow) error {
+	if s.Mode != engine.Render {
+		return flow.Apply(ctx)
 	}
-	return err
-}
-
-// install runs one step, and adds it to the report.
-func (s *session) install(ctx context.Context, step *engine.Step) {
-	result, _ := s.runner.Install(ctx, step)
-	s.report.Steps = append(s.report.Steps, result)
+	objects, err := flow.Render(ctx)
+	if err != nil {
+		return err
+	}
+	return s.printObjects(objects)
 }
 
 func (s *session) exitCode() error {
-	anyStep := func(is func(report.Step) bool) bool { return slices.ContainsFunc(s.report.Steps, is) }
+	anyStep := func(is func(report.Step) bool) bool { return slices.ContainsFunc(s.Report.Steps, is) }
 	switch {
 	case anyStep(func(step report.Step) bool { return step.Action == report.Failed }):
 		return exitFailed
@@ -90,12 +84,11 @@ func (s *session) exitCode() error {
 }
 
 func (s *session) printReport() error {
-	s.runner.Secrets.Report(s.report)
-	s.report.Error = s.name.InHints(s.report.Error)
-	for i, step := range s.report.Steps {
-		s.report.Steps[i].Message = s.name.InHints(step.Message)
+	s.Report.Error = s.name.InHints(s.Report.Error)
+	for i, step := range s.Report.Steps {
+		s.Report.Steps[i].Message = s.name.InHints(step.Message)
 	}
-	data, err := json.Marshal(s.report)
+	data, err := json.Marshal(s.Report)
 	printable := &unstructured.Unstructured{}
 	if err == nil {
 		err = printable.UnmarshalJSON(data)

@@ -1,6 +1,8 @@
 package cmd
 
 import (
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
+
 	"context"
 	"errors"
 
@@ -25,17 +27,22 @@ type stepCommand struct {
 	complete func(args []string) error
 	// instead, if set, returns the action to take in place of an install.
 	instead func() engine.Planner
-	// beforeRemoval, if set, may refuse an uninstall.
-	beforeRemoval stepWork
+	// asks says that an uninstall asks first, unless yes is set.
+	asks, yes bool
 }
 
+// stepWork is given the step once that is complete and valid.
 type stepWork func(context.Context, *session, *engine.Step) error
+
+func (c *stepCommand) workflow(s *session) *workflow.Workflow {
+	return s.OfSteps(&c.factory, workflow.Options{Confirm: s.confirmUnless(c.yes || !c.asks)}, c.step)
+}
 
 // asInstall makes cmd install the step.
 func (c *stepCommand) asInstall(cmd *cobra.Command) *cobra.Command {
 	c.bindWriting(cmd, func(ctx context.Context, s *session, step *engine.Step) error {
 		if s.Mode != engine.Render {
-			if err := s.connect(ctx); err != nil {
+			if err := s.Connect(ctx); err != nil {
 				return err
 			}
 		}
@@ -43,18 +50,10 @@ func (c *stepCommand) asInstall(cmd *cobra.Command) *cobra.Command {
 			return err
 		}
 		if c.instead != nil {
-			s.report.Steps = append(s.report.Steps, s.runner.Do(ctx, step, c.instead()))
+			s.Add(s.Runner.Do(ctx, step, c.instead()))
 			return nil
 		}
-		if s.Mode != engine.Render {
-			s.install(ctx, step)
-			return nil
-		}
-		objects, err := s.runner.Render(ctx, step)
-		if err != nil {
-			return err
-		}
-		return s.printObjects(objects)
+		return s.apply(ctx, c.workflow(s))
 	})
 	offerRendering(cmd.Flags())
 	return cmd
@@ -66,17 +65,10 @@ func (c *stepCommand) asUninstall(cmd *cobra.Command) *cobra.Command {
 		if s.Mode == engine.Render {
 			return errNeedsCluster()
 		}
-		err := s.connection.checkTarget(step.Namespace)
-		if err == nil {
-			err = s.connect(ctx)
+		if err := s.connection.checkTarget(step.Namespace); err != nil {
+			return err
 		}
-		if err == nil && c.beforeRemoval != nil {
-			err = c.beforeRemoval(ctx, s, step)
-		}
-		if err == nil {
-			s.report.Steps = append(s.report.Steps, s.runner.Remove(ctx, step))
-		}
-		return err
+		return c.workflow(s).Destroy(ctx)
 	})
 }
 
@@ -85,10 +77,7 @@ func (c *stepCommand) asStatus(cmd *cobra.Command) *cobra.Command {
 	c.showsStatus = true
 	c.addOutput(cmd.Flags())
 	return c.bind(cmd, func(ctx context.Context, s *session, step *engine.Step) error {
-		if err := s.connect(ctx); err != nil {
-			return err
-		}
-		return s.showStatus(ctx, []*engine.Step{step}, step.Namespace)
+		return s.showStatus(ctx, c.workflow(s), step.Namespace)
 	})
 }
 
@@ -113,11 +102,11 @@ func (c *stepCommand) bind(cmd *cobra.Command, work stepWork) *cobra.Command {
 				step := c.factory.Build(c.step)
 				err = work(ctx, s, step)
 			}
-			if err != nil && len(s.report.Steps) == 0 {
+			if err != nil && len(s.Report.Steps) == 0 {
 				// Scripts can count on the one step, however early the run ends.
 				failed := engine.NewResult(c.step.Name, c.step.Type(), "")
-				failed.Action, failed.Message = report.Failed, s.runner.Masked(err).Error()
-				s.report.Steps = append(s.report.Steps, failed)
+				failed.Action, failed.Message = report.Failed, s.Runner.Masked(err).Error()
+				s.Add(failed)
 			}
 			return err
 		})

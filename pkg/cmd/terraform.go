@@ -1,18 +1,16 @@
 package cmd
 
 import (
-	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/terraform"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-const terraformUnlockHelp = "Go ahead although a run ended without saving its state, or holds it and has fallen silent"
+const terraformUnlockHelp = "Go ahead although a run ended without saving its state, or holds the lock and has stopped renewing it"
 
 func (a *app) terraformCommand() *cobra.Command {
 	return verbGroup("terraform", "Run Terraform in the cluster, which keeps its state",
@@ -115,25 +113,9 @@ last apply, and then remove those and the empty state.`,
 	c := a.terraformStep()
 	bindSettings(cmd.Flags(), c.step.Terraform, "local", "image", "serviceAccount", "envFromSecret", "retries")
 	c.addUnlock(cmd.Flags(), terraformUnlockHelp)
-	yes := cmd.Flags().BoolP("yes", "y", false, "Do not ask")
+	c.asks = true
+	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "Do not ask")
 	group(cmd.Flags(), "Overrides", "yes")
-	c.beforeRemoval = func(ctx context.Context, s *session, step *engine.Step) error {
-		if *yes || s.DryRun() {
-			return nil
-		}
-		preview := s.runner.Silent().Remove(ctx, step)
-		if preview.Action == report.Failed {
-			return errors.New(preview.Message)
-		}
-		var doomed []string
-		for _, change := range preview.Changes {
-			doomed = append(doomed, change.Object)
-		}
-		if len(doomed) == 0 {
-			return nil
-		}
-		return s.consent(ctx, doomed)
-	}
 	return hideFlags(c.asUninstall(cmd), "allow-data-loss")
 }
 

@@ -23,12 +23,12 @@ func (a *app) withState(cmd *cobra.Command, backup *bool, work func(text []byte,
 		configuration := terraform.New(*c.step.Terraform)
 		text, err := configuration.Pull(ctx, cluster, *backup)
 		if err == nil {
-			_, err = configuration.Conceal(ctx, cluster, s.runner.Secrets)
+			_, err = configuration.Conceal(ctx, cluster, s.Runner.Secrets)
 		}
 		if err != nil {
 			return err
 		}
-		return work(text, s.runner.Secrets)
+		return work(text, s.Runner.Secrets)
 	})
 }
 
@@ -59,7 +59,7 @@ and a later serial. The stored state becomes the backup.`,
 	bindSettings(cmd.Flags(), c.step.Terraform, "createNamespace", "stateStorage")
 	c.addOutput(cmd.Flags())
 	c.addForce(cmd.Flags(), "Push a state of another lineage, or an older one")
-	c.addUnlock(cmd.Flags(), "Go ahead although a run holds the state and has fallen silent")
+	c.addUnlock(cmd.Flags(), "Go ahead although a run holds the state's lock and has stopped renewing it")
 	return c.bind(hideFlags(cmd, "detailed-exitcode"), func(ctx context.Context, s *session, step *engine.Step) error {
 		text, err := a.readState(cmd.Flags().Arg(1))
 		if err == nil {
@@ -68,10 +68,10 @@ and a later serial. The stored state becomes the backup.`,
 		if err != nil {
 			return err
 		}
-		if err := s.connect(ctx); err != nil {
+		if err := s.Connect(ctx); err != nil {
 			return err
 		}
-		s.report.Steps = append(s.report.Steps, s.runner.Do(ctx, step, terraform.New(*c.step.Terraform).Push(text)))
+		s.Add(s.Runner.Do(ctx, step, terraform.New(*c.step.Terraform).Push(text)))
 		return nil
 	})
 }

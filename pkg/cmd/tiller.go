@@ -56,7 +56,7 @@ until it is ready. A Tiller from helm init or Terraform is taken over in place.`
 	}
 	c := a.tillerStep(cmd)
 	bindSettings(cmd.Flags(), c.step.Tiller)
-	c.addForce(cmd.Flags(), "Allow a downgrade, other storage, less TLS, or newly an open port, the host network or cluster-admin")
+	c.addForce(cmd.Flags(), "Allow a change that downgrades a running Tiller, hides its releases or makes it less secure")
 	return c.asInstall(cmd)
 }
 

@@ -41,12 +41,12 @@ It needs no running Tiller, touches none of their objects, and overwrites nothin
 			if s.Mode == engine.Render {
 				return errors.New("the records are in the cluster; use --dry-run=server")
 			}
-			if err := s.connect(ctx); err != nil {
+			if err := s.Connect(ctx); err != nil {
 				return err
 			}
-			releases, err := migrate.Find(ctx, s.runner.Cluster, namespace, names)
+			releases, err := migrate.Find(ctx, s.Runner.Cluster, namespace, names)
 			if err == nil && len(releases) == 0 {
-				s.ui.Say("No Helm 2 releases found in %s namespace.", namespace)
+				s.Printer.Say("No Helm 2 releases found in %s namespace.", namespace)
 			}
 			for _, release := range releases {
 				if ctx.Err() != nil {
@@ -55,7 +55,7 @@ It needs no running Tiller, touches none of their objects, and overwrites nothin
 				release.Cleanup = *cleanup
 				step := &engine.Step{Spec: spec.Step{Name: release.Name, Release: &spec.Release{}, Timeout: &timeout}, Namespace: release.Namespace}
 				step.Spec.SetDefaults()
-				s.report.Steps = append(s.report.Steps, s.runner.Do(ctx, step, release.PlanMigration))
+				s.Add(s.Runner.Do(ctx, step, release.PlanMigration))
 			}
 			return err
 		})

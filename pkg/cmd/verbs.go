@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,6 +29,7 @@ func refuseVerbs(cmd *cobra.Command, args []string) error {
 	expected := map[string]string{
 		"upgrade": "install", "delete": "uninstall", "remove": "uninstall", "list": "status", "get": "status",
 		"history": "status", "test": "status", "rollback": "install", "diff": "install --dry-run", "plan": "install --dry-run",
+		"template": "install --dry-run=client", "sync": "install",
 	}
 	meant := expected[args[0]]
 	if meant == "" {
@@ -70,4 +72,19 @@ func verbsOf(cmd *cobra.Command) (names []string) {
 
 func errNoSuchVerb(cmd *cobra.Command, word string) error {
 	return fmt.Errorf("%s has no verb %q; it has %s", cmd.Name(), word, strings.Join(verbsOf(cmd), ", "))
+}
+
+// refuseUnknownCommand is the root's check of its arguments. It knows what Helm, helmfile and kubectl call things.
+func refuseUnknownCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	elsewhere := map[string]string{
+		"template": "apply --dry-run=client", "diff": "plan", "sync": "apply", "install": "release", "upgrade": "release",
+		"uninstall": "release uninstall", "delete": "destroy", "list": "status", "get": "status",
+	}
+	if meant := cmp.Or(elsewhere[args[0]], suggest.Closest(args[0], verbsOf(root))); meant != "" {
+		return fmt.Errorf("unknown command %q; did you mean `%s %s`?", args[0], root.CommandPath(), meant)
+	}
+	return fmt.Errorf("unknown command %q; the commands are %s", args[0], strings.Join(verbsOf(root), ", "))
 }

@@ -19,7 +19,6 @@ var (
 	variableName = regexp.MustCompile(`^[\w-]+$`)
 	// The fields that give a file its shape, which must be known before any variable is read.
 	structureOfFile = regexp.MustCompile(`^(steps|vars(\.[^.]+(\.sensitive)?)?)$`)
-	structureOfStep = regexp.MustCompile(`^(|dependsOn|tiller|release|olm|operator|terraform|manifests)$`)
 )
 
 const notAReference = "must be written out; it cannot be a reference"
@@ -48,7 +47,7 @@ func (b *Bootstrap) headMistakes() []error {
 	}
 	head := *b
 	head.Steps = nil
-	refs, _ := reference.Survey(head)
+	refs, _ := reference.Find(head)
 	for _, ref := range refs {
 		switch _, deferred := check.origin.Deferred(ref.Field); {
 		case deferred && structureOfFile.MatchString(ref.Field):
@@ -88,7 +87,7 @@ func (b *Bootstrap) stepMistakes() (errs []error) {
 		for n, needed := range step.DependsOn {
 			exists(yamlfile.Item("dependsOn", n), needed)
 		}
-		refs, blank := reference.Survey(step)
+		refs, blank := reference.Find(step)
 		for _, ref := range refs {
 			if ref.Step != "" {
 				exists(ref.Field, ref.Step)
@@ -102,7 +101,7 @@ func (b *Bootstrap) stepMistakes() (errs []error) {
 		errs = append(errs, check.errs...)
 		order[i] = reference.Step{Name: step.Name, Type: step.Type(), DependsOn: step.DependsOn, Uses: refs}
 	}
-	if cycle := graph.Cycle(names, reference.Needs(order)); cycle != nil {
+	if cycle := graph.Cycle(names, reference.Needs[Step](order)); cycle != nil {
 		origin := yamlfile.OriginOf(&b.Steps[first[cycle[0]]])
 		errs = append(errs, origin.Errorf("dependsOn", "the steps wait for each other: %s", strings.Join(cycle, " -> ")))
 	}
@@ -116,7 +115,7 @@ func checkDeferred(check *checker, refs []reference.Reference) (canCheck bool) {
 	for _, ref := range refs {
 		switch _, deferred := check.origin.Deferred(ref.Field); {
 		case !deferred:
-		case structureOfStep.MatchString(ref.Field):
+		case ref.Field == "" || ref.Field == "dependsOn" || slices.Contains(kindKeys(), ref.Field):
 			check.fail(cmp.Or(ref.Field, "steps"), notAReference)
 			canCheck = false
 		case strings.Contains(ref.Field, "."):

@@ -37,7 +37,7 @@ func Read(name string, source io.Reader) (*Bootstrap, error) {
 		return nil, err
 	}
 	file := &Bootstrap{}
-	origin, mistakes, err := yamlfile.Decode(name, text, file, reference.Is)
+	origin, mistakes, err := yamlfile.Read(name, text, file, reference.Is)
 	if err != nil {
 		return nil, err
 	}

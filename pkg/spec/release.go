@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -80,6 +81,8 @@ type Postrender struct {
 	BinaryPath string   `json:"binaryPath" help:"The program: a path, or a name on PATH"`
 	Args       []string `json:"args,omitempty" help:"Its arguments"`
 }
+
+func (r *Release) setDefaults(step *Step) { r.Name = cmp.Or(r.Name, step.Name) }
 
 func (r *Release) validate(check *checker) {
 	check.valid("name", r.Name, validation.IsDNS1123Subdomain)

@@ -27,7 +27,7 @@ type Step struct {
 	Tiller   *Tiller   `json:"tiller,omitempty" flag:"-" help:"Helm 2's server"`
 	Release  *Release  `json:"release,omitempty" flag:"-" help:"A Helm release"`
 	OLM      *OLM      `json:"olm,omitempty" flag:"-" help:"Operator Lifecycle Manager"`
-	Operator *Operator `json:"operator,omitempty" flag:"-" help:"An operator, installed by OLM"`
+	Operator *Operator `json:"operator,omitempty" flag:"-" needs:"olm" help:"An operator, installed by OLM"`
 
 	Terraform *Terraform `json:"terraform,omitempty" flag:"-" help:"A Terraform configuration"`
 	Manifests *Manifests `json:"manifests,omitempty" flag:"-" help:"Plain objects"`
@@ -52,6 +52,21 @@ type IgnoreDrift struct {
 // validator is what the settings of every kind of step implement.
 type validator interface {
 	validate(*checker)
+}
+
+// defaulter is implemented by the settings that have a default which no tag can give.
+type defaulter interface {
+	setDefaults(*Step)
+}
+
+// kindKeys returns the keys of Step's component fields.
+func kindKeys() (keys []string) {
+	for field := range reflect.TypeFor[Step]().Fields() {
+		if field.Type.Implements(reflect.TypeFor[validator]()) {
+			keys = append(keys, settings.Key(field))
+		}
+	}
+	return keys
 }
 
 // component is a component field that is set.
@@ -86,13 +101,9 @@ func (s *Step) SetDefaults() {
 	settings.SetDefaults(s)
 	for _, found := range s.components() {
 		settings.SetDefaults(found.settings)
+		if kind, hasMore := found.settings.(defaulter); hasMore {
+			kind.setDefaults(s)
+		}
 	}
-	timeout := DefaultTimeout
-	if s.Release != nil {
-		s.Release.Name = cmp.Or(s.Release.Name, s.Name)
-	}
-	if s.Terraform != nil {
-		s.Terraform.Name, timeout = cmp.Or(s.Terraform.Name, s.Name), 0
-	}
-	s.Timeout = cmp.Or(s.Timeout, &timeout)
+	s.Timeout = cmp.Or(s.Timeout, new(DefaultTimeout))
 }

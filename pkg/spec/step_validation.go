@@ -1,6 +1,10 @@
 package spec
 
 import (
+	"reflect"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+
 	"errors"
 	"fmt"
 	"strings"
@@ -34,7 +38,9 @@ func (s *Step) mistakes() []error {
 		}
 	}
 	components := s.components()
-	check.require(len(components) == 1, "", "a step needs exactly one of tiller, release, olm, operator, manifests and terraform, and this has %d", len(components))
+	if len(components) != 1 {
+		check.fail("", "a step needs exactly one of %s, and this has %d", strings.Join(kindKeys(), ", "), len(components))
+	}
 	for _, found := range components {
 		check.prefix = found.key + "."
 		found.settings.validate(&check)
@@ -51,15 +57,12 @@ func isTypeAndName(object string) []string {
 
 // withDefaults returns a copy, so that validating changes nothing.
 func withDefaults(s Step) *Step {
-	s.Tiller, s.Release, s.OLM = clone(s.Tiller), clone(s.Release), clone(s.OLM)
-	s.Operator, s.Terraform, s.Manifests = clone(s.Operator), clone(s.Terraform), clone(s.Manifests)
+	for _, found := range s.components() {
+		original := reflect.ValueOf(found.settings).Elem()
+		copied := reflect.New(original.Type())
+		copied.Elem().Set(original)
+		settings.Field(reflect.ValueOf(&s), found.key).Set(copied)
+	}
 	s.SetDefaults()
 	return &s
-}
-
-func clone[T any](original *T) *T {
-	if original == nil {
-		return nil
-	}
-	return new(*original)
 }

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -23,6 +24,10 @@ type Terraform struct {
 	ServiceAccount string   `json:"serviceAccount,omitempty" group:"Runner" help:"Existing ServiceAccount for the pod, such as one with a cloud identity"`
 	EnvFromSecret  []string `json:"envFromSecret,omitempty" group:"Runner" help:"Secrets whose keys become the pod's environment, for cloud credentials"`
 	Retries        *int     `json:"retries,omitempty" group:"Runner" default:"2" help:"How often a failed apply or destroy is tried again in a new pod"`
+}
+
+func (t *Terraform) setDefaults(step *Step) {
+	t.Name, step.Timeout = cmp.Or(t.Name, step.Name), cmp.Or(step.Timeout, new(Duration(0)))
 }
 
 func (t *Terraform) validate(check *checker) {

@@ -140,7 +140,7 @@ func TestFileChecksWhatOnlyOutputsShow(t *testing.T) {
 	assert.False(t, isPresent(f.Env, "configmap/old"))
 
 	f.write("\nsteps:" + settingsStep("new") + named + "\n- {name: new, release: {chart: ./chart}}")
-	f.run("apply").Fails("the steps new and app both claim release/" + f.Namespace + "/new")
+	f.run("apply").Fails("the steps new and app both install release/" + f.Namespace + "/new")
 }
 
 func TestFileMayCallAStepNamespaces(t *testing.T) {

@@ -254,7 +254,7 @@ steps:
 	f.WriteFile("other.yaml", "{apiVersion: bootstrap/v1, kind: Bootstrap, name: other, namespace: "+f.Namespace+", steps: [{name: fixed, release: {chart: setup/chart}}]}")
 	assertRefused(t, f.Env, f.Bootstrap("apply", "-f", "other.yaml"), "belongs to the file test", "--forget renamed")
 	f.write("\nsteps: [{name: a, release: {chart: ./chart, name: b}}, {name: b, release: {chart: ./chart}}]")
-	assertRefused(t, f.Env, f.run("apply"), "the steps a and b both claim release/"+f.Namespace+"/b")
+	assertRefused(t, f.Env, f.run("apply"), "the steps a and b both install release/"+f.Namespace+"/b")
 }
 
 func TestFileDestroy(t *testing.T) {

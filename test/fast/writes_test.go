@@ -73,7 +73,7 @@ func TestAChangeThatCannotBeMadeFailsBeforeAnyWrite(t *testing.T) {
 		unknown := s.write(first, twoLabels, strings.Replace(headless, "ports:", "colour: red, ports:", 1)).assertRefused(`unknown field "spec.colour"`)
 		assert.NotContains(t, unknown.Stderr, "resourceVersion", "the server quotes the whole object")
 		s.write(first, twoLabels, service("clusterIP: None, sessionAffinityConfig: {clientIP: {timeoutSeconds: 5}}, ports: [{port: 80}]")).
-			assertRefused("drops /spec/sessionAffinityConfig", "--ignore-drift")
+			assertRefused("drops /spec/sessionAffinityConfig", "list the field in")
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -114,7 +113,7 @@ func (r *run) preview(plan *Plan) {
 
 // previewWithPlaceholders finishes a preview that could not have the real values, and so cannot be blamed for failing.
 func (r *run) previewWithPlaceholders(ctx context.Context, failure error) error {
-	r.result.Message, r.result.Ready = "some values are known after "+strings.Join(r.step.After, ", "), false
+	r.result.Message, r.result.Ready = "some values are "+r.step.KnownAfter(), false
 	if failure != nil {
 		progress.Note(ctx, "its objects cannot be shown yet: %v", failure)
 		status, err := r.step.Component.Status(ctx, r.env)

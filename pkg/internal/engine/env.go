@@ -43,8 +43,8 @@ type Env struct {
 	Secrets *redact.Redactor
 	// Owner identifies the component among all in the cluster: "release/shop/web".
 	Owner string
-	// Claims knows what other components have and want. It may be nil.
-	Claims remove.Claims
+	// Others knows what other components have and want. It may be nil.
+	Others remove.Others
 	// Wait says whether Execute waits for readiness.
 	Wait bool
 	// Timeout is the step's, or 0 for none.
@@ -60,7 +60,7 @@ type Env struct {
 
 // Writer returns the writer for the step's objects.
 func (e *Env) Writer() apply.Writer {
-	return apply.Writer{Waiter: e.Waiter, Manager: kube.FieldManager, Ignore: e.ignore, ReadOnly: e.DryRun(), Provisional: e.changesPending || e.Mode == PreviewLater}
+	return apply.Writer{Waiter: e.Waiter, Manager: kube.FieldManager, Ignore: e.ignore, ReadOnly: e.DryRun(), ChangesPending: e.changesPending || e.Mode == PreviewLater}
 }
 
 // WithChangesPending returns the Env for previewing objects that come after other writes of the same step.
@@ -72,7 +72,7 @@ func (e *Env) WithChangesPending() *Env {
 
 // Guard returns the guard for the step's deletions.
 func (e *Env) Guard() remove.Guard {
-	return remove.Guard{Writer: e.Writer(), Owner: e.Owner, Claims: e.Claims, AllowDataLoss: e.AllowDataLoss, Pruning: e.pruning}
+	return remove.Guard{Writer: e.Writer(), Owner: e.Owner, Others: e.Others, AllowDataLoss: e.AllowDataLoss, Pruning: e.pruning}
 }
 
 // PruningGuard returns the guard for the objects that leave a component which stays.
@@ -84,10 +84,10 @@ func (e *Env) PruningGuard() remove.Guard {
 
 // Sources returns where each of the live objects, which the step wants and does not have, comes from.
 func (e *Env) Sources(ctx context.Context, live []*object.Object) ([]remove.Source, error) {
-	if e.Claims == nil || len(live) == 0 {
+	if e.Others == nil || len(live) == 0 {
 		return make([]remove.Source, len(live)), nil
 	}
-	return e.Claims.Sources(ctx, e.Owner, live)
+	return e.Others.Sources(ctx, e.Owner, live)
 }
 
 // FreshTimeout returns a context with the step's whole timeout ahead of it, as a rollback needs.

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
+
 	"context"
 	"errors"
 	"slices"
@@ -28,20 +30,31 @@ type Step struct {
 	Owner string
 	// FollowsChanges says that steps before this one change the cluster. A preview of it is then a PreviewLater.
 	FollowsChanges bool
-	// After names the previewed steps whose outputs this one has placeholders for.
-	After []string
-	// Pruning says that a removal is a prune, which deletes no claim.
+	// Unknown holds the references that have no value yet. Spec has placeholders for them.
+	Unknown []reference.Reference
+	// Pruning says that a removal is a prune, which deletes no PersistentVolumeClaim.
 	Pruning bool
 	// MayNotHaveStarted says that the step is recorded, and may never have touched its component.
 	MayNotHaveStarted bool
-	// Claims, if set, returns what other components have and want, for a run by the given runner.
-	Claims func(*Runner) remove.Claims
+	// Others, if set, returns what other components have and want, for a run by the given runner.
+	Others func(*Runner) remove.Others
 	// Begin, if set, is called once the step has a plan, before its first write. It reports whether it had to wait for another run.
 	Begin func(ctx context.Context, writes bool) (waited bool, err error)
 
 	loaded bool
 	// warnings outlast Load, which may run long before the rest.
 	warnings []string
+}
+
+// KnownAfter names the steps whose outputs are Unknown.
+func (s *Step) KnownAfter() string {
+	var names []string
+	for _, ref := range s.Unknown {
+		if !slices.Contains(names, ref.Step) {
+			names = append(names, ref.Step)
+		}
+	}
+	return "known after " + strings.Join(names, ", ")
 }
 
 // Runner runs steps on one cluster. It is safe for concurrent use.
@@ -116,7 +129,7 @@ func (r *Runner) Install(ctx context.Context, step *Step) (report.Step, report.O
 		if err = run.load(ctx); err == nil {
 			err = run.converge(ctx, step.Component.PlanInstall)
 		}
-		if len(step.After) > 0 && ctx.Err() == nil {
+		if len(step.Unknown) > 0 && ctx.Err() == nil {
 			return run.previewWithPlaceholders(ctx, err)
 		}
 		if err != nil {
@@ -206,8 +219,8 @@ func (r *Runner) begin(ctx context.Context, step *Step) *run {
 	}
 	ctx = kube.WithFence(ctx, func(ctx context.Context) error { return run.held.Load().Check(ctx) })
 	run.env.untimed, run.stop = context.WithCancelCause(progress.WithListener(ctx, run.hear))
-	if step.Claims != nil {
-		run.env.Claims = step.Claims(r)
+	if step.Others != nil {
+		run.env.Others = step.Others(r)
 	}
 	run.env.Waiter.Exempt = func(ref object.Ref) bool {
 		return slices.ContainsFunc(step.Spec.NoWait, func(name string) bool { return r.names(ctx, name, ref) })

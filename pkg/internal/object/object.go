@@ -80,18 +80,18 @@ func (r Ref) Missing() report.Problem {
 
 // Kinds that several packages treat specially, as KindOf spells them.
 const (
-	APIService  = "APIService.apiregistration.k8s.io"
-	Claim       = "PersistentVolumeClaim"
-	ClusterRole = "ClusterRole.rbac.authorization.k8s.io"
-	ConfigMap   = "ConfigMap"
-	CRD         = "CustomResourceDefinition.apiextensions.k8s.io"
-	CSV         = "ClusterServiceVersion.operators.coreos.com"
-	Deployment  = "Deployment.apps"
-	Job         = "Job.batch"
-	Namespace   = "Namespace"
-	Pod         = "Pod"
-	Secret      = "Secret"
-	Service     = "Service"
+	APIService            = "APIService.apiregistration.k8s.io"
+	PersistentVolumeClaim = "PersistentVolumeClaim"
+	ClusterRole           = "ClusterRole.rbac.authorization.k8s.io"
+	ConfigMap             = "ConfigMap"
+	CRD                   = "CustomResourceDefinition.apiextensions.k8s.io"
+	CSV                   = "ClusterServiceVersion.operators.coreos.com"
+	Deployment            = "Deployment.apps"
+	Job                   = "Job.batch"
+	Namespace             = "Namespace"
+	Pod                   = "Pod"
+	Secret                = "Secret"
+	Service               = "Service"
 )
 
 // KindOf returns the kind of obj with its group: Deployment.apps.

@@ -1,6 +1,9 @@
 package workflow
 
 import (
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
+
 	"context"
 	"fmt"
 	"slices"
@@ -10,31 +13,37 @@ import (
 )
 
 // confirm shows what removing the entries would delete, and asks, unless it has asked about them all.
-func (w *Workflow) confirm(ctx context.Context, owned *record, doomed []entry) error {
-	if w.Confirm == nil || w.runner.DryRun() {
+func (w *Workflow) confirm(ctx context.Context, owned *record, toRemove []entry) error {
+	if !w.asks() || !slices.ContainsFunc(toRemove, func(e entry) bool { return !w.confirmed[e.Owner] }) {
 		return nil
 	}
-	if !slices.ContainsFunc(doomed, func(e entry) bool { return !w.confirmed[e.Owner] }) {
-		return nil
-	}
-	for _, e := range doomed {
-		w.confirmed[e.Owner] = true
-	}
-	stays := spared(doomed)
-	w.claims.setLeaving(doomed)
-	defer w.claims.setLeaving(nil)
-	lines, _ := parallel.Map(doomed, func(e entry) ([]string, error) {
-		if stays[e.Owner] != "" {
-			return nil, nil
+	stays := reasonsToKeep(toRemove)
+	var going []*engine.Step
+	for _, e := range slices.Backward(toRemove) {
+		if w.confirmed[e.Owner] = true; stays[e.Owner] == "" {
+			built := w.build(e, len(toRemove) < len(owned.Steps))
+			built.FollowsChanges, going = true, append(going, built)
 		}
-		step := w.build(e, len(doomed) < len(owned.Steps))
-		step.FollowsChanges = true
-		preview := w.runner.Silent().Remove(ctx, step)
+	}
+	w.ownership.setLeaving(toRemove)
+	defer w.ownership.setLeaving(nil)
+	return w.askToRemove(ctx, going, "and any namespace that these steps created, unless it holds something else")
+}
+
+func (w *Workflow) asks() bool { return w.Confirm != nil && !w.runner.DryRun() }
+
+// askToRemove previews the removal of steps, and asks unless there is nothing to remove. more ends the question.
+func (w *Workflow) askToRemove(ctx context.Context, going []*engine.Step, more ...string) error {
+	lines, _ := parallel.Map(going, func(one *engine.Step) ([]string, error) {
+		preview := w.runner.Silent().Remove(ctx, one)
 		// An object that moves to another step holds the removal up only until that step has run.
-		if isGone(&preview) && len(preview.Changes) == 0 && e.Step.Release == nil {
+		if isGone(&preview) && len(preview.Changes) == 0 && !steps.KindOf(one.Spec).KeepsHistory {
 			return nil, nil
 		}
-		lines := []string{fmt.Sprintf("step %s (%s)", e.Step.Name, e.Owner)}
+		lines := []string{fmt.Sprintf("step %s (%s)", one.Spec.Name, one.Owner)}
+		if failed(preview) {
+			lines = append(lines, "  what it would delete is not known: "+preview.Message)
+		}
 		for _, change := range preview.Changes {
 			if change.Change == report.Deleted {
 				lines = append(lines, "  "+change.Object)
@@ -42,8 +51,8 @@ func (w *Workflow) confirm(ctx context.Context, owned *record, doomed []entry) e
 		}
 		return lines, nil
 	})
-	if slices.Reverse(lines); len(slices.Concat(lines...)) == 0 {
-		return nil
+	if question := slices.Concat(lines...); len(question) > 0 {
+		return w.Confirm(ctx, append(question, more...))
 	}
-	return w.Confirm(ctx, append(slices.Concat(lines...), "and any namespace that these steps created, unless it holds something else"))
+	return nil
 }

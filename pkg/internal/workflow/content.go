@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
@@ -75,23 +77,23 @@ func (c *content) put(next entry) {
 }
 
 // follow gives the entries that a step stands for its name and its protection, whether it runs or not.
-func (c *content) follow(t *task) {
+func (c *content) follow(s *step) {
 	for i, e := range c.Steps {
-		step := &c.Steps[i].Step
-		if e.Owner == t.owner {
-			step.Name = t.Name
+		recorded := &c.Steps[i].Step
+		if e.Owner == s.owner {
+			recorded.Name = s.Name
 			// A run that leaves a step out does not lift its protection.
-			if t.protect != nil && (t.leftOut == "" || t.leftOut == reasonDisabled) {
-				step.Protect = *t.protect
+			if s.protect != nil && (s.leftOut == "" || s.leftOut == reasonDisabled) {
+				recorded.Protect = *s.protect
 			}
 		}
-		step.Protect = step.Protect || (t.isProtected() && t.standsFor(e))
+		recorded.Protect = recorded.Protect || (s.isProtected() && s.standsFor(e))
 	}
 }
 
 func (c *content) drop(owners ...string) {
-	dropped := setOf(owners)
-	c.Steps = slices.DeleteFunc(slices.Clone(c.Steps), func(e entry) bool { return dropped[e.Owner] })
+	dropped := sets.New(owners...)
+	c.Steps = slices.DeleteFunc(slices.Clone(c.Steps), func(e entry) bool { return dropped.Has(e.Owner) })
 }
 
 // link sets the Needs of the entries whose steps are among needs: the nearest

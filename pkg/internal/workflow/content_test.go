@@ -1,6 +1,8 @@
 package workflow
 
 import (
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
+
 	"encoding/json"
 	"os"
 	"strings"
@@ -39,10 +41,10 @@ func TestARecordOfFormat1OpensWhole(t *testing.T) {
 	assert.Equal(t, stored.Name, w.recordName())
 	require.Len(t, found.Steps, 6)
 	for _, e := range found.Steps {
-		assert.Equal(t, e.Step, identity(e.Step), "all of it counts for a removal")
+		assert.Equal(t, e.Step, steps.Identity(e.Step), "all of it counts for a removal")
 		assert.Equal(t, e.Owner, w.build(e, false).Owner, "under another name, a prune would take it for a step that has left")
 	}
-	assert.Equal(t, map[string]string{"terraform/default/net": "it is protected"}, spared(found.Steps))
+	assert.Equal(t, map[string]string{"terraform/default/net": "it is protected"}, reasonsToKeep(found.Steps))
 }
 
 func TestARecordThatCannotBeUnderstoodIsRefused(t *testing.T) {
@@ -69,5 +71,5 @@ func TestLinkLooksThroughStepsWithoutAnEntry(t *testing.T) {
 	assert.Equal(t, graph.Needs{"owner/z": nil, "owner/a": {"owner/z"}, "owner/b": {"owner/z", "owner/a"}, "owner/left": {"before"}}, needsOf(c.Steps))
 
 	c.Steps[1].Step.Protect = true
-	assert.Equal(t, map[string]string{"owner/a": "it is protected", "owner/z": "the protected step a needs it"}, spared(c.Steps))
+	assert.Equal(t, map[string]string{"owner/a": "it is protected", "owner/z": "the protected step a needs it"}, reasonsToKeep(c.Steps))
 }

@@ -92,7 +92,8 @@ func (w *Workflow) takeLease(ctx context.Context, owned *record) error {
 func (w *Workflow) hasFound(e entry) bool {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	return w.owners[e.Owner] == e.Step.Name && w.ended[e.Step.Name].Action == report.Unchanged
+	s := w.byKey[e.Step.Name]
+	return w.owners[e.Owner] == e.Step.Name && s.result != nil && s.result.Action == report.Unchanged
 }
 
 func (w *Workflow) createRecordNamespace(ctx context.Context) error {

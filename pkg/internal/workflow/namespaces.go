@@ -1,8 +1,9 @@
 package workflow
 
 import (
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
+
 	"context"
-	"path"
 	"slices"
 	"strings"
 
@@ -23,16 +24,16 @@ const namespacesStep = "namespaces"
 // over from their results, by Owner, the reporting of the namespaces that they kept.
 func (w *Workflow) newCleanup(ctx context.Context, owned *record, results map[string]*report.Step, pruning bool) *namespaceCleanup {
 	cleanup := &namespaceCleanup{pruning: pruning, created: owned.Namespaces, used: []string{w.file.RecordNamespace}, candidates: slices.Clone(owned.Namespaces)}
-	cleanup.manifestsPrefix = path.Join("manifests", w.file.RecordNamespace, w.file.Name) + "."
-	var spared []string
+	cleanup.createdByFile = w.factory.CreatedByFile
+	var keptByPolicy []string
 	for _, e := range owned.Steps {
-		step, result := w.build(e, false), results[e.Owner]
+		built, result, ownsNamespaces := w.build(e, false), results[e.Owner], steps.KindOf(e.Step).OwnsNamespaces
 		cleanup.owners = append(cleanup.owners, e.Owner)
 		switch {
 		case !isGone(result):
-			cleanup.used = append(cleanup.used, step.Namespace)
-		case e.Step.OLM == nil: // OLM's namespaces are among its own objects.
-			cleanup.candidates = append(cleanup.candidates, step.Namespace)
+			cleanup.used = append(cleanup.used, built.Namespace)
+		case !ownsNamespaces:
+			cleanup.candidates = append(cleanup.candidates, built.Namespace)
 		}
 		if !isGone(result) {
 			continue
@@ -41,10 +42,10 @@ func (w *Workflow) newCleanup(ctx context.Context, owned *record, results map[st
 		result.Kept = slices.DeleteFunc(result.Kept, func(kept report.Kept) bool {
 			name, isNamespace := strings.CutPrefix(kept.Object, "namespace/")
 			switch {
-			case !isNamespace || e.Step.OLM != nil:
+			case !isNamespace || ownsNamespaces:
 				return false
 			case kept.Reason == remove.KeptByPolicy:
-				spared = append(spared, name)
+				keptByPolicy = append(keptByPolicy, name)
 				return false
 			case remove.IsKeptForContent(kept.Reason):
 				// The guard gets that far only for what the step has created.
@@ -61,18 +62,18 @@ func (w *Workflow) newCleanup(ctx context.Context, owned *record, results map[st
 		cleanup.candidates = append(cleanup.candidates, home.GetName())
 	}
 	slices.Sort(cleanup.candidates)
-	cleanup.candidates = slices.DeleteFunc(slices.Compact(cleanup.candidates), func(name string) bool { return slices.Contains(spared, name) })
+	cleanup.candidates = slices.DeleteFunc(slices.Compact(cleanup.candidates), func(name string) bool { return slices.Contains(keptByPolicy, name) })
 	return cleanup
 }
 
 // removeNamespaces runs the cleanup as a step, unless it has nothing to do or to say.
 func (w *Workflow) removeNamespaces(ctx context.Context, cleanup *namespaceCleanup) (result report.Step, needed bool) {
-	step := &engine.Step{Spec: spec.Step{Name: namespacesStep}, Claims: w.factory.Claims(w.file.RecordNamespace)}
-	step.Spec.SetDefaults()
-	if isEmpty(w.runner.Silent().Do(ctx, step, cleanup.plan)) {
+	asStep := &engine.Step{Spec: spec.Step{Name: namespacesStep}, Others: w.factory.Others(w.file.RecordNamespace)}
+	asStep.Spec.SetDefaults()
+	if isEmpty(w.runner.Silent().Do(ctx, asStep, cleanup.plan)) {
 		return result, false
 	}
-	result = w.runner.Do(ctx, step, cleanup.plan)
+	result = w.runner.Do(ctx, asStep, cleanup.plan)
 	result.Ready = false
 	return result, true
 }
@@ -86,7 +87,7 @@ type namespaceCleanup struct {
 	candidates, used []string
 	// A namespace is the file's if it is among created, or one of the owners created it.
 	created, owners []string
-	manifestsPrefix string
+	createdByFile   func(owner string) bool
 	// pruning says that the file stays, so that nobody expects its namespaces to go.
 	pruning bool
 	// going is what a preview has not really deleted.
@@ -97,7 +98,7 @@ type namespaceCleanup struct {
 }
 
 func (n *namespaceCleanup) plan(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
-	var doomed []*object.Object
+	var toRemove []*object.Object
 	var kept []report.Kept
 	n.left = nil
 	for _, name := range n.candidates {
@@ -118,16 +119,16 @@ func (n *namespaceCleanup) plan(ctx context.Context, env *engine.Env) (*engine.P
 		case slices.Contains(n.used, name):
 			n.left = append(n.left, name)
 		default:
-			doomed = append(doomed, live)
+			toRemove = append(toRemove, live)
 		}
 	}
 	guard := env.Guard()
 	guard.Disposable, guard.Pruning = n.disposable, n.pruning
-	removal, err := guard.Plan(ctx, doomed)
+	removal, err := guard.Plan(ctx, toRemove)
 	if err != nil {
 		return nil, err
 	}
-	for _, obj := range doomed {
+	for _, obj := range toRemove {
 		if !slices.Contains(removal.Objects, obj) {
 			n.left = append(n.left, obj.GetName())
 		}
@@ -143,12 +144,12 @@ func (n *namespaceCleanup) plan(ctx context.Context, env *engine.Env) (*engine.P
 
 // madeByFile also knows a manifests step that has been renamed since.
 func (n *namespaceCleanup) madeByFile(creator string) bool {
-	return slices.Contains(n.owners, creator) || strings.HasPrefix(creator, n.manifestsPrefix)
+	return slices.Contains(n.owners, creator) || n.createdByFile(creator)
 }
 
 func (n *namespaceCleanup) disposable(kind string, obj metav1.Object) bool {
 	annotations, labels := obj.GetAnnotations(), obj.GetLabels()
-	spentHook := annotations["helm.sh/hook"] != "" && kind != object.Claim
-	recordOfGoing := len(n.going) > 0 && labels["owner"] == "helm" && slices.Contains(n.owners, "release/"+obj.GetNamespace()+"/"+labels["name"])
-	return spentHook || recordOfGoing
+	isHook := annotations["helm.sh/hook"] != "" && kind != object.PersistentVolumeClaim
+	isRemovedRevision := len(n.going) > 0 && labels["owner"] == "helm" && slices.Contains(n.owners, "release/"+obj.GetNamespace()+"/"+labels["name"])
+	return isHook || isRemovedRevision
 }

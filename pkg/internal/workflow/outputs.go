@@ -16,9 +16,10 @@ import (
 
 // output returns the value of a reference to a step. It must be called under the mutex.
 func (w *Workflow) output(ref reference.Reference) (reference.Value, error) {
-	result, finished := w.ended[ref.Step]
+	source := w.byKey[ref.Step]
+	result := source.result
 	var value reference.Value
-	data, found := result.outputs[ref.Keys[0]]
+	data, found := source.outputs[ref.Keys[0]]
 	switch output := data.(type) {
 	case engine.Masked:
 		data, value.Sensitive = output.Value, true
@@ -28,12 +29,12 @@ func (w *Workflow) output(ref reference.Reference) (reference.Value, error) {
 	if found {
 		value.Data, found = reference.Descend(data, ref.Keys[1:])
 	}
-	switch names := slices.Sorted(maps.Keys(result.outputs)); {
+	switch names := slices.Sorted(maps.Keys(source.outputs)); {
 	case found && strings.Contains(fmt.Sprint(value.Data), redact.Mask):
 		return reference.Value{}, fmt.Errorf("%s has secrets masked in it, and a masked copy must not reach the cluster; use the variable itself", ref)
 	case found:
 		return value, nil
-	case !finished, w.runner.DryRun() && result.Action != report.Skipped && (changes(result.Step) || !result.Ready):
+	case result == nil, w.runner.DryRun() && result.Action != report.Skipped && (changes(*result) || !result.Ready):
 		return reference.Value{Unknown: true}, nil
 	case result.Action == report.Skipped:
 		return value, fmt.Errorf("%s: the step %s has no such output, and does not run: %s", ref, ref.Step, result.Message)
@@ -45,11 +46,11 @@ func (w *Workflow) output(ref reference.Reference) (reference.Value, error) {
 }
 
 // installedOutputs returns the outputs of a step that does not run, as far as the cluster has them.
-func (w *Workflow) installedOutputs(ctx context.Context, t *task) report.Outputs {
-	step, err := w.resolve(ctx, forLooking(t.Step))
+func (w *Workflow) installedOutputs(ctx context.Context, s *step) report.Outputs {
+	resolved, err := w.resolve(s.forStatus(), w.lookup(ctx))
 	if err != nil {
 		return nil
 	}
-	_, outputs, _ := w.runner.Silent().Status(ctx, step.Step)
+	_, outputs, _ := w.runner.Silent().Status(ctx, resolved)
 	return outputs
 }

@@ -6,133 +6,87 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/ready"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/graph"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
 const reasonDisabled = "it is disabled"
 
-// task is one of the file's steps in this run.
-type task struct {
-	spec.Step
-
-	// leftOut is why the step does not run, or "".
-	leftOut string
-	// early is the step as far as it can be resolved before any has run.
-	early resolved
-	// ran is the step as it was installed, once it has been.
-	ran *engine.Step
-	// owner is the step's component, or "" while that is not known. protect is nil while it is not.
-	owner   string
-	protect *bool
-	// rows is what the status tables show of it, once Status has looked.
-	rows *table.Query
-}
-
-// errorf returns an error that begins with the line of one of the step's fields.
-func (t *task) errorf(field, format string, args ...any) error {
-	return yamlfile.OriginOf(t).Errorf(field, format, args...)
-}
-
-func index(tasks []*task) map[string]*task {
-	byName := make(map[string]*task, len(tasks))
-	for _, t := range tasks {
-		byName[t.Name] = t
-	}
-	return byName
-}
-
-func setOf(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
-}
-
-// selectTasks applies Only, Skip and enabled. The tasks are in the file's order.
-func (w *Workflow) selectTasks(ctx context.Context) ([]*task, error) {
+// selectSteps applies Only, Skip and enabled.
+func (w *Workflow) selectSteps(ctx context.Context) error {
 	var errs []error
 	for _, name := range slices.Concat(w.Only, w.Skip) {
-		if !w.hasStep(name) {
-			errs = append(errs, fmt.Errorf("the file has no step %q%s", name, suggest.Hint(name, w.names)))
+		if w.byKey[name] == nil {
+			errs = append(errs, fmt.Errorf("the file has no step %q%s", name, suggest.Hint(name, w.keys())))
 		}
 	}
-	chosen, skipped := setOf(graph.Closure(w.Only, w.needs)), setOf(w.Skip)
-	tasks := make([]*task, len(w.names))
-	for i, step := range w.file.Steps {
-		tasks[i] = &task{Step: step}
-		if skipped[step.Name] {
-			tasks[i].leftOut = "left out by --skip"
-		} else if len(w.Only) > 0 && !chosen[step.Name] {
-			tasks[i].leftOut = "left out by --only"
-		} else if enabled, err := w.isEnabled(ctx, step); err != nil {
+	chosen, skipped := sets.New(graph.Closure(w.Only, w.needs)...), sets.New(w.Skip...)
+	for _, s := range w.steps {
+		if skipped.Has(s.Name) {
+			s.leftOut = "left out by --skip"
+		} else if len(w.Only) > 0 && !chosen.Has(s.Name) {
+			s.leftOut = "left out by --only"
+		} else if enabled, err := w.isEnabled(ctx, s.Step); err != nil {
 			errs = append(errs, err)
-			tasks[i].leftOut = "it is not known whether it is enabled"
+			s.leftOut = "it is not known whether it is enabled"
 		} else if !enabled {
-			tasks[i].leftOut = reasonDisabled
+			s.leftOut = reasonDisabled
 		}
 	}
-	return tasks, errors.Join(errs...)
+	return errors.Join(errs...)
 }
 
-// prepare checks all that can be checked before any step runs, and reports every mistake at once.
-func (w *Workflow) prepare(ctx context.Context) ([]*task, error) {
-	tasks, err := w.selectTasks(ctx)
-	errs := []error{err}
-	for _, t := range tasks {
+// prepare checks all that can be checked of a file before any step runs, and reports every mistake at once.
+func (w *Workflow) prepare(ctx context.Context) error {
+	errs := []error{w.selectSteps(ctx)}
+	for _, s := range w.steps {
 		// A step that does not run needs no variables. One that does has its errors below.
-		_ = w.identify(ctx, t, t.leftOut == "")
+		_ = w.identify(ctx, s, s.leftOut == "")
 	}
-	byName := index(tasks)
-	for _, t := range running(tasks) {
-		if t.early, err = w.resolve(ctx, t.Step); err != nil {
+	for _, s := range w.running() {
+		var err error
+		if s.prepared, err = w.resolve(s.Step, w.lookup(ctx)); err != nil {
 			errs = append(errs, err)
 			continue
 		}
-		errs = append(errs, w.check(t, byName))
-		if t.early.canClaim() {
-			errs = append(errs, w.reserve(t, t.early.Owner))
+		errs = append(errs, w.check(s))
+		if canRecord(s.prepared) {
+			errs = append(errs, w.reserve(s, s.prepared.Owner))
 		}
 	}
-	return tasks, errors.Join(errs...)
+	return errors.Join(errs...)
 }
 
-func running(tasks []*task) []*task {
-	return slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.leftOut != "" })
-}
-
-func (w *Workflow) check(t *task, byName map[string]*task) error {
+func (w *Workflow) check(s *step) error {
 	var errs []error
-	for _, ref := range w.uses[t.Name] {
-		if ref.Step != "" && byName[ref.Step].leftOut == reasonDisabled {
-			errs = append(errs, t.errorf(ref.Field, "%s: the step %s is disabled", ref, ref.Step))
+	for _, ref := range s.uses {
+		if ref.Step != "" && w.byKey[ref.Step].leftOut == reasonDisabled {
+			errs = append(errs, s.errorf(ref.Field, "%s: the step %s is disabled", ref, ref.Step))
 		}
 	}
-	for i, condition := range t.early.Spec.WaitFor {
+	for i, condition := range s.prepared.Spec.WaitFor {
 		field := yamlfile.Item("waitFor", i) + ".for"
-		pending := yamlfile.OriginOf(&t.early.Spec).IsUnknown(field)
+		pending := yamlfile.OriginOf(&s.prepared.Spec).IsUnknown(field)
 		if _, err := ready.ParseCondition(condition.For); err != nil && !pending {
-			errs = append(errs, t.errorf(field, "step %s: %w", t.Name, err))
+			errs = append(errs, s.errorf(field, "step %s: %w", s.Name, err))
 		}
 	}
 	return errors.Join(errs...)
 }
 
 // load reads every file and fetches every chart.
-func (w *Workflow) load(ctx context.Context, tasks []*task) error {
-	return parallel.Each(running(tasks), func(t *task) error {
-		if !t.early.canLoad() {
+func (w *Workflow) load(ctx context.Context) error {
+	return parallel.Each(w.running(), func(s *step) error {
+		if !canLoad(s.prepared) {
 			return nil
 		}
-		if err := w.runner.Load(ctx, t.early.Step); err != nil {
-			return t.errorf("", "step %s: %w", t.Name, err)
+		if err := w.runner.Load(ctx, s.prepared); err != nil {
+			return s.errorf("", "step %s: %w", s.Name, err)
 		}
 		return nil
 	})

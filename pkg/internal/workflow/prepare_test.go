@@ -22,16 +22,17 @@ func open(t *testing.T, text string, options Options) (*Workflow, error) {
 	require.NoError(t, err)
 	file.Dir = t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(file.Dir, "value.txt"), []byte("from-file\n"), 0o600))
-	return New(t.Context(), file, options, &engine.Runner{Secrets: &redact.Redactor{}})
+	session := &Session{Runner: &engine.Runner{Secrets: &redact.Redactor{}}}
+	return session.OfFile(t.Context(), file, options)
 }
 
-func prepared(t *testing.T, text string, options Options) ([]*task, error) {
+func prepared(t *testing.T, text string, options Options) ([]*step, error) {
 	t.Helper()
 	w, err := open(t, text, options)
 	if err != nil {
 		return nil, err
 	}
-	return w.prepare(t.Context())
+	return w.steps, w.prepare(t.Context())
 }
 
 func TestAStepGetsWhatTheFileGives(t *testing.T) {
@@ -44,12 +45,11 @@ steps:
     valuesFiles: ["${var.space}.yaml", "https://example.invalid/v.yaml"]
     maxHistory: ${var.history}`, Options{})
 	require.NoError(t, err)
-	tasks, err := w.prepare(t.Context())
-	require.NoError(t, err)
+	require.NoError(t, w.prepare(t.Context()))
 	assert.Equal(t, &spec.Release{
 		Name: "web", Namespace: "shop", MaxHistory: 2, ResetValues: true, RenderSubchartNotes: new(true),
 		ValuesFiles: []string{filepath.Join(w.file.Dir, "shop.yaml"), "https://example.invalid/v.yaml"},
-	}, tasks[0].early.Spec.Release)
+	}, w.steps[0].prepared.Spec.Release)
 	assert.Equal(t, &spec.Release{ValuesFiles: []string{"${var.space}.yaml", "https://example.invalid/v.yaml"}}, w.file.Steps[0].Release, "the file stays as it was")
 }
 
@@ -72,11 +72,11 @@ func TestVariables(t *testing.T) {
 	} {
 		options := Options{}
 		if c.given != nil {
-			options.Vars = map[string]any{"v": c.given}
+			options.Variables.Values = map[string]any{"v": c.given}
 		}
-		tasks, err := prepared(t, "vars: {other: {default: o}, unused: {}, v: "+c.declared+"}\nsteps: [{name: a, release: {values: {v: '${var.v}'}}}]", options)
+		all, err := prepared(t, "vars: {other: {default: o}, unused: {}, v: "+c.declared+"}\nsteps: [{name: a, release: {values: {v: '${var.v}'}}}]", options)
 		require.NoError(t, err, c.declared)
-		assert.Equal(t, c.want, tasks[0].early.Spec.Release.Values["v"], c.declared)
+		assert.Equal(t, c.want, all[0].prepared.Spec.Release.Values["v"], c.declared)
 	}
 }
 
@@ -101,7 +101,7 @@ func TestMistakesThatShowWithTheVariables(t *testing.T) {
 		},
 		{
 			text: "vars: {v: {}}\nsteps:\n- {name: a, release: {}}\n- {name: b, release: {name: '${var.v}'}}", given: "a",
-			want: "f:7: the steps a and b both claim release/default/a",
+			want: "f:7: the steps a and b both install release/default/a",
 		},
 		{
 			text: "vars: {v: {}}\nsteps:\n- {name: a, enabled: '${var.v}', olm: {}}\n- {name: b, release: {chart: '${step.a.id}'}}", given: "off",
@@ -110,7 +110,7 @@ func TestMistakesThatShowWithTheVariables(t *testing.T) {
 	} {
 		options := Options{}
 		if c.given != "" {
-			options.Vars = map[string]any{"v": c.given}
+			options.Variables.Values = map[string]any{"v": c.given}
 		}
 		_, err := prepared(t, c.text, options)
 		assert.EqualError(t, err, c.want)
@@ -118,7 +118,7 @@ func TestMistakesThatShowWithTheVariables(t *testing.T) {
 }
 
 func TestWhatCanBeDoneBeforeAnOutputIsKnown(t *testing.T) {
-	type can struct{ identify, claim, load bool }
+	type can struct{ identify, record, load bool }
 	for step, want := range map[string]can{
 		"release: {values: {a: OUTPUT}}":                              {true, true, true},
 		"release: {}, waitFor: [{object: cm/a, namespace: OUTPUT}]":   {true, true, true},
@@ -129,9 +129,9 @@ func TestWhatCanBeDoneBeforeAnOutputIsKnown(t *testing.T) {
 		"manifests: {objects: [{metadata: {name: OUTPUT}}]}":          {true, true, true},
 		"terraform: {dir: a, vars: {namespace: OUTPUT}}, wait: false": {true, true, false},
 	} {
-		tasks, err := prepared(t, "steps: [{name: a, tiller: {}}, {name: b, "+strings.ReplaceAll(step, "OUTPUT", "'${step.a.x}'")+"}]", Options{})
+		all, err := prepared(t, "steps: [{name: a, tiller: {}}, {name: b, "+strings.ReplaceAll(step, "OUTPUT", "'${step.a.x}'")+"}]", Options{})
 		require.NoError(t, err, step)
-		early := tasks[1].early
-		assert.Equal(t, want, can{early.isIdentified(), early.canClaim(), early.canLoad()}, step)
+		early := all[1].prepared
+		assert.Equal(t, want, can{isIdentified(early), canRecord(early), canLoad(early)}, step)
 	}
 }

@@ -1,6 +1,8 @@
 package workflow
 
 import (
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
+
 	"context"
 	"fmt"
 	"reflect"
@@ -64,14 +66,16 @@ func (r *record) find(owner string) (entry, bool) {
 
 // hasStep goes by the name where the owner is not known.
 func (r *record) hasStep(name, owner string) bool {
-	return slices.ContainsFunc(r.entries(), (&task{Step: spec.Step{Name: name}, owner: owner}).standsFor)
+	return slices.ContainsFunc(r.entries(), (&step{Step: spec.Step{Name: name}, owner: owner}).standsFor)
 }
 
 // says reports whether the record has an entry just so, whatever that needs.
 func (r *record) says(wanted entry) bool {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	return slices.ContainsFunc(r.Steps, func(e entry) bool { return e.Owner == wanted.Owner && reflect.DeepEqual(identity(e.Step), wanted.Step) })
+	return slices.ContainsFunc(r.Steps, func(e entry) bool {
+		return e.Owner == wanted.Owner && reflect.DeepEqual(steps.Identity(e.Step), wanted.Step)
+	})
 }
 
 // wouldChange reports whether a change makes a difference.

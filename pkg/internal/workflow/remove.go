@@ -1,6 +1,8 @@
 package workflow
 
 import (
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
+
 	"cmp"
 	"context"
 	"errors"
@@ -13,13 +15,30 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
-// Destroy removes what the record lists, dependents first. It needs neither charts nor secrets.
-func (w *Workflow) Destroy(ctx context.Context) ([]report.Step, error) {
+// Destroy removes what a file's record lists, dependents first, or the steps of a command.
+// It needs neither charts nor secrets.
+func (w *Workflow) Destroy(ctx context.Context) error {
+	if w.file != nil {
+		return w.run(ctx, w.destroyFile)
+	}
+	return w.run(ctx, func(ctx context.Context) ([]report.Step, error) {
+		var going []*engine.Step
+		for _, s := range w.steps {
+			going = append(going, s.prepared)
+		}
+		if w.asks() {
+			if err := w.askToRemove(ctx, going); err != nil {
+				return nil, err
+			}
+		}
+		w.each(ctx, func(s *step) bool { return w.finish(s, w.runner.Remove(ctx, s.prepared), nil) })
+		return w.results(ctx)
+	})
+}
+
+func (w *Workflow) destroyFile(ctx context.Context) ([]report.Step, error) {
 	if len(w.Only)+len(w.Skip)+len(w.Forget) > 0 {
 		return nil, errors.New("destroy removes all that the record lists, and cannot leave steps out")
-	}
-	if err := w.requireCluster(ctx); err != nil {
-		return nil, err
 	}
 	owned, err := w.readRecord(ctx)
 	if err != nil {
@@ -32,20 +51,20 @@ func (w *Workflow) Destroy(ctx context.Context) ([]report.Step, error) {
 		progress.Note(ctx, "nothing to destroy: namespace %s has no record of %s", w.file.RecordNamespace, w.file.Name)
 		return nil, nil
 	}
-	protected, err := w.protectedTasks(ctx, owned)
+	protected, err := w.protectedSteps(ctx, owned)
 	if err != nil {
 		return nil, err
 	}
-	w.useClaims(owned, protected)
-	w.claims.destroying = true
-	w.claims.end()
+	w.trackOwnership(owned, protected)
+	w.ownership.destroying = true
+	w.ownership.end()
 	ctx, release := w.fence(ctx)
 	defer release()
 	// The record may change until the Lease is held.
 	for locked := false; ; locked = true {
 		// Protection counts as soon as it is written, and until an apply has recorded that it is lifted.
 		for i, e := range owned.Steps {
-			owned.Steps[i].Step.Protect = e.Step.Protect || slices.ContainsFunc(protected, func(t *task) bool { return t.standsFor(e) || t.Name == e.Step.Name })
+			owned.Steps[i].Step.Protect = e.Step.Protect || slices.ContainsFunc(protected, func(s *step) bool { return s.standsFor(e) || s.Name == e.Step.Name })
 		}
 		if err := w.confirm(ctx, owned, owned.entries()); err != nil {
 			return nil, err
@@ -59,38 +78,38 @@ func (w *Workflow) Destroy(ctx context.Context) ([]report.Step, error) {
 	}
 }
 
-// protectedTasks returns the steps that the file protects now. Only their variables, and those in protect, are needed.
-func (w *Workflow) protectedTasks(ctx context.Context, owned *record) ([]*task, error) {
-	var protected []*task
-	for _, step := range w.file.Steps {
-		t := &task{Step: step, leftOut: reasonDisabled}
-		if err := w.readProtection(ctx, t, true); err != nil {
-			return nil, fmt.Errorf("finding out whether the step %s is protected: %w", t.Name, err)
+// protectedSteps returns the steps that the file protects now. Only their variables, and those in protect, are needed.
+func (w *Workflow) protectedSteps(ctx context.Context, owned *record) ([]*step, error) {
+	var protected []*step
+	for _, s := range w.steps {
+		s.leftOut = reasonDisabled
+		if err := w.readProtection(s, w.lookup(ctx)); err != nil {
+			return nil, fmt.Errorf("finding out whether the step %s is protected: %w", s.Name, err)
 		}
-		if !t.isProtected() {
+		if !s.isProtected() {
 			continue
 		}
-		if err := w.identify(ctx, t, true); t.owner == "" && !slices.ContainsFunc(owned.Steps, t.standsFor) {
-			return nil, t.errorf("", "the step %s is protected, and it is not known which component it is: %w", t.Name,
+		if err := w.identify(ctx, s, true); s.owner == "" && !slices.ContainsFunc(owned.Steps, s.standsFor) {
+			return nil, s.errorf("", "the step %s is protected, and it is not known which component it is: %w", s.Name,
 				cmp.Or(err, errors.New("that depends on an output, and the record has no step of that name")))
 		}
-		protected = append(protected, t)
+		protected = append(protected, s)
 	}
 	return protected, nil
 }
 
 func (w *Workflow) build(e entry, pruning bool) *engine.Step {
-	settings := identity(e.Step)
+	settings := steps.Identity(e.Step)
 	settings.SetDefaults()
-	step := w.factory.Build(settings)
-	step.FollowsChanges, step.Pruning, step.MayNotHaveStarted = w.runner.DryRun(), pruning, !e.Started
-	return step
+	built := w.factory.Build(settings)
+	built.FollowsChanges, built.Pruning, built.MayNotHaveStarted = w.runner.DryRun(), pruning, !e.Started
+	return built
 }
 
-// spared returns why some of the doomed must stay, by Owner: they are protected, or something protected needs them.
-func spared(doomed []entry) map[string]string {
-	needs, reasons := needsOf(doomed), map[string]string{}
-	for _, e := range doomed {
+// reasonsToKeep returns why some of the entries must stay, by Owner: they are protected, or something protected needs them.
+func reasonsToKeep(toRemove []entry) map[string]string {
+	needs, reasons := needsOf(toRemove), map[string]string{}
+	for _, e := range toRemove {
 		if e.Step.Protect {
 			for _, needed := range graph.Closure(e.Needs, needs) {
 				if reasons[needed] == "" {
@@ -117,12 +136,12 @@ func isEmpty(preview report.Step) bool {
 }
 
 // remove uninstalls entries, and then the namespaces that they created.
-func (w *Workflow) remove(ctx context.Context, owned *record, doomed []entry, pruning bool) ([]report.Step, error) {
+func (w *Workflow) remove(ctx context.Context, owned *record, toRemove []entry, pruning bool) ([]report.Step, error) {
 	if err := w.acquire(owned); err != nil {
 		return nil, err
 	}
-	w.claims.setLeaving(doomed)
-	results, byOwner := w.uninstall(ctx, doomed, pruning)
+	w.ownership.setLeaving(toRemove)
+	results, byOwner := w.uninstall(ctx, toRemove, pruning)
 	if ctx.Err() != nil {
 		return results, context.Cause(ctx)
 	}
@@ -152,19 +171,19 @@ func isGone(result *report.Step) bool {
 }
 
 // uninstall removes each entry after those that need it are gone. The results are last entry first, and byOwner points into them.
-func (w *Workflow) uninstall(ctx context.Context, doomed []entry, pruning bool) (results []report.Step, byOwner map[string]*report.Step) {
-	results, byOwner = make([]report.Step, len(doomed)), map[string]*report.Step{}
-	stays, entries := spared(doomed), map[string]entry{}
+func (w *Workflow) uninstall(ctx context.Context, toRemove []entry, pruning bool) (results []report.Step, byOwner map[string]*report.Step) {
+	results, byOwner = make([]report.Step, len(toRemove)), map[string]*report.Step{}
+	stays, entries := reasonsToKeep(toRemove), map[string]entry{}
 	var owners []string
-	for _, e := range slices.Backward(doomed) {
+	for _, e := range slices.Backward(toRemove) {
 		byOwner[e.Owner], entries[e.Owner] = &results[len(owners)], e
 		owners = append(owners, e.Owner)
 	}
 	skip := func(owner, reason string) {
-		step := entries[owner].Step
-		*byOwner[owner] = w.runner.Conclude(step.Name, step.Type(), report.Skipped, reason)
+		recorded := entries[owner].Step
+		*byOwner[owner] = w.runner.Conclude(recorded.Name, recorded.Type(), report.Skipped, reason)
 	}
-	graph.Run(owners, graph.Reverse(needsOf(doomed)), w.Concurrency, func(owner string) bool {
+	graph.Run(owners, graph.Reverse(needsOf(toRemove)), w.Concurrency, func(owner string) bool {
 		switch {
 		case stays[owner] != "":
 			skip(owner, stays[owner])
@@ -172,7 +191,7 @@ func (w *Workflow) uninstall(ctx context.Context, doomed []entry, pruning bool) 
 			skip(owner, context.Cause(ctx).Error())
 		default:
 			*byOwner[owner] = w.runner.Remove(ctx, w.build(entries[owner], pruning))
-			w.claims.note(owner, *byOwner[owner])
+			w.ownership.note(owner, *byOwner[owner])
 			return isGone(byOwner[owner])
 		}
 		return true

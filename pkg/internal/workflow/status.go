@@ -1,6 +1,8 @@
 package workflow
 
 import (
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+
 	"context"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
@@ -8,69 +10,76 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
-// Status describes the file's steps, and says what the tables show of them. It needs no charts.
-func (w *Workflow) Status(ctx context.Context) ([]report.Step, []table.Query, error) {
-	if err := w.requireCluster(ctx); err != nil {
-		return nil, nil, err
+// Status describes the steps, and returns what the tables show of them. It needs no charts.
+func (w *Workflow) Status(ctx context.Context) (rows []table.Query, err error) {
+	err = w.run(ctx, w.status)
+	for _, s := range w.steps {
+		if s.rows != nil {
+			rows = append(rows, *s.rows)
+		}
 	}
-	tasks, err := w.selectTasks(ctx)
-	if err != nil {
-		return nil, nil, err
+	return rows, err
+}
+
+func (w *Workflow) status(ctx context.Context) ([]report.Step, error) {
+	if err := w.selectSteps(ctx); err != nil {
+		return nil, err
 	}
-	w.each(ctx, tasks, func(t *task) bool {
-		w.describe(ctx, t)
+	w.each(ctx, func(s *step) bool {
+		w.describe(ctx, s)
 		// What is wrong with one step hides nothing of those that need it.
 		return true
 	})
-	results := w.results()
-	var rows []table.Query
-	for _, t := range tasks {
-		if t.rows != nil {
-			rows = append(rows, *t.rows)
-		}
+	results, err := w.results(ctx)
+	if err != nil {
+		return results, err
 	}
 	owned, err := w.readRecord(ctx)
 	if err != nil {
-		return results, rows, err
+		return results, err
 	}
 	for _, left := range owned.Steps {
-		if !w.hasStep(left.Step.Name) {
+		if w.byKey[left.Step.Name] == nil {
 			results = append(results, w.runner.Conclude(left.Step.Name, left.Step.Type(), report.Skipped, hasLeft))
 		}
 	}
-	return results, rows, nil
+	return results, nil
 }
 
-func (w *Workflow) describe(ctx context.Context, t *task) {
-	switch step, err := w.resolve(ctx, forLooking(t.Step)); {
+func (w *Workflow) describe(ctx context.Context, s *step) {
+	switch resolved, err := w.resolveForStatus(ctx, s); {
 	case err != nil:
-		w.conclude(t, report.Failed, err.Error())
-	case !*step.Spec.Enabled:
-		w.conclude(t, report.Skipped, reasonDisabled)
-	case !step.isIdentified():
-		w.conclude(t, report.Unchanged, "")
+		w.conclude(s, report.Failed, err.Error())
+	case !*resolved.Spec.Enabled:
+		w.conclude(s, report.Skipped, reasonDisabled)
+	case !isIdentified(resolved):
+		w.conclude(s, report.Unchanged, "")
 	default:
-		if t.Manifests != nil {
-			step = w.withContent(ctx, t, step)
-		}
-		result, outputs, rows := w.runner.Status(ctx, step.Step)
-		t.rows = &rows
-		w.finish(t.Name, result, outputs)
+		result, outputs, rows := w.runner.Status(ctx, resolved)
+		s.rows = &rows
+		w.finish(s, result, outputs)
 	}
 }
 
-// withContent returns a manifests step with its objects read, since only those show a hand edit.
-func (w *Workflow) withContent(ctx context.Context, t *task, bare resolved) resolved {
-	whole, err := w.resolve(ctx, t.Step)
-	if err == nil && len(whole.unknown) > 0 {
-		return bare
+// resolveForStatus reads a step's inputs only if its kind needs them, and does without those that it cannot have.
+func (w *Workflow) resolveForStatus(ctx context.Context, s *step) (*engine.Step, error) {
+	if w.file == nil {
+		return s.prepared, nil
+	}
+	bare, err := w.resolve(s.forStatus(), w.lookup(ctx))
+	if err != nil || !s.kind.StatusNeedsInputs || !canRecord(bare) || !*bare.Spec.Enabled {
+		return bare, err
+	}
+	whole, err := w.resolve(s.Step, w.lookup(ctx))
+	if err == nil && len(whole.Unknown) > 0 {
+		return bare, nil
 	}
 	if err == nil {
-		err = w.runner.Load(ctx, whole.Step)
+		err = w.runner.Load(ctx, whole)
 	}
 	if err != nil {
-		progress.Warn(ctx, "%s: not looking for edits: %v", t.Name, w.runner.Masked(err))
-		return bare
+		progress.Warn(ctx, "%s: not looking for edits: %v", s.Name, w.runner.Masked(err))
+		return bare, nil
 	}
-	return whole
+	return whole, nil
 }

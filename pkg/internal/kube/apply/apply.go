@@ -138,9 +138,9 @@ type Writer struct {
 	DropUnknownFields bool
 	// ReadOnly says that no Apply will follow, so that a user who may not write still gets a preview.
 	ReadOnly bool
-	// Provisional says that something else will change the cluster before Apply,
+	// ChangesPending says that something else will change the cluster before Apply,
 	// so that a missing kind or namespace, or an immutable field, is no error yet.
-	Provisional bool
+	ChangesPending bool
 	// NewNamespace is a namespace that will exist by the time of Apply.
 	NewNamespace string
 }

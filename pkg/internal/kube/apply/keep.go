@@ -170,7 +170,7 @@ func (u *update) keepAggregatedRules() {
 func (u *update) keepGrownClaim() {
 	const pointer = "/spec/resources/requests/storage"
 	live, _, _ := u.locate(pointer)
-	if object.KindOf(u.input) != object.Claim || !live.takenFrom(u.Manager) {
+	if object.KindOf(u.input) != object.PersistentVolumeClaim || !live.takenFrom(u.Manager) {
 		return
 	}
 	asked, askedErr := resource.ParseQuantity(fmt.Sprint(valueAt(u.input.Object, pointer)))

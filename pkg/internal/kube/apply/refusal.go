@@ -26,19 +26,19 @@ func (w Writer) willRecur(refusal error, edit *Edit, all []*Edit) bool {
 		return false
 	case errors.As(refusal, &unknown):
 		// An earlier run may have written the CRD a moment ago.
-		return !w.Provisional && !slices.ContainsFunc(kube.DefinedBy(Results(all)), func(served kube.Resource) bool {
+		return !w.ChangesPending && !slices.ContainsFunc(kube.DefinedBy(Results(all)), func(served kube.Resource) bool {
 			return served.GroupVersion().WithKind(served.Kind) == kind
 		})
 	case apierrors.IsNotFound(refusal) && errors.As(refusal, &status):
 		missing := status.ErrStatus.Details
-		return missing != nil && missing.Kind == "namespaces" && !w.Provisional && missing.Name != w.NewNamespace &&
+		return missing != nil && missing.Kind == "namespaces" && !w.ChangesPending && missing.Name != w.NewNamespace &&
 			!slices.ContainsFunc(all, func(other *Edit) bool {
 				return object.RefOf(other.Desired) == object.Ref{Kind: object.Namespace, Name: missing.Name}
 			})
 	case IsUnknownField(refusal):
-		return !w.Provisional || !object.IsCustom(edit.Desired)
+		return !w.ChangesPending || !object.IsCustom(edit.Desired)
 	default:
-		return isRejection(refusal) && (!w.Provisional || (edit.Live == nil && !object.IsCustom(edit.Desired)))
+		return isRejection(refusal) && (!w.ChangesPending || (edit.Live == nil && !object.IsCustom(edit.Desired)))
 	}
 }
 

@@ -71,7 +71,7 @@ func describeRestarts(container corev1.ContainerStatus, ended *corev1.ContainerS
 // claimWarnings says why the pod's claims are unbound, which the scheduler does not.
 func claimWarnings(pod *corev1.Pod, scene Scene) []string {
 	var lines []string
-	for _, claim := range scene[object.Claim] {
+	for _, claim := range scene[object.PersistentVolumeClaim] {
 		mounted := slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
 			return volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == claim.GetName()
 		})

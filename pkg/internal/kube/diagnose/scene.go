@@ -29,7 +29,7 @@ type Scene map[string][]*object.Object
 // SceneKinds returns the kinds that make up a Scene.
 func SceneKinds() []schema.GroupVersionKind {
 	var kinds []schema.GroupVersionKind
-	for _, kind := range []string{object.Pod, kindEvent, kindReplicaSet, object.Deployment, object.Claim} {
+	for _, kind := range []string{object.Pod, kindEvent, kindReplicaSet, object.Deployment, object.PersistentVolumeClaim} {
 		kinds = append(kinds, schema.ParseGroupKind(kind).WithVersion("v1"))
 	}
 	return kinds

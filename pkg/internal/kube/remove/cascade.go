@@ -42,8 +42,8 @@ func (g Guard) spareCascades(ctx context.Context, removal *Removal) (err error) 
 	if !slices.ContainsFunc(removal.Objects, c.canCascade) {
 		return nil
 	}
-	if g.Claims != nil {
-		if c.Neighbours, err = g.Claims.Neighbours(ctx, g.Owner); err != nil {
+	if g.Others != nil {
+		if c.Neighbours, err = g.Others.Neighbours(ctx, g.Owner); err != nil {
 			return err
 		}
 	}

@@ -18,10 +18,10 @@ func (g Guard) holdBackUnconfirmed(ctx context.Context, removal *Removal, all bo
 	}
 	needsConsent := func(obj *object.Object) bool { return all || (g.Stays != nil && g.historyOf(obj).Unconfirmed) }
 	held := slices.DeleteFunc(slices.Clone(removal.Objects), func(obj *object.Object) bool { return !needsConsent(obj) })
-	if len(held) == 0 || g.Claims == nil {
+	if len(held) == 0 || g.Others == nil {
 		return nil
 	}
-	if allowed, err := g.Claims.AllowEmptying(ctx, g.Owner, object.RefsOf(held)); allowed || err != nil {
+	if allowed, err := g.Others.AllowEmptying(ctx, g.Owner, object.RefsOf(held)); allowed || err != nil {
 		return err
 	}
 	progress.Warn(ctx, "all that the step had installed has left it, as after a wrong variable; nothing is deleted without --prune")
@@ -34,10 +34,10 @@ func (g Guard) holdBackUnconfirmed(ctx context.Context, removal *Removal, all bo
 
 // empties reports whether a component that stays would lose all that it had, or
 // all that it had in namespaces while it moves to others. That is more often a slip than a wish.
-func (g Guard) empties(leaving []*object.Object, claims []Claim) bool {
-	for i, claim := range claims {
+func (g Guard) empties(leaving []*object.Object, uses []Use) bool {
+	for i, use := range uses {
 		// Objects that move show that the steps are being rearranged on purpose.
-		if claim.Moves && object.KindOf(leaving[i]) != object.Namespace {
+		if use.Moves && object.KindOf(leaving[i]) != object.Namespace {
 			return false
 		}
 	}

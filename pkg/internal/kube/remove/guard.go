@@ -16,9 +16,9 @@ import (
 type Guard struct {
 	// Writer gives fields back. Its Waiter waits for deletions.
 	Writer apply.Writer
-	// Owner names the component to Claims, which may be nil for objects that the run itself has just made.
+	// Owner names the component to Others, which may be nil for objects that the run itself has just made.
 	Owner  string
-	Claims Claims
+	Others Others
 
 	AllowDataLoss bool
 	// Pruning says that the component or its file stays, so that volumes must too.
@@ -80,20 +80,20 @@ func (g Guard) Plan(ctx context.Context, leaving []*object.Object) (*Removal, er
 	leaving = append(slices.DeleteFunc(slices.Clone(leaving), isAggregated), slices.DeleteFunc(slices.Clone(leaving), isNotAggregated)...)
 	object.SortForInstall(leaving)
 	slices.Reverse(leaving)
-	claims := make([]Claim, len(leaving))
-	if g.Claims != nil && !g.Temporary && len(leaving) > 0 {
+	uses := make([]Use, len(leaving))
+	if g.Others != nil && !g.Temporary && len(leaving) > 0 {
 		var err error
-		if claims, err = g.Claims.On(ctx, g.Owner, leaving); err != nil {
+		if uses, err = g.Others.UsesOf(ctx, g.Owner, leaving); err != nil {
 			return nil, err
 		}
 	}
 	for i, obj := range leaving {
-		g.decide(ctx, removal, obj, claims[i])
+		g.decide(ctx, removal, obj, uses[i])
 	}
 	if err := g.spareCascades(ctx, removal); err != nil {
 		return nil, err
 	}
-	return removal, g.holdBackUnconfirmed(ctx, removal, g.empties(leaving, claims))
+	return removal, g.holdBackUnconfirmed(ctx, removal, g.empties(leaving, uses))
 }
 
 func (g Guard) historyOf(obj *object.Object) History {
@@ -104,18 +104,18 @@ func (g Guard) historyOf(obj *object.Object) History {
 }
 
 // decide judges an object by itself. What it would take along comes afterwards.
-func (g Guard) decide(ctx context.Context, removal *Removal, obj *object.Object, claim Claim) {
+func (g Guard) decide(ctx context.Context, removal *Removal, obj *object.Object, use Use) {
 	history := g.historyOf(obj)
 	origin := history.Origin
 	switch {
-	case g.Protected && !claim.Moves && (claim.Kind == InInventory || claim.Kind == InRelease):
+	case g.Protected && !use.Moves && (use.Kind == InInventory || use.Kind == InRelease):
 		// Left to another component that does not want it either, it would go with that one.
 		removal.postpone(obj, history.Unconfirmed, "its step is protected", true)
-	case claim.Kind == InInventory, claim.Kind == InRelease && origin != Adopted:
-		removal.keep(obj, claim.Reason)
+	case use.Kind == InInventory, use.Kind == InRelease && origin != Adopted:
+		removal.keep(obj, use.Reason)
 		g.letGo(ctx, removal, obj, AdoptedWhole)
-	case claim.Kind == Wanted:
-		removal.postpone(obj, history.Unconfirmed, claim.Reason, !g.Claims.Postpone(g.Owner))
+	case use.Kind == Wanted:
+		removal.postpone(obj, history.Unconfirmed, use.Reason, !g.Others.Postpone(g.Owner))
 	case obj.GetDeletionTimestamp() != nil && origin == Created:
 		removal.Objects = append(removal.Objects, obj)
 	case (history.Keep || HasKeepPolicy(obj)) && !g.Recreating:
@@ -150,7 +150,7 @@ func (g Guard) write(ctx context.Context, removal *Removal, edit *apply.Edit) {
 		return
 	}
 	writer := g.Writer
-	writer.Provisional = false
+	writer.ChangesPending = false
 	if err := writer.Preview(ctx, []*apply.Edit{edit}); err != nil {
 		progress.Warn(ctx, "the fields that were set stay in %v", err)
 		return
@@ -159,7 +159,7 @@ func (g Guard) write(ctx context.Context, removal *Removal, edit *apply.Edit) {
 }
 
 func holdsData(obj *object.Object) bool {
-	return object.KindOf(obj) == object.Claim || object.KindOf(obj) == "PersistentVolume"
+	return object.KindOf(obj) == object.PersistentVolumeClaim || object.KindOf(obj) == "PersistentVolume"
 }
 
 func deletesItsClaims(obj *object.Object) bool {

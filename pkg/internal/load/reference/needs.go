@@ -1,6 +1,11 @@
 package reference
 
-import "slices"
+import (
+	"reflect"
+	"slices"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+)
 
 // Step is what decides a step's place in the order.
 type Step struct {
@@ -9,14 +14,15 @@ type Step struct {
 	Uses       []Reference
 }
 
-// Needs returns, by step, the steps that must be ready first: those that it
-// names, those whose outputs it uses, and for an operator the olm step.
-func Needs(steps []Step) map[string][]string {
-	var olm []string
+// Needs returns, by step, the steps that must be ready first: those that it names, those whose outputs it uses,
+// and those of the kind that its own kind needs. S is the struct that declares the kinds.
+func Needs[S any](steps []Step) map[string][]string {
+	neededKind, ofKind := map[string]string{}, map[string][]string{}
+	for field := range reflect.TypeFor[S]().Fields() {
+		neededKind[settings.Key(field)] = field.Tag.Get("needs")
+	}
 	for _, step := range steps {
-		if step.Type == "olm" {
-			olm = append(olm, step.Name)
-		}
+		ofKind[step.Type] = append(ofKind[step.Type], step.Name)
 	}
 	needs := make(map[string][]string, len(steps))
 	for _, step := range steps {
@@ -26,8 +32,8 @@ func Needs(steps []Step) map[string][]string {
 				needed = append(needed, ref.Step)
 			}
 		}
-		if step.Type == "operator" {
-			needed = append(needed, olm...)
+		if kind := neededKind[step.Type]; kind != "" {
+			needed = append(needed, ofKind[kind]...)
 		}
 		slices.Sort(needed)
 		needs[step.Name] = slices.Compact(needed)

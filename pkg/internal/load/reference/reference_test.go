@@ -24,7 +24,7 @@ type sample struct {
 
 func read(t *testing.T, text string) (found sample) {
 	t.Helper()
-	origin, mistakes, err := yamlfile.Decode("f", []byte(text), &found, Is)
+	origin, mistakes, err := yamlfile.Read("f", []byte(text), &found, Is)
 	require.NoError(t, errors.Join(append(mistakes, err)...))
 	*yamlfile.OriginOf(&found) = origin
 	return found
@@ -90,8 +90,8 @@ func TestResolveTakesWhatAProgramHasSet(t *testing.T) {
 	assert.Equal(t, map[key]any{"hi": map[int]string{1: "2"}}, found.Data)
 }
 
-func TestSurvey(t *testing.T) {
-	found, blank := Survey(read(t, "{text: plain, count: '${step.a.b.c}', data: ['$${var.x}', '${var.y}']}"))
+func TestFind(t *testing.T) {
+	found, blank := Find(read(t, "{text: plain, count: '${step.a.b.c}', data: ['$${var.x}', '${var.y}']}"))
 	assert.Equal(t, []Reference{{Step: "a", Keys: []string{"b", "c"}, Field: "count"}, {Keys: []string{"y"}, Field: "data[1]"}}, found)
 	assert.Nil(t, blank.Count)
 	assert.True(t, yamlfile.OriginOf(&blank).IsUnknown("count"))
@@ -99,7 +99,10 @@ func TestSurvey(t *testing.T) {
 }
 
 func TestNeeds(t *testing.T) {
-	assert.Equal(t, map[string][]string{"etcd": {"olm"}, "olm": nil, "app": {"etcd", "olm"}}, Needs([]Step{
+	type kinds struct {
+		Operator *int `json:"operator" needs:"olm"`
+	}
+	assert.Equal(t, map[string][]string{"etcd": {"olm"}, "olm": nil, "app": {"etcd", "olm"}}, Needs[kinds]([]Step{
 		{Name: "etcd", Type: "operator"},
 		{Name: "olm", Type: "olm"},
 		{Name: "app", Type: "release", DependsOn: []string{"olm", "etcd"}, Uses: []Reference{{Step: "etcd"}, {}}},

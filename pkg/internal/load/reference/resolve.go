@@ -30,8 +30,8 @@ func Resolve[T any, P holder[T]](original T, lookup Lookup, secrets *redact.Reda
 	return resolved, errors.Join(r.errs...)
 }
 
-// Survey returns the references in a struct, and what Resolve makes of it while all of them are unknown.
-func Survey[T any, P holder[T]](original T) (found []Reference, blank T) {
+// Find returns the references in a struct, and what Resolve makes of it while all of them are unknown.
+func Find[T any, P holder[T]](original T) (found []Reference, blank T) {
 	blank, _ = Resolve[T, P](original, func(ref Reference) (Value, error) {
 		found = append(found, ref)
 		return Value{Unknown: true}, nil
@@ -144,7 +144,7 @@ func (r *resolver) walk(value reflect.Value, path string) {
 	case kind == reflect.Pointer:
 		value.Set(r.copyOf(value.Elem(), path).Addr())
 	case kind == reflect.Interface:
-		r.walkShapeless(value, path)
+		r.walkUntyped(value, path)
 	case kind == reflect.Slice:
 		items := reflect.MakeSlice(value.Type(), value.Len(), value.Len())
 		for i := range value.Len() {
@@ -173,7 +173,7 @@ func (r *resolver) walkMap(value reflect.Value, path string) {
 	value.Set(entries)
 }
 
-func (r *resolver) walkShapeless(value reflect.Value, path string) {
+func (r *resolver) walkUntyped(value reflect.Value, path string) {
 	text, isText := reflect.TypeAssert[string](value.Elem())
 	if !isText {
 		value.Set(r.copyOf(value.Elem(), path))

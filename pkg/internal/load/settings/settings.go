@@ -7,6 +7,7 @@
 //	flag     its flag, then aliases, where not the kebab case of json; "-" for none
 //	group    the heading under which help lists the flag
 //	path     "true" for paths, which in a file are relative to that file
+//	needs    on a kind of step, the kind that must be ready before it
 package settings
 
 import (
@@ -95,18 +96,29 @@ func SetDefaults(target any) {
 	}
 }
 
-// AnchorPaths makes the relative paths start at dir, in the struct that target points to and in those that it points to.
-func AnchorPaths(target any, dir string) {
-	anchor := func(field reflect.Value) {
-		if path := field.String(); path != "" && !filepath.IsAbs(path) && !strings.Contains(path, "://") {
-			field.SetString(filepath.Join(dir, path))
+// Field returns the field with a key, of the struct that target points to. It is not valid if there is none.
+func Field(target reflect.Value, key string) reflect.Value {
+	for declared, field := range target.Elem().Fields() {
+		if key != "" && Key(declared) == key {
+			return field
 		}
 	}
+	return reflect.Value{}
+}
+
+// AnchorPaths makes the relative paths start at a folder, in the struct that target points to and in those that it
+// points to. dirOf returns the folder for a field, such as "release.keyring".
+func AnchorPaths(target any, dirOf func(field string) string) {
 	for declared, field := range reflect.ValueOf(target).Elem().Fields() {
+		anchor := func(field reflect.Value) {
+			if path := field.String(); path != "" && !filepath.IsAbs(path) && !strings.Contains(path, "://") {
+				field.SetString(filepath.Join(dirOf(Key(declared)), path))
+			}
+		}
 		switch {
 		case !declared.IsExported() || field.IsZero():
 		case field.Kind() == reflect.Pointer && field.Elem().Kind() == reflect.Struct:
-			AnchorPaths(field.Interface(), dir)
+			AnchorPaths(field.Interface(), func(inner string) string { return dirOf(Key(declared) + "." + inner) })
 		case declared.Tag.Get("path") != "true":
 		case field.Kind() == reflect.Slice:
 			for _, item := range field.Seq2() {

@@ -41,7 +41,7 @@ func TestSetDefaultsKeepsWhatIsSet(t *testing.T) {
 func TestAnchorPaths(t *testing.T) {
 	absolute := t.TempDir()
 	found := sample{Image: "a", Files: []string{"./a", absolute, "https://example.invalid/a", ""}, Inner: &sample{Dir: "../b"}}
-	AnchorPaths(&found, "x/y")
+	AnchorPaths(&found, func(string) string { return "x/y" })
 	assert.Equal(t, sample{
 		Image: "a", Files: []string{filepath.Join("x", "y", "a"), absolute, "https://example.invalid/a", ""}, Inner: &sample{Dir: filepath.Join("x", "b")},
 	}, found)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
@@ -19,34 +18,36 @@ import (
 type decoder struct {
 	origin Origin
 	// isReference tells the text that stands for a value of any type.
-	isReference   func(string) bool
-	mistakes      []error
-	values, bytes int
-	settings      map[reflect.Type][]settings.Setting
+	isReference func(string) bool
+	mistakes    []error
+	settings    map[reflect.Type][]settings.Setting
 }
 
-func newDecoder(name string, isReference func(string) bool) *decoder {
+func newDecoder(isReference func(string) bool) *decoder {
 	return &decoder{
-		origin:      Origin{file: name, lines: map[string]int{}, deferred: map[string]string{}},
+		origin:      Origin{places: map[string]place{}, deferred: map[string]string{}},
 		isReference: isReference,
 		settings:    map[reflect.Type][]settings.Setting{},
 	}
 }
 
-// Decode reads text into what target points to. It returns the mistakes that
-// it could read past, and an error for text that it could not read at all.
-// A scalar goes into a string as written: 1.10 stays "1.10". Top-level keys
-// that begin with "x-" are for anchors, and are passed over.
-func Decode[T any](name string, text []byte, target *T, isReference func(string) bool) (origin Origin, mistakes []error, err error) {
-	d := newDecoder(name, isReference)
-	root, err := parse(name, text)
-	if root != nil {
-		root, err = d.expand(root, 0)
+// Read is Parse and Decode for a file that stands alone.
+func Read[T any](name string, text []byte, target *T, isReference func(string) bool) (origin Origin, mistakes []error, err error) {
+	file := File{Name: name}
+	root, mistakes, err := Parse(file, text)
+	if root == nil {
+		return Origin{places: map[string]place{"": {file: &file}}}, mistakes, err
 	}
-	if root != nil {
-		d.decode(root, reflect.ValueOf(target).Elem(), "")
-	}
-	return d.origin, d.mistakes, err
+	origin, more := Decode(root, target, isReference)
+	return origin, append(mistakes, more...), nil
+}
+
+// Decode puts a node into what target points to, and returns every mistake. A scalar goes into a string as
+// written: 1.10 stays "1.10". Top-level keys that begin with "x-" are for anchors, and are passed over.
+func Decode[T any](root *Node, target *T, isReference func(string) bool) (Origin, []error) {
+	d := newDecoder(isReference)
+	d.decode(root, reflect.ValueOf(target).Elem(), "")
+	return d.origin, d.mistakes
 }
 
 // Assign puts a value of no particular shape into the field at path, as if the file had it there.
@@ -59,27 +60,32 @@ func Assign(field reflect.Value, path string, value any) error {
 	if err != nil {
 		return err
 	}
-	d := newDecoder("", nil)
-	d.decode(document.Content[0], field, path)
+	d := newDecoder(nil)
+	d.decode(fromJSON(document.Content[0]), field, path)
 	return errors.Join(d.mistakes...)
 }
 
-func (d *decoder) fail(at *yaml.Node, format string, args ...any) {
-	err := fmt.Errorf(format, args...)
-	if d.origin.file != "" {
-		err = &LineError{File: d.origin.file, Line: at.Line, Err: err}
+// fromJSON needs no expander, since JSON has no aliases.
+func fromJSON(parsed *yaml.Node) *Node {
+	node := &Node{parsed: parsed}
+	for _, child := range parsed.Content {
+		node.content = append(node.content, fromJSON(child))
 	}
-	d.mistakes = append(d.mistakes, err)
+	return node
 }
 
-func (d *decoder) mismatch(node *yaml.Node, path, wanted string, hints ...string) {
-	found := map[yaml.Kind]string{yaml.MappingNode: "a map", yaml.SequenceNode: "a list", yaml.ScalarNode: strconv.Quote(node.Value)}[node.Kind]
-	if len(node.Value) > 40 {
+func (d *decoder) fail(at *Node, format string, args ...any) {
+	d.mistakes = append(d.mistakes, at.place().errorf(format, args...))
+}
+
+func (d *decoder) mismatch(node *Node, path, wanted string, hints ...string) {
+	found := map[yaml.Kind]string{yaml.MappingNode: "a map", yaml.SequenceNode: "a list", yaml.ScalarNode: strconv.Quote(node.parsed.Value)}[node.parsed.Kind]
+	if len(node.parsed.Value) > 40 {
 		found = "a long text" // Cut short, a secret would not be masked.
 	}
 	if path == "" {
 		// It may be a .env file or a key, given by mistake.
-		if path = "the file"; node.Kind == yaml.ScalarNode {
+		if path = "the file"; node.parsed.Kind == yaml.ScalarNode {
 			found = "plain text"
 		}
 	}
@@ -88,20 +94,20 @@ func (d *decoder) mismatch(node *yaml.Node, path, wanted string, hints ...string
 
 func lastKey(path string) string { return path[strings.LastIndex(path, ".")+1:] }
 
-func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) {
-	if d.origin.lines[path] == 0 {
-		d.origin.lines[path] = node.Line
+func (d *decoder) decode(node *Node, into reflect.Value, path string) {
+	if _, known := d.origin.places[path]; !known {
+		d.origin.places[path] = node.place()
 	}
 	switch kind := into.Kind(); {
-	case isNull(node):
+	case isNull(node.parsed):
 		// "olm:" with nothing under it still asks for OLM.
 		if kind == reflect.Pointer && into.Type().Elem().Kind() == reflect.Struct {
 			into.Set(reflect.New(into.Type().Elem()))
 		}
 	case kind == reflect.Interface:
-		into.Set(reflect.ValueOf(d.shapeless(node, path)))
-	case kind != reflect.String && node.Kind == yaml.ScalarNode && d.isReference != nil && d.isReference(node.Value):
-		d.origin.deferred[path] = node.Value
+		into.Set(reflect.ValueOf(d.untyped(node, path)))
+	case kind != reflect.String && node.parsed.Kind == yaml.ScalarNode && d.isReference != nil && d.isReference(node.parsed.Value):
+		d.origin.deferred[path] = node.parsed.Value
 	case kind == reflect.Pointer:
 		into.Set(reflect.New(into.Type().Elem()))
 		d.decode(node, into.Elem(), path)
@@ -109,11 +115,11 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) {
 		d.decodeStruct(node, into, path)
 	case kind == reflect.Map:
 		d.decodeMap(node, into, path)
-	case kind == reflect.Slice && node.Kind != yaml.SequenceNode:
+	case kind == reflect.Slice && node.parsed.Kind != yaml.SequenceNode:
 		d.mismatch(node, path, "a list")
 	case kind == reflect.Slice:
-		into.Set(reflect.MakeSlice(into.Type(), len(node.Content), len(node.Content)))
-		for i, item := range node.Content {
+		into.Set(reflect.MakeSlice(into.Type(), len(node.content), len(node.content)))
+		for i, item := range node.content {
 			d.decode(item, into.Index(i), Item(path, i))
 		}
 	default:
@@ -121,20 +127,20 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) {
 	}
 }
 
-func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, path string) {
+func (d *decoder) decodeStruct(node *Node, into reflect.Value, path string) {
 	known := d.settings[into.Type()]
 	if known == nil {
 		known = settings.Of(into.Type())
 		d.settings[into.Type()] = known
 	}
-	if node.Kind != yaml.MappingNode {
+	if node.parsed.Kind != yaml.MappingNode {
 		d.mismatch(node, path, "a map", listFields(known))
 		return
 	}
-	for pair := range slices.Chunk(node.Content, 2) {
-		key := pair[0].Value
+	for pair := range slices.Chunk(node.content, 2) {
+		key := pair[0].parsed.Value
 		if i := slices.IndexFunc(known, func(setting settings.Setting) bool { return setting.Key == key }); i >= 0 {
-			d.origin.lines[Field(path, key)] = pair[0].Line
+			d.origin.places[Field(path, key)] = pair[0].place()
 			d.decode(pair[1], into.FieldByIndex(known[i].Index), Field(path, key))
 		} else if path != "" || !strings.HasPrefix(key, "x-") {
 			d.fail(pair[0], "unknown field %q%s", key, hintAmong(key, known))
@@ -166,33 +172,33 @@ func listFields(known []settings.Setting) string {
 	return "; the fields here are " + strings.Join(keys, ", ")
 }
 
-func (d *decoder) decodeMap(node *yaml.Node, into reflect.Value, path string) {
-	if node.Kind != yaml.MappingNode {
+func (d *decoder) decodeMap(node *Node, into reflect.Value, path string) {
+	if node.parsed.Kind != yaml.MappingNode {
 		d.mismatch(node, path, "a map")
 		return
 	}
 	into.Set(reflect.MakeMap(into.Type()))
-	for pair := range slices.Chunk(node.Content, 2) {
+	for pair := range slices.Chunk(node.content, 2) {
 		value := reflect.New(into.Type().Elem()).Elem()
-		d.origin.lines[Field(path, pair[0].Value)] = pair[0].Line
-		d.decode(pair[1], value, Field(path, pair[0].Value))
-		into.SetMapIndex(reflect.ValueOf(pair[0].Value), value)
+		d.origin.places[Field(path, pair[0].parsed.Value)] = pair[0].place()
+		d.decode(pair[1], value, Field(path, pair[0].parsed.Value))
+		into.SetMapIndex(reflect.ValueOf(pair[0].parsed.Value), value)
 	}
 }
 
-func (d *decoder) decodeScalar(node *yaml.Node, into reflect.Value, path string) {
+func (d *decoder) decodeScalar(node *Node, into reflect.Value, path string) {
 	parser, parsesItself := reflect.TypeAssert[interface{ Set(string) error }](into.Addr())
-	truth, isBool := parseBool(node.Value)
-	number, notANumber := strconv.Atoi(node.Value)
+	truth, isBool := parseBool(node.parsed.Value)
+	number, notANumber := strconv.Atoi(node.parsed.Value)
 	switch kind := into.Kind(); {
-	case node.Kind != yaml.ScalarNode:
+	case node.parsed.Kind != yaml.ScalarNode:
 		d.mismatch(node, path, "a single value")
 	case parsesItself:
-		if err := parser.Set(node.Value); err != nil {
+		if err := parser.Set(node.parsed.Value); err != nil {
 			d.fail(node, "%s: %v", lastKey(path), err)
 		}
 	case kind == reflect.String:
-		into.SetString(node.Value)
+		into.SetString(node.parsed.Value)
 	case kind == reflect.Bool && isBool:
 		into.SetBool(truth)
 	case kind == reflect.Bool:

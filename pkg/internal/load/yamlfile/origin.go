@@ -7,13 +7,12 @@ import (
 	"strings"
 )
 
-// Origin is what a struct cannot hold of the file that it was read from: its lines, and the references
+// Origin is what a struct cannot hold of the files that it was read from: their names, folders and lines, and the references
 // that stand where it has no room for text. The zero Origin is that of a struct that a program has built.
 // A path names a field from the struct down, as in "steps[0].name".
 type Origin struct {
-	file  string
-	lines map[string]int
-	// deferred and lines are shared by all parts of a file; base is the path of this one.
+	places map[string]place
+	// deferred and places are shared by all parts of a file; base is the path of this one.
 	deferred map[string]string
 	base     string
 	// only, unless nil, holds the fields that the struct has kept.
@@ -62,7 +61,7 @@ func (o Origin) Resolved(unknown []string) Origin {
 }
 
 // IsFromFile reports whether the struct was read, and not built by a program.
-func (o Origin) IsFromFile() bool { return o.file != "" }
+func (o Origin) IsFromFile() bool { return len(o.places) > 0 }
 
 // IsUnknown reports whether the field at path, or a part of it, still lacks its value.
 func (o Origin) IsUnknown(path string) bool {
@@ -71,14 +70,23 @@ func (o Origin) IsUnknown(path string) bool {
 
 // Errorf returns an error that begins with the place of the field at path, or of the nearest that the file has.
 func (o Origin) Errorf(path, format string, args ...any) error {
-	err := fmt.Errorf(format, args...)
-	if o.file == "" {
-		return err
+	return o.placeOf(path).errorf(format, args...)
+}
+
+// Dir returns the File.Dir of the file that has the field at path.
+func (o Origin) Dir(path string) string {
+	if at := o.placeOf(path); at.file != nil {
+		return at.file.Dir
 	}
-	for path = Field(o.base, path); o.lines[path] == 0 && path != ""; {
-		path = path[:max(0, strings.LastIndexAny(path, ".["))]
+	return ""
+}
+
+func (o Origin) placeOf(path string) place {
+	for path = Field(o.base, path); ; path = path[:max(0, strings.LastIndexAny(path, ".["))] {
+		if at, found := o.places[path]; found || path == "" {
+			return at
+		}
 	}
-	return &LineError{File: o.file, Line: max(1, o.lines[path]), Err: err}
 }
 
 // LineError is a mistake at a place in a file.

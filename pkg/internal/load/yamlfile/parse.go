@@ -25,6 +25,18 @@ const (
 	maxValues = 500_000
 )
 
+// Parse returns the one document in text, or nil if there is none. It returns the mistakes that it could read past,
+// and an error for text that it could not read at all.
+func Parse(file File, text []byte) (root *Node, mistakes []error, err error) {
+	document, err := parse(file.Name, text)
+	if document == nil {
+		return nil, nil, err
+	}
+	e := expander{file: &file}
+	root, err = e.expand(document, 0)
+	return root, e.mistakes, err
+}
+
 // parse returns the one document in text, which is nil if it is empty.
 func parse(name string, text []byte) (*yaml.Node, error) {
 	if len(text) > maxSize {
@@ -63,68 +75,77 @@ func withoutJSONEscapes(text []byte) []byte {
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
 
-// expand returns a tree without aliases and merge keys. An error means that a limit has been passed.
-func (d *decoder) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
-	d.values++
-	d.bytes += len(node.Value)
-	if node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!") {
+// expander takes the aliases and merge keys out of one file.
+type expander struct {
+	file          *File
+	mistakes      []error
+	values, bytes int
+}
+
+func (e *expander) fail(at *Node, format string, args ...any) {
+	e.mistakes = append(e.mistakes, at.place().errorf(format, args...))
+}
+
+// expand returns an error if a limit has been passed.
+func (e *expander) expand(parsed *yaml.Node, depth int) (*Node, error) {
+	node := &Node{parsed: parsed, file: e.file}
+	e.values++
+	e.bytes += len(parsed.Value)
+	if parsed.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(parsed.Tag, "!!") {
 		// The tag is not quoted, since it may be a password that lacks its quotes.
-		d.fail(node, "tags such as !include are not supported; quote a value that begins with !")
+		e.fail(node, "tags such as !include are not supported; quote a value that begins with !")
 	}
 	switch {
 	case depth > maxDepth:
-		return nil, fmt.Errorf("%s:%d: this is nested more than %d deep, or an anchor refers to itself", d.origin.file, node.Line, maxDepth)
-	case d.values > maxValues || d.bytes > 8*maxSize:
-		return nil, fmt.Errorf("%s:%d: with its anchors expanded, the file passes the limit of %d values or %d MiB", d.origin.file, node.Line, maxValues, 8*maxSize>>20)
-	case node.Kind == yaml.AliasNode:
-		return d.expand(node.Alias, depth+1)
-	case node.Kind == yaml.ScalarNode:
-		return node, nil
+		return nil, node.place().errorf("this is nested more than %d deep, or an anchor refers to itself", maxDepth)
+	case e.values > maxValues || e.bytes > 8*maxSize:
+		return nil, node.place().errorf("with its anchors expanded, the file passes the limit of %d values or %d MiB", maxValues, 8*maxSize>>20)
+	case parsed.Kind == yaml.AliasNode:
+		return e.expand(parsed.Alias, depth+1)
 	}
-	expanded := *node
-	expanded.Content = make([]*yaml.Node, len(node.Content))
-	for i, child := range node.Content {
-		var err error
-		if expanded.Content[i], err = d.expand(child, depth+1); err != nil {
+	for _, child := range parsed.Content {
+		expanded, err := e.expand(child, depth+1)
+		if err != nil {
 			return nil, err
 		}
+		node.content = append(node.content, expanded)
 	}
-	if node.Kind == yaml.MappingNode {
-		expanded.Content = d.mergeKeys(expanded.Content)
+	if node.isMap() {
+		node.content = e.mergeKeys(node.content)
 	}
-	return &expanded, nil
+	return node, nil
 }
 
 // mergeKeys replaces "<<" with the entries that it brings and the map lacks.
-func (d *decoder) mergeKeys(pairs []*yaml.Node) []*yaml.Node {
-	var own, inherited []*yaml.Node
+func (e *expander) mergeKeys(pairs []*Node) []*Node {
+	var own, inherited []*Node
 	lines := map[string]int{}
 	for pair := range slices.Chunk(pairs, 2) {
-		key, value := pair[0], pair[1]
+		key, value := pair[0].parsed, pair[1]
 		switch first, repeated := lines[key.Value]; {
 		case key.Kind != yaml.ScalarNode:
-			d.fail(key, "a key must be plain text; quote a value that begins with {")
+			e.fail(pair[0], "a key must be plain text; quote a value that begins with {")
 		case key.ShortTag() == "!!merge":
-			sources := []*yaml.Node{value}
-			if value.Kind == yaml.SequenceNode {
-				sources = value.Content
+			sources := []*Node{value}
+			if value.parsed.Kind == yaml.SequenceNode {
+				sources = value.content
 			}
 			for _, source := range sources {
-				if source.Kind != yaml.MappingNode {
-					d.fail(key, "<< can only merge maps")
+				if !source.isMap() {
+					e.fail(pair[0], "<< can only merge maps")
 					continue
 				}
-				inherited = append(inherited, source.Content...)
+				inherited = append(inherited, source.content...)
 			}
 		case repeated:
-			d.fail(key, "the key %q is there already, in line %d", key.Value, first)
+			e.fail(pair[0], "the key %q is there already, in line %d", key.Value, first)
 		default:
-			lines[key.Value], own = key.Line, append(own, key, value)
+			lines[key.Value], own = key.Line, append(own, pair...)
 		}
 	}
 	for pair := range slices.Chunk(inherited, 2) {
-		if _, has := lines[pair[0].Value]; !has {
-			lines[pair[0].Value], own = pair[0].Line, append(own, pair...)
+		if key := pair[0].parsed; lines[key.Value] == 0 {
+			lines[key.Value], own = key.Line, append(own, pair...)
 		}
 	}
 	return own

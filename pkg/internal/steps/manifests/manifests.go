@@ -169,7 +169,7 @@ func (m *Manifests) Status(ctx context.Context, env *engine.Env) (*engine.Status
 	}
 	tolerant := *env
 	// What would become of the objects that have left is for plan to say.
-	tolerant.Mode, tolerant.Claims = engine.PreviewLater, nil
+	tolerant.Mode, tolerant.Others = engine.PreviewLater, nil
 	plan, err := m.PlanInstall(ctx, &tolerant)
 	if err != nil {
 		return nil, err

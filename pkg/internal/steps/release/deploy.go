@@ -138,7 +138,7 @@ func (d *deployment) preview(ctx context.Context, crds []*object.Object) (err er
 
 func (d *deployment) previewEdits(ctx context.Context) error {
 	writer := d.objectWriter()
-	writer.Provisional = writer.Provisional || len(apply.Changes(d.first)) > 0 || d.hasHooks(d.target.record, d.operation.before)
+	writer.ChangesPending = writer.ChangesPending || len(apply.Changes(d.first)) > 0 || d.hasHooks(d.target.record, d.operation.before)
 	return writer.Preview(ctx, d.edits)
 }
 

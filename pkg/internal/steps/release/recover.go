@@ -76,7 +76,7 @@ func (d *deployment) deleteCreated(ctx context.Context, releaseStays bool) error
 		guard = d.pruningGuard(d.env, d.history, d.history.good())
 	}
 	// These are objects that this run has made.
-	guard.Claims, guard.Protected = nil, false
+	guard.Others, guard.Protected = nil, false
 	removal, err := d.planDeletion(ctx, guard, d.env, d.history, refs)
 	if err != nil {
 		return err

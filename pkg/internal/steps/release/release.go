@@ -53,6 +53,12 @@ func New(settings spec.Release, inputs Inputs) *Release {
 	return &Release{spec: settings, inputs: inputs}
 }
 
+// SetFileDefaults gives a release the defaults that hold in a bootstrap file.
+func SetFileDefaults(step *spec.Step, _ *spec.Bootstrap) {
+	// What the file says is all the values.
+	step.Release.ResetValues = step.Release.ResetValues || !step.Release.ReuseValues
+}
+
 // Load implements engine.Component.
 func (r *Release) Load(ctx context.Context, env *engine.Env) (err error) {
 	s := r.spec

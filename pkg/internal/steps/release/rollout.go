@@ -93,7 +93,7 @@ func (o *rollout) observe(ctx context.Context, unread bool) (err error) {
 	guard := o.pruningGuard(o.env, o.history, o.target)
 	if o.operation == rollingBack() {
 		// It deletes only what this run has made.
-		guard.Claims, guard.Protected = nil, false
+		guard.Others, guard.Protected = nil, false
 	} else if good := o.history.good(); good != nil {
 		guard.Had = object.RefsOf(good.objects)
 	}

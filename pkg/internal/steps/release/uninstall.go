@@ -129,7 +129,7 @@ func outlivingClaims(ctx context.Context, env *engine.Env, going []*object.Objec
 			object.String(obj, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete" {
 			continue
 		}
-		claims, err := selectedBy(ctx, env, obj, object.Claim)
+		claims, err := selectedBy(ctx, env, obj, object.PersistentVolumeClaim)
 		if err != nil && !apierrors.IsForbidden(err) {
 			return nil, err
 		}

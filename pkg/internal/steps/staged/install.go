@@ -115,7 +115,7 @@ func (in *installation) observe(ctx context.Context) (err error) {
 		return edit.Live == nil && object.RunsOnce(edit.Desired) && in.Inventory.hasApplied(entryFor(edit.Desired))
 	})
 	in.dropped = slices.DeleteFunc(slices.Clone(in.Inventory.Entries), func(entry Entry) bool { return in.wanted.Owns(entry.Ref) })
-	if in.env.Claims == nil {
+	if in.env.Others == nil {
 		// Nothing can tell whether the reason to postpone them still holds.
 		in.dropped = slices.DeleteFunc(in.dropped, func(entry Entry) bool { return entry.Postponed })
 	}

@@ -32,5 +32,13 @@ func TestAHintNamesAFieldInAFileAndAFlagInACommand(t *testing.T) {
 	f.write(configMap("one", "a: b"))
 	f.writeSteps("{name: web, release: {chart: ./chart, namespace: missing}}")
 	f.apply().Fails("use createNamespace: true")
-	f.Bootstrap("release", "web", f.Path("chart"), "-n", "missing").Fails("use --create-namespace")
+	f.Bootstrap("release", "web", "./chart", "-n", "missing").Fails("use --create-namespace")
+}
+
+func TestACommandOfAnotherToolGetsASuggestion(t *testing.T) {
+	f := newFile(t)
+	for typed, meant := range map[string]string{"template": "apply --dry-run=client", "diff": "plan", "sync": "apply", "aply": "apply"} {
+		f.Bootstrap(typed, "-f", "bootstrap.yaml").Fails("did you mean `kubectl bootstrap " + meant + "`?")
+	}
+	f.Bootstrap("--no-such-flag", "apply").Fails("unknown flag")
 }

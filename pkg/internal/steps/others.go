@@ -21,8 +21,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// File is what the run of a bootstrap file knows about its components, which are named by their owners.
-type File interface {
+// FileRun is what the run of a bootstrap file knows about its components, which are named by their owners.
+type FileRun interface {
 	// Wanted returns what the file's steps want: all of them, or only the one that stands for owner.
 	Wanted(ctx context.Context, owner string) []Wanted
 	Standing(owner string) Standing
@@ -63,20 +63,20 @@ type Installed struct {
 	Namespace string
 }
 
-// claims implements remove.Claims for one step, from the cluster's inventories and, in a file, from its other steps.
-type claims struct {
+// others implements remove.Others for one step, from the cluster's inventories and, in a file, from its other steps.
+type others struct {
 	// file is nil for a command on one component.
-	file   File
+	file   FileRun
 	runner *engine.Runner
 	// home is the namespace of the file's inventories, or else the component's own.
 	home string
 }
 
 // inventories returns those of every manifests step but owner's, by their owners, as far as the user may see them.
-func (c claims) inventories(ctx context.Context, owner string) (map[string]*staged.Inventory, error) {
-	found, err := manifests.Inventories(ctx, c.runner.Cluster, metav1.NamespaceAll)
+func (o others) inventories(ctx context.Context, owner string) (map[string]*staged.Inventory, error) {
+	found, err := manifests.Inventories(ctx, o.runner.Cluster, metav1.NamespaceAll)
 	if apierrors.IsForbidden(err) {
-		found, err = manifests.Inventories(ctx, c.runner.Cluster, c.home)
+		found, err = manifests.Inventories(ctx, o.runner.Cluster, o.home)
 	}
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, fmt.Errorf("reading the other steps' inventories: %w", err)
@@ -85,18 +85,18 @@ func (c claims) inventories(ctx context.Context, owner string) (map[string]*stag
 	return found, nil
 }
 
-func (c claims) standing(owner string) Standing {
-	if c.file == nil {
+func (o others) standing(owner string) Standing {
+	if o.file == nil {
 		return Standing{}
 	}
-	return c.file.Standing(owner)
+	return o.file.Standing(owner)
 }
 
-func (c claims) wanted(ctx context.Context, owner string) []Wanted {
-	if c.file == nil {
+func (o others) wanted(ctx context.Context, owner string) []Wanted {
+	if o.file == nil {
 		return nil
 	}
-	return c.file.Wanted(ctx, owner)
+	return o.file.Wanted(ctx, owner)
 }
 
 // releaseOf returns the owner of the release whose marks an object has, or "".
@@ -107,18 +107,18 @@ func releaseOf(obj *object.Object) string {
 	return ""
 }
 
-// On implements remove.Claims.
-func (c claims) On(ctx context.Context, owner string, live []*object.Object) ([]remove.Claim, error) {
+// UsesOf implements remove.Others.
+func (o others) UsesOf(ctx context.Context, owner string, live []*object.Object) ([]remove.Use, error) {
 	// Before the inventories, so that an object that is taken over meanwhile is seen in one or the other.
-	steps := slices.DeleteFunc(c.wanted(ctx, ""), func(step Wanted) bool { return step.Owner == owner })
-	inventories, err := c.inventories(ctx, owner)
+	steps := slices.DeleteFunc(o.wanted(ctx, ""), func(step Wanted) bool { return step.Owner == owner })
+	inventories, err := o.inventories(ctx, owner)
 	if err != nil {
 		return nil, err
 	}
 	holders := holdersOf(inventories)
-	found := make([]remove.Claim, len(live))
+	found := make([]remove.Use, len(live))
 	for i, obj := range live {
-		found[i] = c.claimOn(obj, owner, steps, holders[object.RefOf(obj)])
+		found[i] = o.useOf(obj, owner, steps, holders[object.RefOf(obj)])
 	}
 	return found, nil
 }
@@ -133,44 +133,44 @@ func holdersOf(inventories map[string]*staged.Inventory) map[object.Ref][]string
 	return holders
 }
 
-func (c claims) claimOn(obj *object.Object, owner string, steps []Wanted, holders []string) remove.Claim {
+func (o others) useOf(obj *object.Object, owner string, steps []Wanted, holders []string) remove.Use {
 	ref := object.RefOf(obj)
 	wanting := slices.IndexFunc(steps, func(step Wanted) bool { return step.Objects.Has(ref) })
 	moves := wanting >= 0
 	for _, holder := range holders {
 		// Two steps that both let go of an object must not each leave it to the other.
-		standing := c.standing(holder)
+		standing := o.standing(holder)
 		dropsIt := slices.ContainsFunc(steps, func(step Wanted) bool { return step.Owner == holder && step.Unknown == "" && !step.Objects.Has(ref) })
 		switch {
 		case standing.Leaving, dropsIt && !standing.Protected:
 		case standing.Recorded:
-			return remove.Claim{Kind: remove.InInventory, Moves: moves}
+			return remove.Use{Kind: remove.InInventory, Moves: moves}
 		default:
-			return remove.Claim{Kind: remove.InInventory, Moves: moves, Reason: manifests.Describe(holder) + " has it too"}
+			return remove.Use{Kind: remove.InInventory, Moves: moves, Reason: manifests.Describe(holder) + " has it too"}
 		}
 	}
 	if release := releaseOf(obj); release != "" && release != owner && strings.HasPrefix(owner, "manifests/") {
-		if c.standing(release).Recorded {
-			return remove.Claim{Kind: remove.InRelease, Moves: moves}
+		if o.standing(release).Recorded {
+			return remove.Use{Kind: remove.InRelease, Moves: moves}
 		}
-		return remove.Claim{Kind: remove.InRelease, Moves: moves, Reason: "it belongs to the release " + path.Base(release)}
+		return remove.Use{Kind: remove.InRelease, Moves: moves, Reason: "it belongs to the release " + path.Base(release)}
 	}
 	switch unknown := slices.IndexFunc(steps, func(step Wanted) bool { return step.Unknown != "" }); {
 	case moves && steps[wanting].Done:
-		return remove.Claim{Kind: remove.InInventory, Moves: true}
+		return remove.Use{Kind: remove.InInventory, Moves: true}
 	case moves:
-		return remove.Claim{Kind: remove.Wanted, Moves: true, Reason: "it is in the step " + steps[wanting].Step + ", which has not taken it over yet"}
+		return remove.Use{Kind: remove.Wanted, Moves: true, Reason: "it is in the step " + steps[wanting].Step + ", which has not taken it over yet"}
 	case unknown >= 0:
 		reason := fmt.Sprintf("it may have moved to the step %s, and is deleted as soon as it is known that it has not: %s", steps[unknown].Step, steps[unknown].Unknown)
-		return remove.Claim{Kind: remove.Wanted, Reason: reason}
+		return remove.Use{Kind: remove.Wanted, Reason: reason}
 	default:
-		return remove.Claim{}
+		return remove.Use{}
 	}
 }
 
-// Sources implements remove.Claims.
-func (c claims) Sources(ctx context.Context, owner string, live []*object.Object) ([]remove.Source, error) {
-	inventories, err := c.inventories(ctx, owner)
+// Sources implements remove.Others.
+func (o others) Sources(ctx context.Context, owner string, live []*object.Object) ([]remove.Source, error) {
+	inventories, err := o.inventories(ctx, owner)
 	if err != nil {
 		return nil, err
 	}
@@ -178,9 +178,9 @@ func (c claims) Sources(ctx context.Context, owner string, live []*object.Object
 	sources := make([]remove.Source, len(live))
 	for i, obj := range live {
 		ref := object.RefOf(obj)
-		if from := releaseOf(obj); from != "" && from != owner && c.givesUp(ctx, from, ref) {
+		if from := releaseOf(obj); from != "" && from != owner && o.givesUp(ctx, from, ref) {
 			if origins[from] == nil {
-				if origins[from], err = release.Origins(ctx, c.runner, path.Base(path.Dir(from)), path.Base(from)); err != nil {
+				if origins[from], err = release.Origins(ctx, o.runner, path.Base(path.Dir(from)), path.Base(from)); err != nil {
 					return nil, err
 				}
 			}
@@ -189,38 +189,38 @@ func (c claims) Sources(ctx context.Context, owner string, live []*object.Object
 		}
 		for _, holder := range holders[ref] {
 			// Only the inventory that it leaves knows which of its old values are secret.
-			inventories[holder].Conceal(c.runner.Secrets, obj)
+			inventories[holder].Conceal(o.runner.Secrets, obj)
 			source := remove.Source{Origin: manifests.OriginOf(holder, inventories[holder], obj)}
-			if c.givesUp(ctx, holder, ref) {
+			if o.givesUp(ctx, holder, ref) {
 				source.Manager = inventories[holder].ManagerOf(ref)
 			}
 			if sources[i].Manager == "" {
 				sources[i] = source
 			}
 		}
-		sources[i].Shared = slices.ContainsFunc(holders[ref], func(holder string) bool { return !c.standing(holder).Recorded })
+		sources[i].Shared = slices.ContainsFunc(holders[ref], func(holder string) bool { return !o.standing(holder).Recorded })
 	}
 	return sources, nil
 }
 
 // givesUp reports whether a component is this file's, and is known not to want an object any more.
-func (c claims) givesUp(ctx context.Context, owner string, ref object.Ref) bool {
-	standing := c.standing(owner)
-	return standing.Recorded && !standing.Holds && !slices.ContainsFunc(c.wanted(ctx, owner), func(step Wanted) bool { return step.Unknown != "" || step.Objects.Has(ref) })
+func (o others) givesUp(ctx context.Context, owner string, ref object.Ref) bool {
+	standing := o.standing(owner)
+	return standing.Recorded && !standing.Holds && !slices.ContainsFunc(o.wanted(ctx, owner), func(step Wanted) bool { return step.Unknown != "" || step.Objects.Has(ref) })
 }
 
-// Neighbours implements remove.Claims.
-func (c claims) Neighbours(ctx context.Context, owner string) (remove.Neighbours, error) {
-	inventories, err := c.inventories(ctx, owner)
+// Neighbours implements remove.Others.
+func (o others) Neighbours(ctx context.Context, owner string) (remove.Neighbours, error) {
+	inventories, err := o.inventories(ctx, owner)
 	if err != nil {
 		return remove.Neighbours{}, err
 	}
 	installed, outcome := map[string]Installed{}, func(object.Ref) (kept, gone bool) { return false, false }
-	if c.file != nil {
-		if installed, err = c.file.Installed(ctx); err != nil {
+	if o.file != nil {
+		if installed, err = o.file.Installed(ctx); err != nil {
 			return remove.Neighbours{}, err
 		}
-		outcome = c.file.Outcome
+		outcome = o.file.Outcome
 	}
 	delete(installed, owner)
 	holders, residents := holdersOf(inventories), map[string]string{}
@@ -238,7 +238,7 @@ func (c claims) Neighbours(ctx context.Context, owner string) (remove.Neighbours
 		for _, holder := range append(slices.Clip(holders[ref]), releaseOf(obj)) {
 			if other, found := installed[holder]; found {
 				return "that belongs to " + other.Name
-			} else if inventories[holder] != nil && !c.standing(holder).Leaving {
+			} else if inventories[holder] != nil && !o.standing(holder).Leaving {
 				return "that belongs to " + manifests.Describe(holder)
 			}
 		}
@@ -254,13 +254,13 @@ func (c claims) Neighbours(ctx context.Context, owner string) (remove.Neighbours
 	return remove.Neighbours{MustStay: mustStay, IsGone: isGone}, nil
 }
 
-// AllowEmptying implements remove.Claims. A command on one component names its chart or its version itself.
-func (c claims) AllowEmptying(ctx context.Context, owner string, objects []object.Ref) (bool, error) {
-	if c.file == nil {
+// AllowEmptying implements remove.Others. A command on one component names its chart or its version itself.
+func (o others) AllowEmptying(ctx context.Context, owner string, objects []object.Ref) (bool, error) {
+	if o.file == nil {
 		return true, nil
 	}
-	return c.file.AllowEmptying(ctx, owner, objects)
+	return o.file.AllowEmptying(ctx, owner, objects)
 }
 
-// Postpone implements remove.Claims.
-func (c claims) Postpone(owner string) bool { return c.file != nil && c.file.Postpone(owner) }
+// Postpone implements remove.Others.
+func (o others) Postpone(owner string) bool { return o.file != nil && o.file.Postpone(owner) }

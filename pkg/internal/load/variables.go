@@ -1,4 +1,4 @@
-package workflow
+package load
 
 import (
 	"context"
@@ -16,8 +16,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-// variables reads each of a file's variables when it is first needed, and only once. It is not safe for concurrent use.
-type variables struct {
+// Variables reads each of a file's variables when it is first needed, and only once. It is not safe for concurrent use.
+type Variables struct {
 	file    *spec.Bootstrap
 	secrets *redact.Redactor
 	// given holds the values from flags and variable files.
@@ -34,8 +34,16 @@ type variable struct {
 	err   error
 }
 
-func newVariables(file *spec.Bootstrap, options Options, secrets *redact.Redactor) (*variables, error) {
-	v := &variables{file: file, secrets: secrets, given: map[string]any{}, read: map[string]variable{}}
+// Given is the values for variables that come from outside the file.
+type Given struct {
+	// Values win over Files, of which later ones win.
+	Values map[string]any
+	Files  []string
+}
+
+// NewVariables reads the files of variables, and refuses a variable that the bootstrap file does not declare.
+func NewVariables(file *spec.Bootstrap, given Given, secrets *redact.Redactor) (*Variables, error) {
+	v := &Variables{file: file, secrets: secrets, given: map[string]any{}, read: map[string]variable{}}
 	var errs []error
 	give := func(origin yamlfile.Origin, values map[string]any) {
 		for _, name := range slices.Sorted(maps.Keys(values)) {
@@ -45,23 +53,24 @@ func newVariables(file *spec.Bootstrap, options Options, secrets *redact.Redacto
 			v.given[name] = values[name]
 		}
 	}
-	for _, path := range options.VarFiles {
+	for _, path := range given.Files {
 		text, err := textfile.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("reading variables: %w", err)
 		}
 		var values map[string]any
-		origin, mistakes, err := yamlfile.Decode(path, text, &values, nil)
+		origin, mistakes, err := yamlfile.Read(path, text, &values, nil)
 		if err = errors.Join(append(mistakes, err)...); err != nil {
 			return nil, err
 		}
 		give(origin, values)
 	}
-	give(yamlfile.Origin{}, options.Vars)
+	give(yamlfile.Origin{}, given.Values)
 	return v, errors.Join(errs...)
 }
 
-func (v *variables) lookup(ctx context.Context, ref reference.Reference) (reference.Value, error) {
+// Lookup returns the value of a reference to a variable.
+func (v *Variables) Lookup(ctx context.Context, ref reference.Reference) (reference.Value, error) {
 	name := ref.Keys[0]
 	if _, known := v.read[name]; !known {
 		v.read[name] = variable{err: fmt.Errorf("the variable %s depends on itself", name)}
@@ -85,26 +94,28 @@ func (v *variables) lookup(ctx context.Context, ref reference.Reference) (refere
 	return found.value, nil
 }
 
-// needsCommand reports whether reading a variable would run a command, its own or that of one that it uses.
-func (v *variables) needsCommand(name string, seen map[string]bool) bool {
+// NeedsCommand reports whether reading a variable would run a command, its own or that of one that it uses.
+func (v *Variables) NeedsCommand(name string) bool { return v.needsCommand(name, map[string]bool{}) }
+
+func (v *Variables) needsCommand(name string, seen map[string]bool) bool {
 	_, given := v.given[name]
 	if _, read := v.read[name]; given || read || seen[name] {
 		return false
 	}
 	seen[name] = true
-	uses, _ := reference.Survey(v.file.Vars[name])
+	uses, _ := reference.Find(v.file.Vars[name])
 	return len(v.file.Vars[name].Command) > 0 || slices.ContainsFunc(uses, func(ref reference.Reference) bool {
 		return v.needsCommand(ref.Keys[0], seen)
 	})
 }
 
-func (v *variables) readOne(ctx context.Context, name string) (value reference.Value, err error) {
+func (v *Variables) readOne(ctx context.Context, name string) (value reference.Value, err error) {
 	declared := v.file.Vars[name]
 	value.Sensitive = declared.Sensitive
 	data, given := v.given[name]
 	if !given {
 		declared, err = reference.Resolve(declared, func(ref reference.Reference) (reference.Value, error) {
-			return v.lookup(ctx, ref)
+			return v.Lookup(ctx, ref)
 		}, v.secrets)
 		if err != nil {
 			return value, err
@@ -136,7 +147,7 @@ func likeDefault(text string, example any) (any, error) {
 		return text, nil
 	}
 	var parsed any
-	_, mistakes, err := yamlfile.Decode("", []byte(text), &parsed, nil)
+	_, mistakes, err := yamlfile.Read("", []byte(text), &parsed, nil)
 	if err != nil || len(mistakes) > 0 || typeName(parsed) != typeName(example) {
 		return nil, fmt.Errorf("must be %s, as its default is", typeName(example))
 	}

@@ -1,4 +1,4 @@
-package workflow
+package load
 
 import (
 	"context"
@@ -14,7 +14,7 @@ import (
 )
 
 // fromSource reads a variable's env, file or command.
-func (v *variables) fromSource(ctx context.Context, declared spec.Variable) (text string, found bool, err error) {
+func (v *Variables) fromSource(ctx context.Context, declared spec.Variable) (text string, found bool, err error) {
 	var content []byte
 	switch {
 	case declared.Env != "":
@@ -42,7 +42,7 @@ func (v *variables) fromSource(ctx context.Context, declared spec.Variable) (tex
 	return text, true, err
 }
 
-func (v *variables) output(ctx context.Context, arguments []string) ([]byte, error) {
+func (v *Variables) output(ctx context.Context, arguments []string) ([]byte, error) {
 	command := exec.CommandContext(ctx, arguments[0], arguments[1:]...)
 	command.Dir = v.file.Dir
 	content, stderr, err := textfile.Output(command)

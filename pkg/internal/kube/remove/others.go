@@ -6,11 +6,11 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
-// Claims knows what other components have and want: the other steps of the run, and other files.
+// Others knows what other components have and want: the other steps of the run, and other files.
 // A component is named by its owner, such as "release/shop/web".
-type Claims interface {
-	// On returns the claim that others than owner have on each of the live objects.
-	On(ctx context.Context, owner string, live []*object.Object) ([]Claim, error)
+type Others interface {
+	// UsesOf returns the use that components other than owner have for each of the live objects.
+	UsesOf(ctx context.Context, owner string, live []*object.Object) ([]Use, error)
 	// Sources returns where each of the live objects, which owner wants and does not have, comes from.
 	Sources(ctx context.Context, owner string, live []*object.Object) ([]Source, error)
 	// Neighbours returns what a deletion by owner must know of the objects that it could take along.
@@ -21,21 +21,21 @@ type Claims interface {
 	Postpone(owner string) (willRetry bool)
 }
 
-// Claim is another component's interest in an object.
-type Claim struct {
-	Kind ClaimKind
+// Use is another component's interest in an object.
+type Use struct {
+	Kind UseKind
 	// Reason says so to the user. It is empty where the object has merely moved within its file.
 	Reason string
 	// Moves says that another step of the file is known to want the object.
 	Moves bool
 }
 
-// ClaimKind is how far another component has got with an object.
-type ClaimKind int
+// UseKind is how far another component has got with an object.
+type UseKind int
 
-// The kinds of claim.
+// The kinds of use.
 const (
-	Unclaimed ClaimKind = iota
+	Unused UseKind = iota
 	// Wanted objects are, or may be, in a step that has not taken them over yet.
 	Wanted
 	// InInventory objects are in the inventory of another step, or among the hooks or crds/ of one that has run.

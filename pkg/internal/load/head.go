@@ -1,27 +1,26 @@
-package workflow
+// Package load turns what a bootstrap file says into what it means: its variables, and the references outside its
+// steps. The packages below it read YAML and replace references.
+package load
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-// resolveHead returns the file with the references outside its steps replaced, and its defaults set.
-func resolveHead(ctx context.Context, file *spec.Bootstrap, vars *variables) (*spec.Bootstrap, error) {
+// Head returns the file with the references outside its steps replaced, and its defaults set.
+func Head(ctx context.Context, file *spec.Bootstrap, vars *Variables) (*spec.Bootstrap, error) {
 	head := *file
 	head.Steps, head.Vars = nil, nil
 	head, err := reference.Resolve(head, func(ref reference.Reference) (reference.Value, error) {
-		return vars.lookup(ctx, ref)
+		return vars.Lookup(ctx, ref)
 	}, vars.secrets)
 	if err != nil {
 		return nil, err
@@ -60,28 +59,4 @@ func checkRequired(file *spec.Bootstrap, resolved *spec.RequireCluster) error {
 		lost("requireCluster.server", written.Server, resolved.Server),
 		lost("requireCluster.uid", written.UID, resolved.UID),
 	)
-}
-
-// requireCluster refuses any other cluster than the file names.
-func (w *Workflow) requireCluster(ctx context.Context) error {
-	required, cluster := w.file.RequireCluster, w.runner.Cluster
-	if required == nil {
-		return nil
-	}
-	var errs []error
-	match := func(what, wanted, found string) {
-		if wanted != "" && strings.TrimSuffix(wanted, "/") != strings.TrimSuffix(found, "/") {
-			errs = append(errs, fmt.Errorf("this is the wrong cluster: requireCluster wants the %s %q, and this one is %q", what, wanted, found))
-		}
-	}
-	match("context", required.Context, cluster.Context)
-	match("server", required.Server, cluster.Config.Host)
-	if required.UID != "" {
-		system, err := cluster.Get(ctx, object.Ref{Kind: object.Namespace, Name: "kube-system"})
-		if system == nil {
-			return fmt.Errorf("checking requireCluster's uid: %w", cmp.Or(err, errors.New("there is no kube-system")))
-		}
-		match("kube-system uid", required.UID, string(system.GetUID()))
-	}
-	return errors.Join(errs...)
 }

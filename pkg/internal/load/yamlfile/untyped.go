@@ -20,27 +20,27 @@ func parseBool(text string) (value, ok bool) {
 	}
 }
 
-// shapeless returns what Helm and kubectl would read, except that a number is a json.Number with all its digits.
-func (d *decoder) shapeless(node *yaml.Node, path string) any {
-	switch node.Kind {
+// untyped returns what Helm and kubectl would read, except that a number is a json.Number with all its digits.
+func (d *decoder) untyped(node *Node, path string) any {
+	switch node.parsed.Kind {
 	case yaml.MappingNode:
 		fields := map[string]any{}
-		for pair := range slices.Chunk(node.Content, 2) {
-			fields[pair[0].Value] = d.shapeless(pair[1], Field(path, pair[0].Value))
+		for pair := range slices.Chunk(node.content, 2) {
+			fields[pair[0].parsed.Value] = d.untyped(pair[1], Field(path, pair[0].parsed.Value))
 		}
 		return fields
 	case yaml.SequenceNode:
-		items := make([]any, len(node.Content))
-		for i, item := range node.Content {
-			items[i] = d.shapeless(item, Item(path, i))
+		items := make([]any, len(node.content))
+		for i, item := range node.content {
+			items[i] = d.untyped(item, Item(path, i))
 		}
 		return items
 	default:
 		// Only a reference can be a mistake here, so the other lines are not worth keeping.
-		if strings.Contains(node.Value, "${") {
-			d.origin.lines[path] = node.Line
+		if strings.Contains(node.parsed.Value, "${") {
+			d.origin.places[path] = node.place()
 		}
-		return scalar(node)
+		return scalar(node.parsed)
 	}
 }
 

@@ -1,6 +1,8 @@
 package workflow
 
 import (
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
+
 	"context"
 	"fmt"
 	"slices"
@@ -13,34 +15,34 @@ import (
 
 const hasLeft = "it has left the file; apply --prune removes it, and --forget lets it go"
 
-// leaversOf returns the recorded components that no step of the file stands for any more.
-func leaversOf(owned *record, tasks []*task) []entry {
+// obsoleteEntries returns the recorded components that no step of the file stands for any more.
+func (w *Workflow) obsoleteEntries(owned *record) []entry {
 	owners, names := map[string]bool{}, map[string]bool{}
-	for _, t := range tasks {
-		if t.ran != nil {
-			owners[t.ran.Owner] = true
+	for _, s := range w.steps {
+		if s.ran != nil {
+			owners[s.ran.Owner] = true
 			continue
 		}
 		// A step that does not run stays as it was installed, whatever it says now.
-		owners[t.owner], names[t.Name] = true, t.leftOut != "" || t.owner == ""
+		owners[s.owner], names[s.Name] = true, s.leftOut != "" || s.owner == ""
 	}
 	return slices.DeleteFunc(owned.entries(), func(e entry) bool { return owners[e.Owner] || names[e.Step.Name] })
 }
 
 // renamedTo returns a step that may be an entry's under a new name, since it is not known which component it is.
-func renamedTo(e entry, owned *record, tasks []*task) *task {
+func (w *Workflow) renamedTo(e entry, owned *record) *step {
 	recorded := owned.entries()
-	for _, t := range tasks {
-		if t.owner == "" && t.ran == nil && t.Type() == e.Step.Type() && !slices.ContainsFunc(recorded, t.standsFor) {
-			return t
+	for _, s := range w.steps {
+		if s.owner == "" && s.ran == nil && s.Type() == e.Step.Type() && !slices.ContainsFunc(recorded, s.standsFor) {
+			return s
 		}
 	}
 	return nil
 }
 
-func (w *Workflow) toForget(ctx context.Context, leavers []entry) (owners []string, err error) {
+func (w *Workflow) toForget(ctx context.Context, obsolete []entry) (owners []string, err error) {
 	var names []string
-	for _, e := range leavers {
+	for _, e := range obsolete {
 		names = append(names, e.Step.Name)
 		if slices.Contains(w.Forget, e.Step.Name) {
 			owners = append(owners, e.Owner)
@@ -50,8 +52,8 @@ func (w *Workflow) toForget(ctx context.Context, leavers []entry) (owners []stri
 	for _, name := range w.Forget {
 		switch {
 		case slices.Contains(names, name):
-		case w.hasStep(name):
-			return nil, fmt.Errorf("--forget %s: the step is still in the file, which would claim it again", name)
+		case w.byKey[name] != nil:
+			return nil, fmt.Errorf("--forget %s: the step is still in the file, so it would be recorded again", name)
 		default:
 			// No error, so that the same command can run twice.
 			progress.Warn(ctx, "--forget %s: the record has no such step%s", name, suggest.Hint(name, names))
@@ -60,27 +62,27 @@ func (w *Workflow) toForget(ctx context.Context, leavers []entry) (owners []stri
 	return owners, nil
 }
 
-// settleLeavers prunes the steps that have left the file, or reports them.
-func (w *Workflow) settleLeavers(ctx context.Context, owned *record, tasks []*task, allWell bool) ([]report.Step, error) {
-	leavers := leaversOf(owned, tasks)
-	if w.Prune && allWell && len(leavers) > 0 {
-		for _, e := range leavers {
-			if t := renamedTo(e, owned, tasks); t != nil {
-				return nil, t.errorf("", "not pruning %s: the step %s does not run and may be the same, since its name or namespace is not known", e.Step.Name, t.Name)
+// handleObsolete prunes the steps that have left the file, or reports them.
+func (w *Workflow) handleObsolete(ctx context.Context, owned *record, allWell bool) ([]report.Step, error) {
+	obsolete := w.obsoleteEntries(owned)
+	if w.Prune && allWell && len(obsolete) > 0 {
+		for _, e := range obsolete {
+			if s := w.renamedTo(e, owned); s != nil {
+				return nil, s.errorf("", "not pruning %s: the step %s does not run and may be the same, since its name or namespace is not known", e.Step.Name, s.Name)
 			}
 		}
 		// A step that takes its name or namespace from an output shows only now what it has left behind.
-		if err := w.confirm(ctx, owned, leavers); err != nil {
+		if err := w.confirm(ctx, owned, obsolete); err != nil {
 			return nil, err
 		}
-		return w.remove(ctx, owned, leavers, true)
+		return w.remove(ctx, owned, obsolete, true)
 	}
 	reason := hasLeft
 	if w.Prune {
 		reason = "it has left the file, and is not pruned while a step fails"
 	}
 	var results []report.Step
-	for _, e := range leavers {
+	for _, e := range obsolete {
 		if !allWell || len(w.Only)+len(w.Skip) > 0 || !w.removeIfEmpty(ctx, owned, e) {
 			results = append(results, w.runner.Conclude(e.Step.Name, e.Step.Type(), report.Skipped, reason))
 		} else if err := w.update(ctx, owned, func(c *content) { c.drop(e.Owner) }); err != nil {
@@ -92,30 +94,30 @@ func (w *Workflow) settleLeavers(ctx context.Context, owned *record, tasks []*ta
 
 // removeIfEmpty silently removes a manifests step that has handed over all its objects, as a renamed one has.
 func (w *Workflow) removeIfEmpty(ctx context.Context, owned *record, e entry) (removed bool) {
-	if e.Step.Manifests == nil {
+	if !steps.KindOf(e.Step).NamedAfterStep {
 		return false
 	}
-	step, runner := w.build(e, true), w.runner.Silent()
-	if !isEmpty(runner.Remove(ctx, step)) {
+	built, runner := w.build(e, true), w.runner.Silent()
+	if !isEmpty(runner.Remove(ctx, built)) {
 		return false
 	}
 	runner.Mode = w.runner.Mode
-	return w.acquire(owned) == nil && isEmpty(runner.Remove(ctx, step))
+	return w.acquire(owned) == nil && isEmpty(runner.Remove(ctx, built))
 }
 
 // renamedToProtected returns the Owners of the manifests steps that have left, and whose objects a new and protected step has.
 // An inventory goes by its step's name, so only the objects can tell that the two are one component.
-func (w *Workflow) renamedToProtected(ctx context.Context, owned *record, tasks []*task, leavers []entry) map[string]bool {
+func (w *Workflow) renamedToProtected(ctx context.Context, owned *record, obsolete []entry) map[string]bool {
 	renamed := map[string]bool{}
-	for _, t := range tasks {
-		if t.Manifests == nil || !t.isProtected() || owned.hasStep(t.Name, t.owner) {
+	for _, s := range w.steps {
+		if !s.kind.NamedAfterStep || !s.isProtected() || owned.hasStep(s.Name, s.owner) {
 			continue
 		}
-		for _, e := range leavers {
-			if e.Step.Manifests == nil {
+		for _, e := range obsolete {
+			if !steps.KindOf(e.Step).NamedAfterStep {
 				continue
 			}
-			wanted, _ := w.wantedBy(ctx, t, true)
+			wanted, _ := w.wantedBy(ctx, s, true)
 			_, _, had := w.runner.Silent().Status(ctx, w.build(e, false))
 			renamed[e.Owner] = renamed[e.Owner] || wanted.Objects.HasAny(object.RefsOf(had.Objects)...)
 		}

@@ -1,0 +1,92 @@
+// Package steps turns specs into the components that the engine runs. It is
+// the only package that knows every kind of step.
+package steps
+
+import (
+	"path/filepath"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+
+	"cmp"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/manifests"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// Factory makes the steps of one run, which share what it holds.
+type Factory struct {
+	// Dir is the folder of the file that the user named.
+	Dir string
+	// Stdin reads the file named "-". ValueFlags are the --set flags of a command on one release.
+	Stdin      func() ([]byte, error)
+	ValueFlags values.Flags
+
+	// File and RecordNamespace name and place the inventories of manifests steps.
+	File, RecordNamespace string
+	Manifests             manifests.Shared
+	// Run, if set, knows the file's other steps. It must be set before the first step runs.
+	Run FileRun
+
+	once   sync.Once
+	charts *charts.Finder
+}
+
+// DirOf returns the folder at which a relative path in one of a step's fields starts: that of the file that has it.
+func (f *Factory) DirOf(step *spec.Step, field string) string {
+	return filepath.Join(f.Dir, yamlfile.OriginOf(step).Dir(field))
+}
+
+// Complete gives a step its defaults and what comes from its file, and makes its paths start at its folder.
+func (f *Factory) Complete(step *spec.Step, file *spec.Bootstrap) {
+	step.SetDefaults()
+	settings.AnchorPaths(step, func(field string) string { return f.DirOf(step, field) })
+	kind := KindOf(*step)
+	if kind.namespaceOf(step) == "" {
+		kind.setting(step, "namespace").SetString(file.Namespace)
+	}
+	if kind.setFileDefaults != nil {
+		kind.setFileDefaults(step, file)
+	}
+}
+
+// Build returns the step to run. The given one must be valid, and have its defaults and its namespace.
+func (f *Factory) Build(given spec.Step) *engine.Step {
+	f.once.Do(func() {
+		f.charts = charts.NewFinder()
+		redact.MuteHelmLog()
+	})
+	kind := KindOf(given)
+	step := &engine.Step{Spec: given, Component: kind.build(f, given), Namespace: kind.namespaceOf(&given)}
+	namespace, name := step.Namespace, kind.nameOf(&given)
+	if kind.NamedAfterStep {
+		namespace, name = f.inventoryOf(given)
+	}
+	step.Owner, step.Others = path.Join(kind.Name, namespace, name), f.Others(cmp.Or(f.RecordNamespace, step.Namespace))
+	return step
+}
+
+// inventoryOf returns where the inventory of a step is, for a kind that is NamedAfterStep.
+func (f *Factory) inventoryOf(step spec.Step) (namespace, name string) {
+	// Without a file, the step comes from Find and has its inventory's name already.
+	return cmp.Or(f.RecordNamespace, KindOf(step).namespaceOf(&step)), strings.TrimPrefix(f.File+"."+step.Name, ".")
+}
+
+// CreatedByFile reports whether an owner is an inventory of the factory's file, whatever its step was called.
+func (f *Factory) CreatedByFile(owner string) bool {
+	kind, rest, _ := strings.Cut(owner, "/")
+	return KindNamed(kind).NamedAfterStep && strings.HasPrefix(rest, f.RecordNamespace+"/"+f.File+".")
+}
+
+// Others returns an engine.Step.Others. A user who may not look at the whole cluster sees the inventories in home.
+func (f *Factory) Others(home string) func(*engine.Runner) remove.Others {
+	return func(runner *engine.Runner) remove.Others { return others{file: f.Run, runner: runner, home: home} }
+}

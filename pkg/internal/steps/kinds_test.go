@@ -1,0 +1,34 @@
+package steps
+
+import (
+	"reflect"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+func TestEveryKindInTheSpecHasARowThatFitsIt(t *testing.T) {
+	var declared, listed []string
+	for _, setting := range settings.Of(reflect.TypeFor[spec.Step]()) {
+		if setting.Type.Kind() == reflect.Pointer && setting.Type.Elem().Kind() == reflect.Struct {
+			declared = append(declared, setting.Key)
+		}
+	}
+	for _, kind := range kinds() {
+		listed = append(listed, kind.Name)
+		var step spec.Step
+		kind.setEmptySettings(&step)
+		step.SetDefaults()
+		for _, key := range append([]string{kind.nameKey}, kind.recorded...) {
+			assert.True(t, key == "" || kind.setting(&step, key).IsValid(), "%s has no setting %s", kind.Name, key)
+		}
+		assert.NotEqual(t, kind.namespace != "", kind.setting(&step, "namespace").IsValid(), kind.Name)
+		_, lists := new(Factory).Build(step).Component.(engine.Lister)
+		assert.Equal(t, kind.SharesObjects, lists, kind.Name)
+	}
+	assert.ElementsMatch(t, declared, listed)
+}

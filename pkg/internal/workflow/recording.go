@@ -1,0 +1,110 @@
+package workflow
+
+import (
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
+
+	"context"
+	"errors"
+	"slices"
+	"time"
+)
+
+// beginRecording gets consent for a prune, and brings the record's entries up to date with the file.
+// A step gets its entry only when it starts, so that one that never does owns nothing.
+func (w *Workflow) beginRecording(ctx context.Context, owned *record) error {
+	obsolete := w.obsoleteEntries(owned)
+	forgotten, err := w.toForget(ctx, obsolete)
+	if err != nil {
+		return err
+	}
+	var known []*engine.Step
+	for _, s := range w.running() {
+		if canRecord(s.prepared) {
+			known = append(known, s.prepared)
+		}
+	}
+	if err := w.refuseOtherFiles(ctx, owned, known...); err != nil {
+		return err
+	}
+	renamed := w.renamedToProtected(ctx, owned, obsolete)
+	if w.Prune {
+		obsolete = slices.DeleteFunc(obsolete, func(e entry) bool { return slices.Contains(forgotten, e.Owner) || renamed[e.Owner] })
+		if err := w.confirm(ctx, owned, obsolete); err != nil {
+			return err
+		}
+	}
+	return w.update(ctx, owned, func(c *content) {
+		c.drop(forgotten...)
+		for _, s := range w.steps {
+			c.follow(s)
+		}
+		for i, e := range c.Steps {
+			c.Steps[i].Step.Protect = e.Step.Protect || renamed[e.Owner]
+		}
+		c.link(w.needs)
+	})
+}
+
+// beginStep returns the engine.Step.Begin that takes the file's Lease if need be, and records the step's component.
+func (w *Workflow) beginStep(owned *record, resolved *engine.Step) func(context.Context, bool) (bool, error) {
+	next := entry{Owner: resolved.Owner, Step: steps.Identity(resolved.Spec), Started: !resolved.Spec.InstallOnly}
+	return func(ctx context.Context, writes bool) (waited bool, err error) {
+		started := time.Now()
+		if writes {
+			if err := w.acquire(owned); err != nil {
+				return false, err
+			}
+		}
+		if !owned.says(next) {
+			err = w.update(ctx, owned, func(c *content) {
+				c.put(next)
+				c.link(w.needs)
+			})
+		}
+		return time.Since(started) > longWait, err
+	}
+}
+
+// longWait is the time after which a step's plan may be out of date, and its timeout is worth starting again.
+const longWait = time.Second
+
+// reserveLate checks a step that had to wait for outputs to know its component, or that it runs.
+func (w *Workflow) reserveLate(ctx context.Context, owned *record, s *step, resolved *engine.Step) error {
+	if err := w.reserve(s, resolved.Owner); err != nil {
+		return err
+	}
+	return w.refuseOtherFiles(ctx, owned, resolved)
+}
+
+// reserve refuses a component that another step of the file stands for.
+func (w *Workflow) reserve(s *step, owner string) error {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if other := w.owners[owner]; other != "" {
+		return s.errorf("", "the steps %s and %s both install %s", other, s.Name, owner)
+	}
+	w.owners[owner] = s.Name
+	return nil
+}
+
+// refuseOtherFiles refuses a component that is in the record of another file.
+func (w *Workflow) refuseOtherFiles(ctx context.Context, owned *record, resolved ...*engine.Step) error {
+	newcomers := slices.DeleteFunc(resolved, func(one *engine.Step) bool { return owned.has(one.Owner) })
+	if len(newcomers) == 0 {
+		return nil
+	}
+	others, err := w.otherRecords(ctx)
+	errs := []error{err}
+	for _, other := range others {
+		places := other.places()
+		for _, newcomer := range newcomers {
+			if i, taken := places[newcomer.Owner]; taken {
+				s := w.byKey[newcomer.Spec.Name]
+				errs = append(errs, s.errorf("", "step %s: %s belongs to the file %s (record in namespace %s); to move it, take it out of that file and apply that with --forget %s",
+					s.Name, newcomer.Owner, other.file, other.namespace, other.Steps[i].Step.Name))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,85 @@
+package workflow
+
+import (
+	"context"
+	"io"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// Setup is what a command, or a caller of the Go API, decides before anything runs.
+type Setup struct {
+	engine.Options
+
+	// Results gets the lines that say what has changed, and Log all others.
+	Results, Log io.Writer
+	// Name is the program's, for hints.
+	Name ui.Name
+	// OmitLazyOutputs says that nobody will read the report's outputs.
+	OmitLazyOutputs bool
+	// Connect returns the name of the context, and the cluster once it has answered.
+	Connect func(context.Context) (contextName string, cluster *kube.Cluster, err error)
+}
+
+// Session is one run that ends in a report.
+type Session struct {
+	Runner  *engine.Runner
+	Printer *ui.Printer
+	Report  *report.Report
+
+	setup Setup
+}
+
+// Run calls work, which fills in the report. The error is one that no step is to blame for.
+// Secrets are masked in both.
+func Run(ctx context.Context, setup Setup, work func(context.Context, *Session) error) (*report.Report, error) {
+	secrets := &redact.Redactor{}
+	s := &Session{setup: setup, Printer: ui.NewPrinter(setup.Results, setup.Log, setup.Mode, secrets)}
+	defer s.Printer.Close()
+	s.Printer.Name = setup.Name
+	s.Runner = &engine.Runner{Options: setup.Options, Listener: s.Printer.Listen, Secrets: secrets, OmitLazyOutputs: setup.OmitLazyOutputs}
+	s.Report = s.Runner.NewReport()
+
+	err := s.Runner.Masked(work(progress.WithListener(ctx, s.Printer.Listen), s))
+	if err != nil {
+		s.Report.Error = err.Error()
+	}
+	secrets.Report(s.Report)
+	return s.Report, err
+}
+
+// Connect reaches the cluster, unless it already has. A run that writes first says which cluster that is.
+func (s *Session) Connect(ctx context.Context) (err error) {
+	if s.Runner.Cluster != nil {
+		return nil
+	}
+	s.Report.Context, s.Runner.Cluster, err = s.setup.Connect(ctx)
+	if err == nil && s.setup.Mode == engine.Apply {
+		s.Printer.Say("Using context %q (%s)", s.Report.Context, s.Runner.Cluster.Config.Host)
+	}
+	return err
+}
+
+// Add puts results into the report.
+func (s *Session) Add(results ...report.Step) { s.Report.Steps = append(s.Report.Steps, results...) }
+
+// run connects, runs the steps, and adds their results to the session's report.
+func (w *Workflow) run(ctx context.Context, operation func(context.Context) ([]report.Step, error)) error {
+	if err := w.session.Connect(ctx); err != nil {
+		return err
+	}
+	if err := w.requireCluster(ctx); err != nil {
+		return err
+	}
+	results, err := operation(ctx)
+	w.session.Add(results...)
+	if w.file != nil && w.runner.Mode != engine.ShowStatus {
+		w.session.Printer.Summary(results)
+	}
+	return err
+}
