@@ -1,8 +1,9 @@
 version: "2"
 
 formatters:
-  enable: [gofumpt, goimports]
+  enable: [gofumpt, goimports, golines]
   settings:
+    golines: {max-len: 120, tab-len: 1, reformat-tags: false, chain-split-dots: false}
     goimports:
       local-prefixes: [github.com/kubectl-bootstrap/kubectl-bootstrap]
 
@@ -17,6 +18,7 @@ linters:
     - gochecknoinits
     - gocritic
     - intrange
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -31,6 +33,7 @@ linters:
         - {pattern: '^fmt\.Print.*$', msg: write to a stream that was passed in}
         - {pattern: '^(os\.Exit|k?log\.Fatal.*)$', msg: only main ends the process}
         - {pattern: '^time\.Sleep$', msg: 'wait for the event itself, under a context'}
+    lll: {line-length: 120}
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -38,6 +41,8 @@ linters:
     presets: [std-error-handling]
     rules:
       - {path: '(^|/)main(_test)?\.go$', linters: [forbidigo]}
+      # Go has no way to wrap a struct tag.
+      - {source: '`(json|flag|group):"', linters: [lll]}
 
 issues:
   max-issues-per-linter: 0

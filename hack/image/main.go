@@ -72,7 +72,8 @@ func build(o options, work string) (v1.Image, error) {
 	for _, fill := range []func(*layer) error{
 		func(l *layer) error { return l.providers(o.providers) },
 		func(l *layer) error {
-			return errors.Join(l.program(o.tofu, "usr/local/bin/tofu"), l.file(o.certificates, "etc/ssl/certs/ca-certificates.crt"), l.tree(o.extras, ""))
+			return errors.Join(l.program(o.tofu, "usr/local/bin/tofu"), l.file(o.certificates,
+				"etc/ssl/certs/ca-certificates.crt"), l.tree(o.extras, ""))
 		},
 		func(l *layer) error { return l.program(o.plugin, "usr/local/bin/kubectl-bootstrap") },
 	} {
@@ -92,7 +93,9 @@ func build(o options, work string) (v1.Image, error) {
 	config.Config = v1.Config{
 		Entrypoint: []string{"/usr/local/bin/kubectl-bootstrap", "terraformer"},
 		User:       "65532:65532",
-		Env:        append([]string{"PATH=/usr/local/bin:/usr/bin:/bin"}, append(config.Config.Env, "HOME=/tmp", "CHECKPOINT_DISABLE=1")...),
+		Env: append(
+			[]string{"PATH=/usr/local/bin:/usr/bin:/bin"},
+			append(config.Config.Env, "HOME=/tmp", "CHECKPOINT_DISABLE=1")...),
 	}
 	return mutate.ConfigFile(image, config)
 }
@@ -105,5 +108,9 @@ func baseImage(o options) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	return remote.Image(reference, remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithPlatform(v1.Platform{OS: "linux", Architecture: o.arch}))
+	return remote.Image(
+		reference,
+		remote.WithAuthFromKeychain(authn.DefaultKeychain),
+		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: o.arch}),
+	)
 }

@@ -29,7 +29,13 @@ func TestPushesOnTopOfABase(t *testing.T) {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, file)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, file), nil, 0o600))
 	}
-	o := options{arch: runtime.GOARCH, plugin: "/bin/sh", tofu: "/bin/sh", certificates: dir + "/ca.pem", providers: dir + "/providers"}
+	o := options{
+		arch:         runtime.GOARCH,
+		plugin:       "/bin/sh",
+		tofu:         "/bin/sh",
+		certificates: dir + "/ca.pem",
+		providers:    dir + "/providers",
+	}
 	o.tag, o.extras = host+"/base:1", dir+"/base"
 	require.NoError(t, run(o))
 	o.tag, o.base, o.extras = host+"/runner:1", o.tag, ""

@@ -45,7 +45,11 @@ func TestTemplateRendersToTheManifest(t *testing.T) {
 }
 
 func TestManifestListsOnlyWhatWasBuilt(t *testing.T) {
-	p := plugin{Name: "x", Homepage: "https://example.com/x", Platforms: []platform{{"linux", "amd64"}, {"windows", "arm64"}}}
+	p := plugin{
+		Name:      "x",
+		Homepage:  "https://example.com/x",
+		Platforms: []platform{{"linux", "amd64"}, {"windows", "arm64"}},
+	}
 	const checksums = "abc  kubectl-x_v1.0.0_windows_arm64.zip\n"
 
 	manifest, err := p.krewManifest("v1.0.0", checksums)

@@ -41,16 +41,29 @@ func draw(screen string) string {
 			}
 			// Each run is placed and sized, so that the columns line up in any font.
 			length := utf8.RuneCountInString(run[0])
-			fmt.Fprintf(&body, "<text x=\"%.1f\" y=\"%d\" textLength=\"%.1f\"%s>%s</text>\n", margin+float64(column)*cellWidth,
-				margin+lineHeight*row+13, float64(length)*cellWidth, current, html.EscapeString(strings.ReplaceAll(run[0], " ", "\u00a0")))
+			fmt.Fprintf(
+				&body,
+				"<text x=\"%.1f\" y=\"%d\" textLength=\"%.1f\"%s>%s</text>\n",
+				margin+float64(column)*cellWidth,
+				margin+lineHeight*row+13,
+				float64(length)*cellWidth,
+				current,
+				html.EscapeString(strings.ReplaceAll(run[0], " ", "\u00a0")),
+			)
 			column += length
 		}
 		columns = max(columns, column)
 	}
-	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%d" font-family="Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="14" fill="#d4d8de">
+	return fmt.Sprintf(
+		`<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%d" `+
+			`font-family="Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="14" fill="#d4d8de">
 <rect width="100%%" height="100%%" rx="8" fill="#171b22"/>
 %s</svg>
-`, 2*margin+float64(columns)*cellWidth, 2*margin+lineHeight*len(lines), &body)
+`,
+		2*margin+float64(columns)*cellWidth,
+		2*margin+lineHeight*len(lines),
+		&body,
+	)
 }
 
 // style is what the escape codes so far have set.
@@ -60,7 +73,14 @@ type style struct {
 }
 
 func (s *style) apply(codes string) {
-	colours := map[string]string{"31": "#f27a72", "32": "#6fd085", "33": "#e3bd5d", "36": "#63c7d6", "39": "", "90": "#838c99"}
+	colours := map[string]string{
+		"31": "#f27a72",
+		"32": "#6fd085",
+		"33": "#e3bd5d",
+		"36": "#63c7d6",
+		"39": "",
+		"90": "#838c99",
+	}
 	for code := range strings.SplitSeq(codes, ";") {
 		switch colour, known := colours[code]; {
 		case code == "" || code == "0":

@@ -41,7 +41,13 @@ func Status(ctx context.Context, file *spec.Bootstrap, options Options) (*report
 
 type operation func(*workflow.Workflow, context.Context) error
 
-func run(ctx context.Context, file *spec.Bootstrap, options Options, mode engine.Mode, do operation) (*report.Report, error) {
+func run(
+	ctx context.Context,
+	file *spec.Bootstrap,
+	options Options,
+	mode engine.Mode,
+	do operation,
+) (*report.Report, error) {
 	result, err := workflow.Run(ctx, options.setup(mode), func(ctx context.Context, session *workflow.Session) error {
 		session.Report.Context = options.Context
 		if file == nil || options.Config == nil {

@@ -56,7 +56,10 @@ func ExamplePlan() {
 	}
 	file := &spec.Bootstrap{Name: "platform", Steps: []spec.Step{
 		{Name: "network", Terraform: &spec.Terraform{Dir: "network", Local: true}},
-		{Name: "shop", Release: &spec.Release{Chart: "./charts/shop", Values: map[string]any{"vpc": "${step.network.vpc_id}"}}},
+		{
+			Name:    "shop",
+			Release: &spec.Release{Chart: "./charts/shop", Values: map[string]any{"vpc": "${step.network.vpc_id}"}},
+		},
 	}}
 	result, err := bootstrap.Plan(context.Background(), file, bootstrap.Options{Config: config})
 	if err != nil {

@@ -1,12 +1,8 @@
 package bootstrap
 
 import (
-	"context"
-
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
-
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -14,10 +10,13 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
 )
 
-// Options say where and how to run. Only Config is required. Later releases add fields, so name them in struct literals.
+// Options say where and how to run. Only Config is required. Later releases add fields, so name them in struct
+// literals.
 type Options struct {
 	// Config is how to reach the cluster. Its Timeout bounds each request, but no watch.
 	// Its RateLimiter, if set, takes the place of the plugin's own.
@@ -62,7 +61,13 @@ func (o Options) setup(mode engine.Mode) workflow.Setup {
 		log = io.Discard
 	}
 	return workflow.Setup{
-		Options: engine.Options{Mode: mode, Force: o.Force, Unlock: o.Unlock, AllowDataLoss: o.AllowDataLoss, FailFast: o.FailFast},
+		Options: engine.Options{
+			Mode:          mode,
+			Force:         o.Force,
+			Unlock:        o.Unlock,
+			AllowDataLoss: o.AllowDataLoss,
+			FailFast:      o.FailFast,
+		},
 		Results: log,
 		Log:     log,
 		Connect: func(ctx context.Context) (string, *kube.Cluster, error) {

@@ -59,7 +59,8 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 		"only":             offerList(stepNames),
 		"skip":             offerList(stepNames),
 		"output":           offer(outputFormats),
-		"dry-run":          cobra.FixedCompletions([]string{dryRunServer, dryRunClient, dryRunNone}, cobra.ShellCompDirectiveNoFileComp),
+		"dry-run": cobra.FixedCompletions([]string{dryRunServer, dryRunClient, dryRunNone},
+			cobra.ShellCompDirectiveNoFileComp),
 	} {
 		// It refuses a flag that cmd lacks, or that a parent has registered.
 		_ = cmd.RegisterFlagCompletionFunc(name, complete)

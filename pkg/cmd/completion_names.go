@@ -1,8 +1,6 @@
 package cmd
 
 import (
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
-
 	"cmp"
 	"context"
 	"maps"
@@ -14,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/migrate"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -38,7 +37,12 @@ func (a *app) namespaceNames(ctx context.Context, _ *cobra.Command) (names []str
 	if cluster == nil {
 		return nil
 	}
-	list, err := cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).List(ctx, metav1.ListOptions{})
+	list, err := cluster.Metadata.Resource(
+		corev1.SchemeGroupVersion.WithResource("namespaces"),
+	).List(
+		ctx,
+		metav1.ListOptions{},
+	)
 	if err != nil {
 		return nil
 	}
@@ -58,7 +62,11 @@ func (a *app) componentNames(ctx context.Context, cmd *cobra.Command) []string {
 		cmd = cmd.Parent()
 	}
 	kind := steps.KindNamed(cmd.Name())
-	found, _ := kind.Find(ctx, cluster, cmp.Or(a.connection.givenNamespace(), kind.DefaultNamespace(), a.connection.namespace()))
+	found, _ := kind.Find(
+		ctx,
+		cluster,
+		cmp.Or(a.connection.givenNamespace(), kind.DefaultNamespace(), a.connection.namespace()),
+	)
 	return namesOf(found)
 }
 

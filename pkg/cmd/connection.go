@@ -11,13 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/client-go/transport"
-	"k8s.io/client-go/util/flowcontrol"
-
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/transport"
+	"k8s.io/client-go/util/flowcontrol"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
@@ -82,7 +81,8 @@ func (c *connection) configure() (*kube.Cluster, error) {
 	}
 	config, err := c.flags.ToRESTConfig()
 	// With nothing configured, client-go falls back on a port of this machine.
-	if clientcmd.IsEmptyConfig(err) || (err == nil && name == "" && *c.flags.APIServer == "" && config.Host == clientcmd.ClusterDefaults.Server) {
+	if clientcmd.IsEmptyConfig(err) ||
+		(err == nil && name == "" && *c.flags.APIServer == "" && config.Host == clientcmd.ClusterDefaults.Server) {
 		return nil, errors.New("no cluster is configured: set KUBECONFIG, or use --kubeconfig or --context")
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)

@@ -61,7 +61,8 @@ func advice(conversion *terraform.Conversion) string {
 	section("Warning: these are not converted, and stay with Terraform:", conversion.Unsupported)
 	section("Warning:", conversion.Warnings)
 	section("The file reads its secrets from these environment variables:", conversion.Environment)
-	return text.String() + "# To make Terraform let go of what was converted, replace its blocks with these and apply:\n" + conversion.Removed
+	return text.String() + "# To make Terraform let go of what was converted, replace its blocks with these " +
+		"and apply:\n" + conversion.Removed
 }
 
 func addInputs(flags *pflag.FlagSet) *[]string {

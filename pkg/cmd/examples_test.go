@@ -37,7 +37,12 @@ func pages(t *testing.T) map[string]string {
 // checkCommandLines parses each use of the plugin in a script, and returns how many there were.
 func checkCommandLines(t *testing.T, script string) int {
 	t.Helper()
-	uses := regexp.MustCompile(`(?m)^[^#\n]*?(?:kubectl|helm) bootstrap ([^|>\n]*)`).FindAllStringSubmatch(strings.ReplaceAll(script, "\\\n", ""), -1)
+	uses := regexp.MustCompile(
+		`(?m)^[^#\n]*?(?:kubectl|helm) bootstrap ([^|>\n]*)`,
+	).FindAllStringSubmatch(
+		strings.ReplaceAll(script, "\\\n", ""),
+		-1,
+	)
 	for _, use := range uses {
 		words, err := shlex.Split(use[1])
 		require.NoError(t, err, use[0])
@@ -65,7 +70,8 @@ func checkScript(t *testing.T, script string) {
 
 	makefile, err := os.ReadFile("../../Makefile")
 	require.NoError(t, err)
-	for _, use := range regexp.MustCompile(`(?m)^(?:\w+=\S* )*(?:make ([a-z][\w-]*)|((?:hack|\.ci)/[\w/-]+))`).FindAllStringSubmatch(script, -1) {
+	for _, use := range regexp.MustCompile(`(?m)^(?:\w+=\S* )*(?:make `+
+		`([a-z][\w-]*)|((?:hack|\.ci)/[\w/-]+))`).FindAllStringSubmatch(script, -1) {
 		if target := use[1]; target != "" {
 			assert.True(t, strings.Contains(string(makefile), "\n"+target+":"), "the Makefile has no target %s", target)
 		} else {

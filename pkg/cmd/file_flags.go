@@ -44,8 +44,16 @@ func (p onePath) String() string { return *p.path }
 func (onePath) Type() string     { return "string" }
 
 func (f *fileFlags) addFile(flags *pflag.FlagSet) {
-	flags.VarP(onePath{&f.path}, "filename", "f", "The bootstrap file, a .tf file, a folder that holds either, or - for stdin")
-	f.variables.add(flags, "A YAML or JSON `file` of variables; later ones win, and --var wins over all. For Terraform files, as in Terraform")
+	flags.VarP(
+		onePath{&f.path},
+		"filename",
+		"f",
+		"The bootstrap file, a .tf file, a folder that holds either, or - for stdin",
+	)
+	f.variables.add(
+		flags,
+		"A YAML or JSON `file` of variables; later ones win, and --var wins over all. For Terraform files, as in Terraform",
+	)
 	f.inputs = addInputs(flags)
 	group(flags, "Terraform files", "input")
 	flags.IntVar(&f.options.Concurrency, "concurrency", workflow.DefaultConcurrency, "How many steps may run at once")
@@ -63,9 +71,19 @@ func (f *fileFlags) addApply(flags *pflag.FlagSet) {
 	f.addWriting(flags)
 	offerRendering(flags)
 	flags.BoolVar(&f.options.Prune, "prune", false, "Remove the steps that have left the file")
-	flags.StringSliceVar(&f.options.Forget, "forget", nil, "Drop these `steps`, which have left the file, from its record, and remove nothing")
+	flags.StringSliceVar(
+		&f.options.Forget,
+		"forget",
+		nil,
+		"Drop these `steps`, which have left the file, from its record, and remove nothing",
+	)
 	group(flags, "Steps", "prune", "forget")
-	flags.BoolVar(&f.skipUnsupported, "skip-unsupported", false, "Go on without the resources that only Terraform can apply")
+	flags.BoolVar(
+		&f.skipUnsupported,
+		"skip-unsupported",
+		false,
+		"Go on without the resources that only Terraform can apply",
+	)
 	group(flags, "Terraform files", "skip-unsupported")
 	f.addOverrides(flags)
 }
@@ -101,7 +119,11 @@ func (s *session) open(ctx context.Context, flags *fileFlags) (*workflow.Workflo
 }
 
 // readBootstrap reads a bootstrap file, and puts its variables into the options.
-func (s *session) readBootstrap(_ context.Context, flags *fileFlags, options *workflow.Options) (*spec.Bootstrap, error) {
+func (s *session) readBootstrap(
+	_ context.Context,
+	flags *fileFlags,
+	options *workflow.Options,
+) (*spec.Bootstrap, error) {
 	if len(*flags.inputs) > 0 {
 		return nil, errors.New("--input is for Terraform files; a bootstrap file takes --var")
 	}

@@ -27,13 +27,21 @@ func isTerraform(path string) bool {
 		return module.IsConfiguration(path)
 	}
 	_, err = os.Stat(filepath.Join(path, "bootstrap.yaml"))
-	return err != nil && slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return module.IsConfiguration(entry.Name()) })
+	return err != nil &&
+		slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return module.IsConfiguration(entry.Name()) })
 }
 
 // readTerraform converts Terraform files in memory, and sets the options that go with them.
-func (s *session) readTerraform(ctx context.Context, flags *fileFlags, options *workflow.Options) (*spec.Bootstrap, error) {
+func (s *session) readTerraform(
+	ctx context.Context,
+	flags *fileFlags,
+	options *workflow.Options,
+) (*spec.Bootstrap, error) {
 	if flags.destroys || options.Prune || len(options.Forget) > 0 {
-		return nil, fmt.Errorf("no record is kept of Terraform files, so nothing can be removed: use the file from `kubectl bootstrap convert %s`", flags.path)
+		return nil, fmt.Errorf(
+			"no record is kept of Terraform files, so nothing can be removed: use the file from `kubectl bootstrap convert %s`",
+			flags.path,
+		)
 	}
 	settings, err := conversionOptions(flags.variables, *flags.inputs)
 	if err != nil {
@@ -46,7 +54,10 @@ func (s *session) readTerraform(ctx context.Context, flags *fileFlags, options *
 	}
 	if unsupported := strings.Join(conversion.Unsupported, "\n"); unsupported != "" && !flags.skipUnsupported {
 		if s.Mode == engine.Apply {
-			return nil, fmt.Errorf("only Terraform can apply these; pass --skip-unsupported to go on without them:\n%s", unsupported)
+			return nil, fmt.Errorf(
+				"only Terraform can apply these; pass --skip-unsupported to go on without them:\n%s",
+				unsupported,
+			)
 		}
 		progress.Warn(ctx, "only Terraform can apply these, so apply needs --skip-unsupported:\n%s", unsupported)
 	}
@@ -75,10 +86,24 @@ func (a *app) follow(cluster terraform.Cluster) error {
 		return fmt.Errorf("%s, and the current context may be another cluster: pass --context", cluster.Unresolved)
 	}
 	// Helm turns --kubeconfig, which wins over the providers, into the variable, which does not.
-	if named := os.Getenv("KUBECONFIG"); a.name == ui.UnderHelm && named != "" && cluster.Kubeconfig != "" && !sameFile(named, cluster.Kubeconfig) {
-		return fmt.Errorf("the providers use the kubeconfig %s and Helm uses %s; pass the first as --kubeconfig, or use the file from `kubectl bootstrap convert`", cluster.Kubeconfig, named)
+	if named := os.Getenv(
+		"KUBECONFIG",
+	); a.name == ui.UnderHelm && named != "" && cluster.Kubeconfig != "" &&
+		!sameFile(named, cluster.Kubeconfig) {
+		return fmt.Errorf(
+			"the providers use the kubeconfig %s and Helm uses %s; pass the first as --kubeconfig, or use the file from "+
+				"`kubectl bootstrap convert`",
+			cluster.Kubeconfig,
+			named,
+		)
 	}
-	*c.flags.KubeConfig, *c.flags.Context = cmp.Or(*c.flags.KubeConfig, cluster.Kubeconfig), cmp.Or(*c.flags.Context, cluster.Context)
+	*c.flags.KubeConfig, *c.flags.Context = cmp.Or(
+		*c.flags.KubeConfig,
+		cluster.Kubeconfig,
+	), cmp.Or(
+		*c.flags.Context,
+		cluster.Context,
+	)
 	return nil
 }
 

@@ -83,7 +83,9 @@ func nameValue(flags *pflag.FlagSet, name, value string) {
 func alias(flags *pflag.FlagSet, name, other string) {
 	flag := flags.Lookup(name)
 	flag.Usage += " (also --" + other + ")"
-	flags.AddFlag(&pflag.Flag{Name: other, Value: flag.Value, DefValue: flag.DefValue, NoOptDefVal: flag.NoOptDefVal, Hidden: true})
+	flags.AddFlag(
+		&pflag.Flag{Name: other, Value: flag.Value, DefValue: flag.DefValue, NoOptDefVal: flag.NoOptDefVal, Hidden: true},
+	)
 }
 
 // flagsByKey returns the names of the flags that are bound to settings.
@@ -129,7 +131,9 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
 	if unknown.GetSpecifiedName() == "force" && slices.Contains(names, "--force-update") {
-		return errors.New("there is no --force here: Helm's is --force-update, which replaces objects instead of patching them")
+		return errors.New(
+			"there is no --force here: Helm's is --force-update, which replaces objects instead of patching them",
+		)
 	}
 	if hint := suggest.Hint("--"+unknown.GetSpecifiedName(), names); hint != "" {
 		return fmt.Errorf("%w%s", err, hint)

@@ -25,28 +25,39 @@ type replacedTool struct {
 }
 
 func replacedTools() []replacedTool {
-	return []replacedTool{{
-		heading: "helm_release", command: "release install", settings: reflect.TypeFor[spec.Release](),
-		inputs: `name namespace chart repository version devel repository_username repository_password repository_ca_file
+	return []replacedTool{
+		{
+			heading: "helm_release", command: "release install", settings: reflect.TypeFor[spec.Release](),
+			inputs: `name namespace chart repository version devel repository_username repository_password repository_ca_file
 			repository_cert_file repository_key_file verify keyring timeout wait atomic cleanup_on_fail create_namespace
 			dependency_update description disable_webhooks disable_crd_hooks disable_openapi_validation force_update lint
 			max_history recreate_pods render_subchart_notes replace reset_values reuse_values skip_crds postrender.binary_path
 			values set set_sensitive wait_for_jobs pass_credentials postrender.args set_list upgrade_install set_wo
 			set_wo_revision take_ownership timeouts`,
-		outputs: "id status version metadata manifest resources",
-	}, {
-		heading: "The Tiller module", command: "tiller install", settings: reflect.TypeFor[spec.Tiller](),
-		inputs: "tiller_namespace tiller_replicas tiller_service_account tiller_image tiller_version tiller_history tiller_net_host tiller_node_selector",
-	}, {
-		heading: "The OLM module", command: "olm install", settings: reflect.TypeFor[spec.OLM](),
-		inputs: "olm_version", outputs: "subscription_resource",
-	}, {
-		heading: "Gardener's Terraformer", command: "terraform apply", settings: reflect.TypeFor[spec.Terraform](),
-		inputs: `--configuration-configmap-name --state-configmap-name --variables-secret-name --kubeconfig --namespace --base-dir
+			outputs: "id status version metadata manifest resources",
+		},
+		{
+			heading:  "The Tiller module",
+			command:  "tiller install",
+			settings: reflect.TypeFor[spec.Tiller](),
+			inputs: "tiller_namespace tiller_replicas tiller_service_account tiller_image tiller_version tiller_history " +
+				"tiller_net_host tiller_node_selector",
+		},
+		{
+			heading: "The OLM module", command: "olm install", settings: reflect.TypeFor[spec.OLM](),
+			inputs: "olm_version", outputs: "subscription_resource",
+		},
+		{
+			heading:  "Gardener's Terraformer",
+			command:  "terraform apply",
+			settings: reflect.TypeFor[spec.Terraform](),
+			inputs: `--configuration-configmap-name --state-configmap-name --variables-secret-name
+				--kubeconfig --namespace --base-dir
 			--zap-log-level KUBECONFIG NAMESPACE TF_STATE_CONFIG_MAP_NAME MAX_TIME_SEC MAX_BACKOFF_SEC KUBERNETES_SERVICE_HOST
 			KUBERNETES_SERVICE_PORT_HTTPS /tf /tfvars /tf-state-in`,
-		outputs: "terraform.tfstate /terraform-termination-log /success",
-	}}
+			outputs: "terraform.tfstate /terraform-termination-log /success",
+		},
+	}
 }
 
 // tableRows returns the cells of a section's table whose first column has a title.

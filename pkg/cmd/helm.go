@@ -100,7 +100,8 @@ func (c *connection) addHelmFlags(flags *pflag.FlagSet) error {
 // adoptHelmCache moves the plugin's cache to where --repository-cache has moved Helm's.
 func adoptHelmCache() error {
 	dir := os.Getenv("HELM_REPOSITORY_CACHE")
-	if dir == "" || dir == filepath.Join(os.Getenv("HELM_CACHE_HOME"), "repository") || os.Getenv(cache.DirVariable) != "" {
+	if dir == "" || dir == filepath.Join(os.Getenv("HELM_CACHE_HOME"), "repository") ||
+		os.Getenv(cache.DirVariable) != "" {
 		return nil
 	}
 	return os.Setenv(cache.DirVariable, filepath.Join(dir, "kubectl-bootstrap"))

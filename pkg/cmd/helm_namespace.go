@@ -1,8 +1,6 @@
 package cmd
 
 import (
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
-
 	"context"
 	"fmt"
 	"slices"
@@ -13,6 +11,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -37,7 +36,8 @@ func (c *connection) checkTarget(namespace string) error {
 		return nil
 	}
 	return fmt.Errorf("this could be meant for namespace %s or for %s\n"+
-		"Helm hides an -n that names the context's namespace, unless it has no space.\nWrite -n%[1]s or -n%[2]s", namespace, c.maybeGiven)
+		"Helm hides an -n that names the context's namespace, unless it has no space.\nWrite -n%[1]s or -n%[2]s", namespace,
+		c.maybeGiven)
 }
 
 // checkInstallTarget is checkTarget, but lets Tiller and an operator have their own default

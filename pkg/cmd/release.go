@@ -39,7 +39,8 @@ a configured repository, or a name in --repository.`,
   kubectl bootstrap release web ./charts/web -f values.yaml --set replicas=2
 
   # From a repository, with no helm repo add
-  kubectl bootstrap release cert-manager cert-manager --repo https://charts.jetstack.io -n cert-manager --create-namespace
+  kubectl bootstrap release cert-manager cert-manager --repo https://charts.jetstack.io \
+    -n cert-manager --create-namespace
 
   # Preview an upgrade, with a password that stays out of the process list and the diff
   kubectl bootstrap release web ./charts/web --set-sensitive-env db.password=DB_PASSWORD --dry-run`,

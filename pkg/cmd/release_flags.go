@@ -22,7 +22,13 @@ type releaseFlags struct {
 }
 
 func (f *releaseFlags) add(flags *pflag.FlagSet, settings *spec.Release, helm *values.Flags) {
-	flags.StringSliceVarP(&settings.ValuesFiles, "values", "f", nil, "A values file, a URL, or - for stdin; later ones win")
+	flags.StringSliceVarP(
+		&settings.ValuesFiles,
+		"values",
+		"f",
+		nil,
+		"A values file, a URL, or - for stdin; later ones win",
+	)
 	group(flags, "Values", "values")
 	for _, flag := range []struct {
 		target            *[]string
@@ -89,14 +95,20 @@ func (f *releaseFlags) resolve(settings *spec.Release, stdin func() ([]byte, err
 		if !found {
 			return fmt.Errorf("--set-list %s: write KEY=A,B", use)
 		}
-		settings.SetList = append(settings.SetList, spec.ListValue{Name: key, Value: strings.FieldsFunc(items, func(r rune) bool { return r == ',' })})
+		settings.SetList = append(
+			settings.SetList,
+			spec.ListValue{Name: key, Value: strings.FieldsFunc(items, func(r rune) bool { return r == ',' })},
+		)
 	}
 	return f.resolvePassword(settings, fromFile)
 }
 
 func (f *releaseFlags) resolvePassword(settings *spec.Release, fromFile func(string) (string, error)) (err error) {
 	var sources int
-	for _, given := range []bool{settings.RepositoryPassword != "", f.passwordEnv != "", f.passwordFile != "", f.passwordStdin} {
+	for _, given := range []bool{
+		settings.RepositoryPassword != "", f.passwordEnv != "", f.passwordFile != "",
+		f.passwordStdin,
+	} {
 		if given {
 			sources++
 		}

@@ -36,7 +36,8 @@ type runFlags struct {
 func (f *runFlags) addOutput(flags *pflag.FlagSet) {
 	help, code := "Print the report instead: json, yaml, jsonpath=... or go-template=...", "a preview finds changes"
 	if f.showsStatus {
-		help, code = "wide or name, as in kubectl get; or the report as json, yaml, jsonpath=... or go-template=...", "something is unready, drifted or absent"
+		help, code = "wide or name, as in kubectl get; or the report as json, yaml, jsonpath=... or go-template=...",
+			"something is unready, drifted or absent"
 	}
 	flags.StringVarP(&f.output, "output", "o", "", help)
 	flags.BoolVar(&f.detailedExitCode, "detailed-exitcode", false, "Exit with 2 if "+code)
@@ -53,7 +54,12 @@ func (f *runFlags) addWriting(flags *pflag.FlagSet) {
 	flags.Var(&f.failFast, "fail-fast", "Give up once a pod has been failing for this long")
 	flags.Lookup("fail-fast").NoOptDefVal = "30s"
 	group(flags, "Waiting", "fail-fast")
-	flags.BoolVar(&f.allowDataLoss, "allow-data-loss", false, "Also delete PersistentVolumeClaims, and CRDs and namespaces that hold objects of others")
+	flags.BoolVar(
+		&f.allowDataLoss,
+		"allow-data-loss",
+		false,
+		"Also delete PersistentVolumeClaims, and CRDs and namespaces that hold objects of others",
+	)
 	group(flags, "Overrides", "allow-data-loss")
 }
 
@@ -84,7 +90,12 @@ type runOptions struct {
 
 func (f *runFlags) toOptions() (runOptions, error) {
 	options := runOptions{
-		Options:          engine.Options{Force: f.force, Unlock: f.unlock, AllowDataLoss: f.allowDataLoss, FailFast: time.Duration(f.failFast)},
+		Options: engine.Options{
+			Force:         f.force,
+			Unlock:        f.unlock,
+			AllowDataLoss: f.allowDataLoss,
+			FailFast:      time.Duration(f.failFast),
+		},
 		detailedExitCode: f.detailedExitCode,
 	}
 	switch f.dryRun {
@@ -105,8 +116,12 @@ func (f *runFlags) toOptions() (runOptions, error) {
 	}
 	formats := genericclioptions.NewPrintFlags("").WithDefaultOutput(f.output)
 	var err error
-	if options.printer, err = formats.ToPrinter(); genericclioptions.IsNoCompatiblePrinterError(err) || f.output == "name" {
-		return options, fmt.Errorf("--output: %q is not one of json, yaml, jsonpath=..., go-template=...; status also takes wide and name", f.output)
+	if options.printer, err = formats.ToPrinter(); genericclioptions.IsNoCompatiblePrinterError(err) ||
+		f.output == "name" {
+		return options, fmt.Errorf(
+			"--output: %q is not one of json, yaml, jsonpath=..., go-template=...; status also takes wide and name",
+			f.output,
+		)
 	} else if err != nil {
 		return options, fmt.Errorf("--output: %w", err)
 	}

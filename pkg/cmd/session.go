@@ -2,10 +2,6 @@ package cmd
 
 import (
 	"cmp"
-
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
-
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,7 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -33,7 +31,11 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 		return err
 	}
 	setup := workflow.Setup{
-		Options: options.Options, Results: a.Streams.Out, Log: a.Streams.ErrOut, Name: a.name, OmitLazyOutputs: options.printer == nil,
+		Options:         options.Options,
+		Results:         a.Streams.Out,
+		Log:             a.Streams.ErrOut,
+		Name:            a.name,
+		OmitLazyOutputs: options.printer == nil,
 		Connect: func(ctx context.Context) (string, *kube.Cluster, error) {
 			cluster, err := a.connection.connect(ctx)
 			return a.connection.contextName(), cluster, err
@@ -76,7 +78,10 @@ func (s *session) exitCode() error {
 	case !s.detailedExitCode:
 		return nil
 	case s.Mode == engine.ShowStatus && anyStep(func(step report.Step) bool { return !step.Settled() }),
-		s.Mode == engine.Preview && anyStep(func(step report.Step) bool { return step.Action != report.Unchanged && step.Action != report.Skipped }):
+		s.Mode == engine.Preview && anyStep(func(step report.Step) bool {
+			return step.Action != report.Unchanged &&
+				step.Action != report.Skipped
+		}):
 		return exitUnsettled
 	default:
 		return nil

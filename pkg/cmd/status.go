@@ -1,8 +1,6 @@
 package cmd
 
 import (
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
-
 	"context"
 	"fmt"
 
@@ -12,6 +10,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -30,7 +29,8 @@ per component: its version, whether it is ready, and if not, why.`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.run(cmd.Context(), &flags.runFlags, func(ctx context.Context, s *session) error {
-				if flags.path == "" && len(flags.variables)+len(*flags.inputs)+len(flags.options.Only)+len(flags.options.Skip) == 0 {
+				if flags.path == "" &&
+					len(flags.variables)+len(*flags.inputs)+len(flags.options.Only)+len(flags.options.Skip) == 0 {
 					return s.statusOfCluster(ctx)
 				}
 				return s.statusOfFile(ctx, flags)

@@ -1,17 +1,15 @@
 package cmd
 
 import (
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
-
 	"context"
 	"errors"
-
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )

@@ -5,11 +5,10 @@ import (
 	"io"
 	"sync/atomic"
 
+	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
-
-	"k8s.io/cli-runtime/pkg/genericiooptions"
 )
 
 // checkedWriter remembers that a write failed. The run goes on, since stopping halfway would do more harm.

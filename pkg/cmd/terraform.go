@@ -10,7 +10,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-const terraformUnlockHelp = "Go ahead although a run ended without saving its state, or holds the lock and has stopped renewing it"
+const terraformUnlockHelp = "Go ahead although a run ended without saving its state, or holds the lock and has " +
+	"stopped renewing it"
 
 func (a *app) terraformCommand() *cobra.Command {
 	return verbGroup("terraform", "Run Terraform in the cluster, which keeps its state",

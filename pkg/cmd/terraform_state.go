@@ -13,7 +13,11 @@ import (
 )
 
 // withState makes cmd hand the stored state, or its backup, to work.
-func (a *app) withState(cmd *cobra.Command, backup *bool, work func(text []byte, secrets *redact.Redactor) error) *cobra.Command {
+func (a *app) withState(
+	cmd *cobra.Command,
+	backup *bool,
+	work func(text []byte, secrets *redact.Redactor) error,
+) *cobra.Command {
 	c := a.terraformStep()
 	return c.bind(cmd, func(ctx context.Context, s *session, _ *engine.Step) error {
 		cluster, err := s.connection.connect(ctx)

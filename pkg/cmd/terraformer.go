@@ -32,18 +32,29 @@ func (a *app) terraformerCommand() *cobra.Command {
 point of the runner's image, and takes the flags of Gardener's Terraformer.
 
 It exits with 2 if a plan has changes, and with 3 if a retry cannot help.`,
-		Example: "  kubectl-bootstrap terraformer apply --configuration-configmap-name net.tf-config --variables-secret-name net.tf-vars --state-configmap-name net.tf-state",
-		Hidden:  true,
-		Args:    takes("COMMAND"),
+		Example: "  kubectl-bootstrap terraformer apply --configuration-configmap-name net.tf-config " +
+			"--variables-secret-name net.tf-vars --state-configmap-name net.tf-state",
+		Hidden: true,
+		Args:   takes("COMMAND"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			changes, err := a.runTerraformer(cmd.Context(), f, runner.Command(args[0]))
 			return a.concludeTerraformer(changes && args[0] == string(runner.Plan), err)
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.config, "configuration-configmap-name", "", "ConfigMap with the configuration. Without it, /tf and /tfvars are read")
+	flags.StringVar(
+		&f.config,
+		"configuration-configmap-name",
+		"",
+		"ConfigMap with the configuration. Without it, /tf and /tfvars are read",
+	)
 	flags.StringVar(&f.variables, "variables-secret-name", "", "Secret with terraform.tfvars")
-	flags.StringVar(&f.state, "state-configmap-name", "", "ConfigMap or Secret with the state, if not $TF_STATE_CONFIG_MAP_NAME")
+	flags.StringVar(
+		&f.state,
+		"state-configmap-name",
+		"",
+		"ConfigMap or Secret with the state, if not $TF_STATE_CONFIG_MAP_NAME",
+	)
 	flags.StringVar(&f.storage, "state-storage", string(state.ConfigMap), "Where a new state is kept: configmap or secret")
 	flags.StringVar(&f.baseDir, "base-dir", "/", "Folder under which tf and tfvars are mounted")
 	for _, name := range []string{"devel", "encoder", "log-level", "stacktrace-level", "time-encoding"} {
@@ -54,7 +65,11 @@ It exits with 2 if a plan has changes, and with 3 if a retry cannot help.`,
 	return cmd
 }
 
-func (a *app) runTerraformer(ctx context.Context, f terraformerFlags, command runner.Command) (changes bool, err error) {
+func (a *app) runTerraformer(
+	ctx context.Context,
+	f terraformerFlags,
+	command runner.Command,
+) (changes bool, err error) {
 	local := &runner.Runner{
 		Namespace: cmp.Or(a.connection.givenNamespace(), os.Getenv("NAMESPACE"), a.connection.namespace()),
 		StateName: cmp.Or(f.state, os.Getenv("TF_STATE_CONFIG_MAP_NAME")),

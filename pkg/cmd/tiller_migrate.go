@@ -26,7 +26,11 @@ It needs no running Tiller, touches none of their objects, and overwrites nothin
 	}
 	flags, resolveNamespace := &runFlags{}, a.tillerNamespace(cmd.Flags())
 	flags.addWriting(cmd.Flags())
-	cleanup := cmd.Flags().Bool("cleanup", false, "Delete a release's Helm 2 records once all of them read back from Helm 3's storage")
+	cleanup := cmd.Flags().Bool(
+		"cleanup",
+		false,
+		"Delete a release's Helm 2 records once all of them read back from Helm 3's storage",
+	)
 	timeout := spec.DefaultTimeout
 	cmd.Flags().Var(&timeout, "timeout", "How long each release may take, as 5m or 300; 0 for no limit")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
@@ -53,7 +57,10 @@ It needs no running Tiller, touches none of their objects, and overwrites nothin
 					return context.Cause(ctx)
 				}
 				release.Cleanup = *cleanup
-				step := &engine.Step{Spec: spec.Step{Name: release.Name, Release: &spec.Release{}, Timeout: &timeout}, Namespace: release.Namespace}
+				step := &engine.Step{
+					Spec:      spec.Step{Name: release.Name, Release: &spec.Release{}, Timeout: &timeout},
+					Namespace: release.Namespace,
+				}
 				step.Spec.SetDefaults()
 				s.Add(s.Runner.Do(ctx, step, release.PlanMigration))
 			}

@@ -27,9 +27,18 @@ func refuseVerbs(cmd *cobra.Command, args []string) error {
 		return nil
 	}
 	expected := map[string]string{
-		"upgrade": "install", "delete": "uninstall", "remove": "uninstall", "list": "status", "get": "status",
-		"history": "status", "test": "status", "rollback": "install", "diff": "install --dry-run", "plan": "install --dry-run",
-		"template": "install --dry-run=client", "sync": "install",
+		"upgrade":  "install",
+		"delete":   "uninstall",
+		"remove":   "uninstall",
+		"list":     "status",
+		"get":      "status",
+		"history":  "status",
+		"test":     "status",
+		"rollback": "install",
+		"diff":     "install --dry-run",
+		"plan":     "install --dry-run",
+		"template": "install --dry-run=client",
+		"sync":     "install",
 	}
 	meant := expected[args[0]]
 	if meant == "" {
@@ -42,7 +51,13 @@ func refuseVerbs(cmd *cobra.Command, args []string) error {
 	case meant == "":
 		return errNoSuchVerb(cmd, args[0])
 	case takesName:
-		return fmt.Errorf("%s has no verb %q; did you mean `%s %s`?\nTo use it as a name, write `%[3]s install %[2]s`", cmd.Name(), args[0], cmd.CommandPath(), meant)
+		return fmt.Errorf(
+			"%s has no verb %q; did you mean `%s %s`?\nTo use it as a name, write `%[3]s install %[2]s`",
+			cmd.Name(),
+			args[0],
+			cmd.CommandPath(),
+			meant,
+		)
 	default:
 		return fmt.Errorf("%s has no verb %q; did you mean `%s %s`?", cmd.Name(), args[0], cmd.CommandPath(), meant)
 	}

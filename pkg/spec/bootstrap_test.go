@@ -51,7 +51,14 @@ func TestReadKeepsWhatWasWritten(t *testing.T) {
 	assert.Equal(t, Duration(90*time.Second), *file.Steps[0].Timeout)
 	assert.Equal(t, []any{"./chart", true, "1.10"}, []any{release.Chart, release.Atomic, release.Version})
 	assert.Equal(t, map[string]any{
-		"id": json.Number("123456789012345678901"), "tag": json.Number("1.10"), "flag": false, "text": "off", "mode": json.Number("493"), "tier": "${var.tier}",
+		"id": json.Number(
+			"123456789012345678901",
+		),
+		"tag":  json.Number("1.10"),
+		"flag": false,
+		"text": "off",
+		"mode": json.Number("493"),
+		"tier": "${var.tier}",
 	}, release.Values)
 	assert.Equal(t, "olm", file.Steps[1].Type())
 }
@@ -68,8 +75,9 @@ func TestReadInEveryEncoding(t *testing.T) {
 	indented, err := json.MarshalIndent(plain, "", "\t")
 	require.NoError(t, err)
 	for name, text := range map[string]string{
-		"CRLF": windows, "BOM": "\ufeff" + sample, "separators": "---\n" + sample + "---\n", "JSON with tabs": string(indented),
-		"PowerShell": utf16(unicode.LittleEndian, unicode.UseBOM), "big-endian": utf16(unicode.BigEndian, unicode.UseBOM),
+		"CRLF": windows, "BOM": "\ufeff" + sample, "separators": "---\n" + sample + "---\n",
+		"JSON with tabs": string(indented),
+		"PowerShell":     utf16(unicode.LittleEndian, unicode.UseBOM), "big-endian": utf16(unicode.BigEndian, unicode.UseBOM),
 	} {
 		file, err := read(text)
 		require.NoError(t, err, name)
@@ -78,7 +86,9 @@ func TestReadInEveryEncoding(t *testing.T) {
 }
 
 func TestReadJSONEscapes(t *testing.T) {
-	file, err := read(`{"apiVersion": "bootstrap\/v1", "kind": "Bootstrap", "name": "a", "vars": {"v": {"default": "\ud83d\ude00 \\/"}}}`)
+	file, err := read(
+		`{"apiVersion": "bootstrap\/v1", "kind": "Bootstrap", "name": "a", "vars": {"v": {"default": "\ud83d\ude00 \\/"}}}`,
+	)
 	require.NoError(t, err)
 	assert.Equal(t, "\U0001F600 \\/", file.Vars["v"].Default)
 }
@@ -141,7 +151,27 @@ func TestReadRefuses(t *testing.T) {
 
 func TestAnyTextSurvivesWritingAndReading(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	pieces := []string{"yes", "1.10", "null", "~", ": ", " #", "\n", `"`, "'", "- ", "{", "*a", "é", "${HOME}", "$", "---", " ", "0x1F", "1e3"}
+	pieces := []string{
+		"yes",
+		"1.10",
+		"null",
+		"~",
+		": ",
+		" #",
+		"\n",
+		`"`,
+		"'",
+		"- ",
+		"{",
+		"*a",
+		"é",
+		"${HOME}",
+		"$",
+		"---",
+		" ",
+		"0x1F",
+		"1e3",
+	}
 	text := func() (built string) {
 		for range 1 + random.IntN(4) {
 			built += pieces[random.IntN(len(pieces))]

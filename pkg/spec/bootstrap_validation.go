@@ -42,7 +42,10 @@ func (b *Bootstrap) headMistakes() []error {
 	for _, name := range slices.Sorted(maps.Keys(b.Vars)) {
 		variable, field := b.Vars[name], "vars."+name
 		check.require(variableName.MatchString(name), field, "a variable's name has only letters, digits, _ and -")
-		sources := slices.DeleteFunc([]bool{variable.Env != "", variable.File != "", len(variable.Command) > 0}, func(given bool) bool { return !given })
+		sources := slices.DeleteFunc(
+			[]bool{variable.Env != "", variable.File != "", len(variable.Command) > 0},
+			func(given bool) bool { return !given },
+		)
 		check.require(len(sources) <= 1, field, "can have only one of env, file and command")
 	}
 	head := *b

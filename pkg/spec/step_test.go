@@ -11,7 +11,13 @@ import (
 )
 
 func TestValidateNeedsNoDefaultsAndSetsNone(t *testing.T) {
-	for _, step := range []Step{{Tiller: &Tiller{}}, {Release: &Release{}}, {OLM: &OLM{}}, {Operator: &Operator{Package: "a"}}, {Terraform: &Terraform{}}} {
+	for _, step := range []Step{
+		{Tiller: &Tiller{}},
+		{Release: &Release{}},
+		{OLM: &OLM{}},
+		{Operator: &Operator{Package: "a"}},
+		{Terraform: &Terraform{}},
+	} {
 		step.Name = "a"
 		file := &Bootstrap{Name: "test", Steps: []Step{step}}
 		before := asJSON(t, file)
@@ -38,7 +44,10 @@ func TestASettingIsCheckedOnlyOnceItIsKnown(t *testing.T) {
 }
 
 func TestStructureCannotBeAReference(t *testing.T) {
-	for _, step := range []string{`"${var.a}"`, `{name: a, release: "${var.a}"}`, `{name: a, olm: {}, dependsOn: "${var.a}"}`} {
+	for _, step := range []string{
+		`"${var.a}"`, `{name: a, release: "${var.a}"}`,
+		`{name: a, olm: {}, dependsOn: "${var.a}"}`,
+	} {
 		_, err := read(head + "vars: {a: {}}\nsteps: [" + step + "]")
 		assert.ErrorContains(t, err, "it cannot be a reference")
 	}
@@ -49,6 +58,10 @@ func TestStructureCannotBeAReference(t *testing.T) {
 func TestDurationInJSON(t *testing.T) {
 	var found []Duration
 	require.NoError(t, json.Unmarshal([]byte(`["1m30s", 90, 0.5, null]`), &found))
-	assert.Equal(t, []Duration{Duration(90 * time.Second), Duration(90 * time.Second), Duration(time.Second / 2), 0}, found)
+	assert.Equal(
+		t,
+		[]Duration{Duration(90 * time.Second), Duration(90 * time.Second), Duration(time.Second / 2), 0},
+		found,
+	)
 	assert.ErrorContains(t, json.Unmarshal([]byte(`["-1s"]`), &found), "not a length of time")
 }

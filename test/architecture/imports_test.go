@@ -71,7 +71,8 @@ func checkImport(pkg, imported string) error {
 		return fmt.Errorf("%s imports %s, which would load kubectl's translations at every start", pkg, imported)
 	}
 	for library, users := range confined() {
-		if matches(library, imported) && layer > 1 && !slices.ContainsFunc(users, func(user string) bool { return matches(user, pkg) }) {
+		if matches(library, imported) && layer > 1 &&
+			!slices.ContainsFunc(users, func(user string) bool { return matches(user, pkg) }) {
 			return fmt.Errorf("%s imports %s, which is for %s only", pkg, imported, strings.Join(users, ", "))
 		}
 	}

@@ -82,7 +82,11 @@ func (b *bench) singleRelease(ctx context.Context) error {
 }
 
 // chainsOf gives each contender a fresh cluster in every round.
-func (b *bench) chainsOf(heading string, releases, indexBytes int, contenders ...contender) func(context.Context) error {
+func (b *bench) chainsOf(
+	heading string,
+	releases, indexBytes int,
+	contenders ...contender,
+) func(context.Context) error {
 	return func(ctx context.Context) error {
 		w := workload{releases: releases}
 		if indexBytes > 0 {
@@ -210,5 +214,10 @@ func (b *bench) history(ctx context.Context) error {
 	if _, err := s.run(ctx, install("new", 1)...); err != nil {
 		return err
 	}
-	return b.alternate(ctx, s, turn{newRelease, byPlugin, install("new", 1)}, turn{oldRelease, byPlugin, install("old", revisions)})
+	return b.alternate(
+		ctx,
+		s,
+		turn{newRelease, byPlugin, install("new", 1)},
+		turn{oldRelease, byPlugin, install("old", revisions)},
+	)
 }

@@ -103,8 +103,16 @@ func helm(name, tool string) contender {
 func pluginFile() contender {
 	return contender{name: byPlugin, prepare: func(_ context.Context, s *site, w workload) ([]string, error) {
 		file := fmt.Sprintf("apiVersion: bootstrap/v1\nkind: Bootstrap\nname: %s\nnamespace: %[1]s\nsteps:\n", s.namespace) +
-			w.each(fmt.Sprintf("  - name: NAME\n    release: {repository: %q, chart: %q, version: %s}\n", w.repository, w.chart(s), chartVersion),
-				"    dependsOn: [NAME]\n", "")
+			w.each(
+				fmt.Sprintf(
+					"  - name: NAME\n    release: {repository: %q, chart: %q, version: %s}\n",
+					w.repository,
+					w.chart(s),
+					chartVersion,
+				),
+				"    dependsOn: [NAME]\n",
+				"",
+			)
 		return []string{s.tools["plugin"], "apply", "-f", "bootstrap.yaml"}, s.write("bootstrap.yaml", file)
 	}}
 }
@@ -116,8 +124,16 @@ func helmfile() contender {
 			repositories, chart = fmt.Sprintf("repositories: [{name: bench, url: %q}]\n", w.repository), "bench/"+chartName
 		}
 		file := repositories + "helmDefaults: {wait: true, createNamespace: false}\nreleases:\n" +
-			w.each(fmt.Sprintf("  - name: NAME\n    namespace: %s\n    chart: %q\n    version: %s\n", s.namespace, cmp.Or(chart, s.chart), chartVersion),
-				"    needs: [NAME]\n", "")
+			w.each(
+				fmt.Sprintf(
+					"  - name: NAME\n    namespace: %s\n    chart: %q\n    version: %s\n",
+					s.namespace,
+					cmp.Or(chart, s.chart),
+					chartVersion,
+				),
+				"    needs: [NAME]\n",
+				"",
+			)
 		return []string{s.tools["helmfile"], "--helm-binary", s.tools["helm3"], "sync"}, s.write("helmfile.yaml", file)
 	}}
 }
@@ -133,11 +149,19 @@ provider "helm" {
 }
 `
 	return contender{name: byTofu, prepare: func(ctx context.Context, s *site, w workload) ([]string, error) {
-		resource := fmt.Sprintf("resource \"helm_release\" \"NAME\" {\n  name = \"NAME\"\n  namespace = %q\n  chart = %q\n  version = %q\n", s.namespace, w.chart(s), chartVersion)
+		resource := fmt.Sprintf(
+			"resource \"helm_release\" \"NAME\" {\n  name = \"NAME\"\n  namespace = %q\n  chart = %q\n  version = %q\n",
+			s.namespace,
+			w.chart(s),
+			chartVersion,
+		)
 		if w.repository != "" {
 			resource += fmt.Sprintf("  repository = %q\n", w.repository)
 		}
-		err := s.write("main.tf", fmt.Sprintf(provider, s.kubeconfig)+w.each(resource, "  depends_on = [helm_release.NAME]\n", "}\n"))
+		err := s.write(
+			"main.tf",
+			fmt.Sprintf(provider, s.kubeconfig)+w.each(resource, "  depends_on = [helm_release.NAME]\n", "}\n"),
+		)
 		if err == nil {
 			_, err = s.run(ctx, s.tools["tofu"], "init", "-plugin-dir", s.tools["provider-helm"])
 		}

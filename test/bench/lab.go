@@ -38,7 +38,9 @@ func newLab(ctx context.Context, plugin string) (*lab, error) {
 		return nil, err
 	}
 	l.chart, l.tools["limit"] = filepath.Join(checkout, "test/bench/chart"), filepath.Join(checkout, "bin/limit")
-	if _, err := output(exec.CommandContext(ctx, "go", "build", "-o", l.tools["limit"], "./test/bench/limit")); err != nil {
+	if _, err := output(
+		exec.CommandContext(ctx, "go", "build", "-o", l.tools["limit"], "./test/bench/limit"),
+	); err != nil {
 		return nil, err
 	}
 	if l.tools["plugin"], err = filepath.Abs(plugin); err != nil {

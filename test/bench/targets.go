@@ -44,24 +44,42 @@ func against(heading, text, otherHeading, otherName string, compare func(plugin,
 }
 
 func faster(heading string, factor float64, peer string) target {
-	return against(heading, fmt.Sprintf("at least %gx as fast as %s", factor, peer), heading, peer, func(plugin, other *figure) (string, bool) {
-		ratio := other.seconds() / plugin.seconds()
-		return fmt.Sprintf("%.3gx", ratio), ratio >= factor
-	})
+	return against(
+		heading,
+		fmt.Sprintf("at least %gx as fast as %s", factor, peer),
+		heading,
+		peer,
+		func(plugin, other *figure) (string, bool) {
+			ratio := other.seconds() / plugin.seconds()
+			return fmt.Sprintf("%.3gx", ratio), ratio >= factor
+		},
+	)
 }
 
 func nearLimit(heading string, factor float64, limitHeading string) target {
-	return against(heading, fmt.Sprintf("within %gx of the limit", factor), limitHeading, byLimit, func(plugin, other *figure) (string, bool) {
-		ratio := plugin.seconds() / other.seconds()
-		return fmt.Sprintf("%.2fx", ratio), ratio <= factor
-	})
+	return against(
+		heading,
+		fmt.Sprintf("within %gx of the limit", factor),
+		limitHeading,
+		byLimit,
+		func(plugin, other *figure) (string, bool) {
+			ratio := plugin.seconds() / other.seconds()
+			return fmt.Sprintf("%.2fx", ratio), ratio <= factor
+		},
+	)
 }
 
 func grows(heading string, factor float64, smaller string) target {
-	return against(heading, fmt.Sprintf("time and memory within %gx of: %s", factor, smaller), smaller, byPlugin, func(plugin, other *figure) (string, bool) {
-		time, memory := plugin.seconds()/other.seconds(), plugin.mebibytes()/other.mebibytes()
-		return fmt.Sprintf("%.2fx, %.2fx", time, memory), max(time, memory) <= factor
-	})
+	return against(
+		heading,
+		fmt.Sprintf("time and memory within %gx of: %s", factor, smaller),
+		smaller,
+		byPlugin,
+		func(plugin, other *figure) (string, bool) {
+			time, memory := plugin.seconds()/other.seconds(), plugin.mebibytes()/other.mebibytes()
+			return fmt.Sprintf("%.2fx, %.2fx", time, memory), max(time, memory) <= factor
+		},
+	)
 }
 
 func under(heading string, mebibytes float64) target {

@@ -14,9 +14,14 @@ import (
 func TestGoAPI(t *testing.T) {
 	f := newFileLab(t)
 	file := &spec.Bootstrap{
-		Name: "api", Namespace: f.Namespace, RecordNamespace: f.Namespace, Dir: f.Home,
-		Vars:  map[string]spec.Variable{"size": {}},
-		Steps: []spec.Step{{Name: "app", Release: &spec.Release{Chart: "./setup/chart", Values: map[string]any{"size": "${var.size.small}"}}}},
+		Name:            "api",
+		Namespace:       f.Namespace,
+		RecordNamespace: f.Namespace,
+		Dir:             f.Home,
+		Vars:            map[string]spec.Variable{"size": {}},
+		Steps: []spec.Step{
+			{Name: "app", Release: &spec.Release{Chart: "./setup/chart", Values: map[string]any{"size": "${var.size.small}"}}},
+		},
 	}
 	options := bootstrap.Options{Config: f.Config}
 	only := func(result *report.Report, err error) report.Step {

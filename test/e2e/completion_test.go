@@ -21,7 +21,9 @@ func (h hostLab) completer() func(line string) []string {
 		h.link(h.Plugin(), "bin/kubectl-bootstrap")
 		h.writeProgram("bin/kubectl_complete-bootstrap", h.Bootstrap("completion").OK().Stdout)
 		// An old cluster's own kubectl completes no plugins.
-		program = strings.TrimSpace(h.Command(h.Path("hack/tool"), "kubectl").Env(os.Environ()...).Env("KUBERNETES_VERSION=").OK().Stdout)
+		program = strings.TrimSpace(
+			h.Command(h.Path("hack/tool"), "kubectl").Env(os.Environ()...).Env("KUBERNETES_VERSION=").OK().Stdout,
+		)
 	} else {
 		h.linkIntoHelm()
 		program = h.Tool(h.tool)
@@ -29,7 +31,12 @@ func (h hostLab) completer() func(line string) []string {
 	return func(line string) (offered []string) {
 		result := h.Command(program, strings.Split("__complete bootstrap "+line, " ")...).
 			Env(h.helmHomes()...).Env("PATH=" + filepath.Join(h.Home, "bin") + ":" + os.Getenv("PATH")).OK()
-		assert.Regexp(h.t, `^(\[Debug\].*\n)*Completion ended with directive: \w+\n$`, result.Stderr, "only the host may write there")
+		assert.Regexp(
+			h.t,
+			`^(\[Debug\].*\n)*Completion ended with directive: \w+\n$`,
+			result.Stderr,
+			"only the host may write there",
+		)
 		for candidate := range strings.Lines(result.Stdout) {
 			if candidate[0] != ':' {
 				offered = append(offered, strings.Fields(candidate)[0])
@@ -105,7 +112,9 @@ func TestCompletionGivesUpOnACluster(t *testing.T) {
 		login := h.writeProgram("login", "#!/bin/sh\necho Please log in >&2\nwhile printf ' '; do sleep 1; done")
 		h.addContext("login", h.KubeconfigWith(func(_ *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) {
 			*user = clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
-				APIVersion: "client.authentication.k8s.io/v1", Command: login, InteractiveMode: clientcmdapi.IfAvailableExecInteractiveMode,
+				APIVersion:      "client.authentication.k8s.io/v1",
+				Command:         login,
+				InteractiveMode: clientcmdapi.IfAvailableExecInteractiveMode,
 			}}
 		}), "")
 

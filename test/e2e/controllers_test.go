@@ -27,7 +27,12 @@ func TestOnDeleteWorkloadsAreReadyWithTheirOldPods(t *testing.T) {
 
 func TestJobsThatDeleteThemselvesKeepTheirResult(t *testing.T) {
 	selfDeleting := func(name, annotations, script string) string {
-		return strings.Replace(scriptJob(name, annotations, script), "backoffLimit: 0", "backoffLimit: 0\n  ttlSecondsAfterFinished: 0", 1)
+		return strings.Replace(
+			scriptJob(name, annotations, script),
+			"backoffLimit: 0",
+			"backoffLimit: 0\n  ttlSecondsAfterFinished: 0",
+			1,
+		)
 	}
 	r := newReleaseLab(t, selfDeleting("once", "", "true"), selfDeleting("hook", "helm.sh/hook: pre-upgrade", "false"))
 	r.converge("--wait-for-jobs")
@@ -44,14 +49,28 @@ func TestUninstallLeavesNoAggregatedRole(t *testing.T) {
 	for i := range 8 {
 		name := fmt.Sprint(r.Namespace, "-", i)
 		names = append(names, "clusterrole/"+name, "clusterrole/"+name+"-part")
-		roles = append(roles,
-			fmt.Sprintf(head+"metadata: {name: %s}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {into: %s}}]}}", name, r.Namespace),
-			fmt.Sprintf(head+"metadata: {name: %s-part, labels: {into: %s}}, rules: [{apiGroups: [a], resources: [r%d], verbs: [get]}]}", name, r.Namespace, i))
+		roles = append(
+			roles,
+			fmt.Sprintf(
+				head+"metadata: {name: %s}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {into: %s}}]}}",
+				name,
+				r.Namespace,
+			),
+			fmt.Sprintf(
+				head+"metadata: {name: %s-part, labels: {into: %s}}, rules: [{apiGroups: [a], resources: [r%d], verbs: [get]}]}",
+				name,
+				r.Namespace,
+				i,
+			),
+		)
 	}
 	r.templates(roles...)
 	for range 5 {
 		r.converge()
-		r.Eventually("the roles are filled", func() bool { return len(strings.Fields(r.Get("{..verbs[0]}", names...))) == 8*8+8 })
+		r.Eventually(
+			"the roles are filled",
+			func() bool { return len(strings.Fields(r.Get("{..verbs[0]}", names...))) == 8*8+8 },
+		)
 		r.assertNothingToDo()
 		r.uninstall().OK()
 		assert.False(t, isPresent(r.Env, names...))

@@ -33,17 +33,39 @@ func TestConvertEvaluatesAsOpenTofuDoes(t *testing.T) {
 		e.WriteFile(dir+"/given.tfvars", "a = \"file\"\nb = \"file\"")
 	}
 	e.WriteFile("theirs/main.tf", `output "all" { value = local.all }`)
-	e.WriteFile("ours/main.tf", "resource \"helm_release\" \"a\" {\nname = \"a\"\nchart = \"c\"\nvalues = [jsonencode(local.all)]\n}")
+	e.WriteFile(
+		"ours/main.tf",
+		"resource \"helm_release\" \"a\" {\nname = \"a\"\nchart = \"c\"\nvalues = [jsonencode(local.all)]\n}",
+	)
 
 	var want map[string]string
-	e.Tofu("-chdir=theirs", "apply", "-auto-approve", "-var=a=flag", "-var-file=given.tfvars", "-var=b=flag").Env("TF_VAR_a=env", "TF_VAR_c=[1,2]").OK()
+	e.Tofu(
+		"-chdir=theirs",
+		"apply",
+		"-auto-approve",
+		"-var=a=flag",
+		"-var-file=given.tfvars",
+		"-var=b=flag",
+	).Env(
+		"TF_VAR_a=env",
+		"TF_VAR_c=[1,2]",
+	).OK()
 	require.NoError(t, json.Unmarshal([]byte(e.Tofu("-chdir=theirs", "output", "-json", "all").OK().Stdout), &want))
 	var got struct {
 		Steps []struct {
 			Release struct{ Values map[string]string }
 		}
 	}
-	converted := e.Bootstrap("convert", "ours", "--var=a=flag", "--var-file=ours/given.tfvars", "--var=b=flag").Env("TF_VAR_a=env", "TF_VAR_c=[1,2]").OK()
+	converted := e.Bootstrap(
+		"convert",
+		"ours",
+		"--var=a=flag",
+		"--var-file=ours/given.tfvars",
+		"--var=b=flag",
+	).Env(
+		"TF_VAR_a=env",
+		"TF_VAR_c=[1,2]",
+	).OK()
 	require.NoError(t, yaml.Unmarshal([]byte(converted.Stdout), &got))
 	require.Len(t, want, len(expressions))
 	for i, expression := range expressions {
@@ -57,7 +79,11 @@ func TestPlanFindsNothingAfterTheHelmProvider(t *testing.T) {
 	e := cluster.Env(t)
 	require.NoError(t, os.CopyFS(e.Home+"/platform", os.DirFS(e.Path("test/e2e/testdata/provider"))))
 	const password = "hunter2: hunter2"
-	variables := []string{"TF_VAR_namespace=" + e.Namespace, "TF_VAR_kubeconfig=" + e.Kubeconfig, "TF_VAR_password=" + password}
+	variables := []string{
+		"TF_VAR_namespace=" + e.Namespace,
+		"TF_VAR_kubeconfig=" + e.Kubeconfig,
+		"TF_VAR_password=" + password,
+	}
 	tofu := func(args ...string) *lab.Command {
 		return e.Tofu(append([]string{"-chdir=platform"}, args...)...).Env(variables...)
 	}
@@ -87,7 +113,14 @@ func TestPlanFindsNothingAfterTheHelmProvider(t *testing.T) {
 
 	e.WriteFile("platform/bootstrap.yaml", converted.Stdout+"recordNamespace: "+e.Namespace)
 	e.Bootstrap("apply", "-f", "platform").Env(variables...).Fails("DB_AUTH_BASIC")
-	e.Bootstrap("apply", "-f", "platform").Env(variables...).Env("DB_AUTH_BASIC=" + base64.StdEncoding.EncodeToString([]byte(password))).OK()
+	e.Bootstrap(
+		"apply",
+		"-f",
+		"platform",
+	).Env(
+		variables...).Env(
+		"DB_AUTH_BASIC=" + base64.StdEncoding.EncodeToString([]byte(password)),
+	).OK()
 	assert.Equal(t, applied, revisions())
 	e.Bootstrap("destroy", "-f", "platform", "--yes").OK()
 	assert.Empty(t, revisions())

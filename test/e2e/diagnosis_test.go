@@ -21,24 +21,49 @@ func TestDiagnosis(t *testing.T) {
 		// reason, and then what else the diagnosis must say
 		want []string
 	}{
-		"image":          {object: workload("web", "image: absent:1, imagePullPolicy: Never", ""), want: []string{"ErrImageNeverPull", "absent:1", "pod web-", "container main"}},
-		"pull":           {object: workload("web", "image: cluster.invalid/absent:1", ""), want: []string{"ImagePull", "cluster.invalid/absent:1"}},
-		"crash":          {object: workload("web", `command: [sh, -c, 'printf "no \\033[2Jdatabase\\n"; exit 7'], `+neverReady, ""), want: []string{"", "exited with code 7", `| no \x1b[2Jdatabase`}},
-		"probe":          {object: workload("web", neverReady, ""), want: []string{"Unhealthy", "Readiness probe failed: not yet"}},
-		"unschedulable":  {object: workload("web", "", "nodeSelector: {no-such: node}"), want: []string{"Unschedulable", "node affinity/selector"}},
-		"missing-map":    {object: workload("web", "envFrom: [{configMapRef: {name: absent}}]", ""), want: []string{"CreateContainerConfigError", `configmap "absent" not found`}},
-		"missing-secret": {object: workload("web", "volumeMounts: [{name: v, mountPath: /v}]", "volumes: [{name: v, secret: {secretName: absent}}]"), want: []string{"FailedMount", `secret "absent" not found`}},
+		"image": {
+			object: workload("web", "image: absent:1, imagePullPolicy: Never", ""),
+			want:   []string{"ErrImageNeverPull", "absent:1", "pod web-", "container main"},
+		},
+		"pull": {object: workload("web", "image: cluster.invalid/absent:1", ""), want: []string{
+			"ImagePull",
+			"cluster.invalid/absent:1",
+		}},
+		"crash": {object: workload("web",
+			`command: [sh, -c, 'printf "no \\033[2Jdatabase\\n"; exit 7'], `+neverReady, ""), want: []string{
+			"",
+			"exited with code 7", `| no \x1b[2Jdatabase`,
+		}},
+		"probe": {object: workload("web", neverReady, ""), want: []string{
+			"Unhealthy",
+			"Readiness probe failed: not yet",
+		}},
+		"unschedulable": {object: workload("web", "", "nodeSelector: {no-such: node}"), want: []string{
+			"Unschedulable",
+			"node affinity/selector",
+		}},
+		"missing-map": {
+			object: workload("web", "envFrom: [{configMapRef: {name: absent}}]", ""),
+			want:   []string{"CreateContainerConfigError", `configmap "absent" not found`},
+		},
+		"missing-secret": {object: workload("web", "volumeMounts: [{name: v, mountPath: /v}]",
+			"volumes: [{name: v, secret: {secretName: absent}}]"), want: []string{"FailedMount", `secret "absent" not found`}},
 		"claim": {
 			object: workload("web", "", "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]") +
-				"\n---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {storageClassName: absent, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
+				"\n---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {storageClassName: absent, " +
+				"accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
 			want: []string{"Unschedulable", "persistentvolumeclaim/data", `"absent" not found`},
 		},
 		"pod-security": {
-			object: strings.Replace(strings.Replace(workload("web", "", "hostNetwork: true"), "Deployment", "DaemonSet", 1), "  replicas: 1\n", "", 1),
-			setUp:  []string{"label", "namespace", "NAMESPACE", "pod-security.kubernetes.io/enforce=baseline"},
-			want:   []string{"FailedCreate", "violates PodSecurity"},
+			object: strings.Replace(strings.Replace(workload("web", "", "hostNetwork: true"), "Deployment", "DaemonSet", 1),
+				"  replicas: 1\n", "", 1),
+			setUp: []string{"label", "namespace", "NAMESPACE", "pod-security.kubernetes.io/enforce=baseline"},
+			want:  []string{"FailedCreate", "violates PodSecurity"},
 		},
-		"quota": {object: workload("web", "", ""), setUp: []string{"create", "quota", "none", "--hard=pods=0"}, want: []string{"FailedCreate", "quota"}},
+		"quota": {
+			object: workload("web", "", ""), setUp: []string{"create", "quota", "none", "--hard=pods=0"},
+			want: []string{"FailedCreate", "quota"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newReleaseLab(t, c.object)
@@ -57,7 +82,14 @@ func TestDiagnosis(t *testing.T) {
 }
 
 func TestDiagnosisOfAHookOutlivesIt(t *testing.T) {
-	r := newReleaseLab(t, scriptJob("migrate", "helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-failed", "echo table is locked; exit 4"))
+	r := newReleaseLab(
+		t,
+		scriptJob(
+			"migrate",
+			"helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-failed",
+			"echo table is locked; exit 4",
+		),
+	)
 	step := soleStep(t, r.install("-ojson").Fails("pre-install hook: job.batch/migrate failed", "exited with code 4"))
 	require.Len(t, step.Problems, 2)
 	assert.Equal(t, "BackoffLimitExceeded", step.Problems[0].Reason)
@@ -75,7 +107,14 @@ func TestWaitingEndsEarlyOnlyOnWhatCannotHeal(t *testing.T) {
 	r.Apply(emptyMap("late"))
 	assert.Zero(t, run.Wait().ExitCode)
 
-	r.templates(strings.Replace(workload("slow", "", "nodeSelector: {no-such: node}"), "replicas: 1", "progressDeadlineSeconds: 1", 1))
+	r.templates(
+		strings.Replace(
+			workload("slow", "", "nodeSelector: {no-such: node}"),
+			"replicas: 1",
+			"progressDeadlineSeconds: 1",
+			1,
+		),
+	)
 	r.install().Fails("cannot become ready: ProgressDeadlineExceeded")
 }
 
@@ -87,8 +126,18 @@ func TestWaitingForACustomResource(t *testing.T) {
 	r.Kubectl("wait", "--for=condition=Established", "crd/widgets."+group).OK()
 	r.converge()
 	set := func(condition, status string) {
-		r.Kubectl("patch", "widgets."+group, "one", "--type=merge", "-p",
-			fmt.Sprintf(`{"status": {"conditions": [{"type": %q, "status": %q, "reason": "No%[1]s", "message": "%[1]s says no"}]}}`, condition, status)).OK()
+		r.Kubectl(
+			"patch",
+			"widgets."+group,
+			"one",
+			"--type=merge",
+			"-p",
+			fmt.Sprintf(
+				`{"status": {"conditions": [{"type": %q, "status": %q, "reason": "No%[1]s", "message": "%[1]s says no"}]}}`,
+				condition,
+				status,
+			),
+		).OK()
 	}
 	set("Ready", "False")
 	run := r.install().Start()
@@ -102,12 +151,25 @@ func TestWaitingForACustomResource(t *testing.T) {
 func TestWaitingOnlyWarnsOfWhatNobodyNeedsYet(t *testing.T) {
 	r := newReleaseLab(t)
 	t.Cleanup(func() { r.Kubectl("delete", "storageclass", r.Namespace).Run() })
-	r.Apply("{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: " + r.Namespace + "}, provisioner: example.com/none, volumeBindingMode: WaitForFirstConsumer}")
-	r.templates("{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, ports: [{port: 80}]}}",
-		"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {storageClassName: "+r.Namespace+", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}")
+	r.Apply(
+		"{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: " + r.Namespace +
+			"}, provisioner: example.com/none, volumeBindingMode: WaitForFirstConsumer}",
+	)
+	r.templates(
+		"{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, ports: [{port: 80}]}}",
+		"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {storageClassName: "+r.Namespace+
+			", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
+	)
 	step := r.converge()
 	assert.True(t, step.Ready)
-	assert.ElementsMatch(t, []string{"service/web: the load balancer has no address yet", "persistentvolumeclaim/data: the claim is not bound until a pod uses it"}, step.Warnings)
+	assert.ElementsMatch(
+		t,
+		[]string{
+			"service/web: the load balancer has no address yet",
+			"persistentvolumeclaim/data: the claim is not bound until a pod uses it",
+		},
+		step.Warnings,
+	)
 }
 
 func TestRemovalNamesABlockingFinalizer(t *testing.T) {
@@ -129,7 +191,8 @@ func TestBrokenAggregatedAPI(t *testing.T) {
 	t.Cleanup(func() { r.Kubectl("delete", "apiservice/v1.broken.example.com", "--ignore-not-found").OK() })
 	r.WriteFile("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}")
 	r.templates(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.broken.example.com}, spec: {
-	  group: broken.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1, insecureSkipTLSVerify: true, service: {name: absent, namespace: default}}}`)
+	  group: broken.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1, insecureSkipTLSVerify: true,
+	    service: {name: absent, namespace: default}}}`)
 	run := r.install().Start()
 	run.WaitFor("ServiceNotFound")
 	run.Signal(os.Interrupt)

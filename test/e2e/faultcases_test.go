@@ -9,16 +9,23 @@ import (
 )
 
 // lifeCycle returns the install, upgrade and uninstall of a component. Each but the first starts from an install.
-func lifeCycle(component string, scope lab.Scope, commands func(*testing.T) (e *lab.Env, install, upgrade, uninstall []string)) []operation {
+func lifeCycle(
+	component string,
+	scope lab.Scope,
+	commands func(*testing.T) (e *lab.Env, install, upgrade, uninstall []string),
+) []operation {
 	var operations []operation
 	for i, verb := range []string{"install", "upgrade", "uninstall"} {
-		operations = append(operations, operation{name: component + " " + verb, scope: scope, prepare: func(t *testing.T) (*lab.Env, []string) {
-			e, install, upgrade, uninstall := commands(t)
-			if verb != "install" {
-				e.Bootstrap(install...).OK()
-			}
-			return e, [][]string{install, upgrade, uninstall}[i]
-		}})
+		operations = append(
+			operations,
+			operation{name: component + " " + verb, scope: scope, prepare: func(t *testing.T) (*lab.Env, []string) {
+				e, install, upgrade, uninstall := commands(t)
+				if verb != "install" {
+					e.Bootstrap(install...).OK()
+				}
+				return e, [][]string{install, upgrade, uninstall}[i]
+			}},
+		)
 	}
 	return operations
 }
@@ -27,7 +34,17 @@ func tillerOperations() []operation {
 	return lifeCycle("tiller", lab.OwnNamespace, func(t *testing.T) (e *lab.Env, install, upgrade, uninstall []string) {
 		e = cluster.Env(t)
 		e.LoadTiller()
-		install, uninstall = []string{"tiller", "-n", e.Namespace, "--net-host=false"}, []string{"tiller", "uninstall", "-n", e.Namespace}
+		install, uninstall = []string{
+			"tiller",
+			"-n",
+			e.Namespace,
+			"--net-host=false",
+		}, []string{
+			"tiller",
+			"uninstall",
+			"-n",
+			e.Namespace,
+		}
 		t.Cleanup(func() { e.Bootstrap(append(uninstall, "--wait=false")...).OK() })
 		return e, install, append(slices.Clone(install), "--version=v2.17.0", "--service-account=other", "--force"), uninstall
 	})
@@ -48,20 +65,48 @@ func fileOperations() []operation {
 		e.WriteFile("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}")
 		e.WriteFile("chart/templates/map.yaml", emptyMap("of-chart"))
 		file := func(name, steps string) string {
-			return e.WriteFile(name, "{apiVersion: bootstrap/v1, kind: Bootstrap, name: faults, namespace: "+e.Namespace+", recordNamespace: "+e.Namespace+", steps: ["+steps+"]}")
+			return e.WriteFile(
+				name,
+				"{apiVersion: bootstrap/v1, kind: Bootstrap, name: faults, namespace: "+e.Namespace+", recordNamespace: "+
+					e.Namespace+", steps: ["+steps+"]}",
+			)
 		}
-		first := file("first.yaml", "{name: base, manifests: {objects: ["+emptyMap("stays")+", "+emptyMap("moves")+", "+emptyMap("goes")+"]}},"+
-			"{name: app, dependsOn: [base], release: {chart: ./chart}}")
+		first := file(
+			"first.yaml",
+			"{name: base, manifests: {objects: ["+emptyMap("stays")+", "+emptyMap("moves")+", "+emptyMap("goes")+"]}},"+
+				"{name: app, dependsOn: [base], release: {chart: ./chart}}",
+		)
 		second := file("second.yaml", "{name: base, manifests: {objects: ["+emptyMap("stays")+"]}},"+
 			"{name: new, dependsOn: [base], manifests: {objects: ["+emptyMap("moves")+"]}}")
-		return e, []string{"apply", "-f", first}, []string{"apply", "-f", second, "--prune", "--yes"}, []string{"destroy", "-f", first, "--yes"}
+		return e, []string{
+				"apply",
+				"-f",
+				first,
+			}, []string{
+				"apply",
+				"-f",
+				second,
+				"--prune",
+				"--yes",
+			}, []string{
+				"destroy",
+				"-f",
+				first,
+				"--yes",
+			}
 	})
 }
 
 func olmOperations() []operation {
 	return lifeCycle("olm", lab.SharedObjects, func(t *testing.T) (e *lab.Env, install, upgrade, uninstall []string) {
 		o := withOLMImages(t)
-		return o.Env, o.installArgs(), o.installArgs("--version=v0.28.0", "--default-catalog=false"), []string{"olm", "uninstall"}
+		return o.Env, o.installArgs(), o.installArgs(
+				"--version=v0.28.0",
+				"--default-catalog=false",
+			), []string{
+				"olm",
+				"uninstall",
+			}
 	})
 }
 

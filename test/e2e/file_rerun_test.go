@@ -15,7 +15,8 @@ func TestFileMasksOldValuesOfManifests(t *testing.T) {
 	write := func(data string) {
 		f.write(`
 vars: {secret: {env: SECRET, sensitive: true}}
-steps: [{name: app, manifests: {objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {` + data + `}}]}}]`)
+steps: [{name: app, manifests: {objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {` + data +
+			`}}]}}]`)
 	}
 	write(`open: visible, url: "db://${var.secret}"`)
 	f.run("apply").Env("SECRET=canary-old").OK()
@@ -37,7 +38,11 @@ func TestFileTakesBackFieldsOfManifests(t *testing.T) {
 	f.run("apply").OK()
 	assert.Empty(t, f.Get("{.data.b}", "configmap/settings"), "dropped while the step was renamed")
 
-	write("renamed", settingsMap("a: x", "c: x"), strings.Replace(unreadyPod, "spec: {", "spec: {priorityClassName: absent, ", 1))
+	write(
+		"renamed",
+		settingsMap("a: x", "c: x"),
+		strings.Replace(unreadyPod, "spec: {", "spec: {priorityClassName: absent, ", 1),
+	)
 	f.run("apply").Fails("PriorityClass")
 	write("renamed", settingsMap("a: x"))
 	f.run("apply").OK()
@@ -46,7 +51,15 @@ func TestFileTakesBackFieldsOfManifests(t *testing.T) {
 
 func TestFileRunsAnUnfinishedJobAgain(t *testing.T) {
 	f := newFileLab(t)
-	f.WriteFile("setup/job.yaml", strings.Replace(scriptJob("once", "", "true"), "restartPolicy:", "nodeSelector: {no-such: node}\n      restartPolicy:", 1))
+	f.WriteFile(
+		"setup/job.yaml",
+		strings.Replace(
+			scriptJob("once", "", "true"),
+			"restartPolicy:",
+			"nodeSelector: {no-such: node}\n      restartPolicy:",
+			1,
+		),
+	)
 	f.write("\nsteps: [{name: job, manifests: {paths: [job.yaml]}}]")
 	f.run("apply", "--fail-fast=1ms").Fails("Unschedulable")
 	f.Kubectl("delete", "job/once").OK()
@@ -55,15 +68,26 @@ func TestFileRunsAnUnfinishedJobAgain(t *testing.T) {
 
 func TestFileWaitsForAnInstallOnlyStep(t *testing.T) {
 	f := newFileLab(t)
-	f.write("\nsteps: [{name: once, installOnly: true, manifests: {objects: [" + unreadyPod + "]}}, {name: next, dependsOn: [once], release: {chart: ./chart}}]")
+	f.write(
+		"\nsteps: [{name: once, installOnly: true, manifests: {objects: [" + unreadyPod +
+			"]}}, {name: next, dependsOn: [once], release: {chart: ./chart}}]",
+	)
 	for range 2 {
-		assert.Equal(t, "once=failed next=skipped", actionsIn(t, f.run("apply", "--fail-fast=1ms", "-ojson").Fails("Unschedulable")))
+		assert.Equal(
+			t,
+			"once=failed next=skipped",
+			actionsIn(t, f.run("apply", "--fail-fast=1ms", "-ojson").Fails("Unschedulable")),
+		)
 	}
 }
 
 func TestFileStepsShareANewNamespace(t *testing.T) {
 	f := newFileLab(t)
-	f.WriteFile("setup/chart/templates/hook.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: 'hook-{{ .Release.Name }}', annotations: {helm.sh/hook: pre-delete}}, unknown: field}")
+	f.WriteFile(
+		"setup/chart/templates/hook.yaml",
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: 'hook-{{ .Release.Name }}', annotations: {helm.sh/hook: "+
+			"pre-delete}}, unknown: field}",
+	)
 	f.write(`
 steps:
 - {name: a, release: {chart: ./chart, namespace: NAMESPACE-new, createNamespace: true, namespaceLabels: {a: x}}}
@@ -87,11 +111,37 @@ func TestFileKeepsObjectsThatMove(t *testing.T) {
 	}
 	const upgraded = "\nsteps:\n- {name: upgraded, release: {chart: ./chart, values: {more: MORE}}}"
 	f.WriteFile("setup/chart/templates/more.yaml", "{{ if .Values.more }}\n"+emptyMap("from-upgraded")+"\n{{ end }}")
-	f.write(strings.Replace(upgraded, "MORE", "true", 1) + "\n- {name: pruned, release: {chart: ./chart}}" + plain("first", "stays", "from-first"))
+	f.write(
+		strings.Replace(
+			upgraded,
+			"MORE",
+			"true",
+			1,
+		) + "\n- {name: pruned, release: {chart: ./chart}}" + plain(
+			"first",
+			"stays",
+			"from-first",
+		),
+	)
 	f.run("apply").OK()
 	before := uids()
 
-	f.write(strings.Replace(upgraded, "MORE", "false", 1) + plain("first", "stays") + plain("second", "pruned", "from-upgraded", "from-first"))
+	f.write(
+		strings.Replace(
+			upgraded,
+			"MORE",
+			"false",
+			1,
+		) + plain(
+			"first",
+			"stays",
+		) + plain(
+			"second",
+			"pruned",
+			"from-upgraded",
+			"from-first",
+		),
+	)
 	assert.Contains(t, f.run("apply", "--only=first").OK().Stdout, "configmap/from-first kept: it is in the step second")
 	f.run("apply", "--prune", "--yes").OK()
 	assert.Equal(t, before, uids())
@@ -104,7 +154,11 @@ func TestFileListsTheNamespaceOfItsRecord(t *testing.T) {
 	f := newFileLab(t)
 	home := f.Namespace + "-record"
 	t.Cleanup(func() { f.Kubectl("delete", "namespace", home, "--wait=false").Run() })
-	f.WriteFile("setup/bootstrap.yaml", "{apiVersion: bootstrap/v1, kind: Bootstrap, name: test, namespace: "+f.Namespace+", recordNamespace: "+home+", steps: [{name: app, release: {chart: ./chart}}]}")
+	f.WriteFile(
+		"setup/bootstrap.yaml",
+		"{apiVersion: bootstrap/v1, kind: Bootstrap, name: test, namespace: "+f.Namespace+", recordNamespace: "+home+
+			", steps: [{name: app, release: {chart: ./chart}}]}",
+	)
 	f.run("apply").OK()
 	assert.Contains(t, f.run("destroy", "--yes").OK().Stderr, "namespace/"+home+": it was created for the record")
 }
@@ -120,7 +174,11 @@ func settingsStep(value string) string {
 func TestFileOwnsNothingThatAnOutputDisabled(t *testing.T) {
 	f := newFileLab(t)
 	f.Bootstrap("release", "theirs", "./setup/chart").OK()
-	f.write("\nsteps:" + settingsStep("false") + "\n- {name: theirs, enabled: '${step.settings.value}', release: {chart: ./chart}}")
+	f.write(
+		"\nsteps:" + settingsStep(
+			"false",
+		) + "\n- {name: theirs, enabled: '${step.settings.value}', release: {chart: ./chart}}",
+	)
 	assert.Equal(t, "settings=installed theirs=skipped", f.applied())
 	assert.Equal(t, "settings=unchanged theirs=skipped", actionsIn(t, f.run("status", "-ojson").OK()))
 	f.run("destroy", "--yes").OK()

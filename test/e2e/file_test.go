@@ -16,7 +16,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/test/internal/lab"
 )
 
-// fileLab runs a bootstrap file that keeps to the test's namespace. ./chart makes a ConfigMap of its values, named after the release.
+// fileLab runs a bootstrap file that keeps to the test's namespace. ./chart makes a ConfigMap of its values, named
+// after the release.
 type fileLab struct {
 	*lab.Env
 	t *testing.T
@@ -27,8 +28,11 @@ func newFileLab(t *testing.T) fileLab {
 	t.Parallel()
 	f := fileLab{Env: cluster.Env(t), t: t}
 	f.WriteFile("setup/chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}")
-	f.WriteFile("setup/chart/templates/all.yaml",
-		"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Release.Name }}}\ndata: {values: {{ toJson .Values | quote }}}\n---\n"+unreadyIfAsked)
+	f.WriteFile(
+		"setup/chart/templates/all.yaml",
+		"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Release.Name }}}\n"+
+			"data: {values: {{ toJson .Values | quote }}}\n---\n"+unreadyIfAsked,
+	)
 	return f
 }
 
@@ -72,7 +76,10 @@ func TestFilePlansOnAnEmptyCluster(t *testing.T) {
 	f := newFileLab(t)
 	crd, group := newWidgetCRD(t, f.Env, "size")
 	f.WriteFile("setup/crds/widget.yaml", crd)
-	f.WriteFile("setup/chart/templates/widget.yaml", `{{ if .Capabilities.APIVersions.Has "`+group+`/v1" }}`+widgetObject(group, "from-chart", "")+"{{ end }}")
+	f.WriteFile(
+		"setup/chart/templates/widget.yaml",
+		`{{ if .Capabilities.APIVersions.Has "`+group+`/v1" }}`+widgetObject(group, "from-chart", "")+"{{ end }}",
+	)
 	f.write(`
 steps:
 - name: apis
@@ -123,12 +130,27 @@ steps:
 - {name: broken, release: {chart: ./chart, values: {stuck: true}}}
 - {name: after-broken, dependsOn: [broken], release: {chart: ./chart}}
 - {name: last, dependsOn: [after-broken], release: {chart: ./chart}}`)
-	assert.Equal(t, "slow=skipped quick=installed after-quick=installed off=skipped broken=skipped after-broken=skipped last=skipped",
-		f.applied("--only=after-quick", "--concurrency=1"))
+	assert.Equal(
+		t,
+		"slow=skipped quick=installed after-quick=installed off=skipped broken=skipped after-broken=skipped last=skipped",
+		f.applied("--only=after-quick", "--concurrency=1"),
+	)
 	f.run("destroy", "--yes").OK()
 
-	result := f.run("apply", "--fail-fast=1ms", "-ojson").Fails("Unschedulable", "last (it needs broken, which failed)", "failed     broken")
-	assert.Equal(t, "slow=installed quick=installed after-quick=installed off=skipped broken=failed after-broken=skipped last=skipped", actionsIn(t, result))
+	result := f.run(
+		"apply",
+		"--fail-fast=1ms",
+		"-ojson",
+	).Fails(
+		"Unschedulable",
+		"last (it needs broken, which failed)",
+		"failed     broken",
+	)
+	assert.Equal(
+		t,
+		"slow=installed quick=installed after-quick=installed off=skipped broken=failed after-broken=skipped last=skipped",
+		actionsIn(t, result),
+	)
 	assertRefused(t, f.Env, f.run("apply", "--only=quik"), `did you mean "quick"`)
 }
 
@@ -151,11 +173,19 @@ steps:
   release:
     chart: ./chart
     description: v${var.version}
-    values: {tier: "${var.tier}", count: "${var.count}", text: "$${var.tier} ${HOME}", env: "${var.fromEnv}", url: "db://${var.fromFile}", command: "${var.fromCommand}"}
+    values: {tier: "${var.tier}", count: "${var.count}", text: "$${var.tier} ${HOME}", env: "${var.fromEnv}",
+      url: "db://${var.fromFile}", command: "${var.fromCommand}"}
     set: [{name: 'a\.b', value: "1,2"}, {name: "n", value: "7", type: string}]
     setList: [{name: list, value: ["1", "x,y"]}]
 - {name: extra, enabled: "${var.extra}", release: {chart: ./chart, values: {x: "${var.unused}"}}}`)
-	assertRefused(t, f.Env, f.run("apply"), "the variable tier (which one) has no value", "set SECRET in the environment", "bootstrap.yaml:")
+	assertRefused(
+		t,
+		f.Env,
+		f.run("apply"),
+		"the variable tier (which one) has no value",
+		"set SECRET in the environment",
+		"bootstrap.yaml:",
+	)
 	assertRefused(t, f.Env, f.run("apply", "--var=teir=x"), `did you mean "tier"`)
 
 	flags := []string{"--var-file=staging.yaml", "--var=count=3", "--var=tier=a: [b]", "-oyaml"}
@@ -164,13 +194,22 @@ steps:
 		result := f.run(verb, flags...).Env("SECRET=pin").OK()
 		shown += result.Stdout + result.Stderr
 	}
-	assert.JSONEq(t, `{"tier": "a: [b]", "count": 3, "text": "${var.tier} ${HOME}", "env": "pin", "url": "db://canary-file",
-		"command": "canary-a: [b]; $(x)", "a.b": "1,2", "n": "7", "list": [1, "x,y"]}`, f.valuesOf("app"))
+	assert.JSONEq(
+		t,
+		`{"tier": "a: [b]", "count": 3, "text": "${var.tier} ${HOME}", "env": "pin", "url": "db://canary-file",
+		"command": "canary-a: [b]; $(x)", "a.b": "1,2", "n": "7", "list": [1, "x,y"]}`,
+		f.valuesOf("app"),
+	)
 	assert.Contains(t, f.Helm3("history", "app").OK().Stdout, "v1.10")
 	status := f.run("status", "-oyaml").OK()
 	assert.Regexp(t, `"env":"\(sensitive\s+value\)"`, status.Stdout)
 	assert.NotContains(t, shown+status.Stdout+f.Get("{.data}", "configmap/kubectl-bootstrap.file.test"), "canary")
-	assertRefused(t, f.Env, f.run("apply", append(flags, "--var=extra=maybe")...).Env("SECRET=pin"), "extra must be true or false")
+	assertRefused(
+		t,
+		f.Env,
+		f.run("apply", append(flags, "--var=extra=maybe")...).Env("SECRET=pin"),
+		"extra must be true or false",
+	)
 
 	f.write("\nsteps: [{name: app, release: {chart: ./chart}}]")
 	f.run("apply").OK()
@@ -179,10 +218,15 @@ steps:
 
 func TestFileManifests(t *testing.T) {
 	f := newFileLab(t)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(emptyMap("from-url"))) }))
+	server := httptest.NewServer(
+		http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(emptyMap("from-url"))) }),
+	)
 	defer server.Close()
 	f.WriteFile("setup/one.yaml", "\ufeff"+settingsMap("a: '1'", "b: '2'")+"\r\n---\r\n"+emptyMap("moving"))
-	f.WriteFile("setup/folder/deep/two.json", `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "from-folder"}}`)
+	f.WriteFile(
+		"setup/folder/deep/two.json",
+		`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "from-folder"}}`,
+	)
 	f.WriteFile("setup/folder/README.md", "no manifest")
 	f.WriteFile("setup/overlay/kustomization.yaml", "{namePrefix: built-, resources: [map.yaml]}")
 	f.WriteFile("setup/overlay/map.yaml", emptyMap("map"))
@@ -194,12 +238,21 @@ func TestFileManifests(t *testing.T) {
 	uids := f.Get("{.items[*].metadata.uid}", "configmap/moving", "configmap/settings")
 
 	f.WriteFile("setup/one.yaml", settingsMap("a: '1'"))
-	f.write("\nsteps: [{name: first, manifests: {paths: [one.yaml]}}, {name: second, dependsOn: [first], manifests: {objects: [" + emptyMap("moving") + "]}}]")
+	f.write(
+		"\nsteps: [{name: first, manifests: {paths: [one.yaml]}}, {name: second, dependsOn: [first], manifests: " +
+			"{objects: [" + emptyMap(
+			"moving",
+		) + "]}}]",
+	)
 	f.run("apply").OK()
 	assert.Equal(t, "kube-root-ca.crt moving settings", names())
 	assert.Equal(t, `{"a":"1"}`, f.Get("{.data}", "configmap/settings"))
 
-	f.write("\nsteps: [{name: renamed, manifests: {paths: [one.yaml]}}, {name: also-renamed, manifests: {objects: [" + emptyMap("moving") + "]}}]")
+	f.write(
+		"\nsteps: [{name: renamed, manifests: {paths: [one.yaml]}}, {name: also-renamed, manifests: {objects: [" + emptyMap(
+			"moving",
+		) + "]}}]",
+	)
 	assert.Equal(t, "renamed=unchanged also-renamed=unchanged", f.applied())
 	assert.Equal(t, uids, f.Get("{.items[*].metadata.uid}", "configmap/moving", "configmap/settings"))
 
@@ -228,7 +281,10 @@ steps:
 	assert.Equal(t, "mine", f.valuesOf("loose"))
 	assert.Equal(t, "second", f.Get("{.metadata.labels.tier}", "namespace", f.Namespace))
 
-	f.write("\nsteps: [{name: once, timeout: 5, release: {chart: ./chart}, waitFor: [{object: pod/unready, for: condition=Ready}]}]")
+	f.write(
+		"\nsteps: [{name: once, timeout: 5, release: {chart: ./chart}, waitFor: [{object: pod/unready, for: " +
+			"condition=Ready}]}]",
+	)
 	f.run("apply").Fails("timed out after 5s waiting for pod/unready", "Unschedulable")
 }
 
@@ -248,10 +304,18 @@ steps:
 	assertRefused(t, f.Env, f.run("apply", "--prune", "--yes", "--only=renamed"), "--prune needs the whole file")
 	assertRefused(t, f.Env, f.run("apply", "--prune"), "configmap/leaves", "--yes")
 	assertRefused(t, f.Env, f.run("apply", "--forget=renamed"), "still in the file")
-	assert.Equal(t, "renamed=unchanged guarded=skipped base=skipped leaves=removed", f.applied("--prune", "--yes", "--forget=forgotten"))
+	assert.Equal(
+		t,
+		"renamed=unchanged guarded=skipped base=skipped leaves=removed",
+		f.applied("--prune", "--yes", "--forget=forgotten"),
+	)
 	assert.Equal(t, "base\nfixed\nforgotten\nguarded\n", f.Helm3("list", "--short").OK().Stdout)
 
-	f.WriteFile("other.yaml", "{apiVersion: bootstrap/v1, kind: Bootstrap, name: other, namespace: "+f.Namespace+", steps: [{name: fixed, release: {chart: setup/chart}}]}")
+	f.WriteFile(
+		"other.yaml",
+		"{apiVersion: bootstrap/v1, kind: Bootstrap, name: other, namespace: "+f.Namespace+
+			", steps: [{name: fixed, release: {chart: setup/chart}}]}",
+	)
 	assertRefused(t, f.Env, f.Bootstrap("apply", "-f", "other.yaml"), "belongs to the file test", "--forget renamed")
 	f.write("\nsteps: [{name: a, release: {chart: ./chart, name: b}}, {name: b, release: {chart: ./chart}}]")
 	assertRefused(t, f.Env, f.run("apply"), "the steps a and b both install release/"+f.Namespace+"/b")
@@ -287,13 +351,16 @@ func TestFileIsCheckedBeforeAnyWrite(t *testing.T) {
 	f := newFileLab(t)
 	const good = "\nsteps:\n- {name: good, release: {chart: ./chart}}"
 	for rest, text := range map[string]string{
-		good + "\n- {name: bad, dependsOn: [good], release: {chart: ./missing, values: {a: '${step.good.id}'}}}": "bootstrap.yaml:8: step bad:",
-		good + "\n- {name: bad, release: {chart: ./chart, valuesFiles: [absent.yaml]}}":                          "absent.yaml",
-		good + "\n- {name: bad, release: {chart: ./chart, atomik: true}}":                                        `bootstrap.yaml:8: unknown field "atomik"; did you mean "atomic"?`,
-		good + "\n- {name: bad, release: {chart: ./chart}, waitFor: [{object: a/b, for: soon}]}":                 `"soon" is none of`,
-		good + "\nrequireCluster: {context: production}":                                                         `wants the context "production", and this one is "lab"`,
-		good + "\nrequireCluster: {server: 'https://cluster.invalid'}":                                           "wants the server",
-		good + "\nrequireCluster: {uid: other}":                                                                  "wants the kube-system uid",
+		good + "\n- {name: bad, dependsOn: [good], release: {chart: ./missing, values: {a: " +
+			"'${step.good.id}'}}}": "bootstrap.yaml:8: step bad:",
+		good + "\n- {name: bad, release: {chart: ./chart, valuesFiles: [absent.yaml]}}": "absent.yaml",
+		good + "\n- {name: bad, release: {chart: ./chart, atomik: true}}": `bootstrap.yaml:8: ` +
+			`unknown field "atomik"; did you mean "atomic"?`,
+		good + "\n- {name: bad, release: {chart: ./chart}, waitFor: [{object: a/b, for: soon}]}": `"soon" is none of`,
+		good + "\nrequireCluster: {context: production}": `wants the context ` +
+			`"production", and this one is "lab"`,
+		good + "\nrequireCluster: {server: 'https://cluster.invalid'}": "wants the server",
+		good + "\nrequireCluster: {uid: other}":                        "wants the kube-system uid",
 	} {
 		f.write(rest)
 		assertRefused(t, f.Env, f.run("apply"), text)
@@ -316,12 +383,15 @@ kind: Bootstrap
 name: whole
 steps:
 - {name: olm, olm: {source: "`+o.releases+`", imagePullPolicy: IfNotPresent, defaultCatalog: false}}
-- {name: widgets, operator: {package: widget, catalogImage: "`+catalogImage()+`", namespace: whole-widgets, createNamespace: true}}
+- {name: widgets, operator: {package: widget, catalogImage: "`+catalogImage()+
+		`", namespace: whole-widgets, createNamespace: true}}
 - {name: tiller, tiller: {namespace: whole-tiller}}
 - name: identity
-  terraform: {dir: "`+o.Path("examples/platform/identity")+`", local: true, namespace: whole-app, createNamespace: true, vars: {environment: test}}
+  terraform: {dir: "`+o.Path("examples/platform/identity")+
+		`", local: true, namespace: whole-app, createNamespace: true, vars: {environment: test}}
 - name: hello
-  release: {chart: "`+o.Path("examples/charts/hello")+`", namespace: whole-app, values: {greeting: "${step.identity.cluster_name}"}}
+  release: {chart: "`+o.Path("examples/charts/hello")+
+		`", namespace: whole-app, values: {greeting: "${step.identity.cluster_name}"}}
 - name: resources
   dependsOn: [widgets, hello]
   manifests: {namespace: whole-widgets, objects: [`+widgetObject("example.com", "one", "")+`]}`)

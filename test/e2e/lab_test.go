@@ -31,13 +31,19 @@ func TestLabProxy(t *testing.T) {
 	e.Kubectl("create", "configmap", "unanswered").Kubeconfig(proxy.Kubeconfig).Fails("EOF")
 
 	assert.Len(t, proxy.Writes(), 2)
-	assert.Equal(t, "unanswered", e.Get("{.items[*].metadata.name}", "configmap/unanswered", "secret/refused", "--ignore-not-found"))
+	assert.Equal(
+		t,
+		"unanswered",
+		e.Get("{.items[*].metadata.name}", "configmap/unanswered", "secret/refused", "--ignore-not-found"),
+	)
 }
 
 func TestLabRestrictedKubeconfig(t *testing.T) {
 	t.Parallel()
 	e := cluster.Env(t)
-	kubeconfig := e.RestrictedKubeconfig(rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"list"}})
+	kubeconfig := e.RestrictedKubeconfig(
+		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"list"}},
+	)
 
 	e.Kubectl("get", "pods").Kubeconfig(kubeconfig).OK()
 	e.Kubectl("get", "secrets").Kubeconfig(kubeconfig).Fails("forbidden")

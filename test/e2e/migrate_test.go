@@ -49,7 +49,10 @@ func loadHelm2Records(t *testing.T, e *lab.Env, edit func(*helm2.Release)) {
 		edit(release)
 		data, err = proto.Marshal(protoadapt.MessageV2Of(release))
 		require.NoError(t, err)
-		secret := &corev1.Secret{ObjectMeta: record.ObjectMeta, StringData: map[string]string{"release": base64.StdEncoding.EncodeToString(data)}}
+		secret := &corev1.Secret{
+			ObjectMeta: record.ObjectMeta,
+			StringData: map[string]string{"release": base64.StdEncoding.EncodeToString(data)},
+		}
 		_, err = e.Client.CoreV1().Secrets(e.Namespace).Create(t.Context(), secret, metav1.CreateOptions{})
 		require.NoError(t, err)
 	}
@@ -78,7 +81,11 @@ func TestMigrateKeepsHistoryValuesAndManifest(t *testing.T) {
 	e.Kubectl("apply", "-n", "legacy", "-f", e.Path(helm2Data+"shop-manifest.yaml")).OK()
 
 	proxy := e.Proxy(nil)
-	assert.Contains(t, migrate(e, "--dry-run", "--cleanup", "--detailed-exitcode").Kubeconfig(proxy.Kubeconfig).Exits(2).Stdout, "secret/sh.helm.release.v1.shop.v4 created")
+	assert.Contains(
+		t,
+		migrate(e, "--dry-run", "--cleanup", "--detailed-exitcode").Kubeconfig(proxy.Kubeconfig).Exits(2).Stdout,
+		"secret/sh.helm.release.v1.shop.v4 created",
+	)
 	assert.Empty(t, proxy.Writes())
 	migrate(e).Kubeconfig(proxy.Kubeconfig).OK()
 	writes := proxy.Writes()
@@ -90,7 +97,11 @@ func TestMigrateKeepsHistoryValuesAndManifest(t *testing.T) {
 
 	for _, program := range []func(...string) *lab.Command{e.Helm3, e.Helm4} {
 		helm := func(args ...string) string { return program(append(args, "-n", "legacy")...).OK().Stdout }
-		assert.Regexp(t, `(?s)1 .*superseded.*2 .*superseded.*3 .*superseded.*4 .*deployed.*Rollback to 2`, helm("history", "shop"))
+		assert.Regexp(
+			t,
+			`(?s)1 .*superseded.*2 .*superseded.*3 .*superseded.*4 .*deployed.*Rollback to 2`,
+			helm("history", "shop"),
+		)
 		assert.JSONEq(t, `{"greeting": "two", "cache": {"size": 128}}`, helm("get", "values", "shop", "-o", "json"))
 		assert.Equal(t, helm2Manifest(t, e), strings.TrimSpace(helm("get", "manifest", "shop")))
 		assert.Contains(t, helm("get", "hooks", "shop"), "shop-hook")
@@ -116,7 +127,11 @@ func TestMigrateOverwritesNothing(t *testing.T) {
 
 	result := migrate(e, "--cleanup").Fails("the name is in use by Helm 3", "secret/gone.v1 cannot be decoded")
 	assert.Contains(t, result.Stdout, "release/broken installed")
-	assert.Equal(t, "gone.v1 shop.v1 shop.v2 shop.v3 shop.v4", e.Get("{.items[*].metadata.name}", "secrets", "-l", "OWNER=TILLER"))
+	assert.Equal(
+		t,
+		"gone.v1 shop.v1 shop.v2 shop.v3 shop.v4",
+		e.Get("{.items[*].metadata.name}", "secrets", "-l", "OWNER=TILLER"),
+	)
 	assert.Equal(t, "sh.helm.release.v1.shop.v1", e.Get("{.items[*].metadata.name}", "secrets", "-l", "name=shop"))
 }
 
@@ -158,9 +173,17 @@ func TestMigratedReleaseIsUpgradedByThePlugin(t *testing.T) {
 	pods := e.Get("{.items[*].metadata.uid}", "pods")
 	migrate(e, "shop").OK()
 
-	assert.Contains(t, e.Bootstrap("release", "shop", e.Path(helm2Data+"shop"), "--reuse-values", "--set=greeting=five").OK().Stdout, "release/shop upgraded")
+	assert.Contains(
+		t,
+		e.Bootstrap("release", "shop", e.Path(helm2Data+"shop"), "--reuse-values", "--set=greeting=five").OK().Stdout,
+		"release/shop upgraded",
+	)
 	assert.Equal(t, "five", e.Get("{.data.greeting}", "configmap/shop-web"))
-	assert.JSONEq(t, `{"greeting": "five", "cache": {"size": 128}}`, e.Helm3("get", "values", "shop", "-o", "json").OK().Stdout)
+	assert.JSONEq(
+		t,
+		`{"greeting": "five", "cache": {"size": 128}}`,
+		e.Helm3("get", "values", "shop", "-o", "json").OK().Stdout,
+	)
 	assert.Equal(t, pods, e.Get("{.items[*].metadata.uid}", "pods"))
 	assert.Contains(t, migrate(e, "shop").OK().Stdout, "release/shop unchanged")
 }
@@ -197,6 +220,9 @@ func TestMigrateKnowsItsOwnWorkWhenTheClustersAPIsHaveChanged(t *testing.T) {
 	migrate(e, "shop").OK()
 	e.Apply(crd)
 	e.Kubectl("wait", "--for=condition=Established", "crd/widgets."+group).OK()
-	e.Eventually("the API is listed", func() bool { return strings.Contains(e.Kubectl("api-versions").OK().Stdout, group) })
+	e.Eventually(
+		"the API is listed",
+		func() bool { return strings.Contains(e.Kubectl("api-versions").OK().Stdout, group) },
+	)
 	assert.Contains(t, migrate(e, "shop", "--cleanup").OK().Stderr, "no longer serves Widget")
 }

@@ -37,12 +37,17 @@ func (o operatorLab) refuses(args string, texts ...string) {
 }
 
 func (o operatorLab) succeeded() []string {
-	return strings.Fields(o.Get(`{.items[?(@.status.phase=="Succeeded")].metadata.name}`, "csv", "--selector=!olm.copiedFrom"))
+	return strings.Fields(
+		o.Get(`{.items[?(@.status.phase=="Succeeded")].metadata.name}`, "csv", "--selector=!olm.copiedFrom"),
+	)
 }
 
 func (o operatorLab) awaitOffer(subscription, csv string) {
 	o.t.Helper()
-	o.Eventually(csv+" is on offer", func() bool { return o.Get("{.status.currentCSV}", "subscription/"+subscription) == csv })
+	o.Eventually(
+		csv+" is on offer",
+		func() bool { return o.Get("{.status.currentCSV}", "subscription/"+subscription) == csv },
+	)
 }
 
 func TestOperator(t *testing.T) {
@@ -84,8 +89,18 @@ func TestOperator(t *testing.T) {
 
 func operatorHoldsAPin(t *testing.T, o operatorLab) {
 	proxy := o.Proxy(nil)
-	preview := soleStep(t, o.operator("widget", "--version=1.0.0", "--dry-run", "-ojson").Kubeconfig(proxy.Kubeconfig).OK())
-	assert.Equal(t, []string{"operatorgroup.operators.coreos.com/kubectl-bootstrap created", "subscription.operators.coreos.com/widget created"}, changedObjects(preview))
+	preview := soleStep(
+		t,
+		o.operator("widget", "--version=1.0.0", "--dry-run", "-ojson").Kubeconfig(proxy.Kubeconfig).OK(),
+	)
+	assert.Equal(
+		t,
+		[]string{
+			"operatorgroup.operators.coreos.com/kubectl-bootstrap created",
+			"subscription.operators.coreos.com/widget created",
+		},
+		changedObjects(preview),
+	)
 	assert.Equal(t, report.Installed, o.converge("widget", "--version=1.0.0").Action)
 	assert.Equal(t, []string{"widget.v1.0.0"}, o.succeeded())
 
@@ -118,7 +133,10 @@ func operatorSparesPinnedNeighbours(t *testing.T, o operatorLab) {
 	o.refuses("local", "the pinned operator gadget to gadget.v1.1.0", "--force")
 
 	t.Log("A plan that exists already is not approved either")
-	o.Apply(`{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: by-hand}, spec: {name: local, source: demo, sourceNamespace: olm}}`)
+	o.Apply(
+		`{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: by-hand}, spec: {name: local, ` +
+			`source: demo, sourceNamespace: olm}}`,
+	)
 	o.awaitOffer("by-hand", "local.v1.2.0")
 	o.refuses("local", "the pinned operator gadget")
 	assert.Contains(t, o.operator("status", "local").OK().Stderr, "has not been approved")
@@ -138,16 +156,24 @@ func operatorUninstallKeepsResources(t *testing.T, o operatorLab) {
 
 	require.Len(t, step.Kept, 1)
 	assert.Equal(t, "customresourcedefinition.apiextensions.k8s.io/gadgets.example.com", step.Kept[0].Object)
-	assert.Equal(t, "mine", o.Get("{.items[*].metadata.name}", "gadgets,subscriptions,csv,operatorgroups", "--selector=!olm.copiedFrom"))
+	assert.Equal(
+		t,
+		"mine",
+		o.Get("{.items[*].metadata.name}", "gadgets,subscriptions,csv,operatorgroups", "--selector=!olm.copiedFrom"),
+	)
 	assert.Equal(t, report.Unchanged, o.converge("uninstall", "gadget").Action)
 	o.operator("status", "gadget", "--detailed-exitcode").Exits(2)
 }
 
 func operatorRepairsWhatOLMDoesNot(t *testing.T, o operatorLab) {
 	t.Log("OLM never goes back on the first version that it has planned")
-	o.Apply(`{apiVersion: operators.coreos.com/v1, kind: OperatorGroup, metadata: {name: mine}, spec: {targetNamespaces: [` + o.Namespace + `]}}`)
+	o.Apply(
+		`{apiVersion: operators.coreos.com/v1, kind: OperatorGroup, metadata: {name: mine}, spec: {targetNamespaces: [` +
+			o.Namespace + `]}}`,
+	)
 	o.Apply(`{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: by-hand},
-  spec: {name: local, source: demo, sourceNamespace: olm, installPlanApproval: Manual, config: {nodeSelector: {kubernetes.io/os: linux}}}}`)
+  spec: {name: local, source: demo, sourceNamespace: olm, installPlanApproval: Manual,
+    config: {nodeSelector: {kubernetes.io/os: linux}}}}`)
 	o.awaitOffer("by-hand", "local.v1.2.0")
 	assert.Equal(t, report.Repaired, o.converge("local", "--version=1.1.0").Action)
 	assert.Equal(t, []string{"local.v1.1.0"}, o.succeeded())
@@ -199,7 +225,12 @@ func operatorSaysWhyItFails(t *testing.T, o operatorLab) {
 	o.converge("uninstall", "broken")
 
 	o.Apply(catalogSource(o.Namespace, "dead", "cluster.invalid/absent:1"))
-	o.refuses("widget", "catalogsource.operators.coreos.com/dead", "cluster.invalid/absent:1", "until every catalog answers")
+	o.refuses(
+		"widget",
+		"catalogsource.operators.coreos.com/dead",
+		"cluster.invalid/absent:1",
+		"until every catalog answers",
+	)
 }
 
 func operatorBringsItsCatalog(t *testing.T, o operatorLab) {
@@ -218,7 +249,9 @@ func operatorBringsItsCatalog(t *testing.T, o operatorLab) {
 }
 
 func operatorNeedsRightsInOneNamespace(t *testing.T, o operatorLab) {
-	kubeconfig := o.RestrictedKubeconfig(rbacv1.PolicyRule{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"*"}})
+	kubeconfig := o.RestrictedKubeconfig(
+		rbacv1.PolicyRule{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"*"}},
+	)
 
 	o.operator("local", "--version=1.1.0", "--wait=false").Kubeconfig(kubeconfig).OK()
 	o.operator("local", "--version=1.1.0").Kubeconfig(kubeconfig).OK()

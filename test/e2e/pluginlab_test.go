@@ -71,7 +71,10 @@ func (h hostLab) writeProgram(name, script string) string {
 
 // helmHomes keep Helm in the test's home, in a folder whose name needs quoting.
 func (h hostLab) helmHomes() []string {
-	return []string{"HELM_DATA_HOME=" + filepath.Join(h.Home, "helm data"), "HELM_CACHE_HOME=" + filepath.Join(h.Home, "helm cache")}
+	return []string{
+		"HELM_DATA_HOME=" + filepath.Join(h.Home, "helm data"),
+		"HELM_CACHE_HOME=" + filepath.Join(h.Home, "helm cache"),
+	}
 }
 
 func (h hostLab) helm(args ...string) *lab.Command {
@@ -101,7 +104,12 @@ func serveFolder(t *testing.T, dir string) string {
 // commitAll makes a bare git repository of the files in a folder, which it leaves alone.
 func commitAll(e *lab.Env, files, repository, tag string) {
 	e.Command("git", "init", "--quiet", "--bare", "--initial-branch=main", repository).OK()
-	for _, args := range [][]string{{"add", "--all"}, {"commit", "--quiet", "--message=All"}, {"tag", tag}, {"update-server-info"}} {
+	for _, args := range [][]string{
+		{"add", "--all"},
+		{"commit", "--quiet", "--message=All"},
+		{"tag", tag},
+		{"update-server-info"},
+	} {
 		e.Command("git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...).
 			Dir(files).Env("GIT_DIR="+repository, "GIT_WORK_TREE="+files).OK()
 	}

@@ -28,7 +28,11 @@ func TestReleaseLifeCycle(t *testing.T) {
 	assert.Equal(t, "web", r.Get("{.metadata.labels.tier}", "namespace", namespace))
 	assert.Contains(t, r.Helm3("history", "app", "-n", namespace).OK().Stdout, "first try")
 
-	assert.Equal(t, []any{"app", "deployed", "1.0.0"}, []any{step.Outputs["id"], step.Outputs["status"], step.Outputs["version"]})
+	assert.Equal(
+		t,
+		[]any{"app", "deployed", "1.0.0"},
+		[]any{step.Outputs["id"], step.Outputs["status"], step.Outputs["version"]},
+	)
 	assert.Contains(t, step.Outputs["manifest"], "greeting: hi\n")
 	assert.Subset(t, step.Outputs["metadata"], map[string]any{
 		"name": "app", "namespace": namespace, "revision": 1.0, "chart": "chart", "version": "1.0.0", "app_version": "7",
@@ -56,7 +60,10 @@ func TestReleaseLifeCycle(t *testing.T) {
 }
 
 func TestReleaseValuesAreHelms(t *testing.T) {
-	r := newReleaseLab(t, settingsMap(`all: {{ toJson .Values | quote }}`, `printed: "{{ .Values.id }} {{ .Values.exact }} {{ .Values.tag }}"`))
+	r := newReleaseLab(
+		t,
+		settingsMap(`all: {{ toJson .Values | quote }}`, `printed: "{{ .Values.id }} {{ .Values.exact }} {{ .Values.tag }}"`),
+	)
 	r.WriteFile("one.yaml", "id: 123456789012\ntag: 1.10\nnested: {a: 1, b: 1}\nlist: [x, y]\nflag: yes")
 	r.WriteFile("text.txt", "line\n")
 	flags := []string{
@@ -68,12 +75,30 @@ func TestReleaseValuesAreHelms(t *testing.T) {
 	assert.Contains(t, result.Stderr, "one.yaml:1: Helm reads a number here that templates print in another way")
 	assert.Contains(t, result.Stderr, "one.yaml:2: Helm reads a number")
 	assert.Equal(t, "1.23456789012e+11 123456789012 1.1", r.setting("printed"))
-	assert.Equal(t, r.Helm3(append([]string{"template", "app", "./chart"}, flags...)...).Stdin(stdin).OK().Stdout+"\n", r.Helm3("get", "manifest", "app").OK().Stdout)
+	assert.Equal(
+		t,
+		r.Helm3(append([]string{"template", "app", "./chart"}, flags...)...).Stdin(stdin).OK().Stdout+"\n",
+		r.Helm3("get", "manifest", "app").OK().Stdout,
+	)
 
 	r.WriteFile("secret.txt", "from a file\n")
-	r.install("--set-list=ports=80,http", "--set-sensitive=a=1,2", "--set-sensitive-env=b=SECRET", "--set-sensitive-file=c=secret.txt", "--set-sensitive-file=d=-").
-		Env("SECRET=007").Stdin("from stdin\n").OK()
-	assert.JSONEq(t, `{"ports": [80, "http"], "a": "1,2", "b": "007", "c": "from a file", "d": "from stdin"}`, r.setting("all"))
+	r.install(
+		"--set-list=ports=80,http",
+		"--set-sensitive=a=1,2",
+		"--set-sensitive-env=b=SECRET",
+		"--set-sensitive-file=c=secret.txt",
+		"--set-sensitive-file=d=-",
+	).
+		Env(
+			"SECRET=007",
+		).Stdin(
+		"from stdin\n",
+	).OK()
+	assert.JSONEq(
+		t,
+		`{"ports": [80, "http"], "a": "1,2", "b": "007", "c": "from a file", "d": "from stdin"}`,
+		r.setting("all"),
+	)
 }
 
 func TestReleaseKeepsReusesAndResetsValues(t *testing.T) {
@@ -101,7 +126,12 @@ func decodeJSON(t *testing.T, text string) (decoded map[string]any) {
 }
 
 func TestReleaseAtomic(t *testing.T) {
-	r := newReleaseLab(t, workload("web", imageByValue, ""), "{{ if .Values.image }}\n"+emptyMap("extra")+"\n{{ end }}", markerHook("post-rollback"))
+	r := newReleaseLab(
+		t,
+		workload("web", imageByValue, ""),
+		"{{ if .Values.image }}\n"+emptyMap("extra")+"\n{{ end }}",
+		markerHook("post-rollback"),
+	)
 	r.install("--atomic", "--wait=false", "--set=image=UPPER").Fails("InvalidImageName", "Removed what this run made")
 	assert.False(t, isPresent(r.Env, "deployment/web", "configmap/extra"))
 	assert.Empty(t, r.revisions())
@@ -132,10 +162,21 @@ func TestReleaseCleanupOnFailAndTimeout(t *testing.T) {
 }
 
 func TestReleaseHooks(t *testing.T) {
-	r := newReleaseLab(t, settingsMap(greetingLine),
-		markerHook("pre-install"), markerHook("post-upgrade"), markerHook("pre-delete"), markerHook("post-delete"),
-		scriptJob("second", `helm.sh/hook: post-install, helm.sh/hook-weight: "2", helm.sh/hook-delete-policy: hook-succeeded`, "true"),
-		`{apiVersion: v1, kind: ConfigMap, metadata: {generateName: z-first-, annotations: {helm.sh/hook: post-install, helm.sh/hook-weight: "1"}}}`)
+	r := newReleaseLab(
+		t,
+		settingsMap(greetingLine),
+		markerHook("pre-install"),
+		markerHook("post-upgrade"),
+		markerHook("pre-delete"),
+		markerHook("post-delete"),
+		scriptJob(
+			"second",
+			`helm.sh/hook: post-install, helm.sh/hook-weight: "2", helm.sh/hook-delete-policy: hook-succeeded`,
+			"true",
+		),
+		`{apiVersion: v1, kind: ConfigMap, metadata: {generateName: z-first-, annotations: {helm.sh/hook: post-install, `+
+			`helm.sh/hook-weight: "1"}}}`,
+	)
 	r.converge("--disable-webhooks")
 	r.uninstall("--no-hooks").OK()
 	assert.Equal(t, "kube-root-ca.crt", r.Get("{.items[*].metadata.name}", "configmaps"))
@@ -148,8 +189,16 @@ job.batch/second deleted
 release/app installed
 $`, r.install().OK().Stdout)
 	assert.Contains(t, r.install("--set=greeting=2").OK().Stdout, "configmap/post-upgrade created")
-	assert.Contains(t, r.install("--set=greeting=3").OK().Stdout, "configmap/post-upgrade deleted\nconfigmap/post-upgrade created")
-	assert.Equal(t, "configmap/pre-delete created\nconfigmap/settings deleted\nconfigmap/post-delete created\nrelease/app removed\n", r.uninstall().OK().Stdout)
+	assert.Contains(
+		t,
+		r.install("--set=greeting=3").OK().Stdout,
+		"configmap/post-upgrade deleted\nconfigmap/post-upgrade created",
+	)
+	assert.Equal(
+		t,
+		"configmap/pre-delete created\nconfigmap/settings deleted\nconfigmap/post-delete created\nrelease/app removed\n",
+		r.uninstall().OK().Stdout,
+	)
 }
 
 func TestReleaseReplaceInstallsAfresh(t *testing.T) {
@@ -245,7 +294,17 @@ func TestReleaseRefusesBadInput(t *testing.T) {
 	}
 	assertRefused(t, r.Env, r.Bootstrap("release", "app", "./no-such-chart"), "no-such-chart")
 	assertRefused(t, r.Env, r.Bootstrap("release", "App_1", "./chart"), `"App_1" is not valid`)
-	assertRefused(t, r.Env, r.Bootstrap("release", "upgrade", "./chart"), "did you mean `kubectl bootstrap release install`")
-	assertRefused(t, r.Env, r.Bootstrap("release", "unistall", "app"), "did you mean `kubectl bootstrap release uninstall`")
+	assertRefused(
+		t,
+		r.Env,
+		r.Bootstrap("release", "upgrade", "./chart"),
+		"did you mean `kubectl bootstrap release install`",
+	)
+	assertRefused(
+		t,
+		r.Env,
+		r.Bootstrap("release", "unistall", "app"),
+		"did you mean `kubectl bootstrap release uninstall`",
+	)
 	r.Bootstrap("release", "install", "upgrade", "./chart", "--set=a=x").OK()
 }

@@ -32,7 +32,8 @@ func TestReleaseConvergesFromEveryStatus(t *testing.T) {
 	for status, action := range map[helm.Status]report.Action{
 		helm.StatusFailed: report.Installed, helm.StatusUnknown: report.Installed, helm.StatusSuperseded: report.Upgraded,
 		helm.StatusUninstalling: report.Installed, helm.StatusUninstalled: report.Installed,
-		helm.StatusPendingInstall: report.Installed, helm.StatusPendingUpgrade: report.Installed, helm.StatusPendingRollback: report.Installed,
+		helm.StatusPendingInstall: report.Installed, helm.StatusPendingUpgrade: report.Installed,
+		helm.StatusPendingRollback: report.Installed,
 	} {
 		r.converge()
 		r.editRecord(1, func(record *helm.Release) { record.Info.Status = status })
@@ -50,18 +51,33 @@ func TestReleaseRepairsDrift(t *testing.T) {
 	r := newReleaseLab(t)
 	crd, group := newWidgetCRD(t, r.Env, "size")
 	r.WriteFile("chart/crds/widget.yaml", crd)
-	r.templates(settingsMap(greetingLine), widgetObject(group, "one", "size: big"), markerHook("post-upgrade"), scriptJob("once", "", "true"),
+	r.templates(
+		settingsMap(greetingLine),
+		widgetObject(group, "one", "size: big"),
+		markerHook("post-upgrade"),
+		scriptJob("once", "", "true"),
 		"{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{name: http, port: 80}]}}",
 		"{apiVersion: v1, kind: ServiceAccount, metadata: {name: web}, automountServiceAccountToken: false}",
-		strings.Replace(workload("web", "", "hostNetwork: false"), "replicas: 1", "replicas: 0", 1))
+		strings.Replace(workload("web", "", "hostNetwork: false"), "replicas: 1", "replicas: 0", 1),
+	)
 	r.converge()
 	r.Kubectl("delete", "job/once", "configmap/settings").OK()
 	r.Kubectl("patch", "widgets."+group, "one", "--type=merge", "-p", `{"spec": {"size": "small"}}`).OK()
-	r.Kubectl("patch", "service/web", "--type=json", "-p", `[{"op": "replace", "path": "/spec/ports/0/port", "value": 81}]`).OK()
+	r.Kubectl(
+		"patch",
+		"service/web",
+		"--type=json",
+		"-p",
+		`[{"op": "replace", "path": "/spec/ports/0/port", "value": 81}]`,
+	).OK()
 	r.Kubectl("patch", "serviceaccount/web", "-p", `{"automountServiceAccountToken": null}`).OK()
 	r.Kubectl("scale", "deployment/web", "--replicas=1").OK()
 	drift := []string{
-		"configmap/settings created", "widget." + group + "/one configured", "service/web configured", "serviceaccount/web configured", "deployment.apps/web configured",
+		"configmap/settings created",
+		"widget." + group + "/one configured",
+		"service/web configured",
+		"serviceaccount/web configured",
+		"deployment.apps/web configured",
 	}
 
 	status := r.status("--detailed-exitcode", "-ojson").Exits(2)
@@ -84,19 +100,39 @@ func TestReleaseLeavesOthersFieldsAlone(t *testing.T) {
 	r := newReleaseLab(t)
 	webhooks := "validatingwebhookconfiguration/" + r.Namespace
 	t.Cleanup(func() { r.Kubectl("delete", webhooks).Run() })
-	r.templates(settingsMap(greetingLine),
-		workload("web", `resources: {limits: {cpu: 1000m, memory: 1024Mi}, requests: {cpu: 0.01}}, env: [{name: EMPTY, value: ""}], ports: null`, "hostNetwork: false, nodeSelector: {no-such: node}"),
+	r.templates(
+		settingsMap(greetingLine),
+		workload(
+			"web",
+			`resources: {limits: {cpu: 1000m, memory: 1024Mi}, requests: {cpu: 0.01}}, env: [{name: EMPTY, value: ""}], `+
+				`ports: null`,
+			"hostNetwork: false, nodeSelector: {no-such: node}",
+		),
 		"{apiVersion: v1, kind: Secret, metadata: {name: plain, annotations: null}, stringData: {key: value}}",
-		"{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {name: web}, spec: {minReplicas: 2, maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}",
-		`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: "{{ .Release.Namespace }}"}, webhooks: [
-		  {name: a.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {caBundle: Cg==, service: {name: none, namespace: default}}}]}`)
+		"{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {name: web}, spec: {minReplicas: 2, "+
+			"maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}",
+		`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration,
+		  metadata: {name: "{{ .Release.Namespace }}"}, webhooks: [
+		  {name: a.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {caBundle: Cg==,
+		    service: {name: none, namespace: default}}}]}`,
+	)
 	r.converge("--wait=false")
 	r.Kubectl("scale", "deployment/web", "--replicas=2").OK()
 	r.Kubectl("label", "deployment/web", "added=by-hand").OK()
-	r.Kubectl("patch", webhooks, "--field-manager=injector", "-p", `{"webhooks": [{"name": "a.example.com", "clientConfig": {"caBundle": "aW5qZWN0ZWQ="}}]}`).OK()
+	r.Kubectl(
+		"patch",
+		webhooks,
+		"--field-manager=injector",
+		"-p",
+		`{"webhooks": [{"name": "a.example.com", "clientConfig": {"caBundle": "aW5qZWN0ZWQ="}}]}`,
+	).OK()
 
 	r.assertNothingToDo("--wait=false")
-	assert.Equal(t, []string{"configmap/settings configured"}, changedObjects(r.converge("--wait=false", "--set=greeting=2")))
+	assert.Equal(
+		t,
+		[]string{"configmap/settings configured"},
+		changedObjects(r.converge("--wait=false", "--set=greeting=2")),
+	)
 	assert.Equal(t, "2", r.Get("{.spec.replicas}", "deployment/web"))
 	assert.Equal(t, "aW5qZWN0ZWQ=", r.Get("{.webhooks[0].clientConfig.caBundle}", webhooks))
 }
@@ -104,7 +140,10 @@ func TestReleaseLeavesOthersFieldsAlone(t *testing.T) {
 func TestReleaseUpgradesCRDs(t *testing.T) {
 	r := newReleaseLab(t, settingsMap(greetingLine))
 	crd, group := newWidgetCRD(t, r.Env, "size")
-	r.WriteFile("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0, dependencies: [{name: sub, version: 1.0.0, condition: enable}]}")
+	r.WriteFile(
+		"chart/Chart.yaml",
+		"{apiVersion: v2, name: chart, version: 1.0.0, dependencies: [{name: sub, version: 1.0.0, condition: enable}]}",
+	)
 	r.WriteFile("chart/charts/sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}")
 	r.WriteFile("chart/charts/sub/crds/widget.yaml", crd)
 	r.converge("--set=enable=false")
@@ -144,8 +183,10 @@ func TestReleaseGuardsData(t *testing.T) {
 	other := r.Namespace + "-other"
 	t.Cleanup(func() { r.Kubectl("delete", "namespace", other, "--wait=false").Run() })
 	holders := []string{
-		crd, "{apiVersion: v1, kind: Namespace, metadata: {name: " + other + "}}",
-		"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
+		crd,
+		"{apiVersion: v1, kind: Namespace, metadata: {name: " + other + "}}",
+		"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], " +
+			"resources: {requests: {storage: 1Gi}}}}",
 	}
 	all := []string{"crd/widgets." + group, "namespace/" + other, "pvc/data"}
 	r.templates(holders...)
@@ -174,7 +215,11 @@ func TestReleaseGuardsData(t *testing.T) {
 func TestReleaseWithRemovedAPIs(t *testing.T) {
 	r := newReleaseLab(t, workload("web", "", ""), workload("old", "", ""))
 	age := func(record *helm.Release) {
-		record.Manifest = strings.ReplaceAll(record.Manifest, "apps/v1", "extensions/v1beta1") + "\n---\n{apiVersion: policy/v1beta1, kind: PodSecurityPolicy, metadata: {name: gone}}"
+		record.Manifest = strings.ReplaceAll(
+			record.Manifest,
+			"apps/v1",
+			"extensions/v1beta1",
+		) + "\n---\n{apiVersion: policy/v1beta1, kind: PodSecurityPolicy, metadata: {name: gone}}"
 	}
 	r.converge("--wait=false")
 	r.editRecord(1, age)
@@ -191,7 +236,12 @@ func TestReleaseAdoptsOnlyWhenAsked(t *testing.T) {
 	r.Helm3("install", "other", "./chart").OK()
 	r.Kubectl("create", "configmap", "settings", "--from-literal=greeting=mine").OK()
 	r.templates(settingsMap(greetingLine), emptyMap("theirs"), emptyMap("new"), unreadyIfAsked)
-	r.assertRefused(nil, "configmap/settings, in no release, written by kubectl-create", "configmap/theirs, owned by the release other", "--take-ownership")
+	r.assertRefused(
+		nil,
+		"configmap/settings, in no release, written by kubectl-create",
+		"configmap/theirs, owned by the release other",
+		"--take-ownership",
+	)
 
 	r.install("--take-ownership", "--atomic", "--set=stuck=true", "--fail-fast=1ms").Fails("Unschedulable")
 	assert.Equal(t, "mine", r.setting("greeting"))
@@ -214,22 +264,41 @@ func TestReleaseTooLargeForItsSecret(t *testing.T) {
 
 func TestReleaseShowsNoSensitiveValue(t *testing.T) {
 	const first, second, generated = `canary"one`, "canary-two", "canary-in-a-secret"
-	r := newReleaseLab(t,
-		settingsMap(`plain: {{ index .Values "a.b" | quote }}`, `encoded: {{ printf "user:%s" (first .Values.list) | b64enc }}`, `json: {{ toJson .Values | quote }}`),
+	r := newReleaseLab(
+		t,
+		settingsMap(
+			`plain: {{ index .Values "a.b" | quote }}`,
+			`encoded: {{ printf "user:%s" (first .Values.list) | b64enc }}`,
+			`json: {{ toJson .Values | quote }}`,
+		),
 		"{apiVersion: v1, kind: Secret, metadata: {name: own}, stringData: {key: "+generated+"}}",
 		`{{ if .Values.fail }}{{ fail (index .Values "a.b") }}{{ end }}`,
-		`{{ if .Values.invalid }}{apiVersion: v1, kind: ConfigMap, metadata: {name: x, labels: {l: "not valid {{ first .Values.list }}"}}}{{ end }}`)
+		`{{ if .Values.invalid }}{apiVersion: v1, kind: ConfigMap, metadata: {name: x, labels: {l: "not valid {{ first `+
+			`.Values.list }}"}}}{{ end }}`,
+	)
 	r.WriteFile("chart/templates/NOTES.txt", `The password is {{ index .Values "a.b" }}`)
 	with := func(secret string, flags ...string) []string {
-		return append(flags, `--set-sensitive=a\.b=`+secret, "--set-sensitive=list[0]="+secret, "--set-sensitive=pin=x12", "--set=open=visible", "-oyaml")
+		return append(
+			flags,
+			`--set-sensitive=a\.b=`+secret,
+			"--set-sensitive=list[0]="+secret,
+			"--set-sensitive=pin=x12",
+			"--set=open=visible",
+			"-oyaml",
+		)
 	}
 	var shown strings.Builder
-	for _, args := range [][]string{with(first, "--dry-run"), with(first), with(second, "--dry-run"), with(second, "--set=fail=true"), with(second, "--set=invalid=true"), {"-oyaml"}} {
+	for _, args := range [][]string{with(first, "--dry-run"), with(first), with(second, "--dry-run"), with(second,
+		"--set=fail=true"), with(second, "--set=invalid=true"), {"-oyaml"}} {
 		result := r.install(args...).Run()
 		shown.WriteString(result.Stdout + result.Stderr)
 	}
 	assert.Equal(t, first, r.setting("plain"), "the cluster gets the real value")
-	assert.Contains(t, r.status("-ojsonpath={.steps[0].outputs.metadata.values}").OK().Stdout, `"open":"visible","pin":"(sensitive value)"`)
+	assert.Contains(
+		t,
+		r.status("-ojsonpath={.steps[0].outputs.metadata.values}").OK().Stdout,
+		`"open":"visible","pin":"(sensitive value)"`,
+	)
 	assert.Contains(t, shown.String(), "plain: (sensitive value) (changed)")
 
 	r.Kubectl("patch", "configmap/settings", "-p", `{"data": {"plain": "edited"}}`).OK()
@@ -238,7 +307,10 @@ func TestReleaseShowsNoSensitiveValue(t *testing.T) {
 	foreign := r.status("-oyaml").OK()
 	assert.Contains(t, foreign.Stdout, "values: '{}'")
 	removal := r.uninstall("--dry-run", "-oyaml").OK()
-	everything := strings.Join([]string{shown.String(), status.Stdout, status.Stderr, foreign.Stdout, foreign.Stderr, removal.Stdout}, "")
+	everything := strings.Join(
+		[]string{shown.String(), status.Stdout, status.Stderr, foreign.Stdout, foreign.Stderr, removal.Stdout},
+		"",
+	)
 	assert.NotContains(t, everything, "canary")
 	for _, secret := range []string{"user:" + first, "user:" + second, generated} {
 		assert.NotContains(t, everything, base64.StdEncoding.EncodeToString([]byte(secret)))
@@ -247,7 +319,8 @@ func TestReleaseShowsNoSensitiveValue(t *testing.T) {
 
 func TestReleaseLearnsThatAValueIsSensitive(t *testing.T) {
 	r := newReleaseLab(t, settingsMap(greetingLine))
-	for _, install := range []*lab.Command{r.install("--set=greeting=canary"), r.Helm3("install", "app", "./chart", "--set=greeting=canary")} {
+	for _, install := range []*lab.Command{r.install("--set=greeting=canary"), r.Helm3("install", "app", "./chart",
+		"--set=greeting=canary")} {
 		install.OK()
 		assert.Equal(t, report.Unchanged, r.converge("--set-sensitive=greeting=canary").Action)
 		assert.NotContains(t, r.status("-oyaml").OK().Stdout, "canary")

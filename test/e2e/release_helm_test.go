@@ -18,7 +18,10 @@ import (
 
 func TestReleaseWorksWithHelm(t *testing.T) {
 	t.Parallel()
-	for name, program := range map[string]func(*lab.Env, ...string) *lab.Command{"3": (*lab.Env).Helm3, "4": (*lab.Env).Helm4} {
+	for name, program := range map[string]func(*lab.Env, ...string) *lab.Command{
+		"3": (*lab.Env).Helm3,
+		"4": (*lab.Env).Helm4,
+	} {
 		t.Run(name, func(t *testing.T) {
 			r := newReleaseLab(t, settingsMap(greetingLine, "{{ if .Values.extra }}extra: x{{ end }}"), markerHook("pre-delete"),
 				strings.Replace(workload("web", "", ""), "replicas: 1", "replicas: 0", 1))
@@ -85,7 +88,13 @@ func TestReleaseRendersHelmsOwnTestCharts(t *testing.T) {
 	// Without a cluster, each program assumes the Kubernetes that it was built for.
 	e.WriteFile("probe/Chart.yaml", "{apiVersion: v2, name: probe, version: 1.0.0}")
 	e.WriteFile("probe/templates/version.yaml", settingsMap("version: {{ .Capabilities.KubeVersion }}"))
-	version := e.Bootstrap("release", "app", "./probe", "--dry-run=client", "-ojsonpath={.items[0].data.version}").OK().Stdout
+	version := e.Bootstrap(
+		"release",
+		"app",
+		"./probe",
+		"--dry-run=client",
+		"-ojsonpath={.items[0].data.version}",
+	).OK().Stdout
 
 	var compared, rejected int
 	for _, entry := range charts {
@@ -99,7 +108,13 @@ func TestReleaseRendersHelmsOwnTestCharts(t *testing.T) {
 		case ours.ExitCode != 0:
 			// helm template also prints what helm install then rejects.
 			rejected++
-			assert.NotZero(t, e.Helm3("install", "app", chart, "--dry-run=server").Run().ExitCode, "%s: %s", entry.Name(), ours.Stderr)
+			assert.NotZero(
+				t,
+				e.Helm3("install", "app", chart, "--dry-run=server").Run().ExitCode,
+				"%s: %s",
+				entry.Name(),
+				ours.Stderr,
+			)
 		default:
 			compared++
 			assert.ElementsMatch(t, objectsIn(theirs.Stdout), objectsIn(ours.Stdout), entry.Name())

@@ -39,7 +39,10 @@ func newRepositoryLab(t *testing.T) repositoryLab {
 // writeChart writes the chart "web", whose one ConfigMap holds mark.
 func (e repositoryLab) writeChart(dir, version, mark string) {
 	e.WriteFile(dir+"/Chart.yaml", fmt.Sprintf("apiVersion: v2\nname: web\nversion: %s\n", version))
-	e.WriteFile(dir+"/templates/mark.yaml", fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {mark: %q}}", mark))
+	e.WriteFile(
+		dir+"/templates/mark.yaml",
+		fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {mark: %q}}", mark),
+	)
 }
 
 func (e repositoryLab) publish(version, mark string, flags ...string) {
@@ -151,7 +154,12 @@ func TestReleaseVerifiesItsChart(t *testing.T) {
 func TestReleaseFetchesMissingDependencies(t *testing.T) {
 	e := newRepositoryLab(t)
 	e.publish("1.0.0", "dependency")
-	e.WriteFile("shop/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0, dependencies: [{name: web, version: ^1, repository: '"+e.serve(e.files())+"'}]}")
+	e.WriteFile(
+		"shop/Chart.yaml",
+		"{apiVersion: v2, name: shop, version: 1.0.0, dependencies: [{name: web, version: ^1, repository: '"+e.serve(
+			e.files(),
+		)+"'}]}",
+	)
 	e.install("./shop").Fails("--dependency-update")
 	e.installs("dependency", e.install("./shop", "--dependency-update"))
 	assert.Contains(t, e.install("./shop", "--dependency-update").OK().Stdout, "release/web unchanged")
@@ -165,7 +173,11 @@ func TestReleaseSendsCredentialsToTheRepositoryAlone(t *testing.T) {
 	credentials := []string{"--repo", url, "--repository-username=me", "--repository-password=hunter2-hunter2"}
 
 	e.install("web", "--repo", url).Fails("401", "--repository-username")
-	assert.NotContains(t, e.install("web", "--repo", url, "--username=me", "--password=wrong-wrong").Fails("refused").Stderr, "wrong-wrong")
+	assert.NotContains(
+		t,
+		e.install("web", "--repo", url, "--username=me", "--password=wrong-wrong").Fails("refused").Stderr,
+		"wrong-wrong",
+	)
 	e.installs("private", e.install("web", credentials...))
 
 	e.publish("1.1.0", "elsewhere")
@@ -193,8 +205,18 @@ func TestReleaseUsesTheRepositorysCertificates(t *testing.T) {
 	}
 	server.StartTLS()
 	defer server.Close()
-	authority := "--repository-ca-file=" + e.WriteFile("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-	identity := []string{"--repo", server.URL, "--repository-cert-file", e.WriteFile("cert.pem", string(certificate)), "--repository-key-file", e.WriteFile("key.pem", string(key))}
+	authority := "--repository-ca-file=" + e.WriteFile(
+		"ca.pem",
+		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
+	)
+	identity := []string{
+		"--repo",
+		server.URL,
+		"--repository-cert-file",
+		e.WriteFile("cert.pem", string(certificate)),
+		"--repository-key-file",
+		e.WriteFile("key.pem", string(key)),
+	}
 
 	e.install("web", identity...).Fails("--repository-ca-file")
 	e.install("web", "--repo", server.URL, authority).Fails("index.yaml")
@@ -225,11 +247,17 @@ func TestReleasePullsFromARegistry(t *testing.T) {
 	// A password from a flag is used once and not stored.
 	password.Store("second-password")
 	e.install(charts+"/web", "--plain-http").Fails("helm registry login")
-	e.installs("1.1.0+build", e.install(charts+"/web", "--plain-http", "--version=1.1.0+build", "--username=me", "--password=second-password"))
+	e.installs(
+		"1.1.0+build",
+		e.install(charts+"/web", "--plain-http", "--version=1.1.0+build", "--username=me", "--password=second-password"),
+	)
 	e.install(charts+"/web", "--plain-http").Fails("helm registry login")
 
 	e.Helm3("registry", "logout", host).OK()
-	e.WriteFile(".docker/config.json", fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host, base64.StdEncoding.EncodeToString([]byte("me:second-password"))))
+	e.WriteFile(
+		".docker/config.json",
+		fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host, base64.StdEncoding.EncodeToString([]byte("me:second-password"))),
+	)
 	e.installs("1.0.0", e.install(charts+"/web", "--plain-http", "--version=1.0.0"))
 
 	server.Close()

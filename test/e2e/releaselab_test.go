@@ -59,7 +59,13 @@ func (r releaseLab) uninstall(flags ...string) *lab.Command {
 
 // revisions returns the history as "1=superseded 2=deployed".
 func (r releaseLab) revisions() string {
-	return strings.TrimSpace(r.Get("{range .items[*]}{.metadata.labels.version}={.metadata.labels.status} {end}", "secrets", "-lowner=helm,name=app"))
+	return strings.TrimSpace(
+		r.Get(
+			"{range .items[*]}{.metadata.labels.version}={.metadata.labels.status} {end}",
+			"secrets",
+			"-lowner=helm,name=app",
+		),
+	)
 }
 
 // setting returns a key of the ConfigMap that settingsMap makes.
@@ -115,7 +121,8 @@ spec:
         type: object
         properties:
           spec: {type: object, properties: { %s }}
-          status: {type: object, x-kubernetes-preserve-unknown-fields: true}`, group, strings.Join(properties, ", ")), group
+          status: {type: object, x-kubernetes-preserve-unknown-fields: true}`, group, strings.Join(properties, ", ")),
+		group
 }
 
 func widgetObject(group, name, spec string) string {
@@ -167,7 +174,10 @@ spec:
 
 // markerHook is a hook that leaves a ConfigMap of the event's name.
 func markerHook(event string) string {
-	return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, annotations: {helm.sh/hook: %[1]s}}}", event)
+	return fmt.Sprintf(
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, annotations: {helm.sh/hook: %[1]s}}}",
+		event,
+	)
 }
 
 const (
@@ -176,7 +186,8 @@ const (
 	// imageByValue is a field for workload, with which --set image=UPPER fails at once.
 	imageByValue = `image: {{ .Values.image | default "` + lab.Busybox + `" | quote }}`
 	// unreadyPod can never be scheduled, and costs the node nothing.
-	unreadyPod = "{apiVersion: v1, kind: Pod, metadata: {name: unready}, spec: {nodeSelector: {no-such: node}, containers: [{name: main, image: busybox}]}}"
+	unreadyPod = "{apiVersion: v1, kind: Pod, metadata: {name: unready}, spec: {nodeSelector: {no-such: node}, " +
+		"containers: [{name: main, image: busybox}]}}"
 	// unreadyIfAsked is unreadyPod, with --set stuck=true.
 	unreadyIfAsked = "{{ if .Values.stuck }}\n" + unreadyPod + "\n{{ end }}"
 )

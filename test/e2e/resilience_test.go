@@ -105,12 +105,28 @@ func TestWhatIsRetried(t *testing.T) {
 
 	lostReply := failing(1, func(x *lab.Exchange) { x.Deliver(); x.Drop() })
 	assert.Equal(t, "configmap/settings created\nrelease/app installed\n", r.install().Kubeconfig(lostReply).OK().Stdout)
-	for message, code := range map[string]int{"etcdserver: leader changed": 500, "slow down": 429, `failed calling webhook "late.example.com"`: 500} {
-		result := r.install("--set-literal=greeting=" + message).Kubeconfig(failing(7, func(x *lab.Exchange) { x.Fail(code, message) })).OK()
+	for message, code := range map[string]int{
+		"etcdserver: leader changed": 500, "slow down": 429,
+		`failed calling webhook "late.example.com"`: 500,
+	} {
+		result := r.install(
+			"--set-literal=greeting=" + message,
+		).Kubeconfig(
+			failing(7, func(x *lab.Exchange) { x.Fail(code, message) }),
+		).OK()
 		assert.Regexp(t, "retrying PATCH .*/settings: "+message, result.Stderr)
 	}
-	for message, code := range map[string]int{`admission webhook "policy" denied the request`: 500, "not allowed": 403, "invalid value": 400} {
-		r.install("--set-literal=greeting=" + message).Kubeconfig(failing(9, func(x *lab.Exchange) { x.Fail(code, message) })).Fails(message)
+	for message, code := range map[string]int{
+		`admission webhook "policy" denied the request`: 500, "not allowed": 403,
+		"invalid value": 400,
+	} {
+		r.install(
+			"--set-literal=greeting=" + message,
+		).Kubeconfig(
+			failing(9, func(x *lab.Exchange) { x.Fail(code, message) }),
+		).Fails(
+			message,
+		)
 		assert.EqualValues(t, 1, attempts.Load(), message)
 	}
 }
@@ -119,11 +135,22 @@ func TestWebhookThatIsNotUpYet(t *testing.T) {
 	r := newReleaseLab(t, settingsMap(greetingLine))
 	webhooks := "validatingwebhookconfiguration/" + r.Namespace
 	t.Cleanup(func() { r.Kubectl("delete", webhooks, "--ignore-not-found").Run() })
-	r.Apply(strings.ReplaceAll(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: NAMESPACE}, webhooks: [{
-	  name: late.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {name: absent, namespace: NAMESPACE}},
+	r.Apply(
+		strings.ReplaceAll(
+			`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: NAMESPACE},
+			  webhooks: [{
+	  name: late.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {name: absent,
+	    namespace: NAMESPACE}},
 	  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NAMESPACE}},
-	  rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]}]}`, "NAMESPACE", r.Namespace))
-	r.Eventually("the webhook is in force", func() bool { return r.Kubectl("create", "configmap", "probe", "--dry-run=server").Run().ExitCode != 0 })
+	  rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]}]}`,
+			"NAMESPACE",
+			r.Namespace,
+		),
+	)
+	r.Eventually(
+		"the webhook is in force",
+		func() bool { return r.Kubectl("create", "configmap", "probe", "--dry-run=server").Run().ExitCode != 0 },
+	)
 	run := r.install().Start()
 	run.WaitFor(`failed calling webhook "late.example.com"`)
 	r.Kubectl("delete", webhooks).OK()
@@ -150,7 +177,14 @@ func TestClusterThatDoesNotAnswer(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	require.NoError(t, listener.Close())
-	result := r.install("--server=https://"+listener.Addr().String(), "-ojson").Fails("cannot reach the cluster", "connection refused", "--wait-for-cluster")
+	result := r.install(
+		"--server=https://"+listener.Addr().String(),
+		"-ojson",
+	).Fails(
+		"cannot reach the cluster",
+		"connection refused",
+		"--wait-for-cluster",
+	)
 	assert.Equal(t, report.Failed, soleStep(t, result).Action)
 	r.install("--context=absent").Fails(`context "absent" does not exist; the kubeconfig has: ` + lab.Context)
 
@@ -169,7 +203,9 @@ func TestClusterThatDoesNotAnswer(t *testing.T) {
 func TestRightsInOneNamespace(t *testing.T) {
 	r := newReleaseLab(t, settingsMap(greetingLine), workload("web", "", ""))
 	rule := func(verbs string, groups ...string) string {
-		return r.RestrictedKubeconfig(rbacv1.PolicyRule{APIGroups: groups, Resources: []string{"*"}, Verbs: strings.Fields(verbs)})
+		return r.RestrictedKubeconfig(
+			rbacv1.PolicyRule{APIGroups: groups, Resources: []string{"*"}, Verbs: strings.Fields(verbs)},
+		)
 	}
 	r.install().Kubeconfig(rule("*", "")).Fails("deployments", "forbidden")
 	reader := rule("get list watch", "*")

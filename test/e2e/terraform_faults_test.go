@@ -185,7 +185,10 @@ resource "terraform_data" "slow" {
 
 func TestTerraformSavesThroughACrashOfTheAPIServer(t *testing.T) {
 	// The resource finishes, and so the save begins, the moment that the API server stops answering.
-	e := newTerraformLab(t, twoResources(`bash -c 'while : >/dev/tcp/$KUBERNETES_SERVICE_HOST/$KUBERNETES_SERVICE_PORT; do sleep 0.05; done'`))
+	e := newTerraformLab(
+		t,
+		twoResources(`bash -c 'while : >/dev/tcp/$KUBERNETES_SERVICE_HOST/$KUBERNETES_SERVICE_PORT; do sleep 0.05; done'`),
+	)
 	run := e.inPod("apply").Start()
 	run.WaitFor(atTheGate)
 	e.CrashAPIServer()
@@ -211,7 +214,8 @@ func TestFaultsOfTheTerraformLauncher(t *testing.T) {
 	want := serial.FindString(e.state())
 	require.NotEmpty(t, want)
 
-	for name, disturb := range clientFaults(operation{name: "terraform"}, len(slices.DeleteFunc(proxy.Writes(), isRenewal))) {
+	for name, disturb := range clientFaults(operation{name: "terraform"}, len(slices.DeleteFunc(proxy.Writes(),
+		isRenewal))) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			e, args := prepare(t)

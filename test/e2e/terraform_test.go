@@ -29,7 +29,10 @@ func newTerraformLab(t *testing.T, mainTF string) terraformLab {
 }
 
 func (e terraformLab) terraform(args ...string) *lab.Command {
-	return e.Bootstrap(append([]string{"terraform"}, args...)...).Env("PATH=" + filepath.Dir(e.Tool("tofu")) + ":/usr/bin:/bin")
+	return e.Bootstrap(
+		append([]string{"terraform"}, args...)...).Env(
+		"PATH=" + filepath.Dir(e.Tool("tofu")) + ":/usr/bin:/bin",
+	)
 }
 
 func (e terraformLab) inPod(verb string, flags ...string) *lab.Command {
@@ -94,8 +97,13 @@ output "password" {
 	assert.Contains(t, e.terraform("status", "net", "--detailed-exitcode").OK().Stdout, "secret/net.tf-state")
 	first := e.state()
 
-	for object, allowed := range map[string]string{"get secret/net.tf-vars": "yes", "get secret/other.tf-state": "no", "get configmap/other.tf-config": "no", "list secrets": "no", "create secret/net.tf-state": "no"} {
-		args := append([]string{"auth", "can-i", "--as=system:serviceaccount:" + e.Namespace + ":net.tf-runner"}, strings.Fields(object)...)
+	for object, allowed := range map[string]string{
+		"get secret/net.tf-vars": "yes", "get secret/other.tf-state": "no",
+		"get configmap/other.tf-config": "no", "list secrets": "no", "create secret/net.tf-state": "no",
+	} {
+		args := append(
+			[]string{"auth", "can-i", "--as=system:serviceaccount:" + e.Namespace + ":net.tf-runner"},
+			strings.Fields(object)...)
 		assert.Equal(t, allowed+"\n", e.Kubectl(args...).Run().Stdout, object)
 	}
 
@@ -125,7 +133,16 @@ func TestTerraformErrorsNameTheirCause(t *testing.T) {
 	e.local("apply", "--retries=-1").Fails("--retries")
 	assert.Empty(t, e.left(everyTerraformKind))
 
-	e.terraform("apply", "net", "net", "--image=cluster.invalid/missing:1", "--fail-fast=1s").Fails("cluster.invalid/missing:1", "ImagePull")
+	e.terraform(
+		"apply",
+		"net",
+		"net",
+		"--image=cluster.invalid/missing:1",
+		"--fail-fast=1s",
+	).Fails(
+		"cluster.invalid/missing:1",
+		"ImagePull",
+	)
 	e.local("apply").OK()
 	before := e.state()
 
@@ -134,7 +151,11 @@ func TestTerraformErrorsNameTheirCause(t *testing.T) {
 	failed := e.inPod("apply").Fails("bad.tf line 3")
 	assert.NotContains(t, failed.Stderr, "trying again")
 	assert.Equal(t, before, e.state())
-	assert.Contains(t, e.terraform("status", "net", "--detailed-exitcode").Exits(2).Stderr, "the last apply did not succeed")
+	assert.Contains(
+		t,
+		e.terraform("status", "net", "--detailed-exitcode").Exits(2).Stderr,
+		"the last apply did not succeed",
+	)
 
 	e.WriteFile("net/bad.tf", "terraform {\n  backend \"s3\" {}\n}")
 	e.local("apply").Fails("bad.tf:2", "backend")
@@ -166,7 +187,14 @@ func TestTerraformRefusesToWorkBesideTheStoredState(t *testing.T) {
 	e := newTerraformLab(t, `resource "terraform_data" "a" {}`)
 	e.WriteFile("data/environment", "staging")
 	e.local("apply").Env("TF_DATA_DIR="+filepath.Join(e.Home, "data")).Fails(`the workspace "staging"`, "TF_DATA_DIR")
-	e.local("apply").Env("TF_CLI_ARGS_apply=-parallelism=2 -state-out=other.tfstate").Fails("TF_CLI_ARGS_apply", "-state-out")
+	e.local(
+		"apply",
+	).Env(
+		"TF_CLI_ARGS_apply=-parallelism=2 -state-out=other.tfstate",
+	).Fails(
+		"TF_CLI_ARGS_apply",
+		"-state-out",
+	)
 
 	e.Tofu("-chdir=net", "workspace", "new", "staging").OK()
 	e.Tofu("-chdir=net", "apply", "-auto-approve").OK()
@@ -234,7 +262,11 @@ resource "terraform_data" "large" {
 	assert.True(t, strings.Contains(backup, noise) && !strings.Contains(backup, `"more"`))
 
 	// A tool that knows only the one key fails on it.
-	head := e.Kubectl("get", "secret/net.tf-state", `--template={{index .data "terraform.tfstate" | base64decode}}`).OK().Stdout
+	head := e.Kubectl(
+		"get",
+		"secret/net.tf-state",
+		`--template={{index .data "terraform.tfstate" | base64decode}}`,
+	).OK().Stdout
 	e.WriteFile("old/terraform.tfstate", head)
 	e.Tofu("-chdir=old", "state", "list").Fails("state file")
 }
@@ -243,7 +275,14 @@ func TestTerraformRetriesUnderAnotherAccount(t *testing.T) {
 	t.Parallel()
 	e := newTerraformLab(t, twoResources("exit 7"))
 	e.Kubectl("create", "serviceaccount", "cloud").OK()
-	failed := e.inPod("apply", "--service-account=cloud", "--retries=1").Fails("main.tf line 5", "local-exec provisioner error")
+	failed := e.inPod(
+		"apply",
+		"--service-account=cloud",
+		"--retries=1",
+	).Fails(
+		"main.tf line 5",
+		"local-exec provisioner error",
+	)
 	assert.Equal(t, 2, strings.Count(failed.Stderr, atTheGate))
 	assert.Contains(t, failed.Stdout, "terraform_data.first created")
 
@@ -282,7 +321,8 @@ steps:
   - name: settings
     manifests:
       objects:
-        - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {vpc: "${step.net.vpc}", password: "${step.net.password}"}}`)
+        - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {vpc: "${step.net.vpc}",
+          password: "${step.net.password}"}}`)
 	run := func(args ...string) *lab.Command { return e.Bootstrap(append(args, "-f", e.Home)...).Dir(t.TempDir()) }
 
 	assert.Contains(t, run("plan", "--var=zone=b", "--detailed-exitcode").Exits(2).Stdout, "known after net")

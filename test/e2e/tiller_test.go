@@ -64,41 +64,98 @@ tiller installed
 `, result.Stdout)
 	assert.True(t, strings.HasPrefix(result.Stderr, `Using context "lab"`))
 	assert.Len(t, regexp.MustCompile(`Warning:.*--listen-localhost or --tls-verify`).FindAllString(result.Stderr, -1), 1)
-	assert.Equal(t, "1 true tiller", get("{.status.readyReplicas} {.spec.template.spec.hostNetwork} {.spec.template.spec.serviceAccountName}", "deployment/tiller-deploy"))
-	assert.Equal(t, "ghcr.io/helm/tiller:v2.14.1 IfNotPresent 44134 44135 /liveness /readiness TILLER_NAMESPACE TILLER_HISTORY_MAX kube-system 0",
-		get("{range .spec.template.spec.containers[*]}{.image} {.imagePullPolicy} {.ports[*].containerPort} {.livenessProbe.httpGet.path} {.readinessProbe.httpGet.path} {.env[*].name} {.env[*].value}{end}", "deployment/tiller-deploy"))
+	assert.Equal(
+		t,
+		"1 true tiller",
+		get(
+			"{.status.readyReplicas} {.spec.template.spec.hostNetwork} {.spec.template.spec.serviceAccountName}",
+			"deployment/tiller-deploy",
+		),
+	)
+	assert.Equal(
+		t,
+		"ghcr.io/helm/tiller:v2.14.1 IfNotPresent 44134 44135 /liveness /readiness TILLER_NAMESPACE TILLER_HISTORY_MAX "+
+			"kube-system 0",
+		get(
+			"{range .spec.template.spec.containers[*]}{.image} {.imagePullPolicy} {.ports[*].containerPort} "+
+				"{.livenessProbe.httpGet.path} {.readinessProbe.httpGet.path} {.env[*].name} {.env[*].value}{end}",
+			"deployment/tiller-deploy",
+		),
+	)
 	e.Kubectl("auth", "can-i", "*", "*", "--as=system:serviceaccount:kube-system:tiller").OK()
-	assert.Regexp(t, `^Server: &version.Version\{SemVer:"v2.14.1", GitCommit:"[\w-]+", GitTreeState:"\w*"\}\n$`, e.Bootstrap("tiller", "version").OK().Stdout)
+	assert.Regexp(
+		t,
+		`^Server: &version.Version\{SemVer:"v2.14.1", GitCommit:"[\w-]+", GitTreeState:"\w*"\}\n$`,
+		e.Bootstrap("tiller", "version").OK().Stdout,
+	)
 
-	assert.Equal(t, report.Upgraded, soleStep(t, e.Bootstrap("tiller", "--version=2.16.8", "--timeout=90s", "-ojson").OK()).Action)
+	assert.Equal(
+		t,
+		report.Upgraded,
+		soleStep(t, e.Bootstrap("tiller", "--version=2.16.8", "--timeout=90s", "-ojson").OK()).Action,
+	)
 	assert.Contains(t, e.Bootstrap("tiller", "version").OK().Stdout, `"v2.16.8"`)
 	proxy := e.Proxy(nil)
-	assert.Equal(t, "tiller unchanged\n", e.Bootstrap("tiller").Kubeconfig(proxy.Kubeconfig).OK().Stdout, "the newer Tiller is kept")
+	assert.Equal(
+		t,
+		"tiller unchanged\n",
+		e.Bootstrap("tiller").Kubeconfig(proxy.Kubeconfig).OK().Stdout,
+		"the newer Tiller is kept",
+	)
 	assert.Empty(t, proxy.Writes())
 
 	// AGE is the last column, so no other depends on its width.
 	age := regexp.MustCompile(`(?m)(\d+[smhd])+$`)
-	assert.Equal(t, age.ReplaceAllString(e.Kubectl("get", "all", "-n", "kube-system", "-l", "app=helm").OK().Stdout, "AGE"),
-		age.ReplaceAllString(e.Bootstrap("tiller", "status", "--detailed-exitcode").OK().Stdout, "AGE"))
+	assert.Equal(
+		t,
+		age.ReplaceAllString(e.Kubectl("get", "all", "-n", "kube-system", "-l", "app=helm").OK().Stdout, "AGE"),
+		age.ReplaceAllString(e.Bootstrap("tiller", "status", "--detailed-exitcode").OK().Stdout, "AGE"),
+	)
 
 	e.Bootstrap("tiller", "--net-host=false").OK()
-	assert.Empty(t, get("{.spec.template.spec.hostNetwork}{.spec.template.spec.containers[0].ports[*].hostPort}", "deployment/tiller-deploy"))
+	assert.Empty(
+		t,
+		get(
+			"{.spec.template.spec.hostNetwork}{.spec.template.spec.containers[0].ports[*].hostPort}",
+			"deployment/tiller-deploy",
+		),
+	)
 }
 
 func TestTillerSettingsDriftAndRemoval(t *testing.T) {
 	e := newTillerLab(t)
-	flags := []string{"--replicas=2", "--service-account=deployer", "--history=7", "--node-selector=kubernetes.io/os=linux", "--storage=secret", "--listen-localhost", "--image=ghcr.io/helm/tiller"}
+	flags := []string{
+		"--replicas=2",
+		"--service-account=deployer",
+		"--history=7",
+		"--node-selector=kubernetes.io/os=linux",
+		"--storage=secret",
+		"--listen-localhost",
+		"--image=ghcr.io/helm/tiller",
+	}
 	assert.NotContains(t, e.install(flags...).OK().Stderr, "Warning")
 	assert.Equal(t, "2", e.Get("{.status.readyReplicas}", "deployment/tiller-deploy"))
-	assert.Equal(t, []string{"deployer", "7", `{"kubernetes.io/os":"linux"}`, "--storage=secret --listen=127.0.0.1:44134"},
-		[]string{e.pod(".serviceAccountName"), e.pod(".containers[0].env[1].value"), e.pod(".nodeSelector"), e.pod(".containers[0].args[*]")})
+	assert.Equal(
+		t,
+		[]string{"deployer", "7", `{"kubernetes.io/os":"linux"}`, "--storage=secret --listen=127.0.0.1:44134"},
+		[]string{
+			e.pod(".serviceAccountName"),
+			e.pod(".containers[0].env[1].value"),
+			e.pod(".nodeSelector"),
+			e.pod(".containers[0].args[*]"),
+		},
+	)
 	e.tiller("version").OK()
 	assertRefused(t, e.Env, e.install(append(flags, "--listen-localhost=false")...), "open its port", "--force")
 
 	second := e.Namespace + "-second"
 	e.Bootstrap("tiller", "--tiller-namespace", second, "--service-account=deployer", "--replicas=0").OK()
 	assert.Regexp(t, `(?m)^NAMESPACE +NAME`, e.Bootstrap("status").Run().Stdout)
-	assert.Contains(t, e.Bootstrap("tiller", "uninstall", "-n", second, "--wait=false").OK().Stdout, "namespace/"+second+" deleted")
+	assert.Contains(
+		t,
+		e.Bootstrap("tiller", "uninstall", "-n", second, "--wait=false").OK().Stdout,
+		"namespace/"+second+" deleted",
+	)
 	e.Kubectl("auth", "can-i", "*", "*", "--as=system:serviceaccount:"+e.Namespace+":deployer").OK()
 
 	e.Kubectl("delete", "service/tiller-deploy", "clusterrolebinding/deployer:"+e.Namespace).OK()
@@ -106,10 +163,22 @@ func TestTillerSettingsDriftAndRemoval(t *testing.T) {
 	assert.Len(t, soleStep(t, e.tiller("status", "--detailed-exitcode", "-ojson").Exits(2)).Changes, 3)
 	assert.Equal(t, report.Repaired, soleStep(t, e.install(append(flags, "-ojson")...).OK()).Action)
 
-	e.Apply("{apiVersion: v1, kind: Secret, metadata: {name: shop.v1, labels: {OWNER: TILLER, NAME: shop, STATUS: DEPLOYED}}}")
+	e.Apply(
+		"{apiVersion: v1, kind: Secret, metadata: {name: shop.v1, labels: {OWNER: TILLER, NAME: shop, STATUS: DEPLOYED}}}",
+	)
 	assertRefused(t, e.Env, e.tiller("uninstall"), "still deployed: shop", "--force")
 	e.tiller("uninstall", "--force").OK()
-	assert.False(t, isPresent(e.Env, "deployment/tiller-deploy", "service/tiller-deploy", "serviceaccount/deployer", "clusterrolebinding/deployer:"+e.Namespace, "configmap/kubectl-bootstrap.tiller"))
+	assert.False(
+		t,
+		isPresent(
+			e.Env,
+			"deployment/tiller-deploy",
+			"service/tiller-deploy",
+			"serviceaccount/deployer",
+			"clusterrolebinding/deployer:"+e.Namespace,
+			"configmap/kubectl-bootstrap.tiller",
+		),
+	)
 	assert.True(t, isPresent(e.Env, "secret/shop.v1"))
 	assert.Contains(t, e.tiller("status", "--detailed-exitcode").Exits(2).Stderr, "not installed")
 }
@@ -124,17 +193,28 @@ spec:
   selector: {matchLabels: *labels}
   template:
     metadata: {labels: *labels}
-    spec: {tolerations: [{key: mine, operator: Exists}], containers: [{name: tiller, image: "gone.invalid/tiller:%s", imagePullPolicy: Never, %s}], %s}`, version, container, pod)).OK()
+    spec: {tolerations: [{key: mine, operator: Exists}], containers: [{name: tiller, image: "gone.invalid/tiller:%s",
+      imagePullPolicy: Never, %s}], %s}`, version, container, pod)).OK()
 	return e.Get("{.metadata.uid}", "deployment/tiller-deploy")
 }
 
 func TestTillerTakesOverFromTheModule(t *testing.T) {
 	e := newTillerLab(t)
 	account := e.Namespace // The module names its binding after a variable.
-	e.Kubectl("create", "clusterrolebinding", account, "--clusterrole=cluster-admin", "--serviceaccount="+e.Namespace+":"+account).OK()
-	uid := e.createOldTiller("v2.14.1",
-		`env: [{name: TILLER_HISTORY, value: "7"}], volumeMounts: [{name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount}]`,
-		"hostNetwork: true, nodeSelector: {old: node}, volumes: [{name: token, secret: {secretName: "+account+"-token-x7k2p}}]")
+	e.Kubectl(
+		"create",
+		"clusterrolebinding",
+		account,
+		"--clusterrole=cluster-admin",
+		"--serviceaccount="+e.Namespace+":"+account,
+	).OK()
+	uid := e.createOldTiller(
+		"v2.14.1",
+		`env: [{name: TILLER_HISTORY, value: "7"}], volumeMounts: [{name: token, mountPath: `+
+			`/var/run/secrets/kubernetes.io/serviceaccount}]`,
+		"hostNetwork: true, nodeSelector: {old: node}, volumes: [{name: token, secret: {secretName: "+account+
+			"-token-x7k2p}}]",
+	)
 
 	result := e.install("--history=7", "--service-account", account).OK()
 	assert.Contains(t, result.Stdout, "clusterrolebinding.rbac.authorization.k8s.io/"+account+" configured")
@@ -147,10 +227,23 @@ func TestTillerTakesOverFromTheModule(t *testing.T) {
 
 func TestTillerRefusesToHarmARunningOne(t *testing.T) {
 	e := newTillerLab(t)
-	uid := e.createOldTiller("v2.17.0", `command: [/tiller, --storage=secret], env: [{name: TILLER_TLS_ENABLE, value: "1"}]`, "")
+	uid := e.createOldTiller(
+		"v2.17.0",
+		`command: [/tiller, --storage=secret], env: [{name: TILLER_TLS_ENABLE, value: "1"}]`,
+		"",
+	)
 	assert.Contains(t, e.tiller("status").OK().Stderr, "v2.17.0, not ready")
-	assertRefused(t, e.Env, e.tiller("--version=v2.16.8"),
-		"downgrade it from v2.17.0 to v2.16.8", "storage from secret to configmap", "drop its TLS", "host network", "cluster-admin", "--force")
+	assertRefused(
+		t,
+		e.Env,
+		e.tiller("--version=v2.16.8"),
+		"downgrade it from v2.17.0 to v2.16.8",
+		"storage from secret to configmap",
+		"drop its TLS",
+		"host network",
+		"cluster-admin",
+		"--force",
+	)
 
 	e.install("--force").OK()
 	assert.Equal(t, uid, e.Get("{.metadata.uid}", "deployment/tiller-deploy"))
@@ -162,7 +255,12 @@ func TestTillerRefusesToHarmARunningOne(t *testing.T) {
 func writeSelfSigned(t *testing.T, e *lab.Env, name string) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true}
+	template := &x509.Certificate{
+		NotAfter:              time.Now().Add(time.Hour),
+		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+	}
 	template.Subject.CommonName = name
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	require.NoError(t, err)
@@ -180,7 +278,12 @@ func TestTillerTLS(t *testing.T) {
 	serving := func(name string, flags ...string) *lab.Command {
 		return e.install(append(flags, "--tls-cert="+name+".crt", "--tls-key="+name+".key")...)
 	}
-	assertRefused(t, e.Env, e.install("--tls", "--tls-cert=server.crt", "--tls-key=client.key"), "not a certificate and its key")
+	assertRefused(
+		t,
+		e.Env,
+		e.install("--tls", "--tls-cert=server.crt", "--tls-key=client.key"),
+		"not a certificate and its key",
+	)
 	assert.NotContains(t, serving("server", "--tls", "--dry-run").OK().Stdout, "LS0tLS1", "the key is masked")
 	assert.Contains(t, serving("server", "--tls").OK().Stderr, "Warning")
 	e.tiller("version").Fails("serves TLS")

@@ -31,18 +31,36 @@ func (s step) mutateDeployments(mutate func(next, old *appsv1.Deployment)) {
 		}
 		mutate(&next, old)
 		patch, _ := json.Marshal([]map[string]any{{"op": "replace", "path": "/spec", "value": next.Spec}})
-		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true, Patch: patch, PatchType: new(admissionv1.PatchTypeJSONPatch)}
+		review.Response = &admissionv1.AdmissionResponse{
+			UID:       review.Request.UID,
+			Allowed:   true,
+			Patch:     patch,
+			PatchType: new(admissionv1.PatchTypeJSONPatch),
+		}
 		assert.NoError(s.t, json.NewEncoder(w).Encode(review))
 	}))
 	s.t.Cleanup(server.Close)
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	s.Apply(fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: %s}, webhooks: [{
+	s.Apply(
+		fmt.Sprintf(
+			`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: %s}, webhooks: [{
   name: a.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: %q, caBundle: %s},
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}},
   rules: [{operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments]}]}]}`,
-		s.Namespace, server.URL, base64.StdEncoding.EncodeToString(authority)))
+			s.Namespace,
+			server.URL,
+			base64.StdEncoding.EncodeToString(authority),
+		),
+	)
 	s.Eventually("the webhook is in force", func() bool {
-		return s.Kubectl("create", "deployment", "probe", "--image=a", "--dry-run=server", "-ojsonpath={.spec.minReadySeconds}").Run().Stdout == "77"
+		return s.Kubectl(
+			"create",
+			"deployment",
+			"probe",
+			"--image=a",
+			"--dry-run=server",
+			"-ojsonpath={.spec.minReadySeconds}",
+		).Run().Stdout == "77"
 	})
 }
 
@@ -61,7 +79,13 @@ func TestAdmissionMayRewriteAValue(t *testing.T) {
 		})
 		for _, image := range []string{"app:1", "app:2"} {
 			warnings := s.write(withImage(image)).converge().Warnings
-			assert.Equal(t, []string{"deployment.apps/web: the server or its admission control rewrites /spec/template/spec/containers/0/image"}, warnings)
+			assert.Equal(
+				t,
+				[]string{
+					"deployment.apps/web: the server or its admission control rewrites /spec/template/spec/containers/0/image",
+				},
+				warnings,
+			)
 			assert.Equal(t, "mirror.invalid/"+image+" set-once", s.Get("{..image} {..priorityClassName}", "deployment/web"))
 			s.assertSettled()
 		}

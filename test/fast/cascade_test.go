@@ -50,7 +50,10 @@ func TestANamespaceStaysForWhatIsInIt(t *testing.T) {
 func TestAContainerStaysForWhatItsOwnStepStillWants(t *testing.T) {
 	forEachKind(t, func(t *testing.T, f file, kind string) {
 		inner, group := f.Namespace+"-inner", f.Namespace+".example.com"
-		content := []string{configMap("one, namespace: "+inner, ""), "{apiVersion: " + group + "/v1, kind: Thing, metadata: {name: one}}"}
+		content := []string{
+			configMap("one, namespace: "+inner, ""),
+			"{apiVersion: " + group + "/v1, kind: Thing, metadata: {name: one}}",
+		}
 		f.applySteps(f.stepOf(kind, "app", "", namespace(inner), thingCRD(group, anySchema, "")))
 		f.applySteps(f.stepOf(kind, "app", "", append(content, namespace(inner), thingCRD(group, anySchema, ""))...))
 		f.writeSteps(f.stepOf(kind, "app", "", content...))
@@ -71,10 +74,18 @@ func TestACRDThatServesNoVersionStays(t *testing.T) {
 
 func TestAnOwnerStaysForItsDependents(t *testing.T) {
 	forEachKind(t, func(t *testing.T, f file, kind string) {
-		owners := []string{configMap("stays", ""), configMap("of-claim", ""), configMap("of-kept", ""), configMap("of-plain", "")}
+		owners := []string{
+			configMap("stays", ""),
+			configMap("of-claim", ""),
+			configMap("of-kept", ""),
+			configMap("of-plain", ""),
+		}
 		f.applySteps(f.stepOf(kind, "app", "", owners...))
 		ownedBy := func(name string) string {
-			return "ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: " + name + ", uid: " + f.Get("{.metadata.uid}", "configmap/"+name) + "}]"
+			return "ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: " + name + ", uid: " + f.Get(
+				"{.metadata.uid}",
+				"configmap/"+name,
+			) + "}]"
 		}
 		f.Apply(configMap("between, "+ownedBy("of-claim"), ""))
 		f.Apply(claim("data", ownedBy("between")))
@@ -83,9 +94,17 @@ func TestAnOwnerStaysForItsDependents(t *testing.T) {
 
 		f.writeSteps(f.stepOf(kind, "app", "", owners[0]))
 		assert.Contains(t, f.plan("--allow-data-loss").OK().Stdout, "configmap/of-claim deleted")
-		assert.Contains(t, f.plan("--allow-data-loss").OK().Stdout, "configmap/of-kept kept: configmap/kept would be deleted with it")
+		assert.Contains(
+			t,
+			f.plan("--allow-data-loss").OK().Stdout,
+			"configmap/of-kept kept: configmap/kept would be deleted with it",
+		)
 		f.assertSurvives(func() {
-			assert.Contains(t, f.apply().OK().Stdout, "configmap/of-claim kept: persistentvolumeclaim/data would be deleted with it; --allow-data-loss")
+			assert.Contains(
+				t,
+				f.apply().OK().Stdout,
+				"configmap/of-claim kept: persistentvolumeclaim/data would be deleted with it; --allow-data-loss",
+			)
 		}, "configmap/of-claim", "configmap/of-kept")
 		assert.False(t, f.exists("configmap/of-plain"))
 	})
@@ -94,18 +113,32 @@ func TestAnOwnerStaysForItsDependents(t *testing.T) {
 func TestANamespaceStaysForAClaimThatIsReportedAsKept(t *testing.T) {
 	f := newFile(t)
 	inner := f.Namespace + "-inner"
-	set := `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db, namespace: ` + inner + `}, spec: {selector: {matchLabels: {app: db}},
-  template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}}, volumeClaimTemplates: [` + claim("data", "") + `]}}`
+	set := `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db, namespace: ` + inner +
+		`}, spec: {selector: {matchLabels: {app: db}},
+  template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}}, volumeClaimTemplates: [` +
+		claim(
+			"data",
+			"",
+		) + `]}}`
 	f.applySteps(f.stepOf("release", "db", "", namespace(inner), set))
 	f.Apply(claim("data-db-0", "labels: {app: db}, namespace: "+inner))
-	f.assertSurvives(func() { assert.Contains(t, f.destroy("--allow-data-loss").OK().Stdout, "data-db-0 kept") }, "namespace/"+inner)
+	f.assertSurvives(
+		func() { assert.Contains(t, f.destroy("--allow-data-loss").OK().Stdout, "data-db-0 kept") },
+		"namespace/"+inner,
+	)
 }
 
 func TestAServiceAccountStaysForItsKeptToken(t *testing.T) {
 	f := newFile(t)
 	f.applySteps(f.stepOf("manifests", "app", "", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: ci}}"))
-	f.Apply(`{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, annotations: {helm.sh/resource-policy: keep,
-  kubernetes.io/service-account.name: ci, kubernetes.io/service-account.uid: ` + f.Get("{.metadata.uid}", "serviceaccount/ci") + `}}}`)
+	f.Apply(
+		`{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token,
+		  annotations: {helm.sh/resource-policy: keep,
+  kubernetes.io/service-account.name: ci, kubernetes.io/service-account.uid: ` + f.Get(
+			"{.metadata.uid}",
+			"serviceaccount/ci",
+		) + `}}}`,
+	)
 	f.assertSurvives(func() { f.destroy().OK() }, "serviceaccount/ci")
 }
 
@@ -114,7 +147,15 @@ func TestAChartsNamespaceGoesWithTheLastStepInIt(t *testing.T) {
 	inner := f.Namespace + "-inner"
 	base := f.stepOf("release", "base", "", namespace(inner))
 	f.applySteps(base)
-	f.applySteps(base, strings.Replace(f.stepOf("release", "app", "", configMap("app", "")), "release: {", "release: {namespace: "+inner+", ", 1))
+	f.applySteps(
+		base,
+		strings.Replace(
+			f.stepOf("release", "app", "", configMap("app", "")),
+			"release: {",
+			"release: {namespace: "+inner+", ",
+			1,
+		),
+	)
 	f.writeSteps()
 	assert.Contains(t, f.plan("--prune").OK().Stdout, "namespace/"+inner+" deleted")
 }

@@ -13,8 +13,13 @@ import (
 func TestDriftIsRepairedAndItsManagerNamed(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, s step) {
 		s.write(
-			deployment("env: [{name: A, value: a}], livenessProbe: {httpGet: {port: 80}}", "serviceAccount: own", "strategy: {type: Recreate}"),
-			service("selector: {app: web}, ports: [{name: http, port: 80}]"), configMap("one", "a: b"),
+			deployment(
+				"env: [{name: A, value: a}], livenessProbe: {httpGet: {port: 80}}",
+				"serviceAccount: own",
+				"strategy: {type: Recreate}",
+			),
+			service("selector: {app: web}, ports: [{name: http, port: 80}]"),
+			configMap("one", "a: b"),
 		).converge()
 		specs := func() string { return s.Get("{.items[*].spec}", "deployment/web", "service/web") }
 		before := specs()
@@ -25,11 +30,16 @@ func TestDriftIsRepairedAndItsManagerNamed(t *testing.T) {
 		s.edit("someone", "deployment/web", `[{"op": "replace", "path": "/spec/strategy", "value": {"type": "RollingUpdate"}},
 			{"op": "replace", "path": "/spec/template/spec/serviceAccountName", "value": "other"},
 			{"op": "replace", "path": "/spec/template/spec/containers/0/livenessProbe", "value": {"exec": {"command": ["ok"]}}},
-			{"op": "replace", "path": "/spec/template/spec/containers/0/env/0", "value": {"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}}]`)
+			{"op": "replace", "path": "/spec/template/spec/containers/0/env/0", "value": {"name": "A",
+			  "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}}]`)
 
 		assert.Contains(t, s.plan("--detailed-exitcode").Exits(2).Stdout, "# changed by a-controller: data.a\n")
 		status := s.status("-ojson", "--detailed-exitcode").Exits(2)
-		assert.Contains(t, s.reportOf(status).Drift, report.Drift{Object: "configmap/one", Namespace: s.Namespace, Field: "data.a", Manager: "a-controller"})
+		assert.Contains(
+			t,
+			s.reportOf(status).Drift,
+			report.Drift{Object: "configmap/one", Namespace: s.Namespace, Field: "data.a", Manager: "a-controller"},
+		)
 		assert.Contains(t, status.Stderr, "# changed by someone: ")
 		assert.Equal(t, report.Repaired, s.converge().Action)
 		assert.Equal(t, before, specs())
@@ -40,7 +50,9 @@ func TestDriftIsRepairedAndItsManagerNamed(t *testing.T) {
 func TestAnEmptyValueThatWasRemovedIsRepaired(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, s step) {
 		group := s.installCRD(anySchema, "")
-		s.write("{apiVersion: " + group + "/v1, kind: Thing, metadata: {name: one}, spec: {selfSigned: {}, profile: null}}").converge()
+		s.write(
+			"{apiVersion: " + group + "/v1, kind: Thing, metadata: {name: one}, spec: {selfSigned: {}, profile: null}}",
+		).converge()
 		s.edit("someone", "things."+group+"/one", `[{"op": "replace", "path": "/spec", "value": {}}]`)
 		assert.Equal(t, report.Repaired, s.converge().Action)
 		assert.JSONEq(t, `{"selfSigned": {}, "profile": null}`, s.Get("{.spec}", "things."+group+"/one"))
@@ -51,8 +63,12 @@ func TestAFilledPlaceholderStays(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, s step) {
 		group := s.installCRD(anySchema, "")
 		write := func(version, token string) {
-			s.write("{apiVersion: v1, kind: Secret, metadata: {name: tls}, data: {tls.crt: '', tls.key: null}, stringData: {version: "+version+", token: '"+token+"'}}",
-				"{apiVersion: "+group+"/v1, kind: Thing, metadata: {name: one}, spec: {version: "+version+", ca: '', peers: [], extra: null}}")
+			s.write(
+				"{apiVersion: v1, kind: Secret, metadata: {name: tls}, data: {tls.crt: '', tls.key: null}, stringData: {version: "+
+					version+", token: '"+token+"'}}",
+				"{apiVersion: "+group+"/v1, kind: Thing, metadata: {name: one}, spec: {version: "+version+
+					", ca: '', peers: [], extra: null}}",
+			)
 		}
 		write("one", "ours")
 		s.converge()
@@ -63,21 +79,39 @@ func TestAFilledPlaceholderStays(t *testing.T) {
 		for _, version := range []string{"one", "two", "three"} {
 			write(version, "")
 			s.converge()
-			assert.Equal(t, "Y3J0 a2V5 ", s.Get(`{.data.tls\.crt} {.data.tls\.key} {.data.token}`, "secret/tls"), "only what the input itself has emptied is emptied")
-			assert.JSONEq(t, `{"version": "`+version+`", "ca": "ca", "peers": ["a"], "extra": {"a": "b"}}`, s.Get("{.spec}", "things."+group+"/one"))
+			assert.Equal(
+				t,
+				"Y3J0 a2V5 ",
+				s.Get(`{.data.tls\.crt} {.data.tls\.key} {.data.token}`, "secret/tls"),
+				"only what the input itself has emptied is emptied",
+			)
+			assert.JSONEq(
+				t,
+				`{"version": "`+version+`", "ca": "ca", "peers": ["a"], "extra": {"a": "b"}}`,
+				s.Get("{.spec}", "things."+group+"/one"),
+			)
 		}
 	})
 }
 
 func TestAClaimThatHasGrownStays(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, s step) {
-		s.Apply("{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: " + s.Namespace + "}, provisioner: example.com/none, allowVolumeExpansion: true}")
+		s.Apply(
+			"{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: " + s.Namespace +
+				"}, provisioner: example.com/none, allowVolumeExpansion: true}",
+		)
 		claim := func(size, label string) string {
-			return "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, labels: {a: " + label + "}}, spec: {storageClassName: " + s.Namespace +
+			return "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, labels: {a: " + label +
+				"}}, spec: {storageClassName: " + s.Namespace +
 				", accessModes: [ReadWriteOnce], resources: {requests: {storage: " + size + "}}}}"
 		}
 		resize := func(size string) {
-			s.edit("binder", "pvc/data", `{"status": {"phase": "Bound", "capacity": {"storage": "`+size+`"}}}`, "--subresource=status")
+			s.edit(
+				"binder",
+				"pvc/data",
+				`{"status": {"phase": "Bound", "capacity": {"storage": "`+size+`"}}}`,
+				"--subresource=status",
+			)
 		}
 		s.write(claim("1Gi", "one")).converge()
 		s.edit("binder", "pvc/data", `{"spec": {"volumeName": "disk"}}`)
@@ -86,7 +120,11 @@ func TestAClaimThatHasGrownStays(t *testing.T) {
 		resize("2Gi")
 		s.assertSettled()
 		s.write(claim("1Gi", "two")).converge()
-		assert.Equal(t, "2Gi disk two", s.Get("{.spec.resources.requests.storage} {.spec.volumeName} {.metadata.labels.a}", "pvc/data"))
+		assert.Equal(
+			t,
+			"2Gi disk two",
+			s.Get("{.spec.resources.requests.storage} {.spec.volumeName} {.metadata.labels.a}", "pvc/data"),
+		)
 
 		s.write(claim("3Gi", "two")).converge()
 		resize("3Gi")
@@ -134,7 +172,11 @@ func TestAggregatedRulesStayUntilTheRuleGoes(t *testing.T) {
 		}
 		const rule = "aggregationRule: {clusterRoleSelectors: [{matchLabels: {into: it}}]}, "
 		s.write(role("one", rule)).converge()
-		s.edit("clusterrole-aggregation-controller", "clusterrole/"+s.Namespace, `{"rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]}`)
+		s.edit(
+			"clusterrole-aggregation-controller",
+			"clusterrole/"+s.Namespace,
+			`{"rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]}`,
+		)
 		s.assertSettled()
 		s.write(role("two", rule)).converge()
 		assert.Equal(t, "get", s.Get("{..verbs[0]}", "clusterrole/"+s.Namespace))
@@ -145,12 +187,18 @@ func TestAggregatedRulesStayUntilTheRuleGoes(t *testing.T) {
 
 // webhook has no rules, so it is never called.
 func (s step) webhook(failurePolicy string) string {
-	return "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: " + s.Namespace + "}, webhooks: [{ " +
-		failurePolicy + " name: a.example.com, timeoutSeconds: 5, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {name: none, namespace: none}}}]}"
+	return "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: " +
+		s.Namespace + "}, webhooks: [{ " +
+		failurePolicy + " name: a.example.com, timeoutSeconds: 5, sideEffects: None, admissionReviewVersions: [v1], " +
+		"clientConfig: {service: {name: none, namespace: none}}}]}"
 }
 
 func (s step) editWebhook(manager, field, value string) {
-	s.edit(manager, "validatingwebhookconfiguration/"+s.Namespace, `[{"op": "replace", "path": "/webhooks/0/`+field+`", "value": `+value+`}]`)
+	s.edit(
+		manager,
+		"validatingwebhookconfiguration/"+s.Namespace,
+		`[{"op": "replace", "path": "/webhooks/0/`+field+`", "value": `+value+`}]`,
+	)
 }
 
 func (s step) webhookSettings() string {
@@ -179,7 +227,12 @@ func TestAFieldThatAnUpgradeWouldLeaveIsNotDrift(t *testing.T) {
 
 func TestAValueThatTheChartLooksUpIsNotDrift(t *testing.T) {
 	s := newRelease(t)
-	s.write(configMap("one", `fixed: a, token: "{{ dig "data" "token" (randAlpha 8) (lookup "v1" "ConfigMap" .Release.Namespace "one") }}"`)).converge()
+	s.write(
+		configMap(
+			"one",
+			`fixed: a, token: "{{ dig "data" "token" (randAlpha 8) (lookup "v1" "ConfigMap" .Release.Namespace "one") }}"`,
+		),
+	).converge()
 	s.edit("someone", "configmap/one", `{"data": {"token": "rotated", "fixed": "edited"}}`)
 	s.converge()
 	assert.Equal(t, "rotated a", s.Get("{.data.token} {.data.fixed}", "configmap/one"))
@@ -214,9 +267,13 @@ func TestIgnoreDrift(t *testing.T) {
 
 func TestAReaderSeesDriftAndNothingElse(t *testing.T) {
 	s := newRelease(t)
-	s.write(deployment("resources: {limits: {cpu: 1000m}}, env: [{name: A, value: ''}]", "hostPID: false, nodeSelector: {}", ""),
-		service("type: ClusterIP, ports: [{port: 80}]")).converge()
-	reader := s.RestrictedKubeconfig(rbacv1.PolicyRule{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get", "list"}})
+	s.write(
+		deployment("resources: {limits: {cpu: 1000m}}, env: [{name: A, value: ''}]", "hostPID: false, nodeSelector: {}", ""),
+		service("type: ClusterIP, ports: [{port: 80}]"),
+	).converge()
+	reader := s.RestrictedKubeconfig(
+		rbacv1.PolicyRule{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get", "list"}},
+	)
 	s.plan("--detailed-exitcode").Kubeconfig(reader).OK()
 	s.edit("someone", "deployment/web", `{"spec": {"template": {"spec": {"hostPID": true}}}}`)
 	assert.Equal(t, 1, strings.Count(s.plan("--detailed-exitcode").Kubeconfig(reader).Exits(2).Stdout, " configured"))
@@ -233,25 +290,52 @@ func TestAFieldThatTheInputEmptiesIsNoPlaceholder(t *testing.T) {
 		s.Kubectl("set", "subject", "rolebinding/admins", "--user=two").OK()
 		s.edit("kubectl-edit", "configmap/one", `{"data": {"proxy": "b"}}`)
 		s.edit("kubectl-edit", "secret/filled", `{"stringData": {"password": "typed"}}`)
-		s.edit("kubectl-edit", "deployment/web", `[{"op": "add", "path": "/spec/template/spec/nodeSelector", "value": {"a": "b"}},
+		s.edit(
+			"kubectl-edit",
+			"deployment/web",
+			`[{"op": "add", "path": "/spec/template/spec/nodeSelector", "value": {"a": "b"}},
 			{"op": "add", "path": "/spec/template/spec/containers/0/env", "value": [{"name": "A"}]},
-			{"op": "add", "path": "/spec/template/spec/containers/0/livenessProbe", "value": {"exec": {"command": ["ok"]}}}]`)
+			{"op": "add", "path": "/spec/template/spec/containers/0/livenessProbe", "value": {"exec": {"command": ["ok"]}}}]`,
+		)
 
-		s.write(binding(""), configMap("one", "proxy: ''"), deployment("env: [], livenessProbe: null", "nodeSelector: {}", ""),
-			"{apiVersion: v1, kind: Secret, metadata: {name: filled, labels: {a: b}}, stringData: {password: ''}}").converge()
-		assert.Empty(t, s.Get("{..subjects}{..proxy}{..nodeSelector}{..env}{..livenessProbe}", "rolebinding/admins", "configmap/one", "deployment/web"))
+		s.write(
+			binding(""),
+			configMap("one", "proxy: ''"),
+			deployment("env: [], livenessProbe: null", "nodeSelector: {}", ""),
+			"{apiVersion: v1, kind: Secret, metadata: {name: filled, labels: {a: b}}, stringData: {password: ''}}",
+		).converge()
+		assert.Empty(
+			t,
+			s.Get(
+				"{..subjects}{..proxy}{..nodeSelector}{..env}{..livenessProbe}",
+				"rolebinding/admins",
+				"configmap/one",
+				"deployment/web",
+			),
+		)
 		assert.Equal(t, "dHlwZWQ=", s.Get("{.data.password}", "secret/filled"))
 	})
 }
 
 func TestWhatAPersonAddsToAPolicyOrASelectorIsDrift(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, s step) {
-		s.write("{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny}, spec: {podSelector: {}, ingress: []}}",
-			service("selector: {app: web}, ports: [{port: 80}]")).converge()
-		s.edit("kubectl-patch", "networkpolicy/deny", `{"spec": {"ingress": [{}], "podSelector": {"matchLabels": {"a": "b"}}}}`)
+		s.write(
+			"{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny}, spec: {podSelector: {}, "+
+				"ingress: []}}",
+			service("selector: {app: web}, ports: [{port: 80}]"),
+		).converge()
+		s.edit(
+			"kubectl-patch",
+			"networkpolicy/deny",
+			`{"spec": {"ingress": [{}], "podSelector": {"matchLabels": {"a": "b"}}}}`,
+		)
 		s.edit("kubectl-patch", "service/web", `{"spec": {"selector": {"extra": "key"}}}`)
 		s.converge()
-		assert.Equal(t, `{}{"app":"web"}`, s.Get("{..podSelector}{..ingress}{..selector}", "networkpolicy/deny", "service/web"))
+		assert.Equal(
+			t,
+			`{}{"app":"web"}`,
+			s.Get("{..podSelector}{..ingress}{..selector}", "networkpolicy/deny", "service/web"),
+		)
 
 		s.edit("rollouts-controller", "service/web", `{"spec": {"selector": {"hash": "abc"}}}`)
 		s.assertSettled()

@@ -25,13 +25,20 @@ func (s step) expireLeases() {
 	all, err := leases.List(s.t.Context(), metav1.ListOptions{})
 	require.NoError(s.t, err)
 	for _, lease := range all.Items {
-		_, err := leases.Patch(s.t.Context(), lease.Name, types.MergePatchType, []byte(`{"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}}`), metav1.PatchOptions{})
+		_, err := leases.Patch(
+			s.t.Context(),
+			lease.Name,
+			types.MergePatchType,
+			[]byte(`{"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}}`),
+			metav1.PatchOptions{},
+		)
 		require.NoError(s.t, err)
 	}
 }
 
-// cutOff runs a command until the server has carried out its nth write, and calls meanwhile while it hears nothing more.
-// It returns the writes that the command then still makes, apart from Leases. meanwhile is not called for a run with fewer writes.
+// cutOff runs a command until the server has carried out its nth write, and calls meanwhile while it hears nothing
+// more. It returns the writes that the command then still makes, apart from Leases. meanwhile is not called for a run
+// with fewer writes.
 func (s step) cutOff(command *lab.Command, n int, meanwhile func(*lab.Process)) []lab.Request {
 	var writes atomic.Int32
 	var handling sync.RWMutex
@@ -78,7 +85,7 @@ func (s step) cutOff(command *lab.Command, n int, meanwhile func(*lab.Process)) 
 		select {
 		case <-cut:
 			handling.Lock()
-			handling.Unlock() //nolint:staticcheck // It only waits for the writes that are under way.
+			handling.Unlock() // It only waits for the writes that are under way.
 			meanwhile(run)
 		case <-run.Done():
 		}
@@ -130,7 +137,10 @@ func TestAStalledRunPrunesNothing(t *testing.T) {
 func TestInventoriesAndRevisionsAreWrittenConditionally(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, s step) {
 		s.write(configMap("one", "a: old")).converge()
-		stored := map[bool]string{true: "secret/sh.helm.release.v1.app.v2", false: "configmap/kubectl-bootstrap.manifests." + s.Namespace + ".app"}[s.isRelease]
+		stored := map[bool]string{
+			true:  "secret/sh.helm.release.v1.app.v2",
+			false: "configmap/kubectl-bootstrap.manifests." + s.Namespace + ".app",
+		}[s.isRelease]
 		proxy := s.Proxy(func(x *lab.Exchange) {
 			if x.IsWrite() && strings.HasSuffix(x.Path, "/configmaps/one") {
 				s.edit("rival", stored, `{"metadata": {"labels": {"written-by": "rival"}}}`)

@@ -74,6 +74,9 @@ func forEachKind(t *testing.T, test func(t *testing.T, f file, kind string)) {
 }
 
 func claim(name, metadata string) string {
-	return fmt.Sprintf("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: { %s }, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}",
-		join("name: "+name, metadata))
+	return fmt.Sprintf(
+		"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: { %s }, spec: {accessModes: [ReadWriteOnce], resources: "+
+			"{requests: {storage: 1Mi}}}}",
+		join("name: "+name, metadata),
+	)
 }

@@ -12,8 +12,15 @@ import (
 
 func TestAReleaseIsUnchangedByItsInputs(t *testing.T) {
 	s := newRelease(t)
-	s.write(configMap("one", fmt.Sprintf(`random: x{{ randAlphaNum 8 }}, time: {{ now | quote }}, things: "{{ .Capabilities.APIVersions.Has %q }}"`,
-		s.Namespace+".example.com/v1")))
+	s.write(
+		configMap(
+			"one",
+			fmt.Sprintf(
+				`random: x{{ randAlphaNum 8 }}, time: {{ now | quote }}, things: "{{ .Capabilities.APIVersions.Has %q }}"`,
+				s.Namespace+".example.com/v1",
+			),
+		),
+	)
 	s.WriteFile("chart/charts/sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}")
 	s.WriteFile("chart/charts/sub/templates/map.yaml", configMap("first", ""))
 	s.converge()
@@ -45,18 +52,29 @@ metadata: {name: one, annotations: {made: {{ now | unixEpoch | quote }} }}
 data:
   ca: {{ $ca.Cert | b64enc }}
   password: {{ dig "data" "password" (randAlphaNum 9 | b64enc) (lookup "v1" "Secret" .Release.Namespace "one") }}`
-	for name, program := range map[string]func(*lab.Env, ...string) *lab.Command{"3": (*lab.Env).Helm3, "4": (*lab.Env).Helm4} {
+	for name, program := range map[string]func(*lab.Env, ...string) *lab.Command{
+		"3": (*lab.Env).Helm3,
+		"4": (*lab.Env).Helm4,
+	} {
 		t.Run(name, func(t *testing.T) {
 			s := newRelease(t)
 			s.WriteFile("chart/values.yaml", "{greeting: hello, unset: null}")
 			s.WriteFile("chart/templates/secret.yaml", secret)
 			s.WriteFile("chart/charts/sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}")
 			subchart := func(host string) {
-				s.WriteFile("chart/charts/sub/templates/map.yaml", configMap("sub", `url: "db://app:{{ randAlphaNum 9 }}@`+host+`/db"`))
+				s.WriteFile(
+					"chart/charts/sub/templates/map.yaml",
+					configMap("sub", `url: "db://app:{{ randAlphaNum 9 }}@`+host+`/db"`),
+				)
 			}
 			subchart("a")
-			s.write(configMap("one", `greeting: {{ .Values.greeting }}, checksum: {{ include "chart/templates/secret.yaml" . | sha256sum | quote }}`),
-				configMap("hook-{{ randAlpha 6 | lower }}, annotations: {helm.sh/hook: post-install}", ""))
+			s.write(
+				configMap(
+					"one",
+					`greeting: {{ .Values.greeting }}, checksum: {{ include "chart/templates/secret.yaml" . | sha256sum | quote }}`,
+				),
+				configMap("hook-{{ randAlpha 6 | lower }}, annotations: {helm.sh/hook: post-install}", ""),
+			)
 			program(s.Env, "install", "app", "./chart").OK()
 			s.assertSettled()
 

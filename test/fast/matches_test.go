@@ -32,9 +32,15 @@ func TestAThenBIsBAlone(t *testing.T) {
 	}{
 		{name: "release", isRelease: true},
 		{name: "release of Helm 3", isRelease: true, first: func(s step) { s.Helm3("install", "app", "./chart").OK() }},
-		{name: "release of Helm 4", isRelease: true, serverSide: true, first: func(s step) { s.Helm4("install", "app", "./chart").OK() }},
+		{name: "release of Helm 4", isRelease: true, serverSide: true, first: func(s step) {
+			s.Helm4("install", "app",
+				"./chart").OK()
+		}},
 		{name: "manifests"},
-		{name: "manifests of kubectl", first: func(s step) { s.Kubectl("create", "--save-config", "--validate=false", "-f", objectsFile).OK() }},
+		{name: "manifests of kubectl", first: func(s step) {
+			s.Kubectl("create", "--save-config", "--validate=false", "-f",
+				objectsFile).OK()
+		}},
 		{name: "manifests applied server-side", serverSide: true, first: func(s step) {
 			s.Kubectl("apply", "--server-side", "--field-manager=kubectl-bootstrap", "-f", objectsFile).OK()
 		}},
@@ -66,7 +72,14 @@ func TestAThenBIsBAlone(t *testing.T) {
 				s.write(after...).converge()
 				for i, document := range after {
 					wanted := parse(t, document)
-					created, err := s.clientFor(wanted, alone).Create(t.Context(), wanted, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+					created, err := s.clientFor(
+						wanted,
+						alone,
+					).Create(
+						t.Context(),
+						wanted,
+						metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}},
+					)
 					require.NoError(t, err, document)
 					live, err := s.clientFor(wanted, s.Namespace).Get(t.Context(), wanted.GetName(), metav1.GetOptions{})
 					require.NoError(t, err)

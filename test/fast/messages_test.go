@@ -10,7 +10,10 @@ import (
 func TestEachLevelOfVAddsLinesAndNoSecret(t *testing.T) {
 	f := newFile(t)
 	// The name puts the secret into URLs, and the data into bodies.
-	f.writeWithPassword("hunter2-name", "{name: one, manifests: {objects: ["+configMap(`"${var.password}"`, "key: body-only")+"]}}")
+	f.writeWithPassword(
+		"hunter2-name",
+		"{name: one, manifests: {objects: ["+configMap(`"${var.password}"`, "key: body-only")+"]}}",
+	)
 	f.apply().OK()
 	const decision, request, headers = `its state is "current"`, `"status"="200 OK"`, `"headers"=`
 
@@ -37,7 +40,10 @@ func TestAHintNamesAFieldInAFileAndAFlagInACommand(t *testing.T) {
 
 func TestACommandOfAnotherToolGetsASuggestion(t *testing.T) {
 	f := newFile(t)
-	for typed, meant := range map[string]string{"template": "apply --dry-run=client", "diff": "plan", "sync": "apply", "aply": "apply"} {
+	for typed, meant := range map[string]string{
+		"template": "apply --dry-run=client", "diff": "plan", "sync": "apply",
+		"aply": "apply",
+	} {
 		f.Bootstrap(typed, "-f", "bootstrap.yaml").Fails("did you mean `kubectl bootstrap " + meant + "`?")
 	}
 	f.Bootstrap("--no-such-flag", "apply").Fails("unknown flag")

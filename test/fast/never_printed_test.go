@@ -38,7 +38,11 @@ func secretInputs() []secretInput {
 		{name: "file", variable: declared("file: secret.txt"), flags: flags()},
 		{name: "command", variable: declared("command: [cat, secret.txt]"), flags: flags()},
 		{name: "default", variable: func(value string) string { return "default: " + strconv.Quote(value) }, flags: flags()},
-		{name: "var", variable: declared(""), flags: func(value string) []string { return []string{"--var=secret=" + value} }},
+		{
+			name:     "var",
+			variable: declared(""),
+			flags:    func(value string) []string { return []string{"--var=secret=" + value} },
+		},
 		{name: "var-file", variable: declared(""), flags: flags("--var-file=vars.yaml")},
 	}
 }
@@ -48,7 +52,8 @@ func secretShapes() []string {
 	return []string{
 		"@",
 		`@"it's" <&> \ 100%: #@`,
-		"@ is long enough for toYaml to fold it, @ and to fold it a second time, @ since a line ends after eighty characters: @",
+		"@ is long enough for toYaml to fold it, @ and to fold it a second time, @ since a line ends after eighty " +
+			"characters: @",
 		"-----BEGIN KEY-----\r\n@@@\r\n@\r\n-----END KEY-----\r\n",
 		"{\n\t\"key\": \"@\",\n\t\"näme\": \"@\"\n}\n",
 	}
@@ -57,10 +62,33 @@ func secretShapes() []string {
 // pipelines are what charts commonly do to a value.
 func pipelines() []string {
 	return []string{
-		"toString", "quote", "squote", "toYaml", "toJson", "toRawJson", "toPrettyJson", "b64enc", "b64enc | b64enc", "b32enc",
-		"upper", "lower", "title", "trim", "nospace", "urlquery", "html", "js", "sha1sum", "sha256sum", "nindent 4",
-		`printf "user:%s@host" | b64enc`, `printf "%q" | quote`, `dict "key" | toYaml | indent 2`, `dict "key" | toJson | b64enc`,
-		`list | toYaml | toJson`, `dict "key" | toToml`,
+		"toString",
+		"quote",
+		"squote",
+		"toYaml",
+		"toJson",
+		"toRawJson",
+		"toPrettyJson",
+		"b64enc",
+		"b64enc | b64enc",
+		"b32enc",
+		"upper",
+		"lower",
+		"title",
+		"trim",
+		"nospace",
+		"urlquery",
+		"html",
+		"js",
+		"sha1sum",
+		"sha256sum",
+		"nindent 4",
+		`printf "user:%s@host" | b64enc`,
+		`printf "%q" | quote`,
+		`dict "key" | toYaml | indent 2`,
+		`dict "key" | toJson | b64enc`,
+		`list | toYaml | toJson`,
+		`dict "key" | toToml`,
 	}
 }
 
@@ -100,7 +128,9 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 	for i, input := range secretInputs() {
 		t.Run(input.name, func(t *testing.T) {
 			s := newStep(t, input.variable == nil)
-			planted := &markers{random: rand.New(rand.NewChaCha8(sha256.Sum256([]byte(input.name + os.Getenv("PROPERTY_SEED")))))}
+			planted := &markers{
+				random: rand.New(rand.NewChaCha8(sha256.Sum256([]byte(input.name + os.Getenv("PROPERTY_SEED"))))),
+			}
 			shapes := secretShapes()
 			first := i + len(os.Getenv("PROPERTY_SEED"))
 
@@ -117,7 +147,14 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 			run := func(exitCode int, command func(...string) *lab.Command, formats ...string) {
 				t.Helper()
 				for _, format := range formats {
-					result := command(append(input.flags(secret), "--output="+format)...).Env("SECRET=" + secret).Stdin(secret).Exits(exitCode)
+					result := command(
+						append(input.flags(secret), "--output="+format)...).Env(
+						"SECRET=" + secret,
+					).Stdin(
+						secret,
+					).Exits(
+						exitCode,
+					)
 					planted.assertAbsent(t, result)
 				}
 			}
@@ -128,7 +165,12 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 				rotate(shapes[(first+2*round)%len(shapes)])
 				run(0, s.plan, "", "json")
 				run(0, s.apply, anyFormat())
-				assert.Equal(t, base64.StdEncoding.EncodeToString([]byte(secret)), s.Get("{.data.whole}", "secret/app"), "it arrives unchanged")
+				assert.Equal(
+					t,
+					base64.StdEncoding.EncodeToString([]byte(secret)),
+					s.Get("{.data.whole}", "secret/app"),
+					"it arrives unchanged",
+				)
 			}
 
 			s.edit("someone", "configmap/app", `{"data": {"p0": "edited", "p3": null}}`)
@@ -160,7 +202,8 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 	}
 }
 
-// writeChartWithSecret writes a chart that puts the value "secret" through each pipeline, into an object and into its notes.
+// writeChartWithSecret writes a chart that puts the value "secret" through each pipeline, into an object and into its
+// notes.
 func writeChartWithSecret(s step, more string) {
 	var data, notes string
 	for i, pipeline := range pipelines() {
@@ -173,8 +216,12 @@ func writeChartWithSecret(s step, more string) {
 }
 
 func writeFileWithSecret(s step, variable string) {
-	s.WriteFile("bootstrap.yaml", fmt.Sprintf(`{apiVersion: bootstrap/v1, kind: Bootstrap, name: %s, namespace: %[1]s, recordNamespace: %[1]s,
+	s.WriteFile(
+		"bootstrap.yaml",
+		fmt.Sprintf(`{apiVersion: bootstrap/v1, kind: Bootstrap, name: %s, namespace: %[1]s, recordNamespace: %[1]s,
   vars: {secret: {%s}},
-  steps: [{name: app, wait: false, release: {chart: ./chart, values: {secret: "${var.secret}"}}}, {name: plain, manifests: {objects: [%s]}}]}`,
-		s.Namespace, join("sensitive: true", variable), configMap("plain", `url: "db://app:${var.secret}@db"`)))
+  steps: [{name: app, wait: false, release: {chart: ./chart, values: {secret: "${var.secret}"}}}, {name: plain,
+    manifests: {objects: [%s]}}]}`,
+			s.Namespace, join("sensitive: true", variable), configMap("plain", `url: "db://app:${var.secret}@db"`)),
+	)
 }

@@ -122,7 +122,12 @@ func (w *world) writeFile() {
 			}
 		}
 		if !step.dropped {
-			steps = append(steps, adopting(w.stepOf(step.kind, name, fmt.Sprintf("enabled: %t, protect: %t", !step.disabled, step.protected), objects...)))
+			steps = append(
+				steps,
+				adopting(
+					w.stepOf(step.kind, name, fmt.Sprintf("enabled: %t, protect: %t", !step.disabled, step.protected), objects...),
+				),
+			)
 		}
 	}
 	w.writeSteps(steps...)

@@ -9,7 +9,14 @@ import (
 
 func TestAnAdoptedObjectIsGivenBack(t *testing.T) {
 	forEachKind(t, func(t *testing.T, f file, kind string) {
-		f.Kubectl("create", "configmap", "theirs", "--from-literal=same=a", "--from-literal=replaced=b", "--from-literal=other=c").OK()
+		f.Kubectl(
+			"create",
+			"configmap",
+			"theirs",
+			"--from-literal=same=a",
+			"--from-literal=replaced=b",
+			"--from-literal=other=c",
+		).OK()
 		f.Kubectl("create", "secret", "generic", "theirs", "--from-literal=replaced=canary").OK()
 		content := func() string { return f.Get("{.data}{.metadata.labels}{.metadata.annotations}", "configmap/theirs") }
 		before := content()
@@ -25,9 +32,18 @@ func TestAnAdoptedObjectIsGivenBack(t *testing.T) {
 			assert.NotContains(t, f.Get("{.metadata}", "secret/theirs"), "Y2FuYXJ5", "a Secret's value is not copied")
 			f.assertNoWrites()
 
-			assert.Contains(t, f.applySteps(f.stepOf(kind, "app", "", tweaks[0])).Stdout, "configmap/theirs kept: it was there before")
+			assert.Contains(
+				t,
+				f.applySteps(f.stepOf(kind, "app", "", tweaks[0])).Stdout,
+				"configmap/theirs kept: it was there before",
+			)
 			assert.Equal(t, before, content())
-			assert.JSONEq(t, `{"replaced": "b3Vycw=="}`, f.Get("{.data}", "secret/theirs"), "its earlier value is not known, and ours is better than none")
+			assert.JSONEq(
+				t,
+				`{"replaced": "b3Vycw=="}`,
+				f.Get("{.data}", "secret/theirs"),
+				"its earlier value is not known, and ours is better than none",
+			)
 
 			f.applySteps(adopting(f.stepOf(kind, "app", "", tweaks...)))
 			f.destroy("--allow-data-loss").OK()
@@ -51,7 +67,15 @@ func TestOriginsInAnInventoryOfFormat1AreInferred(t *testing.T) {
 	f := newFile(t)
 	const inventory = "kubectl-bootstrap.manifests."
 	applyAsBefore := func(manifest string) {
-		f.Kubectl("apply", "--server-side", "--force-conflicts", "--field-manager=kubectl-bootstrap", "-f-").Stdin("---\n" + manifest).OK()
+		f.Kubectl(
+			"apply",
+			"--server-side",
+			"--force-conflicts",
+			"--field-manager=kubectl-bootstrap",
+			"-f-",
+		).Stdin(
+			"---\n" + manifest,
+		).OK()
 	}
 	f.applySteps(f.stepOf("manifests", "app", "", configMap("first", "")))
 	applyAsBefore(configMap("made", "a: b"))
@@ -59,12 +83,24 @@ func TestOriginsInAnInventoryOfFormat1AreInferred(t *testing.T) {
 	applyAsBefore(configMap("theirs, labels: {added: ours}", "a: ours"))
 	var entries []string
 	for _, name := range []string{"made", "theirs"} {
-		entries = append(entries, `{\"kind\":\"ConfigMap\",\"namespace\":\"`+f.Namespace+`\",\"name\":\"`+name+`\",\"digest\":\"0\"}`)
+		entries = append(
+			entries,
+			`{\"kind\":\"ConfigMap\",\"namespace\":\"`+f.Namespace+`\",\"name\":\"`+name+`\",\"digest\":\"0\"}`,
+		)
 	}
-	f.edit("kubectl-bootstrap", "configmap/"+inventory+f.Namespace+".app", `{"data": {"inventory.json": "{\"objects\":[`+strings.Join(entries, ",")+`]}"}}`)
+	f.edit(
+		"kubectl-bootstrap",
+		"configmap/"+inventory+f.Namespace+".app",
+		`{"data": {"inventory.json": "{\"objects\":[`+strings.Join(entries, ",")+`]}"}}`,
+	)
 
 	f.assertSurvives(func() { f.destroy().OK() }, "configmap/theirs")
-	assert.Equal(t, "ours", f.Get("{.data.a}{.metadata.labels}", "configmap/theirs"), "what may have replaced a value stays")
+	assert.Equal(
+		t,
+		"ours",
+		f.Get("{.data.a}{.metadata.labels}", "configmap/theirs"),
+		"what may have replaced a value stays",
+	)
 	assert.False(t, f.exists("configmap/made"))
 }
 
@@ -82,7 +118,12 @@ func TestAStepInARecordOfFormat1MayNeverHaveStarted(t *testing.T) {
 	f.Helm3("install", "db", "./db").OK()
 	f.applySteps(db)
 	record := "configmap/kubectl-bootstrap.file." + f.Namespace
-	f.Kubectl("replace", "-f-").Stdin(strings.ReplaceAll(f.Kubectl("get", record, "-o=json").OK().Stdout, `,\"started\":true`, "")).OK()
+	f.Kubectl(
+		"replace",
+		"-f-",
+	).Stdin(
+		strings.ReplaceAll(f.Kubectl("get", record, "-o=json").OK().Stdout, `,\"started\":true`, ""),
+	).OK()
 	f.assertSurvives(func() { assert.Contains(t, f.destroy().OK().Stdout, "release/db kept") }, "configmap/data")
 	assert.False(t, f.exists(record))
 }
@@ -92,7 +133,11 @@ func TestFilesThatShareAnObjectRemoveOnlyTheirOwnFields(t *testing.T) {
 	f.applySteps(f.stepOf("manifests", "app", "", configMap("shared", "a: first")))
 	applyOther := func(labels string) {
 		step := f.stepOf("manifests", "other", "", configMap("shared, labels: {"+labels+"}", ""))
-		f.WriteFile("other.yaml", "{apiVersion: bootstrap/v1, kind: Bootstrap, name: other, namespace: "+f.Namespace+", recordNamespace: "+f.Namespace+", steps: ["+step+"]}")
+		f.WriteFile(
+			"other.yaml",
+			"{apiVersion: bootstrap/v1, kind: Bootstrap, name: other, namespace: "+f.Namespace+", recordNamespace: "+
+				f.Namespace+", steps: ["+step+"]}",
+		)
 		f.Bootstrap("apply", "-f", "other.yaml").OK()
 	}
 	applyOther("team: b, dropped: c")
@@ -117,7 +162,11 @@ func TestTheLastOfTwoFilesDeletesWhatTheyShare(t *testing.T) {
 	shared := f.stepOf("manifests", "app", "", configMap("shared", "a: b"))
 	f.applySteps(shared)
 	elsewhere := f.NewNamespace()
-	f.WriteFile("other.yaml", "{apiVersion: bootstrap/v1, kind: Bootstrap, name: other, namespace: "+f.Namespace+", recordNamespace: "+elsewhere+", steps: ["+shared+"]}")
+	f.WriteFile(
+		"other.yaml",
+		"{apiVersion: bootstrap/v1, kind: Bootstrap, name: other, namespace: "+f.Namespace+", recordNamespace: "+elsewhere+
+			", steps: ["+shared+"]}",
+	)
 	f.Bootstrap("apply", "-f", "other.yaml").OK()
 	f.assertSurvives(func() {
 		assert.Contains(t, f.destroy().OK().Stdout, "configmap/shared kept: the step app of the file other has it too")
@@ -132,8 +181,16 @@ func TestAHookLeavesAStrangersObjectAlone(t *testing.T) {
 	f.writeSteps(f.stepOf("release", "app", "", configMap("theirs, annotations: {helm.sh/hook: pre-install}", "")))
 	f.assertSurvives(func() {
 		f.assertRefused("exist already", "configmap/theirs")
-		hook := configMap("theirs, annotations: {helm.sh/hook: 'pre-install,pre-upgrade', helm.sh/hook-delete-policy: 'before-hook-creation,hook-succeeded'}", "")
-		assert.Contains(t, f.applySteps(adopting(f.stepOf("release", "app", "", hook))).Stderr, "adopting configmap/theirs as a hook")
+		hook := configMap(
+			"theirs, annotations: {helm.sh/hook: 'pre-install,pre-upgrade', helm.sh/hook-delete-policy: "+
+				"'before-hook-creation,hook-succeeded'}",
+			"",
+		)
+		assert.Contains(
+			t,
+			f.applySteps(adopting(f.stepOf("release", "app", "", hook))).Stderr,
+			"adopting configmap/theirs as a hook",
+		)
 		f.applySteps(f.stepOf("release", "app", "", hook, configMap("more", "")))
 	}, "configmap/theirs")
 }

@@ -12,11 +12,17 @@ func TestProtectionCountsAsSoonAsTheFileSaysIt(t *testing.T) {
 		data := configMap("data", "")
 		f.applySteps(f.stepOf(kind, "db", "", data))
 		f.assertSurvives(func() {
-			f.writeSteps(strings.Replace(f.stepOf(kind, "database", "protect: true", data), "release: {", "release: {name: db, ", 1))
+			f.writeSteps(
+				strings.Replace(f.stepOf(kind, "database", "protect: true", data), "release: {", "release: {name: db, ", 1),
+			)
 			f.destroy().OK()
 
-			f.WriteFile("bootstrap.yaml", "{apiVersion: bootstrap/v1, kind: Bootstrap, name: "+f.Namespace+", namespace: "+f.Namespace+
-				", recordNamespace: "+f.Namespace+", vars: {prod: {}}, steps: ["+f.stepOf(kind, "db", "protect: '${var.prod}'", data)+"]}")
+			f.WriteFile(
+				"bootstrap.yaml",
+				"{apiVersion: bootstrap/v1, kind: Bootstrap, name: "+f.Namespace+", namespace: "+f.Namespace+
+					", recordNamespace: "+f.Namespace+", vars: {prod: {}}, steps: ["+f.stepOf(kind, "db", "protect: '${var.prod}'",
+					data)+"]}",
+			)
 			f.destroy().Fails("whether the step db is protected", "the variable prod has no value")
 			f.destroy("--var=prod=true").OK()
 
@@ -49,7 +55,17 @@ func TestTheResourcePolicyIsReadAsHelmReadsIt(t *testing.T) {
 		policy := func(name, value string) string {
 			return configMap(name+", annotations: {helm.sh/resource-policy: '"+value+"'}", "")
 		}
-		f.applySteps(f.stepOf(kind, "app", "", policy("upper", "Keep"), policy("space", "keep "), policy("stored", "keep"), policy("other", "delete")))
+		f.applySteps(
+			f.stepOf(
+				kind,
+				"app",
+				"",
+				policy("upper", "Keep"),
+				policy("space", "keep "),
+				policy("stored", "keep"),
+				policy("other", "delete"),
+			),
+		)
 		f.Kubectl("annotate", "configmap/stored", "helm.sh/resource-policy-").OK()
 		f.assertSurvives(func() { f.destroy().OK() }, "configmap/upper", "configmap/space", "configmap/stored")
 		assert.False(t, f.exists("configmap/other"))
@@ -57,7 +73,7 @@ func TestTheResourcePolicyIsReadAsHelmReadsIt(t *testing.T) {
 }
 
 func TestProtectionCoversAnObjectThatAnotherStepHadBefore(t *testing.T) {
-	forEachKind(t, func(t *testing.T, f file, kind string) {
+	forEachKind(t, func(_ *testing.T, f file, kind string) {
 		key, data := configMap("key", ""), configMap("data", "")
 		vault := func(objects ...string) string { return f.stepOf(kind, "vault", "protect: true", objects...) }
 		f.applySteps(f.stepOf("manifests", "app", "", configMap("app", ""), data), vault(key))

@@ -22,15 +22,25 @@ func (s step) failUpgrade(documents []string, flags ...string) lab.Result {
 
 func TestARollbackRestoresEveryField(t *testing.T) {
 	s := newRelease(t)
-	good := []string{configMap("one", "same: a, dropped: b, emptied: c"), configMap("pruned", "a: b"), service("ports: [{name: t, port: 53}]")}
-	s.WriteFile("chart/templates/hook.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: hook, annotations: {helm.sh/hook: post-rollback}}}")
+	good := []string{
+		configMap("one", "same: a, dropped: b, emptied: c"),
+		configMap("pruned", "a: b"),
+		service("ports: [{name: t, port: 53}]"),
+	}
+	s.WriteFile(
+		"chart/templates/hook.yaml",
+		"{apiVersion: v1, kind: Secret, metadata: {name: hook, annotations: {helm.sh/hook: post-rollback}}}",
+	)
 	s.write(good...).converge()
 	state := func() string { return s.Get("{.items[*].data} {.items[*].spec}", "configmaps,services") }
 	before := state()
 
 	result := s.failUpgrade([]string{
-		configMap("one", "same: a, added: d, emptied: ''"), configMap("new", "a: c"),
-		service("type: NodePort, sessionAffinity: ClientIP, ports: [{name: t, port: 53}, {name: u, port: 53, protocol: UDP}]"),
+		configMap("one", "same: a, added: d, emptied: ''"),
+		configMap("new", "a: c"),
+		service(
+			"type: NodePort, sessionAffinity: ClientIP, ports: [{name: t, port: 53}, {name: u, port: 53, protocol: UDP}]",
+		),
 	}, "--atomic")
 	assert.Contains(t, result.Stderr, "Rolled back to revision 1")
 	assert.Equal(t, before, state())
@@ -43,7 +53,11 @@ func TestAFailedInstallGivesBackWhatItAdopted(t *testing.T) {
 	s := newRelease(t)
 	s.Kubectl("create", "configmap", "one", "--from-literal=a=theirs", "--from-literal=b=theirs").OK()
 	s.failUpgrade([]string{configMap("one", "a: ours, c: ours"), configMap("new", "")}, "--atomic", "--take-ownership")
-	assert.Equal(t, `{"a":"theirs","b":"theirs"}`, s.Get("{.data}{.metadata.labels}{.metadata.annotations}", "configmap/one"))
+	assert.Equal(
+		t,
+		`{"a":"theirs","b":"theirs"}`,
+		s.Get("{.data}{.metadata.labels}{.metadata.annotations}", "configmap/one"),
+	)
 	assert.False(t, s.exists("configmap/new"))
 	assert.Empty(t, s.revisions())
 }
@@ -59,7 +73,10 @@ func TestTheNextRevisionRemovesWhatAFailedOneAdded(t *testing.T) {
 
 func TestHelmUpgradesAndRollsBackWhatThePluginWrote(t *testing.T) {
 	t.Parallel()
-	for name, program := range map[string]func(*lab.Env, ...string) *lab.Command{"3": (*lab.Env).Helm3, "4": (*lab.Env).Helm4} {
+	for name, program := range map[string]func(*lab.Env, ...string) *lab.Command{
+		"3": (*lab.Env).Helm3,
+		"4": (*lab.Env).Helm4,
+	} {
 		t.Run(name, func(t *testing.T) {
 			s := newRelease(t)
 			helm := func(args ...string) { program(s.Env, args...).OK() }

@@ -20,8 +20,11 @@ const masked = "(sensitive value)"
 
 // writeWithPassword is writeSteps for a file that has the sensitive variable "password".
 func (f file) writeWithPassword(password string, steps ...string) {
-	f.WriteFile("bootstrap.yaml", fmt.Sprintf(`{apiVersion: bootstrap/v1, kind: Bootstrap, name: %s, namespace: %[1]s, recordNamespace: %[1]s,
-  vars: {password: {sensitive: true, default: %s}}, steps: [%s]}`, f.Namespace, password, strings.Join(steps, ", ")))
+	f.WriteFile(
+		"bootstrap.yaml",
+		fmt.Sprintf(`{apiVersion: bootstrap/v1, kind: Bootstrap, name: %s, namespace: %[1]s, recordNamespace: %[1]s,
+  vars: {password: {sensitive: true, default: %s}}, steps: [%s]}`, f.Namespace, password, strings.Join(steps, ", ")),
+	)
 }
 
 // assertMasked checks that a command has printed a mask, and no password that begins with "hunter2".
@@ -73,8 +76,15 @@ func TestASensitiveNameStaysSecretWithoutItsVariable(t *testing.T) {
 }
 
 func TestAValueInsideASecretsTextIsMaskedInTheReportedValues(t *testing.T) {
-	s := newRelease(t).write(`{apiVersion: v1, kind: Secret, metadata: {name: app}, data: {config: {{ toYaml .Values.smtp | b64enc }} }}`)
-	flags := []string{"--set=smtp.password=hunter2-smtp,smtp.port=25,title=shown-title", "-ojsonpath={.steps[0].outputs.metadata.values}"}
+	s := newRelease(
+		t,
+	).write(
+		`{apiVersion: v1, kind: Secret, metadata: {name: app}, data: {config: {{ toYaml .Values.smtp | b64enc }} }}`,
+	)
+	flags := []string{
+		"--set=smtp.password=hunter2-smtp,smtp.port=25,title=shown-title",
+		"-ojsonpath={.steps[0].outputs.metadata.values}",
+	}
 	for _, command := range []*lab.Command{s.plan(flags...), s.apply(flags...), s.status(flags[1])} {
 		result := command.OK()
 		assertMasked(t, result)
@@ -124,7 +134,11 @@ func TestHelmsLoggerIsSilentForCallersOfTheGoAPI(t *testing.T) {
 		{Name: "auth.password", Value: "hunter2-given"}, {Name: "global.auth", Value: "hunter2-global"},
 	}}
 	_, err := bootstrap.Plan(t.Context(), &spec.Bootstrap{
-		Name: "api", Namespace: e.Namespace, RecordNamespace: e.Namespace, Dir: e.Home, Steps: []spec.Step{{Name: "app", Release: release}},
+		Name:            "api",
+		Namespace:       e.Namespace,
+		RecordNamespace: e.Namespace,
+		Dir:             e.Home,
+		Steps:           []spec.Step{{Name: "app", Release: release}},
 	}, bootstrap.Options{Config: e.Config})
 	require.NoError(t, err)
 	log.Print("the program's own line")

@@ -44,8 +44,14 @@ func forBothKinds(t *testing.T, test func(*testing.T, step)) {
 }
 
 func (s step) writeSteps(steps ...string) {
-	s.WriteFile("bootstrap.yaml", fmt.Sprintf("{apiVersion: bootstrap/v1, kind: Bootstrap, name: %s, namespace: %[1]s, recordNamespace: %[1]s, steps: [%s]}",
-		s.Namespace, strings.Join(steps, ", ")))
+	s.WriteFile(
+		"bootstrap.yaml",
+		fmt.Sprintf(
+			"{apiVersion: bootstrap/v1, kind: Bootstrap, name: %s, namespace: %[1]s, recordNamespace: %[1]s, steps: [%s]}",
+			s.Namespace,
+			strings.Join(steps, ", "),
+		),
+	)
 }
 
 // write replaces the step's objects.
@@ -56,7 +62,8 @@ func (s step) write(documents ...string) step {
 
 func (s step) apply(flags ...string) *lab.Command {
 	if s.isRelease {
-		return s.Bootstrap(append([]string{"release", "app", "./chart", "--reset-values", "--wait=false", "--timeout=90s"}, flags...)...)
+		return s.Bootstrap(
+			append([]string{"release", "app", "./chart", "--reset-values", "--wait=false", "--timeout=90s"}, flags...)...)
 	}
 	return s.Bootstrap(append([]string{"apply", "-f", "bootstrap.yaml"}, flags...)...)
 }
@@ -123,10 +130,13 @@ func (s step) exists(object string) bool {
 
 // revisions returns the history as "1=superseded 2=deployed".
 func (s step) revisions() string {
-	return strings.TrimSpace(s.Get("{range .items[*]}{.metadata.labels.version}={.metadata.labels.status} {end}", "secrets", "-lowner=helm"))
+	return strings.TrimSpace(
+		s.Get("{range .items[*]}{.metadata.labels.version}={.metadata.labels.status} {end}", "secrets", "-lowner=helm"),
+	)
 }
 
-// installCRD defines the kind Thing in a group of the test's own, and returns the group. version adds to the version's fields.
+// installCRD defines the kind Thing in a group of the test's own, and returns the group. version adds to the version's
+// fields.
 func (s step) installCRD(schema, version string) string {
 	group := s.Namespace + ".example.com"
 	s.Apply(thingCRD(group, schema, version))
@@ -157,9 +167,15 @@ func service(spec string) string {
 }
 
 func deployment(container, pod, spec string) string {
-	return fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {%s,
+	return fmt.Sprintf(
+		`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {%s,
   template: {metadata: {labels: {app: web}}, spec: {%s}}}}`,
-		join("selector: {matchLabels: {app: web}}", spec), join("containers: [{"+join("name: main, image: 'app:1'", container)+"}]", pod))
+		join(
+			"selector: {matchLabels: {app: web}}",
+			spec,
+		),
+		join("containers: [{"+join("name: main, image: 'app:1'", container)+"}]", pod),
+	)
 }
 
 func join(fields ...string) string {

@@ -32,7 +32,8 @@ type Planner func(context.Context, *Env) (*Plan, error)
 
 // Lister is a Component that can share objects with others, or take them over.
 type Lister interface {
-	// Wanted names the objects that installing would leave in the cluster. It needs Load, and is safe beside the other methods.
+	// Wanted names the objects that installing would leave in the cluster. It needs Load, and is safe beside the other
+	// methods.
 	Wanted(ctx context.Context, env *Env) (Wanted, error)
 }
 

@@ -175,7 +175,14 @@ func (r *run) leftAlone(ctx context.Context) (bool, error) {
 	if err := r.announce(false); err != nil {
 		return true, err
 	}
-	r.adopt(&Plan{State: status.State, Action: report.Unchanged, Ready: r.env.Waiter.AllReady(ctx, status.Objects), Outputs: status.Outputs})
+	r.adopt(
+		&Plan{
+			State:   status.State,
+			Action:  report.Unchanged,
+			Ready:   r.env.Waiter.AllReady(ctx, status.Objects),
+			Outputs: status.Outputs,
+		},
+	)
 	// The run that installed it may have ended before it was ready, and its dependents are next.
 	if !r.result.Ready && r.env.Wait && !r.env.DryRun() {
 		if err := r.env.Waiter.Ready(ctx, status.Objects); err != nil {

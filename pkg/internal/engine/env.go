@@ -60,7 +60,13 @@ type Env struct {
 
 // Writer returns the writer for the step's objects.
 func (e *Env) Writer() apply.Writer {
-	return apply.Writer{Waiter: e.Waiter, Manager: kube.FieldManager, Ignore: e.ignore, ReadOnly: e.DryRun(), ChangesPending: e.changesPending || e.Mode == PreviewLater}
+	return apply.Writer{
+		Waiter:         e.Waiter,
+		Manager:        kube.FieldManager,
+		Ignore:         e.ignore,
+		ReadOnly:       e.DryRun(),
+		ChangesPending: e.changesPending || e.Mode == PreviewLater,
+	}
 }
 
 // WithChangesPending returns the Env for previewing objects that come after other writes of the same step.
@@ -72,7 +78,13 @@ func (e *Env) WithChangesPending() *Env {
 
 // Guard returns the guard for the step's deletions.
 func (e *Env) Guard() remove.Guard {
-	return remove.Guard{Writer: e.Writer(), Owner: e.Owner, Others: e.Others, AllowDataLoss: e.AllowDataLoss, Pruning: e.pruning}
+	return remove.Guard{
+		Writer:        e.Writer(),
+		Owner:         e.Owner,
+		Others:        e.Others,
+		AllowDataLoss: e.AllowDataLoss,
+		Pruning:       e.pruning,
+	}
 }
 
 // PruningGuard returns the guard for the objects that leave a component which stays.

@@ -34,7 +34,12 @@ type run struct {
 
 // NewReport returns a report with no steps yet.
 func (r *Runner) NewReport() *report.Report {
-	return &report.Report{APIVersion: report.APIVersion, Kind: report.Kind, DryRun: r.Mode == Preview || r.Mode == Render, Steps: []report.Step{}}
+	return &report.Report{
+		APIVersion: report.APIVersion,
+		Kind:       report.Kind,
+		DryRun:     r.Mode == Preview || r.Mode == Render,
+		Steps:      []report.Step{},
+	}
 }
 
 // NewResult returns the result of a step that has not looked at anything yet.

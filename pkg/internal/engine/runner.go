@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
-
 	"context"
 	"errors"
 	"slices"
@@ -15,6 +13,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
@@ -38,7 +37,8 @@ type Step struct {
 	MayNotHaveStarted bool
 	// Others, if set, returns what other components have and want, for a run by the given runner.
 	Others func(*Runner) remove.Others
-	// Begin, if set, is called once the step has a plan, before its first write. It reports whether it had to wait for another run.
+	// Begin, if set, is called once the step has a plan, before its first write. It reports whether it had to wait for
+	// another run.
 	Begin func(ctx context.Context, writes bool) (waited bool, err error)
 
 	loaded bool

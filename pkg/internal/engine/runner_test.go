@@ -30,7 +30,12 @@ func (s *scripted) PlanInstall(context.Context, *Env) (plan *Plan, _ error) {
 	return plan, nil
 }
 
-func install(t *testing.T, runner Runner, wait bool, plans ...*Plan) (result report.Step, outputs report.Outputs, heard []progress.Event) {
+func install(
+	t *testing.T,
+	runner Runner,
+	wait bool,
+	plans ...*Plan,
+) (result report.Step, outputs report.Outputs, heard []progress.Event) {
 	t.Helper()
 	runner.Cluster, runner.Secrets = &kube.Cluster{}, &redact.Redactor{}
 	runner.Secrets.Add("canary")
@@ -50,11 +55,17 @@ func TestInstall(t *testing.T) {
 		want            report.Action
 		executed, ready bool
 	}{
-		"a preview executes nothing":       {mode: Preview, action: report.Upgraded, want: report.Upgraded, ready: true},
-		"a change that is waited for":      {action: report.Upgraded, want: report.Upgraded, executed: true, ready: true},
-		"a change that is not":             {noWait: true, action: report.Upgraded, want: report.Upgraded, executed: true},
-		"no change to what was ready":      {noWait: true, action: report.Unchanged, want: report.Unchanged, executed: true, ready: true},
-		"a failure, whatever was intended": {action: report.Upgraded, failure: errors.New("refused"), want: report.Failed, executed: true},
+		"a preview executes nothing":  {mode: Preview, action: report.Upgraded, want: report.Upgraded, ready: true},
+		"a change that is waited for": {action: report.Upgraded, want: report.Upgraded, executed: true, ready: true},
+		"a change that is not":        {noWait: true, action: report.Upgraded, want: report.Upgraded, executed: true},
+		"no change to what was ready": {
+			noWait: true, action: report.Unchanged, want: report.Unchanged, executed: true,
+			ready: true,
+		},
+		"a failure, whatever was intended": {
+			action: report.Upgraded, failure: errors.New("refused"), want: report.Failed,
+			executed: true,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var executed bool

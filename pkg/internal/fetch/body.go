@@ -20,7 +20,8 @@ var errSilent = errors.New("the server has sent nothing for two minutes")
 // kindKey holds a request's Kind in its context. One that has none is to a registry, and so for an Archive at most.
 type kindKey struct{}
 
-// wholeReplies reads each reply to its end, beneath the retries. So one that breaks off is tried again, and none is endless.
+// wholeReplies reads each reply to its end, beneath the retries. So one that breaks off is tried again, and none is
+// endless.
 type wholeReplies struct {
 	next    http.RoundTripper
 	silence time.Duration

@@ -16,7 +16,8 @@ func (e DigestError) Error() string {
 	return fmt.Sprintf("its digest is %s, and should be %s", e.Got, e.Wanted)
 }
 
-// ByDigest returns the cached file of a digest, or else checks and caches what get returns. Without a digest it only calls get.
+// ByDigest returns the cached file of a digest, or else checks and caches what get returns. Without a digest it only
+// calls get.
 func ByDigest(address, digest string, get func() ([]byte, error)) (file File, err error) {
 	file.URL = Redacted(address)
 	var cached bool

@@ -28,7 +28,8 @@ type TLS struct {
 	Insecure      bool
 }
 
-// HTTP returns the client beneath Get, for a library that speaks a protocol of its own. The time that it may take is the context's.
+// HTTP returns the client beneath Get, for a library that speaks a protocol of its own. The time that it may take is
+// the context's.
 func (c *Client) HTTP(ctx context.Context, files TLS) (*http.Client, error) {
 	return c.clients.Get(ctx, files, func() (*http.Client, error) {
 		config, err := files.config()

@@ -112,7 +112,7 @@ func (c *Client) get(ctx context.Context, r Request) ([]byte, error) {
 	if reply.StatusCode != http.StatusOK {
 		return nil, StatusError(reply.StatusCode)
 	}
-	data := reply.Body.(wholeBody).data //nolint:errcheck,forcetypeassert // The client's own transport has put it there.
+	data := reply.Body.(wholeBody).data // The client's own transport has put it there.
 	if r.Kind != Archive && strings.EqualFold(reply.Header.Get("Content-Encoding"), "gzip") {
 		data, err = gunzip(data, r.Kind.Limit())
 	}
@@ -148,5 +148,6 @@ func IsURL(name string) bool {
 func SameOrigin(a, b string) bool {
 	first, errFirst := url.Parse(a)
 	second, errSecond := url.Parse(b)
-	return errFirst == nil && errSecond == nil && first.Host != "" && first.Scheme == second.Scheme && strings.EqualFold(first.Host, second.Host)
+	return errFirst == nil && errSecond == nil && first.Host != "" && first.Scheme == second.Scheme &&
+		strings.EqualFold(first.Host, second.Host)
 }

@@ -57,10 +57,22 @@ func TestGet(t *testing.T) {
 	}{
 		"a reply that breaks off is fetched again": {first: cut, requests: 2},
 		"a server error is tried again":            {first: status(http.StatusBadGateway), requests: 2},
-		"an endless reply is refused":              {first: endless, requests: 1, err: "/file: it is larger than the limit of 32 MiB"},
-		"so is one that unpacks to too much":       {first: bomb, requests: 1, err: "/file: it is larger than the limit of 32 MiB"},
-		"a refusal is final":                       {first: status(http.StatusForbidden), requests: 1, err: "/file: 403 Forbidden"},
-		"a missing file is final":                  {first: status(http.StatusNotFound), requests: 1, err: "/file: 404 Not Found"},
+		"an endless reply is refused": {
+			first: endless, requests: 1,
+			err: "/file: it is larger than the limit of 32 MiB",
+		},
+		"so is one that unpacks to too much": {
+			first: bomb, requests: 1,
+			err: "/file: it is larger than the limit of 32 MiB",
+		},
+		"a refusal is final": {
+			first: status(http.StatusForbidden), requests: 1,
+			err: "/file: 403 Forbidden",
+		},
+		"a missing file is final": {
+			first: status(http.StatusNotFound), requests: 1,
+			err: "/file: 404 Not Found",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var requests atomic.Int32
@@ -73,7 +85,12 @@ func TestGet(t *testing.T) {
 			}))
 			defer server.Close()
 
-			file, err := new(Client).Get(t.Context(), Request{URL: strings.Replace(server.URL, "://", "://me:secret@", 1) + "/file?signature=secret"})
+			file, err := new(
+				Client,
+			).Get(
+				t.Context(),
+				Request{URL: strings.Replace(server.URL, "://", "://me:secret@", 1) + "/file?signature=secret"},
+			)
 
 			assert.Equal(t, test.requests, requests.Load())
 			if test.err == "" {

@@ -54,9 +54,13 @@ func newAPIs(groups []*metav1.APIGroup, lists []*metav1.APIResourceList) *APIs {
 				apis.names[version.GroupVersion+"/"+found.Kind] = true
 				if !strings.Contains(found.Name, "/") {
 					apis.add(Resource{
-						GroupVersionResource: schema.GroupVersionResource{Group: group.Name, Version: version.Version, Resource: found.Name},
-						Kind:                 found.Kind,
-						Namespaced:           found.Namespaced,
+						GroupVersionResource: schema.GroupVersionResource{
+							Group:    group.Name,
+							Version:  version.Version,
+							Resource: found.Name,
+						},
+						Kind:       found.Kind,
+						Namespaced: found.Namespaced,
 						HasStatus: slices.ContainsFunc(byVersion[version.GroupVersion], func(other metav1.APIResource) bool {
 							return other.Name == found.Name+"/status"
 						}),
@@ -87,7 +91,12 @@ func (a *APIs) With(objects []*object.Object) *APIs {
 			continue
 		}
 		if extended == a {
-			extended = &APIs{resources: slices.Clip(a.resources), byKind: maps.Clone(a.byKind), names: maps.Clone(a.names), broken: a.broken}
+			extended = &APIs{
+				resources: slices.Clip(a.resources),
+				byKind:    maps.Clone(a.byKind),
+				names:     maps.Clone(a.names),
+				broken:    a.broken,
+			}
 		}
 		served.Expected = true
 		extended.add(served)
@@ -156,7 +165,8 @@ func (a *APIs) Successor(kind schema.GroupVersionKind) (Resource, bool) {
 func (a *APIs) Named(typeName string) (Resource, bool) {
 	name, group, qualified := strings.Cut(strings.ToLower(typeName), ".")
 	for _, resource := range a.resources {
-		matches := name == resource.Resource || name == strings.ToLower(resource.Kind) || slices.Contains(resource.aliases, name)
+		matches := name == resource.Resource || name == strings.ToLower(resource.Kind) ||
+			slices.Contains(resource.aliases, name)
 		if matches && (!qualified || group == resource.Group) {
 			return resource, true
 		}
@@ -176,11 +186,13 @@ func (a *APIs) Category(name string) []Resource {
 	return members
 }
 
-// Deletable returns the preferred resource of each kind that can be listed and deleted. That leaves out views, such as metrics.
+// Deletable returns the preferred resource of each kind that can be listed and deleted. That leaves out views, such as
+// metrics.
 func (a *APIs) Deletable() []Resource {
 	return slices.DeleteFunc(slices.Clone(a.resources), func(resource Resource) bool {
 		preferred := a.byKind[schema.GroupKind{Group: resource.Group, Kind: resource.Kind}][0]
-		return resource.Version != preferred.Version || !slices.Contains(resource.verbs, "list") || !slices.Contains(resource.verbs, "delete")
+		return resource.Version != preferred.Version || !slices.Contains(resource.verbs, "list") ||
+			!slices.Contains(resource.verbs, "delete")
 	})
 }
 
@@ -212,7 +224,9 @@ func BuiltInAPIs() *APIs {
 	}
 	for _, kind := range []string{object.CRD, object.APIService} {
 		parsed := schema.ParseGroupKind(kind)
-		apis.add(Resource{GroupVersionResource: schema.GroupVersionResource{Group: parsed.Group, Version: "v1"}, Kind: parsed.Kind})
+		apis.add(
+			Resource{GroupVersionResource: schema.GroupVersionResource{Group: parsed.Group, Version: "v1"}, Kind: parsed.Kind},
+		)
 	}
 	return apis
 }

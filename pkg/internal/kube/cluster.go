@@ -113,7 +113,8 @@ func (warnings) HandleWarningHeaderWithContext(ctx context.Context, _ int, _, te
 	}
 }
 
-// FileManager returns the field manager for an object that a file shares with another, so that each removes only its own fields.
+// FileManager returns the field manager for an object that a file shares with another, so that each removes only its
+// own fields.
 func FileManager(file string) string { return FieldManager + "." + file }
 
 // IsOwnManager reports whether a field manager is FieldManager or a FileManager.

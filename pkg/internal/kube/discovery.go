@@ -17,7 +17,11 @@ type UnknownKindError struct {
 }
 
 func (e *UnknownKindError) Error() string {
-	return fmt.Sprintf("the cluster has no kind %s in %s; install its CRD first, or use a version that the cluster serves", e.Kind.Kind, e.Kind.GroupVersion())
+	return fmt.Sprintf(
+		"the cluster has no kind %s in %s; install its CRD first, or use a version that the cluster serves",
+		e.Kind.Kind,
+		e.Kind.GroupVersion(),
+	)
 }
 
 // APIs returns what the cluster serves, asking it the first time only. An

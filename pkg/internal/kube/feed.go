@@ -37,7 +37,12 @@ type feeds struct {
 
 // Follow calls see with all objects of a kind in a namespace, and again after changes, until ctx ends.
 // Callers share one watch, so they see none before its first list, or if the user may not watch them.
-func (c *Cluster) Follow(ctx context.Context, kind schema.GroupVersionKind, namespace string, see func([]*object.Object)) {
+func (c *Cluster) Follow(
+	ctx context.Context,
+	kind schema.GroupVersionKind,
+	namespace string,
+	see func([]*object.Object),
+) {
 	key := feedKey{kind, namespace}
 	shared := c.join(ctx, key)
 	defer func() { time.AfterFunc(linger, func() { c.leave(key) }) }()

@@ -12,8 +12,20 @@ import (
 )
 
 // Forward returns a loopback address that leads to a pod's port until stop is called.
-func (c *Cluster) Forward(ctx context.Context, namespace, pod string, port int) (address string, stop func(), err error) {
-	url := c.Typed.CoreV1().RESTClient().Post().Namespace(namespace).Resource("pods").Name(pod).SubResource("portforward").URL()
+func (c *Cluster) Forward(
+	ctx context.Context,
+	namespace, pod string,
+	port int,
+) (address string, stop func(), err error) {
+	url := c.Typed.CoreV1().RESTClient().Post().Namespace(
+		namespace,
+	).Resource(
+		"pods",
+	).Name(
+		pod,
+	).SubResource(
+		"portforward",
+	).URL()
 	transport, upgrader, err := spdy.RoundTripperFor(c.Config)
 	if err != nil {
 		return "", nil, err
@@ -23,11 +35,22 @@ func (c *Cluster) Forward(ctx context.Context, namespace, pod string, port int) 
 		return "", nil, err
 	}
 	// As kubectl does: WebSockets pass more proxies, and SPDY reaches older servers.
-	dialer := portforward.NewFallbackDialerForStreaming(websocket, spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, url),
-		func(err error) bool { return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err) })
+	dialer := portforward.NewFallbackDialerForStreaming(
+		websocket,
+		spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, url),
+		func(err error) bool { return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err) },
+	)
 
 	stopping, listening, failed := make(chan struct{}), make(chan struct{}), make(chan error, 1)
-	forwarder, err := portforward.NewOnAddressesForStreaming(dialer, []string{"127.0.0.1"}, []string{fmt.Sprintf("0:%d", port)}, stopping, listening, io.Discard, io.Discard)
+	forwarder, err := portforward.NewOnAddressesForStreaming(
+		dialer,
+		[]string{"127.0.0.1"},
+		[]string{fmt.Sprintf("0:%d", port)},
+		stopping,
+		listening,
+		io.Discard,
+		io.Discard,
+	)
 	if err != nil {
 		return "", nil, err
 	}

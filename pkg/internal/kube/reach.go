@@ -46,7 +46,13 @@ func (c *Cluster) Reach(ctx context.Context, patience time.Duration) error {
 	case patience > 0:
 		return fmt.Errorf("cannot reach the cluster at %s (context %q): %w", c.Config.Host, c.Context, err)
 	default:
-		return fmt.Errorf("cannot reach the cluster at %s (context %q): %w\nCheck the context, or use --wait-for-cluster if the cluster is still starting", c.Config.Host, c.Context, err)
+		return fmt.Errorf(
+			"cannot reach the cluster at %s (context %q): %w\n"+
+				"Check the context, or use --wait-for-cluster if the cluster is still starting",
+			c.Config.Host,
+			c.Context,
+			err,
+		)
 	}
 }
 

@@ -16,7 +16,11 @@ import (
 )
 
 // Client returns the client for a kind in a namespace, which a cluster-wide kind ignores.
-func (c *Cluster) Client(ctx context.Context, kind schema.GroupVersionKind, namespace string) (dynamic.ResourceInterface, error) {
+func (c *Cluster) Client(
+	ctx context.Context,
+	kind schema.GroupVersionKind,
+	namespace string,
+) (dynamic.ResourceInterface, error) {
 	resource, err := c.Resource(ctx, kind)
 	if err != nil {
 		return nil, err
@@ -79,7 +83,12 @@ func (c *Cluster) live(ctx context.Context, apis *APIs, obj *object.Object) (*ob
 }
 
 // List returns the objects of a kind: none if the cluster does not serve it.
-func (c *Cluster) List(ctx context.Context, kind schema.GroupVersionKind, namespace string, options metav1.ListOptions) ([]*object.Object, error) {
+func (c *Cluster) List(
+	ctx context.Context,
+	kind schema.GroupVersionKind,
+	namespace string,
+	options metav1.ListOptions,
+) ([]*object.Object, error) {
 	client, err := c.Client(ctx, kind, namespace)
 	var objects []*object.Object
 	if err == nil {
@@ -91,7 +100,11 @@ func (c *Cluster) List(ctx context.Context, kind schema.GroupVersionKind, namesp
 	return objects, err
 }
 
-func list(ctx context.Context, client dynamic.ResourceInterface, options metav1.ListOptions) (objects []*object.Object, resourceVersion string, err error) {
+func list(
+	ctx context.Context,
+	client dynamic.ResourceInterface,
+	options metav1.ListOptions,
+) (objects []*object.Object, resourceVersion string, err error) {
 	found, err := client.List(ctx, options)
 	if err != nil {
 		return nil, "", err

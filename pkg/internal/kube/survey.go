@@ -87,14 +87,29 @@ func (c *Cluster) Survey() *Survey {
 func (c *Cluster) EndSurvey() { c.surveyor.end() }
 
 // Metadata lists the metadata of the objects that match a label selector.
-func (s *Survey) Metadata(ctx context.Context, resource schema.GroupVersionResource, namespace, selector string) (*metav1.PartialObjectMetadataList, error) {
+func (s *Survey) Metadata(
+	ctx context.Context,
+	resource schema.GroupVersionResource,
+	namespace, selector string,
+) (*metav1.PartialObjectMetadataList, error) {
 	return s.metadata.Get(ctx, shelf{resource, namespace, selector}, func() (*metav1.PartialObjectMetadataList, error) {
-		return s.cluster.Metadata.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+		return s.cluster.Metadata.Resource(
+			resource,
+		).Namespace(
+			namespace,
+		).List(
+			ctx,
+			metav1.ListOptions{LabelSelector: selector},
+		)
 	})
 }
 
 // ListMetadata lists the metadata of the objects that match a label selector, from the survey if there is one.
-func (c *Cluster) ListMetadata(ctx context.Context, resource schema.GroupVersionResource, namespace, selector string) (*metav1.PartialObjectMetadataList, error) {
+func (c *Cluster) ListMetadata(
+	ctx context.Context,
+	resource schema.GroupVersionResource,
+	namespace, selector string,
+) (*metav1.PartialObjectMetadataList, error) {
 	if survey := c.Survey(); survey != nil {
 		return survey.Metadata(ctx, resource, namespace, selector)
 	}

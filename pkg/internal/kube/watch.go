@@ -34,7 +34,12 @@ func (c *Cluster) Watch(
 }
 
 // WatchOne is Watch for one object, which is nil while it does not exist.
-func (c *Cluster) WatchOne(ctx context.Context, kind schema.GroupVersionKind, namespace, name string, see func(*object.Object) (done bool)) error {
+func (c *Cluster) WatchOne(
+	ctx context.Context,
+	kind schema.GroupVersionKind,
+	namespace, name string,
+	see func(*object.Object) (done bool),
+) error {
 	return c.Watch(ctx, kind, namespace, named(name), only(name, see))
 }
 

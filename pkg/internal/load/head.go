@@ -39,7 +39,8 @@ func Head(ctx context.Context, file *spec.Bootstrap, vars *Variables) (*spec.Boo
 	)
 }
 
-// checkRequired refuses a requirement that has come out empty: a variable that a script failed to set must not turn a check off.
+// checkRequired refuses a requirement that has come out empty: a variable that a script failed to set must not turn a
+// check off.
 func checkRequired(file *spec.Bootstrap, resolved *spec.RequireCluster) error {
 	if resolved == nil {
 		return nil

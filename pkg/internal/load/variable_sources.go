@@ -26,7 +26,11 @@ func (v *Variables) fromSource(ctx context.Context, declared spec.Variable) (tex
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(v.file.Dir, path)
 		}
-		if content, err = textfile.ReadFileBytes(path, textfile.MaxSize); errors.Is(err, os.ErrNotExist) && declared.Default != nil {
+		if content, err = textfile.ReadFileBytes(
+			path,
+			textfile.MaxSize,
+		); errors.Is(err, os.ErrNotExist) &&
+			declared.Default != nil {
 			return "", false, nil
 		}
 	case len(declared.Command) > 0:

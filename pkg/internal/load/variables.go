@@ -48,7 +48,15 @@ func NewVariables(file *spec.Bootstrap, given Given, secrets *redact.Redactor) (
 	give := func(origin yamlfile.Origin, values map[string]any) {
 		for _, name := range slices.Sorted(maps.Keys(values)) {
 			if _, declared := file.Vars[name]; !declared {
-				errs = append(errs, origin.Errorf(name, "the file declares no variable %q%s", name, suggest.Hint(name, slices.Sorted(maps.Keys(file.Vars)))))
+				errs = append(
+					errs,
+					origin.Errorf(
+						name,
+						"the file declares no variable %q%s",
+						name,
+						suggest.Hint(name, slices.Sorted(maps.Keys(file.Vars))),
+					),
+				)
 			}
 			v.given[name] = values[name]
 		}
@@ -76,7 +84,11 @@ func (v *Variables) Lookup(ctx context.Context, ref reference.Reference) (refere
 		v.read[name] = variable{err: fmt.Errorf("the variable %s depends on itself", name)}
 		value, err := v.readOne(ctx, name)
 		if v.size += reference.Size(value.Data); v.size > maxVariablesSize && err == nil {
-			value, err = reference.Value{}, fmt.Errorf("with %s, the variables pass the limit of %d MiB", name, maxVariablesSize>>20)
+			value, err = reference.Value{}, fmt.Errorf(
+				"with %s, the variables pass the limit of %d MiB",
+				name,
+				maxVariablesSize>>20,
+			)
 		}
 		if value.Sensitive {
 			v.secrets.Declare(value.Data)

@@ -50,7 +50,8 @@ func (b *Budget) Spend(text []byte) error {
 	}
 }
 
-// measure returns the size of a node with its aliases expanded. An anchor comes before its aliases, unless it holds them.
+// measure returns the size of a node with its aliases expanded. An anchor comes before its aliases, unless it holds
+// them.
 func (b *Budget) measure(node *yaml.Node, sizes map[*yaml.Node]extent) extent {
 	if node.Kind == yaml.AliasNode {
 		size, known := sizes[node.Alias]
@@ -79,5 +80,8 @@ func mayHaveAliases(text []byte) bool {
 	for _, anchor := range regexp.MustCompile(`&[\w-]+`).FindAll(text, -1) {
 		anchors[string(anchor[1:])] = true
 	}
-	return slices.ContainsFunc(regexp.MustCompile(`\*[\w-]+`).FindAll(text, -1), func(alias []byte) bool { return anchors[string(alias[1:])] })
+	return slices.ContainsFunc(
+		regexp.MustCompile(`\*[\w-]+`).FindAll(text, -1),
+		func(alias []byte) bool { return anchors[string(alias[1:])] },
+	)
 }

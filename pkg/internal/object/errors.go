@@ -10,7 +10,10 @@ func WithoutInput(err error) string {
 		{`unknown anchor '.*' referenced`, "a value begins with *, and no anchor has that name; put it in quotes"},
 		{`anchor '.*' value contains itself`, "an anchor contains itself"},
 		{"(?s)(cannot (?:decode|unmarshal) !\\S*) `.*`", "$1"},
-		{`(?s)(invalid map key|unsupported map key).*`, "a key is a map or a list; put a value that begins with { or [ in quotes"},
+		{
+			`(?s)(invalid map key|unsupported map key).*`,
+			"a key is a map or a list; put a value that begins with { or [ in quotes",
+		},
 		// These are Kustomize's.
 		{`(?s),? node contents:.*`, ""},
 		{`(?s) in object \{.*`, " in an object"},

@@ -103,7 +103,8 @@ func RunsOnce(obj *Object) bool { return KindOf(obj) == Job || KindOf(obj) == Po
 // Scales reports whether obj is an autoscaler of a workload: a HorizontalPodAutoscaler, or KEDA's ScaledObject.
 func Scales(obj *Object, workload Ref) bool {
 	kind := cmp.Or(String(obj, "spec", "scaleTargetRef", "kind"), "Deployment")
-	return obj.GetNamespace() == workload.Namespace && kind == workload.Kind && String(obj, "spec", "scaleTargetRef", "name") == workload.Name
+	return obj.GetNamespace() == workload.Namespace && kind == workload.Kind &&
+		String(obj, "spec", "scaleTargetRef", "name") == workload.Name
 }
 
 // From converts a typed object, whose TypeMeta must be set, leaving out its status.

@@ -35,7 +35,8 @@ func checkSeparators(document []byte) error {
 	return nil
 }
 
-// mayBeSeveral spares most documents a second parsing: it looks for two outermost lines that could each belong to another object.
+// mayBeSeveral spares most documents a second parsing: it looks for two outermost lines that could each belong to
+// another object.
 func mayBeSeveral(document []byte) bool {
 	outermost, starts := len(document), 0
 	for line := range bytes.Lines(document) {

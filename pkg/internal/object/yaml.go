@@ -11,9 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
-
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 )
 
@@ -81,7 +80,11 @@ func AtLine(source string, start int, document []byte, err error) error {
 	if bytes.HasPrefix(document, []byte("\n")) {
 		offset++
 	}
-	if match := regexp.MustCompile(`(?s)yaml: (?:unmarshal errors:\s+)?line (\d+): (.*)`).FindStringSubmatch(message); match != nil {
+	if match := regexp.MustCompile(
+		`(?s)yaml: (?:unmarshal errors:\s+)?line (\d+): (.*)`,
+	).FindStringSubmatch(
+		message,
+	); match != nil {
 		offset, _ = strconv.Atoi(match[1])
 		message = match[2]
 	}

@@ -63,15 +63,19 @@ func TestParseNamesTheLine(t *testing.T) {
 func TestParseRefusesWhatAnAccessorWouldLose(t *testing.T) {
 	const pod, job = "apiVersion: v1, kind: Pod, ", "apiVersion: batch/v1, kind: CronJob, metadata: {name: a}, "
 	for fields, want := range map[string]string{
-		pod + "metadata: {name: a, annotations: {verify: on}}":                        "pod/a: metadata.annotations.verify must be a string, and is read as a boolean",
-		pod + "metadata: {name: a, labels: {version: 1.10}}":                          "metadata.labels.version must be a string, and is read as a number",
-		pod + "metadata: {name: a, labels: [a]}":                                      "metadata.labels must be a map, and is read as a list",
-		pod + "metadata: {name: a, namespace: no}":                                    "metadata.namespace must be a string",
-		job + "spec: {jobTemplate: {spec: {template: {metadata: {labels: {a: 1}}}}}}": "spec.jobTemplate.spec.template.metadata.labels.a must be",
-		"apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {pin: 1234}":  "stringData.pin must be a string",
-		"kind: List, items: [text]":                                                   "items[0] must be an object",
-		"kind: List, items: {a: b}":                                                   "items must be a list",
-		"kind: List, items: [{" + pod + "metadata: {name: a, labels: {b: true}}}]":    "pod/a: metadata.labels.b",
+		pod + "metadata: {name: a, annotations: {verify: on}}": "pod/a: metadata.annotations.verify must be a string, and " +
+			"is read as a boolean",
+		pod + "metadata: {name: a, labels: {version: 1.10}}": "metadata.labels.version must be a " +
+			"string, and is read as a number",
+		pod + "metadata: {name: a, labels: [a]}": "metadata.labels must be a map, " +
+			"and is read as a list",
+		pod + "metadata: {name: a, namespace: no}": "metadata.namespace must be a string",
+		job + "spec: {jobTemplate: {spec: {template: {metadata: {labels: {a: 1}}}}}}": "spec.jobTemplate." +
+			"spec.template.metadata.labels.a must be",
+		"apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {pin: 1234}": "stringData.pin must be a string",
+		"kind: List, items: [text]": "items[0] must be an object",
+		"kind: List, items: {a: b}": "items must be a list",
+		"kind: List, items: [{" + pod + "metadata: {name: a, labels: {b: true}}}]": "pod/a: metadata.labels.b",
 	} {
 		document := []byte("{" + fields + "}")
 		_, err := Parse("f.yaml", document)
@@ -83,7 +87,8 @@ func TestParseRefusesWhatAnAccessorWouldLose(t *testing.T) {
 }
 
 func TestParseNoticesALostSeparator(t *testing.T) {
-	const block, flow = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\n", "{apiVersion: v1, kind: Pod, metadata: {name: a}}\n"
+	const block, flow = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\n",
+		"{apiVersion: v1, kind: Pod, metadata: {name: a}}\n"
 	indented := "  " + strings.ReplaceAll(block+block, "\n", "\n  ")
 	for _, text := range []string{block + block, indented, flow + flow, flow + block} {
 		_, err := Parse("f.yaml", []byte(text))
@@ -98,7 +103,10 @@ func TestParseNoticesALostSeparator(t *testing.T) {
 
 func TestParseQuotesNoValue(t *testing.T) {
 	for _, value := range []string{"*hunter2", "!!int hunter2", "{{hunter2}}", "&hunter2 [*hunter2]", "{[hunter2]: a}"} {
-		_, err := Parse("f.yaml", []byte("apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  password: "+value))
+		_, err := Parse(
+			"f.yaml",
+			[]byte("apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  password: "+value),
+		)
 		require.Error(t, err, value)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
@@ -122,10 +130,14 @@ func TestParseRefusesWhatWouldFillTheMemory(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	mutate.Seed(f,
-		"# one\n---\napiVersion: v1\nkind: Pod\nmetadata: &m\n  name: a\nspec: *m\n--- # two\napiVersion: v1\nkind: List\nitems:\n"+
+	mutate.Seed(
+		f,
+		"# one\n---\napiVersion: v1\nkind: Pod\nmetadata: &m\n  name: a\nspec: *m\n--- # two\napiVersion: v1\n"+
+			"kind: List\nitems:\n"+
 			"- {apiVersion: v1, kind: Secret, metadata: {name: b}, stringData: {a: \"---\"}}\n...\n",
-		`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}} {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "b"}}`)
+		`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}} {"apiVersion": "v1", "kind": "Pod", "metadata": `+
+			`{"name": "b"}}`,
+	)
 	f.Fuzz(func(t *testing.T, text string) {
 		objects, err := Parse("f.yaml", []byte(text))
 		if err != nil {

@@ -3,13 +3,9 @@
 package steps
 
 import (
-	"path/filepath"
-
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
-
 	"cmp"
 	"path"
+	"path/filepath"
 	"strings"
 	"sync"
 
@@ -18,6 +14,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/manifests"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -16,9 +18,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/manifests"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // FileRun is what the run of a bootstrap file knows about its components, which are named by their owners.
@@ -26,7 +25,8 @@ type FileRun interface {
 	// Wanted returns what the file's steps want: all of them, or only the one that stands for owner.
 	Wanted(ctx context.Context, owner string) []Wanted
 	Standing(owner string) Standing
-	// Installed returns the components of every file's record that this run has not removed, and those that this file is to have.
+	// Installed returns the components of every file's record that this run has not removed, and those that this file is
+	// to have.
 	Installed(ctx context.Context) (map[string]Installed, error)
 	// Outcome reports whether an earlier step of the run has kept an object, or would have deleted it in a preview.
 	Outcome(object.Ref) (kept, gone bool)
@@ -140,7 +140,10 @@ func (o others) useOf(obj *object.Object, owner string, steps []Wanted, holders 
 	for _, holder := range holders {
 		// Two steps that both let go of an object must not each leave it to the other.
 		standing := o.standing(holder)
-		dropsIt := slices.ContainsFunc(steps, func(step Wanted) bool { return step.Owner == holder && step.Unknown == "" && !step.Objects.Has(ref) })
+		dropsIt := slices.ContainsFunc(
+			steps,
+			func(step Wanted) bool { return step.Owner == holder && step.Unknown == "" && !step.Objects.Has(ref) },
+		)
 		switch {
 		case standing.Leaving, dropsIt && !standing.Protected:
 		case standing.Recorded:
@@ -159,9 +162,17 @@ func (o others) useOf(obj *object.Object, owner string, steps []Wanted, holders 
 	case moves && steps[wanting].Done:
 		return remove.Use{Kind: remove.InInventory, Moves: true}
 	case moves:
-		return remove.Use{Kind: remove.Wanted, Moves: true, Reason: "it is in the step " + steps[wanting].Step + ", which has not taken it over yet"}
+		return remove.Use{
+			Kind:   remove.Wanted,
+			Moves:  true,
+			Reason: "it is in the step " + steps[wanting].Step + ", which has not taken it over yet",
+		}
 	case unknown >= 0:
-		reason := fmt.Sprintf("it may have moved to the step %s, and is deleted as soon as it is known that it has not: %s", steps[unknown].Step, steps[unknown].Unknown)
+		reason := fmt.Sprintf(
+			"it may have moved to the step %s, and is deleted as soon as it is known that it has not: %s",
+			steps[unknown].Step,
+			steps[unknown].Unknown,
+		)
 		return remove.Use{Kind: remove.Wanted, Reason: reason}
 	default:
 		return remove.Use{}
@@ -198,7 +209,10 @@ func (o others) Sources(ctx context.Context, owner string, live []*object.Object
 				sources[i] = source
 			}
 		}
-		sources[i].Shared = slices.ContainsFunc(holders[ref], func(holder string) bool { return !o.standing(holder).Recorded })
+		sources[i].Shared = slices.ContainsFunc(
+			holders[ref],
+			func(holder string) bool { return !o.standing(holder).Recorded },
+		)
 	}
 	return sources, nil
 }
@@ -206,7 +220,11 @@ func (o others) Sources(ctx context.Context, owner string, live []*object.Object
 // givesUp reports whether a component is this file's, and is known not to want an object any more.
 func (o others) givesUp(ctx context.Context, owner string, ref object.Ref) bool {
 	standing := o.standing(owner)
-	return standing.Recorded && !standing.Holds && !slices.ContainsFunc(o.wanted(ctx, owner), func(step Wanted) bool { return step.Unknown != "" || step.Objects.Has(ref) })
+	return standing.Recorded && !standing.Holds &&
+		!slices.ContainsFunc(
+			o.wanted(ctx, owner),
+			func(step Wanted) bool { return step.Unknown != "" || step.Objects.Has(ref) },
+		)
 }
 
 // Neighbours implements remove.Others.

@@ -32,7 +32,14 @@ type Printer struct {
 
 // NewPrinter returns a Printer, which must be closed.
 func NewPrinter(out, errOut io.Writer, mode engine.Mode, secrets *redact.Redactor) *Printer {
-	p := &Printer{mode: mode, secrets: secrets, out: out, errOut: errOut, outColours: paletteFor(out), errColours: paletteFor(errOut)}
+	p := &Printer{
+		mode:       mode,
+		secrets:    secrets,
+		out:        out,
+		errOut:     errOut,
+		outColours: paletteFor(out),
+		errColours: paletteFor(errOut),
+	}
 	if IsTerminal(errOut) && os.Getenv("TERM") != "dumb" {
 		p.board, p.sharedScreen = &liveBoard{out: errOut}, IsTerminal(out)
 	} else {
@@ -77,7 +84,17 @@ func (p *Printer) show(event progress.Event) {
 		p.tell(p.errColours.paint(yellow, "Warning:") + " " + hanging(prefix+message))
 	case progress.KindProblem:
 		problem := event.Problem
-		p.tell(hanging(fmt.Sprintf("%s%s: %s: %s", prefix, subject(problem), p.errColours.paint(yellow, Plain(problem.Reason)), Plain(problem.Message))))
+		p.tell(
+			hanging(
+				fmt.Sprintf(
+					"%s%s: %s: %s",
+					prefix,
+					subject(problem),
+					p.errColours.paint(yellow, Plain(problem.Reason)),
+					Plain(problem.Message),
+				),
+			),
+		)
 	case progress.KindChanged:
 		p.result(formatChange(event.Change) + "\n")
 	case progress.KindKept:
@@ -107,12 +124,29 @@ func (p *Printer) finished(step report.Step) {
 	case p.mode == engine.ShowStatus:
 		return
 	case step.Action == report.Failed:
-		p.tell(p.errColours.paint(red, "error:") + " " + hanging(title(step)+": "+Plain(step.Message)) + formatProblems(p.errColours, step.Problems))
+		p.tell(
+			p.errColours.paint(
+				red,
+				"error:",
+			) + " " + hanging(
+				title(step)+": "+Plain(step.Message),
+			) + formatProblems(
+				p.errColours,
+				step.Problems,
+			),
+		)
 		return
 	case p.mode == engine.Preview:
 		suffix = " (server dry run)"
 		for _, change := range step.Changes {
-			p.result(fmt.Sprintf("%s%s\n%s", formatChange(change), suffix, formatManagers(step, change)+formatDiff(p.outColours, change.Diff)))
+			p.result(
+				fmt.Sprintf(
+					"%s%s\n%s",
+					formatChange(change),
+					suffix,
+					formatManagers(step, change)+formatDiff(p.outColours, change.Diff),
+				),
+			)
 		}
 		for _, kept := range step.Kept {
 			p.result(formatKept(kept))

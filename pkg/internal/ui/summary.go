@@ -21,7 +21,10 @@ func (p *Printer) Summary(steps []report.Step) {
 	}
 	text.WriteString("\n" + p.errColours.paint(bold, heading) + "\n")
 	styles := map[report.Action]string{report.Failed: red, report.Skipped: yellow}
-	for _, action := range []report.Action{report.Installed, report.Upgraded, report.Repaired, report.Removed, report.Unchanged, report.Skipped, report.Failed} {
+	for _, action := range []report.Action{
+		report.Installed, report.Upgraded, report.Repaired, report.Removed,
+		report.Unchanged, report.Skipped, report.Failed,
+	} {
 		var names []string
 		for _, step := range steps {
 			if step.Action == action && action == report.Skipped {
@@ -35,7 +38,12 @@ func (p *Printer) Summary(steps []report.Step) {
 			separator = "\n" + strings.Repeat(" ", 13)
 		}
 		if len(names) > 0 {
-			fmt.Fprintf(&text, "  %s %s\n", p.errColours.paint(styles[action], fmt.Sprintf("%-10s", action)), Plain(strings.Join(names, separator)))
+			fmt.Fprintf(
+				&text,
+				"  %s %s\n",
+				p.errColours.paint(styles[action], fmt.Sprintf("%-10s", action)),
+				Plain(strings.Join(names, separator)),
+			)
 		}
 	}
 	heading = p.errColours.paint(bold, "Kept on purpose:") + "\n"

@@ -29,7 +29,10 @@ func (w *Workflow) applyFile(ctx context.Context) ([]report.Step, error) {
 		return nil, errors.New("--prune needs the whole file, so it cannot go with --only or --skip")
 	}
 	if origin := yamlfile.OriginOf(w.file); w.file.Steps == nil && origin.IsFromFile() {
-		return nil, origin.Errorf("steps", "the file has no steps, as if it had been cut off; write steps: [] if that is meant")
+		return nil, origin.Errorf(
+			"steps",
+			"the file has no steps, as if it had been cut off; write steps: [] if that is meant",
+		)
 	}
 	owned, err := w.readRecord(ctx)
 	if err != nil {
@@ -100,7 +103,9 @@ func (w *Workflow) finishPostponed(ctx context.Context) {
 		w.ownership.note(s.ran.Owner, again)
 		result := *s.result
 		result.Changes, result.Warnings = slices.Concat(result.Changes, again.Changes), again.Warnings
-		result.Kept = append(slices.DeleteFunc(result.Kept, func(kept report.Kept) bool { return slices.Contains(again.Kept, kept) }), again.Kept...)
+		result.Kept = append(
+			slices.DeleteFunc(result.Kept, func(kept report.Kept) bool { return slices.Contains(again.Kept, kept) }),
+			again.Kept...)
 		if failed(again) || (result.Action == report.Unchanged && len(again.Changes) > 0) {
 			result.State, result.Action, result.Ready = again.State, again.Action, again.Ready
 			result.Message, result.Problems = again.Message, again.Problems

@@ -1,13 +1,12 @@
 package workflow
 
 import (
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
-
 	"context"
 	"fmt"
 	"slices"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )

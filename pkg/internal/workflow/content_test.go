@@ -1,8 +1,6 @@
 package workflow
 
 import (
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
-
 	"encoding/json"
 	"os"
 	"strings"
@@ -14,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/graph"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -42,15 +41,22 @@ func TestARecordOfFormat1OpensWhole(t *testing.T) {
 	require.Len(t, found.Steps, 6)
 	for _, e := range found.Steps {
 		assert.Equal(t, e.Step, steps.Identity(e.Step), "all of it counts for a removal")
-		assert.Equal(t, e.Owner, w.build(e, false).Owner, "under another name, a prune would take it for a step that has left")
+		assert.Equal(
+			t,
+			e.Owner,
+			w.build(e, false).Owner,
+			"under another name, a prune would take it for a step that has left",
+		)
 	}
 	assert.Equal(t, map[string]string{"terraform/default/net": "it is protected"}, reasonsToKeep(found.Steps))
 }
 
 func TestARecordThatCannotBeUnderstoodIsRefused(t *testing.T) {
 	for want, damage := range map[string]func(*corev1.ConfigMap){
-		`its format is "2", and this version reads "1"; upgrade the plugin`: func(c *corev1.ConfigMap) { c.Labels[object.FormatKey] = "2" },
-		"unexpected end of JSON input":                                      func(c *corev1.ConfigMap) { c.Data = nil },
+		`its format is "2", and this version reads "1"; upgrade the plugin`: func(c *corev1.ConfigMap) {
+			c.Labels[object.FormatKey] = "2"
+		},
+		"unexpected end of JSON input": func(c *corev1.ConfigMap) { c.Data = nil },
 		"it has a kind of step that this version does not know; upgrade the plugin": func(c *corev1.ConfigMap) {
 			c.Data[recordKey] = strings.Replace(c.Data[recordKey], `"olm":{}`, `"flux":{}`, 1)
 		},
@@ -58,7 +64,11 @@ func TestARecordThatCannotBeUnderstoodIsRefused(t *testing.T) {
 		stored := firstRecord(t)
 		damage(stored)
 		_, err := decodeRecord(stored)
-		assert.EqualError(t, err, "reading the record configmap/kubectl-bootstrap.file.platform in namespace kube-system: "+want)
+		assert.EqualError(
+			t,
+			err,
+			"reading the record configmap/kubectl-bootstrap.file.platform in namespace kube-system: "+want,
+		)
 	}
 }
 
@@ -68,8 +78,16 @@ func TestLinkLooksThroughStepsWithoutAnEntry(t *testing.T) {
 		c.Steps = append(c.Steps, entry{Owner: "owner/" + name, Step: spec.Step{Name: name}, Needs: []string{"before"}})
 	}
 	c.link(graph.Needs{"z": nil, "a": {"z"}, "disabled": {"a"}, "b": {"disabled", "z"}})
-	assert.Equal(t, graph.Needs{"owner/z": nil, "owner/a": {"owner/z"}, "owner/b": {"owner/z", "owner/a"}, "owner/left": {"before"}}, needsOf(c.Steps))
+	assert.Equal(
+		t,
+		graph.Needs{"owner/z": nil, "owner/a": {"owner/z"}, "owner/b": {"owner/z", "owner/a"}, "owner/left": {"before"}},
+		needsOf(c.Steps),
+	)
 
 	c.Steps[1].Step.Protect = true
-	assert.Equal(t, map[string]string{"owner/a": "it is protected", "owner/z": "the protected step a needs it"}, reasonsToKeep(c.Steps))
+	assert.Equal(
+		t,
+		map[string]string{"owner/a": "it is protected", "owner/z": "the protected step a needs it"},
+		reasonsToKeep(c.Steps),
+	)
 }

@@ -1,13 +1,12 @@
 package workflow
 
 import (
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
-
 	"cmp"
 	"context"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 

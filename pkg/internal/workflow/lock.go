@@ -82,7 +82,10 @@ func (w *Workflow) takeLease(ctx context.Context, owned *record) error {
 	now := owned.places()
 	for _, e := range before {
 		if _, recorded := now[e.Owner]; !recorded && w.hasFound(e) {
-			return fmt.Errorf("another run has removed the step %s since this one found it in place; run this again", e.Step.Name)
+			return fmt.Errorf(
+				"another run has removed the step %s since this one found it in place; run this again",
+				e.Step.Name,
+			)
 		}
 	}
 	return nil
@@ -101,7 +104,12 @@ func (w *Workflow) createRecordNamespace(ctx context.Context) error {
 	if _, err := namespaces.Get(ctx, w.file.RecordNamespace, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 		return nil // Whoever may not read it may still have rights in it.
 	}
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.file.RecordNamespace, Annotations: map[string]string{engine.CreatedBy: recordOwner}}}
+	namespace := &corev1.Namespace{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        w.file.RecordNamespace,
+			Annotations: map[string]string{engine.CreatedBy: recordOwner},
+		},
+	}
 	if _, err := namespaces.Create(ctx, namespace, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("creating the namespace of the file's record: %w", err)
 	}

@@ -1,8 +1,6 @@
 package workflow
 
 import (
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
-
 	"context"
 	"slices"
 	"strings"
@@ -13,6 +11,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -22,8 +21,18 @@ const namespacesStep = "namespaces"
 
 // newCleanup finds the namespaces that only the steps that are gone used. It takes
 // over from their results, by Owner, the reporting of the namespaces that they kept.
-func (w *Workflow) newCleanup(ctx context.Context, owned *record, results map[string]*report.Step, pruning bool) *namespaceCleanup {
-	cleanup := &namespaceCleanup{pruning: pruning, created: owned.Namespaces, used: []string{w.file.RecordNamespace}, candidates: slices.Clone(owned.Namespaces)}
+func (w *Workflow) newCleanup(
+	ctx context.Context,
+	owned *record,
+	results map[string]*report.Step,
+	pruning bool,
+) *namespaceCleanup {
+	cleanup := &namespaceCleanup{
+		pruning:    pruning,
+		created:    owned.Namespaces,
+		used:       []string{w.file.RecordNamespace},
+		candidates: slices.Clone(owned.Namespaces),
+	}
 	cleanup.createdByFile = w.factory.CreatedByFile
 	var keptByPolicy []string
 	for _, e := range owned.Steps {
@@ -58,11 +67,19 @@ func (w *Workflow) newCleanup(ctx context.Context, owned *record, results map[st
 			cleanup.going = append(cleanup.going, result.Changes...)
 		}
 	}
-	if home, _ := w.runner.Cluster.Get(ctx, object.Ref{Kind: object.Namespace, Name: w.file.RecordNamespace}); holdsRecords(home) {
+	if home, _ := w.runner.Cluster.Get(
+		ctx,
+		object.Ref{Kind: object.Namespace, Name: w.file.RecordNamespace},
+	); holdsRecords(
+		home,
+	) {
 		cleanup.candidates = append(cleanup.candidates, home.GetName())
 	}
 	slices.Sort(cleanup.candidates)
-	cleanup.candidates = slices.DeleteFunc(slices.Compact(cleanup.candidates), func(name string) bool { return slices.Contains(keptByPolicy, name) })
+	cleanup.candidates = slices.DeleteFunc(
+		slices.Compact(cleanup.candidates),
+		func(name string) bool { return slices.Contains(keptByPolicy, name) },
+	)
 	return cleanup
 }
 
@@ -107,7 +124,8 @@ func (n *namespaceCleanup) plan(ctx context.Context, env *engine.Env) (*engine.P
 		case apierrors.IsForbidden(err): // Whoever may not read a namespace has not created it.
 		case err != nil:
 			return nil, err
-		case live == nil || name == metav1.NamespaceSystem || name == metav1.NamespaceDefault || slices.Contains(n.going, ref.Change(report.Deleted)):
+		case live == nil || name == metav1.NamespaceSystem || name == metav1.NamespaceDefault ||
+			slices.Contains(n.going, ref.Change(report.Deleted)):
 		case holdsRecords(live):
 			if !n.pruning {
 				kept = append(kept, ref.Kept("it was created for the record, and other files may keep theirs in it"))
@@ -150,6 +168,7 @@ func (n *namespaceCleanup) madeByFile(creator string) bool {
 func (n *namespaceCleanup) disposable(kind string, obj metav1.Object) bool {
 	annotations, labels := obj.GetAnnotations(), obj.GetLabels()
 	isHook := annotations["helm.sh/hook"] != "" && kind != object.PersistentVolumeClaim
-	isRemovedRevision := len(n.going) > 0 && labels["owner"] == "helm" && slices.Contains(n.owners, "release/"+obj.GetNamespace()+"/"+labels["name"])
+	isRemovedRevision := len(n.going) > 0 && labels["owner"] == "helm" &&
+		slices.Contains(n.owners, "release/"+obj.GetNamespace()+"/"+labels["name"])
 	return isHook || isRemovedRevision
 }

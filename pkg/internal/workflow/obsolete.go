@@ -1,14 +1,13 @@
 package workflow
 
 import (
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
-
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
@@ -68,7 +67,12 @@ func (w *Workflow) handleObsolete(ctx context.Context, owned *record, allWell bo
 	if w.Prune && allWell && len(obsolete) > 0 {
 		for _, e := range obsolete {
 			if s := w.renamedTo(e, owned); s != nil {
-				return nil, s.errorf("", "not pruning %s: the step %s does not run and may be the same, since its name or namespace is not known", e.Step.Name, s.Name)
+				return nil, s.errorf(
+					"",
+					"not pruning %s: the step %s does not run and may be the same, since its name or namespace is not known",
+					e.Step.Name,
+					s.Name,
+				)
 			}
 		}
 		// A step that takes its name or namespace from an output shows only now what it has left behind.
@@ -105,8 +109,8 @@ func (w *Workflow) removeIfEmpty(ctx context.Context, owned *record, e entry) (r
 	return w.acquire(owned) == nil && isEmpty(runner.Remove(ctx, built))
 }
 
-// renamedToProtected returns the Owners of the manifests steps that have left, and whose objects a new and protected step has.
-// An inventory goes by its step's name, so only the objects can tell that the two are one component.
+// renamedToProtected returns the Owners of the manifests steps that have left, and whose objects a new and protected
+// step has. An inventory goes by its step's name, so only the objects can tell that the two are one component.
 func (w *Workflow) renamedToProtected(ctx context.Context, owned *record, obsolete []entry) map[string]bool {
 	renamed := map[string]bool{}
 	for _, s := range w.steps {

@@ -31,7 +31,10 @@ func (w *Workflow) output(ref reference.Reference) (reference.Value, error) {
 	}
 	switch names := slices.Sorted(maps.Keys(source.outputs)); {
 	case found && strings.Contains(fmt.Sprint(value.Data), redact.Mask):
-		return reference.Value{}, fmt.Errorf("%s has secrets masked in it, and a masked copy must not reach the cluster; use the variable itself", ref)
+		return reference.Value{}, fmt.Errorf(
+			"%s has secrets masked in it, and a masked copy must not reach the cluster; use the variable itself",
+			ref,
+		)
 	case found:
 		return value, nil
 	case result == nil, w.runner.DryRun() && result.Action != report.Skipped && (changes(*result) || !result.Ready):
@@ -41,7 +44,13 @@ func (w *Workflow) output(ref reference.Reference) (reference.Value, error) {
 	case len(names) == 0:
 		return value, fmt.Errorf("%s: the step %s has no outputs", ref, ref.Step)
 	default:
-		return value, fmt.Errorf("%s: the step %s has only the outputs %s%s", ref, ref.Step, strings.Join(names, ", "), suggest.Hint(ref.Keys[0], names))
+		return value, fmt.Errorf(
+			"%s: the step %s has only the outputs %s%s",
+			ref,
+			ref.Step,
+			strings.Join(names, ", "),
+			suggest.Hint(ref.Keys[0], names),
+		)
 	}
 }
 

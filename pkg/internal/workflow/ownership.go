@@ -63,7 +63,11 @@ func (o *ownership) Wanted(ctx context.Context, owner string) []steps.Wanted {
 	})
 	wanted, _ := parallel.Map(asked, func(s *step) (steps.Wanted, error) {
 		ask := func(ended bool) steps.Wanted {
-			found, err := o.wanted.Get(ctx, wantedKey{s.Name, ended}, func() (steps.Wanted, error) { return o.w.wantedBy(ctx, s, ended) })
+			found, err := o.wanted.Get(
+				ctx,
+				wantedKey{s.Name, ended},
+				func() (steps.Wanted, error) { return o.w.wantedBy(ctx, s, ended) },
+			)
 			if err != nil {
 				found.Step = s.Name
 				found.Unknown, _, _ = strings.Cut(o.w.runner.Masked(err).Error(), "\n")
@@ -133,8 +137,10 @@ func (o *ownership) Standing(owner string) (standing steps.Standing) {
 		standing.Recorded, standing.Protected = true, e.Step.Protect
 		kind := steps.KindOf(e.Step)
 		// A step that names another release than it did, as after a wrong variable, must not strip the old one unasked.
-		replaced := !o.w.Prune && slices.ContainsFunc(o.steps, func(s *step) bool { return s.Name == e.Step.Name && s.kind.Name == kind.Name })
-		standing.Holds = kind.SharesObjects && !kind.NamedAfterStep && (replaced || e.Step.Protect) && !slices.ContainsFunc(o.steps, func(s *step) bool { return s.standsFor(e) })
+		replaced := !o.w.Prune &&
+			slices.ContainsFunc(o.steps, func(s *step) bool { return s.Name == e.Step.Name && s.kind.Name == kind.Name })
+		standing.Holds = kind.SharesObjects && !kind.NamedAfterStep && (replaced || e.Step.Protect) &&
+			!slices.ContainsFunc(o.steps, func(s *step) bool { return s.standsFor(e) })
 	}
 	o.mutex.Lock()
 	defer o.mutex.Unlock()

@@ -50,7 +50,12 @@ steps:
 		Name: "web", Namespace: "shop", MaxHistory: 2, ResetValues: true, RenderSubchartNotes: new(true),
 		ValuesFiles: []string{filepath.Join(w.file.Dir, "shop.yaml"), "https://example.invalid/v.yaml"},
 	}, w.steps[0].prepared.Spec.Release)
-	assert.Equal(t, &spec.Release{ValuesFiles: []string{"${var.space}.yaml", "https://example.invalid/v.yaml"}}, w.file.Steps[0].Release, "the file stays as it was")
+	assert.Equal(
+		t,
+		&spec.Release{ValuesFiles: []string{"${var.space}.yaml", "https://example.invalid/v.yaml"}},
+		w.file.Steps[0].Release,
+		"the file stays as it was",
+	)
 }
 
 func TestVariables(t *testing.T) {
@@ -74,7 +79,11 @@ func TestVariables(t *testing.T) {
 		if c.given != nil {
 			options.Variables.Values = map[string]any{"v": c.given}
 		}
-		all, err := prepared(t, "vars: {other: {default: o}, unused: {}, v: "+c.declared+"}\nsteps: [{name: a, release: {values: {v: '${var.v}'}}}]", options)
+		all, err := prepared(
+			t,
+			"vars: {other: {default: o}, unused: {}, v: "+c.declared+"}\nsteps: [{name: a, release: {values: {v: '${var.v}'}}}]",
+			options,
+		)
 		require.NoError(t, err, c.declared)
 		assert.Equal(t, c.want, all[0].prepared.Spec.Release.Values["v"], c.declared)
 	}
@@ -83,10 +92,19 @@ func TestVariables(t *testing.T) {
 func TestMistakesThatShowWithTheVariables(t *testing.T) {
 	const uses = "\nsteps: [{name: a, release: {maxHistory: '${var.v}'}}]"
 	for _, c := range []struct{ text, given, want string }{
-		{text: "vars: {v: {description: how many}}" + uses, want: "f:5: the variable v (how many) has no value: use --var v=VALUE or --var-file"},
+		{
+			text: "vars: {v: {description: how many}}" + uses,
+			want: "f:5: the variable v (how many) has no value: use --var v=VALUE or --var-file",
+		},
 		{text: "vars: {v: {default: '${var.v}'}}" + uses, want: "f:4: the variable v depends on itself"},
-		{text: "vars: {v: {default: 1}}" + uses, given: "many", want: "f:5: the variable v must be a number, as its default is"},
-		{text: "vars: {v: {}}" + uses, given: strings.Repeat("secret", 10), want: "f:5: maxHistory must be a whole number, not a long text"},
+		{
+			text: "vars: {v: {default: 1}}" + uses, given: "many",
+			want: "f:5: the variable v must be a number, as its default is",
+		},
+		{
+			text: "vars: {v: {}}" + uses, given: strings.Repeat("secret", 10),
+			want: "f:5: maxHistory must be a whole number, not a long text",
+		},
 		{text: "vars: {v: {}}" + uses, given: "-1", want: "f:5: step a: release.maxHistory: must not be negative, and is -1"},
 		{text: "vars: {w: {}}", given: "1", want: `the file declares no variable "v"; did you mean "w"?`},
 		{text: "vars: {v: {}}\nnamespace: ${var.v}", given: "A", want: `f:5: namespace: "A" is not a DNS label`},
@@ -104,7 +122,8 @@ func TestMistakesThatShowWithTheVariables(t *testing.T) {
 			want: "f:7: the steps a and b both install release/default/a",
 		},
 		{
-			text: "vars: {v: {}}\nsteps:\n- {name: a, enabled: '${var.v}', olm: {}}\n- {name: b, release: {chart: '${step.a.id}'}}", given: "off",
+			text: "vars: {v: {}}\nsteps:\n- {name: a, enabled: '${var.v}', olm: {}}\n" +
+				"- {name: b, release: {chart: '${step.a.id}'}}", given: "off",
 			want: "f:7: ${step.a.id}: the step a is disabled",
 		},
 	} {
@@ -129,7 +148,11 @@ func TestWhatCanBeDoneBeforeAnOutputIsKnown(t *testing.T) {
 		"manifests: {objects: [{metadata: {name: OUTPUT}}]}":          {true, true, true},
 		"terraform: {dir: a, vars: {namespace: OUTPUT}}, wait: false": {true, true, false},
 	} {
-		all, err := prepared(t, "steps: [{name: a, tiller: {}}, {name: b, "+strings.ReplaceAll(step, "OUTPUT", "'${step.a.x}'")+"}]", Options{})
+		all, err := prepared(
+			t,
+			"steps: [{name: a, tiller: {}}, {name: b, "+strings.ReplaceAll(step, "OUTPUT", "'${step.a.x}'")+"}]",
+			Options{},
+		)
 		require.NoError(t, err, step)
 		early := all[1].prepared
 		assert.Equal(t, want, can{isIdentified(early), canRecord(early), canLoad(early)}, step)

@@ -1,8 +1,6 @@
 package workflow
 
 import (
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
-
 	"context"
 	"fmt"
 	"reflect"
@@ -15,6 +13,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -131,7 +130,13 @@ func (w *Workflow) readRecord(ctx context.Context) (*record, error) {
 }
 
 func (w *Workflow) refresh(ctx context.Context, owned *record) error {
-	stored, err := w.runner.Cluster.Typed.CoreV1().ConfigMaps(w.file.RecordNamespace).Get(ctx, w.recordName(), metav1.GetOptions{})
+	stored, err := w.runner.Cluster.Typed.CoreV1().ConfigMaps(
+		w.file.RecordNamespace,
+	).Get(
+		ctx,
+		w.recordName(),
+		metav1.GetOptions{},
+	)
 	switch {
 	case apierrors.IsNotFound(err):
 		owned.content, owned.stored = content{}, nil
@@ -188,7 +193,8 @@ func (w *Workflow) write(ctx context.Context, owned *record, queue []*queuedChan
 		case err == nil:
 			owned.content = next
 			return nil
-		case !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && (owned.stored == nil || !apierrors.IsNotFound(err)):
+		case !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && (owned.stored == nil ||
+			!apierrors.IsNotFound(err)):
 			return fmt.Errorf("writing the file's record: %w", err)
 		}
 		if err := w.refresh(ctx, owned); err != nil {
@@ -200,8 +206,11 @@ func (w *Workflow) write(ctx context.Context, owned *record, queue []*queuedChan
 func (w *Workflow) store(ctx context.Context, owned *record, data content) error {
 	client := w.runner.Cluster.Typed.CoreV1().ConfigMaps(w.file.RecordNamespace)
 	next := &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: w.recordName(), Labels: map[string]string{recordLabel: w.file.Name, object.FormatKey: recordFormat}},
-		Data:       map[string]string{recordKey: data.encode()},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:   w.recordName(),
+			Labels: map[string]string{recordLabel: w.file.Name, object.FormatKey: recordFormat},
+		},
+		Data: map[string]string{recordKey: data.encode()},
 	}
 	var written *corev1.ConfigMap
 	var err error

@@ -1,13 +1,13 @@
 package workflow
 
 import (
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
-
 	"context"
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 )
 
 // beginRecording gets consent for a prune, and brings the record's entries up to date with the file.
@@ -29,7 +29,10 @@ func (w *Workflow) beginRecording(ctx context.Context, owned *record) error {
 	}
 	renamed := w.renamedToProtected(ctx, owned, obsolete)
 	if w.Prune {
-		obsolete = slices.DeleteFunc(obsolete, func(e entry) bool { return slices.Contains(forgotten, e.Owner) || renamed[e.Owner] })
+		obsolete = slices.DeleteFunc(
+			obsolete,
+			func(e entry) bool { return slices.Contains(forgotten, e.Owner) || renamed[e.Owner] },
+		)
 		if err := w.confirm(ctx, owned, obsolete); err != nil {
 			return err
 		}
@@ -101,8 +104,19 @@ func (w *Workflow) refuseOtherFiles(ctx context.Context, owned *record, resolved
 		for _, newcomer := range newcomers {
 			if i, taken := places[newcomer.Owner]; taken {
 				s := w.byKey[newcomer.Spec.Name]
-				errs = append(errs, s.errorf("", "step %s: %s belongs to the file %s (record in namespace %s); to move it, take it out of that file and apply that with --forget %s",
-					s.Name, newcomer.Owner, other.file, other.namespace, other.Steps[i].Step.Name))
+				errs = append(
+					errs,
+					s.errorf(
+						"",
+						"step %s: %s belongs to the file %s (record in namespace %s); to move it, take it out of that file and apply "+
+							"that with --forget %s",
+						s.Name,
+						newcomer.Owner,
+						other.file,
+						other.namespace,
+						other.Steps[i].Step.Name,
+					),
+				)
 			}
 		}
 	}

@@ -1,8 +1,6 @@
 package workflow
 
 import (
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
-
 	"cmp"
 	"context"
 	"errors"
@@ -11,6 +9,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/graph"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
@@ -64,7 +63,8 @@ func (w *Workflow) destroyFile(ctx context.Context) ([]report.Step, error) {
 	for locked := false; ; locked = true {
 		// Protection counts as soon as it is written, and until an apply has recorded that it is lifted.
 		for i, e := range owned.Steps {
-			owned.Steps[i].Step.Protect = e.Step.Protect || slices.ContainsFunc(protected, func(s *step) bool { return s.standsFor(e) || s.Name == e.Step.Name })
+			owned.Steps[i].Step.Protect = e.Step.Protect ||
+				slices.ContainsFunc(protected, func(s *step) bool { return s.standsFor(e) || s.Name == e.Step.Name })
 		}
 		if err := w.confirm(ctx, owned, owned.entries()); err != nil {
 			return nil, err
@@ -106,7 +106,8 @@ func (w *Workflow) build(e entry, pruning bool) *engine.Step {
 	return built
 }
 
-// reasonsToKeep returns why some of the entries must stay, by Owner: they are protected, or something protected needs them.
+// reasonsToKeep returns why some of the entries must stay, by Owner: they are protected, or something protected needs
+// them.
 func reasonsToKeep(toRemove []entry) map[string]string {
 	needs, reasons := needsOf(toRemove), map[string]string{}
 	for _, e := range toRemove {
@@ -170,8 +171,13 @@ func isGone(result *report.Step) bool {
 	return result != nil && result.Action != report.Failed && result.Action != report.Skipped
 }
 
-// uninstall removes each entry after those that need it are gone. The results are last entry first, and byOwner points into them.
-func (w *Workflow) uninstall(ctx context.Context, toRemove []entry, pruning bool) (results []report.Step, byOwner map[string]*report.Step) {
+// uninstall removes each entry after those that need it are gone. The results are last entry first, and byOwner points
+// into them.
+func (w *Workflow) uninstall(
+	ctx context.Context,
+	toRemove []entry,
+	pruning bool,
+) (results []report.Step, byOwner map[string]*report.Step) {
 	results, byOwner = make([]report.Step, len(toRemove)), map[string]*report.Step{}
 	stays, entries := reasonsToKeep(toRemove), map[string]entry{}
 	var owners []string

@@ -42,7 +42,12 @@ func Run(ctx context.Context, setup Setup, work func(context.Context, *Session) 
 	s := &Session{setup: setup, Printer: ui.NewPrinter(setup.Results, setup.Log, setup.Mode, secrets)}
 	defer s.Printer.Close()
 	s.Printer.Name = setup.Name
-	s.Runner = &engine.Runner{Options: setup.Options, Listener: s.Printer.Listen, Secrets: secrets, OmitLazyOutputs: setup.OmitLazyOutputs}
+	s.Runner = &engine.Runner{
+		Options:         setup.Options,
+		Listener:        s.Printer.Listen,
+		Secrets:         secrets,
+		OmitLazyOutputs: setup.OmitLazyOutputs,
+	}
 	s.Report = s.Runner.NewReport()
 
 	err := s.Runner.Masked(work(progress.WithListener(ctx, s.Printer.Listen), s))

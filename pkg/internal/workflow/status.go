@@ -1,10 +1,9 @@
 package workflow
 
 import (
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-
 	"context"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"

@@ -93,7 +93,10 @@ func (s *Session) OfFile(ctx context.Context, file *spec.Bootstrap, options Opti
 	for _, written := range file.Steps {
 		added := w.add(written.Name, written)
 		added.uses, _ = reference.Find(written)
-		order = append(order, reference.Step{Name: added.Name, Type: added.kind.Name, DependsOn: added.DependsOn, Uses: added.uses})
+		order = append(
+			order,
+			reference.Step{Name: added.Name, Type: added.kind.Name, DependsOn: added.DependsOn, Uses: added.uses},
+		)
 	}
 	w.needs = reference.Needs[spec.Step](order)
 	return w, nil

@@ -68,7 +68,10 @@ func run(ctx context.Context, args []string) error {
 
 func (i installer) install(ctx context.Context, name string) error {
 	var manifest strings.Builder
-	if err := i.objects.Execute(&manifest, map[string]map[string]string{"Release": {"Name": name}, "Values": {"greeting": "hello"}}); err != nil {
+	if err := i.objects.Execute(
+		&manifest,
+		map[string]map[string]string{"Release": {"Name": name}, "Values": {"greeting": "hello"}},
+	); err != nil {
 		return err
 	}
 	for document := range strings.SplitSeq(manifest.String(), "---\n") {
@@ -89,8 +92,15 @@ func (i installer) install(ctx context.Context, name string) error {
 	return nil
 }
 
-func awaitAvailable(ctx context.Context, client dynamic.ResourceInterface, deployment *unstructured.Unstructured) error {
-	stream, err := client.Watch(ctx, metav1.SingleObject(metav1.ObjectMeta{Name: deployment.GetName(), ResourceVersion: deployment.GetResourceVersion()}))
+func awaitAvailable(
+	ctx context.Context,
+	client dynamic.ResourceInterface,
+	deployment *unstructured.Unstructured,
+) error {
+	stream, err := client.Watch(
+		ctx,
+		metav1.SingleObject(metav1.ObjectMeta{Name: deployment.GetName(), ResourceVersion: deployment.GetResourceVersion()}),
+	)
 	if err != nil {
 		return err
 	}

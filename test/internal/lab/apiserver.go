@@ -56,8 +56,10 @@ func (c *Cluster) startAPIServer() (string, error) {
 		{
 			"kube-apiserver", "--etcd-servers=" + etcd, "--bind-address=127.0.0.1", "--secure-port=" + ports[2],
 			"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
-			"--tls-cert-file=server.crt", "--tls-private-key-file=server.key", "--token-auth-file=tokens", "--authorization-mode=RBAC",
-			"--service-account-key-file=server.key", "--service-account-signing-key-file=server.key", "--service-account-issuer=test",
+			"--tls-cert-file=server.crt", "--tls-private-key-file=server.key", "--token-auth-file=tokens",
+			"--authorization-mode=RBAC",
+			"--service-account-key-file=server.key", "--service-account-signing-key-file=server.key",
+			"--service-account-issuer=test",
 			// No controller makes the default ServiceAccount, without which this one refuses every pod.
 			"--disable-admission-plugins=ServiceAccount",
 		},
@@ -120,7 +122,13 @@ func awaitReady(kubeconfig string) error {
 	if err != nil {
 		return err
 	}
-	return wait.PollUntilContextTimeout(context.Background(), 200*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		return client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() == nil, nil
-	})
+	return wait.PollUntilContextTimeout(
+		context.Background(),
+		200*time.Millisecond,
+		time.Minute,
+		true,
+		func(ctx context.Context) (bool, error) {
+			return client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() == nil, nil
+		},
+	)
 }

@@ -25,9 +25,11 @@ func (e *Env) KubeconfigWith(edit func(*clientcmdapi.Cluster, *clientcmdapi.Auth
 	path := filepath.Join(e.t.TempDir(), "kubeconfig")
 	require.NoError(e.t, clientcmd.WriteToFile(clientcmdapi.Config{
 		CurrentContext: Context,
-		Contexts:       map[string]*clientcmdapi.Context{Context: {Cluster: Context, AuthInfo: Context, Namespace: e.Namespace}},
-		Clusters:       map[string]*clientcmdapi.Cluster{Context: cluster},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{Context: user},
+		Contexts: map[string]*clientcmdapi.Context{
+			Context: {Cluster: Context, AuthInfo: Context, Namespace: e.Namespace},
+		},
+		Clusters:  map[string]*clientcmdapi.Cluster{Context: cluster},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{Context: user},
 	}, path))
 	return path
 }
@@ -39,7 +41,11 @@ func (e *Env) RestrictedKubeconfig(rules ...rbacv1.PolicyRule) string {
 	ctx, create := e.t.Context(), metav1.CreateOptions{}
 	accounts, rbac := e.Client.CoreV1().ServiceAccounts(e.Namespace), e.Client.RbacV1()
 
-	account, err := accounts.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{GenerateName: "restricted-"}}, create)
+	account, err := accounts.Create(
+		ctx,
+		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{GenerateName: "restricted-"}},
+		create,
+	)
 	require.NoError(e.t, err)
 	named := metav1.ObjectMeta{Name: account.Name}
 	_, err = rbac.Roles(e.Namespace).Create(ctx, &rbacv1.Role{ObjectMeta: named, Rules: rules}, create)

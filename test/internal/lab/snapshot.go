@@ -36,13 +36,24 @@ const (
 
 func snapshotResources() []string {
 	return []string{
-		"namespaces.v1.", "configmaps.v1.", "secrets.v1.", "serviceaccounts.v1.", "services.v1.",
-		"deployments.v1.apps", "jobs.v1.batch",
-		"roles.v1.rbac.authorization.k8s.io", "rolebindings.v1.rbac.authorization.k8s.io",
-		"clusterroles.v1.rbac.authorization.k8s.io", "clusterrolebindings.v1.rbac.authorization.k8s.io",
-		"customresourcedefinitions.v1.apiextensions.k8s.io", "apiservices.v1.apiregistration.k8s.io",
-		"olmconfigs.v1.operators.coreos.com", "operatorgroups.v1.operators.coreos.com", "catalogsources.v1alpha1.operators.coreos.com",
-		"subscriptions.v1alpha1.operators.coreos.com", "clusterserviceversions.v1alpha1.operators.coreos.com",
+		"namespaces.v1.",
+		"configmaps.v1.",
+		"secrets.v1.",
+		"serviceaccounts.v1.",
+		"services.v1.",
+		"deployments.v1.apps",
+		"jobs.v1.batch",
+		"roles.v1.rbac.authorization.k8s.io",
+		"rolebindings.v1.rbac.authorization.k8s.io",
+		"clusterroles.v1.rbac.authorization.k8s.io",
+		"clusterrolebindings.v1.rbac.authorization.k8s.io",
+		"customresourcedefinitions.v1.apiextensions.k8s.io",
+		"apiservices.v1.apiregistration.k8s.io",
+		"olmconfigs.v1.operators.coreos.com",
+		"operatorgroups.v1.operators.coreos.com",
+		"catalogsources.v1alpha1.operators.coreos.com",
+		"subscriptions.v1alpha1.operators.coreos.com",
+		"clusterserviceversions.v1alpha1.operators.coreos.com",
 	}
 }
 
@@ -74,11 +85,17 @@ func (e *Env) Snapshot(scope Scope) Snapshot {
 func (e *Env) SettledSnapshot(scope Scope) Snapshot {
 	e.t.Helper()
 	last := e.Snapshot(scope)
-	err := wait.PollUntilContextTimeout(context.Background(), time.Second, patience, false, func(context.Context) (bool, error) {
-		before := last
-		last = e.Snapshot(scope)
-		return maps.Equal(before, last), nil
-	})
+	err := wait.PollUntilContextTimeout(
+		context.Background(),
+		time.Second,
+		patience,
+		false,
+		func(context.Context) (bool, error) {
+			before := last
+			last = e.Snapshot(scope)
+			return maps.Equal(before, last), nil
+		},
+	)
 	require.NoError(e.t, err)
 	return last
 }
@@ -87,10 +104,16 @@ func (e *Env) SettledSnapshot(scope Scope) Snapshot {
 func (e *Env) Matches(scope Scope, want Snapshot) {
 	e.t.Helper()
 	var got Snapshot
-	_ = wait.PollUntilContextTimeout(context.Background(), 300*time.Millisecond, 30*time.Second, true, func(context.Context) (bool, error) {
-		got = e.Snapshot(scope)
-		return maps.Equal(want, got), nil
-	})
+	_ = wait.PollUntilContextTimeout(
+		context.Background(),
+		300*time.Millisecond,
+		30*time.Second,
+		true,
+		func(context.Context) (bool, error) {
+			got = e.Snapshot(scope)
+			return maps.Equal(want, got), nil
+		},
+	)
 	without := func(all, others Snapshot) Snapshot {
 		rest := maps.Clone(all)
 		maps.DeleteFunc(rest, func(name, content string) bool { return others[name] == content })

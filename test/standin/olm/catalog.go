@@ -32,10 +32,15 @@ func testCatalog() []operatorPackage {
 		return operatorPackage{name, []channel{{"stable", history(name, image, modes, "1.0.0", "1.1.0", "1.2.0")}}}
 	}
 	widget := stable("widget", busybox, own, single, all)
-	widget.Channels = append(widget.Channels, channel{"fast", history("widget", busybox, []string{own, single, all}, "1.0.0", "1.1.0", "1.2.0", "2.0.0")})
+	widget.Channels = append(
+		widget.Channels,
+		channel{"fast", history("widget", busybox, []string{own, single, all}, "1.0.0", "1.1.0", "1.2.0", "2.0.0")},
+	)
 	needy := stable("needy", busybox, own, all)
 	for i := range needy.Channels[0].CSVs {
-		needy.Channels[0].CSVs[i].Spec.CRDs.Required = []definition{{Name: "nothings.example.com", Version: "v1", Kind: "Nothing"}}
+		needy.Channels[0].CSVs[i].Spec.CRDs.Required = []definition{
+			{Name: "nothings.example.com", Version: "v1", Kind: "Nothing"},
+		}
 	}
 	return []operatorPackage{
 		widget,
@@ -54,12 +59,16 @@ func history(name, image string, modes []string, versions ...string) []csv {
 		var v csv
 		v.APIVersion, v.Kind, v.Name = "operators.coreos.com/v1alpha1", "ClusterServiceVersion", name+".v"+version
 		v.Spec = csvSpec{DisplayName: name, Version: version, Replaces: previous}
-		v.Spec.CRDs.Owned = []definition{{Name: name + "s.example.com", Version: "v1", Kind: strings.ToUpper(name[:1]) + name[1:]}}
+		v.Spec.CRDs.Owned = []definition{
+			{Name: name + "s.example.com", Version: "v1", Kind: strings.ToUpper(name[:1]) + name[1:]},
+		}
 		for _, mode := range []string{"OwnNamespace", "SingleNamespace", "MultiNamespace", "AllNamespaces"} {
 			v.Spec.InstallModes = append(v.Spec.InstallModes, installMode{mode, slices.Contains(modes, mode)})
 		}
 		v.Spec.Install.Strategy = "deployment"
-		v.Spec.Install.Spec.Deployments = []namedDeployment{{Name: name + "-operator", Spec: idleOperator(name, image, version)}}
+		v.Spec.Install.Spec.Deployments = []namedDeployment{
+			{Name: name + "-operator", Spec: idleOperator(name, image, version)},
+		}
 		all, previous = append(all, v), v.Name
 	}
 	return all

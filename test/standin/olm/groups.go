@@ -14,7 +14,10 @@ func (c client) syncGroups() error {
 		}
 		for _, level := range []string{"admin", "edit", "view"} {
 			name := "olm.og." + group.Name + "." + level + "-" + group.Namespace
-			if err := c.create(at(clusterRoles, ""), fields{"metadata": metav1.ObjectMeta{Name: name, Labels: group.ownerLabels()}}); err != nil {
+			if err := c.create(
+				at(clusterRoles, ""),
+				fields{"metadata": metav1.ObjectMeta{Name: name, Labels: group.ownerLabels()}},
+			); err != nil {
 				return err
 			}
 		}
@@ -49,7 +52,10 @@ func (c client) copyToTargets(v csv, group operatorGroup) error {
 		if !served || namespace.Name == v.Namespace || namespace.DeletionTimestamp != nil {
 			continue
 		}
-		copied := csv{object: object{v.TypeMeta, metav1.ObjectMeta{Name: v.Name, Labels: map[string]string{copiedFrom: v.Namespace}}}, Spec: v.Spec}
+		copied := csv{
+			object: object{v.TypeMeta, metav1.ObjectMeta{Name: v.Name, Labels: map[string]string{copiedFrom: v.Namespace}}},
+			Spec:   v.Spec,
+		}
 		if err := c.create(at(csvs, namespace.Name), copied); err != nil {
 			return err
 		}

@@ -33,7 +33,9 @@ func (c client) servePackages() error {
 		reply(w, metav1.APIResourceList{
 			TypeMeta:     metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"},
 			GroupVersion: packagesAPI,
-			APIResources: []metav1.APIResource{{Name: "packagemanifests", Kind: "PackageManifest", Namespaced: true, Verbs: []string{"get", "list"}}},
+			APIResources: []metav1.APIResource{
+				{Name: "packagemanifests", Kind: "PackageManifest", Namespaced: true, Verbs: []string{"get", "list"}},
+			},
 		})
 	})
 	return http.ListenAndServeTLS(":5443", certificateDir+"/tls.crt", certificateDir+"/tls.key", mux)
@@ -76,8 +78,14 @@ func describe(channels []channel) []fields {
 		}
 		head := channel.CSVs[len(channel.CSVs)-1]
 		described = append(described, fields{
-			"name": channel.Name, "entries": entries, "currentCSV": head.Name,
-			"currentCSVDesc": fields{"version": head.Spec.Version, "installModes": head.Spec.InstallModes, "customresourcedefinitions": head.Spec.CRDs},
+			"name":       channel.Name,
+			"entries":    entries,
+			"currentCSV": head.Name,
+			"currentCSVDesc": fields{
+				"version":                   head.Spec.Version,
+				"installModes":              head.Spec.InstallModes,
+				"customresourcedefinitions": head.Spec.CRDs,
+			},
 		})
 	}
 	return described

@@ -76,7 +76,9 @@ func (r resolution) plan(name string) (installPlan, bool) {
 
 func (r resolution) observed(sub subscription) subscriptionStatus {
 	status := sub.Status
-	status.Conditions = []condition{{"CatalogSourcesUnhealthy", "False", "AllCatalogSourcesHealthy", "all available catalogsources are healthy"}}
+	status.Conditions = []condition{
+		{"CatalogSourcesUnhealthy", "False", "AllCatalogSourcesHealthy", "all available catalogsources are healthy"},
+	}
 	if plan, found := r.plan(status.InstallPlanRef.Name); found && plan.Status.Phase != "Complete" {
 		status.Conditions = append(status.Conditions, condition{"InstallPlanPending", "True", plan.Status.Phase, ""})
 	} else if r.has(status.CurrentCSV) {
@@ -104,12 +106,20 @@ func (c client) channelOf(sub subscription) []csv {
 // next names the CSV that a Subscription should install now, if any.
 func (r resolution) next(sub subscription, channel []csv) (string, error) {
 	if len(channel) == 0 {
-		return "", fmt.Errorf("no operators found in package %s in the catalog referenced by subscription %s, subscription %[2]s exists", sub.Spec.Name, sub.Name)
+		return "", fmt.Errorf(
+			"no operators found in package %s in the catalog referenced by subscription %s, subscription %[2]s exists",
+			sub.Spec.Name,
+			sub.Name,
+		)
 	}
 	for _, v := range channel {
 		switch {
 		case len(v.Spec.CRDs.Required) > 0:
-			return "", fmt.Errorf("bundle %s requires an operator providing an API with kind: %s", v.Name, v.Spec.CRDs.Required[0].Kind)
+			return "", fmt.Errorf(
+				"bundle %s requires an operator providing an API with kind: %s",
+				v.Name,
+				v.Spec.CRDs.Required[0].Kind,
+			)
 		case sub.Status.CurrentCSV == "" && r.has(v.Name):
 			return "", fmt.Errorf("clusterserviceversion %s exists and is not referenced by a subscription", v.Name)
 		}
@@ -142,7 +152,9 @@ func (c client) failResolution(r resolution, reason, message string) error {
 func (c client) offer(r resolution, next map[string]string) error {
 	var plan installPlan
 	plan.TypeMeta = metav1.TypeMeta{APIVersion: "operators.coreos.com/v1alpha1", Kind: "InstallPlan"}
-	plan.Name, plan.Spec.Approval, plan.Spec.Approved, plan.Spec.Generation = "install-"+rand.String(5), "Automatic", true, 1
+	plan.Name, plan.Spec.Approval, plan.Spec.Approved, plan.Spec.Generation = "install-"+rand.String(
+		5,
+	), "Automatic", true, 1
 	for _, earlier := range r.plans {
 		plan.Spec.Generation = max(plan.Spec.Generation, earlier.Spec.Generation+1)
 	}
@@ -167,7 +179,10 @@ func (c client) offer(r resolution, next map[string]string) error {
 	for _, sub := range r.subs {
 		status := r.observed(sub)
 		if due[sub.Name] {
-			status.State, status.CurrentCSV, status.InstallPlanRef = "UpgradePending", next[sub.Name], planRef{plan.Name, plan.Namespace}
+			status.State, status.CurrentCSV, status.InstallPlanRef = "UpgradePending", next[sub.Name], planRef{
+				plan.Name,
+				plan.Namespace,
+			}
 		}
 		if err := c.updateSubscription(sub, status); err != nil {
 			return err

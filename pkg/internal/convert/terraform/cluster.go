@@ -28,14 +28,20 @@ func chooseCluster(evaluation *eval.Evaluation, dir string) (Cluster, error) {
 	byName := map[string]Cluster{}
 	for _, instance := range evaluation.Instances {
 		for _, name := range providersOf(instance) {
-			isDeclared := slices.ContainsFunc(evaluation.Providers, func(provider *eval.Instance) bool { return provider.Block.Labels[0] == name })
+			isDeclared := slices.ContainsFunc(
+				evaluation.Providers,
+				func(provider *eval.Instance) bool { return provider.Block.Labels[0] == name },
+			)
 			if !isDeclared {
 				continue
 			}
 			// Beside an alias, the default provider may have no block.
 			cluster := clusterOf(cmp.Or(instance.Provider(name), &eval.Instance{}), dir)
 			if other, seen := byName[name]; seen && other != cluster {
-				return Cluster{}, fmt.Errorf("%s: the providers point at several clusters, and a bootstrap file is for one: convert each cluster's files apart", module.Position(instance.Block.DefRange))
+				return Cluster{}, fmt.Errorf(
+					"%s: the providers point at several clusters, and a bootstrap file is for one: convert each cluster's files apart",
+					module.Position(instance.Block.DefRange),
+				)
 			}
 			if byName[name] = cluster; !slices.Contains(clusters, cluster) {
 				clusters = append(clusters, cluster)
@@ -48,7 +54,9 @@ func chooseCluster(evaluation *eval.Evaluation, dir string) (Cluster, error) {
 	case 1:
 		return clusters[0], nil
 	default:
-		return Cluster{Unresolved: cmp.Or(clusters[0].Unresolved, clusters[1].Unresolved, "the providers point at different clusters")}, nil
+		return Cluster{
+			Unresolved: cmp.Or(clusters[0].Unresolved, clusters[1].Unresolved, "the providers point at different clusters"),
+		}, nil
 	}
 }
 
@@ -56,11 +64,15 @@ func chooseCluster(evaluation *eval.Evaluation, dir string) (Cluster, error) {
 func providerWarnings(providers []*eval.Instance) (warnings []string) {
 	for _, provider := range providers {
 		for name, remedy := range map[string]string{
-			"helm_driver": "set HELM_DRIVER", "repository_config_path": "set HELM_REPOSITORY_CONFIG", "registry_config_path": "set HELM_REGISTRY_CONFIG",
-			"registry": "use helm registry login", "registries": "use helm registry login",
+			"helm_driver": "set HELM_DRIVER", "repository_config_path": "set HELM_REPOSITORY_CONFIG",
+			"registry_config_path": "set HELM_REGISTRY_CONFIG",
+			"registry":             "use helm registry login", "registries": "use helm registry login",
 		} {
 			if argument, ok := provider.Arguments[name]; ok && provider.Block.Labels[0] == "helm" {
-				warnings = append(warnings, fmt.Sprintf("%s: the provider's %s is not carried over: %s", module.Position(argument.Range), name, remedy))
+				warnings = append(
+					warnings,
+					fmt.Sprintf("%s: the provider's %s is not carried over: %s", module.Position(argument.Range), name, remedy),
+				)
 			}
 		}
 	}
@@ -97,7 +109,11 @@ func clusterOf(provider *eval.Instance, dir string) Cluster {
 			case value.IsKnown() && value.Type() == cty.String:
 				return value.AsString()
 			default:
-				cluster.Unresolved = fmt.Sprintf("%s: the provider's %s cannot be followed", module.Position(provider.Block.DefRange), name)
+				cluster.Unresolved = fmt.Sprintf(
+					"%s: the provider's %s cannot be followed",
+					module.Position(provider.Block.DefRange),
+					name,
+				)
 			}
 		}
 		return ""
@@ -115,7 +131,10 @@ func clusterOf(provider *eval.Instance, dir string) Cluster {
 		}
 	}
 	if other := cmp.Or(text("host"), text("config_context_cluster"), text("kubeconfig_raw")); other != "" {
-		cluster.Unresolved = fmt.Sprintf("%s: the provider names its cluster by other means than a context", module.Position(provider.Block.DefRange))
+		cluster.Unresolved = fmt.Sprintf(
+			"%s: the provider names its cluster by other means than a context",
+			module.Position(provider.Block.DefRange),
+		)
 	} else if os.Getenv("KUBE_HOST") != "" {
 		cluster.Unresolved = "KUBE_HOST names the providers' cluster by other means than a context"
 	}

@@ -67,7 +67,11 @@ func Convert(path string, options Options) (*Conversion, error) {
 	// What fails here depends on a secret, and is hidden for being absent.
 	disguised, _ := translate(loaded, variables, inputs, secrets.disguise)
 
-	conversion := &Conversion{Dir: loaded.Dir, Removed: removedBlocks(actual.Instances), Warnings: append(actual.warnings, providerWarnings(actual.Providers)...)}
+	conversion := &Conversion{
+		Dir:      loaded.Dir,
+		Removed:  removedBlocks(actual.Instances),
+		Warnings: append(actual.warnings, providerWarnings(actual.Providers)...),
+	}
 	for _, other := range actual.Others {
 		conversion.Unsupported = append(conversion.Unsupported, module.Position(other.Block.DefRange)+": "+other.Address)
 	}
@@ -83,7 +87,10 @@ func Convert(path string, options Options) (*Conversion, error) {
 	if options.ToRun {
 		context = ""
 	} else if why := conversion.Cluster.Unresolved; why != "" {
-		conversion.Warnings = append(conversion.Warnings, why+": add requireCluster, since the file runs on the current context")
+		conversion.Warnings = append(
+			conversion.Warnings,
+			why+": add requireCluster, since the file runs on the current context",
+		)
 	}
 	conversion.File, err = format(loaded.Dir, context, secrets.declared, steps)
 	return conversion, err
@@ -100,7 +107,11 @@ type translation struct {
 	warnings []string
 }
 
-func translate(loaded *module.Module, variables, inputs map[string]cty.Value, sensitive func(string, cty.Value) cty.Value) (*translation, error) {
+func translate(
+	loaded *module.Module,
+	variables, inputs map[string]cty.Value,
+	sensitive func(string, cty.Value) cty.Value,
+) (*translation, error) {
 	t := &translation{steps: map[string]fields{}, files: map[string]string{}}
 	inputs = maps.Clone(inputs)
 	for _, address := range slices.Sorted(maps.Keys(inputs)) {
@@ -132,7 +143,10 @@ func (t *translation) check(inputs map[string]cty.Value) error {
 		}
 	}
 	if len(t.Instances) == 0 {
-		errs = append(errs, errors.New("there is no helm_release, kubernetes_namespace, Tiller module or OLM module to convert"))
+		errs = append(
+			errs,
+			errors.New("there is no helm_release, kubernetes_namespace, Tiller module or OLM module to convert"),
+		)
 	}
 	return distinct(errors.Join(errs...))
 }

@@ -48,16 +48,28 @@ func TestAWholeConfiguration(t *testing.T) {
 	want, err := os.ReadFile("testdata/platform.yaml")
 	require.NoError(t, err)
 	assert.Equal(t, string(want), string(conversion.File))
-	assert.Equal(t, []string{filepath.Join("testdata", "platform", "main.tf") + ":27: aws_vpc.main"}, conversion.Unsupported)
+	assert.Equal(
+		t,
+		[]string{filepath.Join("testdata", "platform", "main.tf") + ":27: aws_vpc.main"},
+		conversion.Unsupported,
+	)
 	assert.Equal(t, 1, strings.Count(conversion.Removed, "from = module.apps.helm_release.this\n"))
-	assert.Equal(t, Cluster{Kubeconfig: filepath.Join("testdata", "platform", "kubeconfig"), Context: "staging"}, conversion.Cluster)
+	assert.Equal(
+		t,
+		Cluster{Kubeconfig: filepath.Join("testdata", "platform", "kubeconfig"), Context: "staging"},
+		conversion.Cluster,
+	)
 }
 
 func TestNoSecretReachesTheFile(t *testing.T) {
 	const password = "hunter2,hunter2"
-	conversion := converted(t, Options{ToRun: true, Inputs: map[string]string{"random_password.db.result": "generated-one"}}, map[string]string{
-		"terraform.tfvars": `password = "` + password + `"` + "\n" + `bundle = "{\"key\":\"from-bundle\"}"` + "\npin = 918273",
-		"main.tf": `
+	conversion := converted(
+		t,
+		Options{ToRun: true, Inputs: map[string]string{"random_password.db.result": "generated-one"}},
+		map[string]string{
+			"terraform.tfvars": `password = "` + password + `"` + "\n" + `bundle = "{\"key\":\"from-bundle\"}"` +
+				"\npin = 918273",
+			"main.tf": `
 variable "password" { sensitive = true }
 variable "bundle" { sensitive = true }
 variable "pin" { sensitive = true }
@@ -67,7 +79,8 @@ resource "helm_release" "a" {
   name                = "a"
   chart               = "c"
   repository_password = "literal-one"
-  values = [yamlencode({ url = "pg://u:${var.password}@h", encoded = base64encode(var.password), pin = var.pin, plain = "shown", marked = sensitive("marked-one") })]
+  values = [yamlencode({ url = "pg://u:${var.password}@h", encoded = base64encode(var.password), pin = var.pin,
+    plain = "shown", marked = sensitive("marked-one") })]
   set           = [{ name = "db", value = random_password.db.result }]
   set_sensitive = [{ name = "a\\.b", value = "literal-two" }]
 }
@@ -76,22 +89,31 @@ resource "helm_release" "b" {
   chart  = "c"
   values = ["key: ${jsondecode(var.bundle).key}", "output: ${module.keys.key}"]
 }`,
-		"keys/main.tf": "output \"key\" {\nvalue = \"from-output\"\nsensitive = true\n}",
-	})
+			"keys/main.tf": "output \"key\" {\nvalue = \"from-output\"\nsensitive = true\n}",
+		},
+	)
 	assertSteps(t, `
 - name: a
   release:
     chart: c
     namespace: default
     repositoryPassword: ${var.a_repositoryPassword}
-    values: {url: "pg://u:${var.password}@h", encoded: "${var.a_encoded}", pin: "${var.a_pin}", plain: shown, marked: "${var.a_marked}"}
+    values: {url: "pg://u:${var.password}@h", encoded: "${var.a_encoded}", pin: "${var.a_pin}", plain: shown,
+      marked: "${var.a_marked}"}
     set: [{name: db, value: "${var.a_db}"}]
     setSensitive: [{name: a\.b, value: "${var.a_a_b}"}]
 - name: b
   release: {chart: c, namespace: default, values: {key: "${var.b_key}", output: "${var.b_output}"}}`, conversion)
 	assert.Equal(t, map[string]any{
-		"password": password, "a_encoded": base64.StdEncoding.EncodeToString([]byte(password)), "a_pin": 918273.0, "a_marked": "marked-one",
-		"a_repositoryPassword": "literal-one", "a_db": "generated-one", "a_a_b": "literal-two", "b_key": "from-bundle", "b_output": "from-output",
+		"password":             password,
+		"a_encoded":            base64.StdEncoding.EncodeToString([]byte(password)),
+		"a_pin":                918273.0,
+		"a_marked":             "marked-one",
+		"a_repositoryPassword": "literal-one",
+		"a_db":                 "generated-one",
+		"a_a_b":                "literal-two",
+		"b_key":                "from-bundle",
+		"b_output":             "from-output",
 	}, conversion.Secrets)
 }
 
@@ -101,28 +123,40 @@ func TestFaultsHaveTheirPlace(t *testing.T) {
 	}
 	const data = `data "aws_region" "here" {}` + "\n"
 	for want, text := range map[string]string{
-		"main.tf:4: only Terraform knows data.aws_region.here.name: pass --input": release("version = data.aws_region.here.name") + data,
-		"main.tf:7: only Terraform knows":                                         release(`values = [yamlencode({ a = try(local.a, "") })]`) + data + "locals { a = data.aws_region.here.name }",
-		"only Terraform knows data.aws_region.here.n:":                            release("count = data.aws_region.here.n") + data,
-		"only Terraform knows data.aws_region.here.s:":                            release("dynamic \"set\" {\nfor_each = data.aws_region.here.s\ncontent {}\n}") + data,
-		"helm_release.a.manifest is known only once":                              release("") + strings.Replace(release("description = helm_release.a.manifest"), `"a" {`, `"b" {`, 1),
-		`main.tf:6: the variable "v" needs a value`:                               release("version = var.v") + `variable "v" {}`,
-		`"v" is not valid: too short`:                                             release("version = var.v") + "variable \"v\" {\ndefault = \"\"\nvalidation {\ncondition = var.v != \"\"\nerror_message = \"too short\"\n}\n}",
-		`atomc of helm_release.a cannot be converted; did you mean "atomic"?`:     release("atomc = true"),
-		"main.tf:4: timeout of helm_release.a is not valid":                       release(`timeout = "long"`),
-		"a comma starts another assignment":                                       release(`set = [{ name = "a", value = "b,c" }]`),
-		`amends the list "a"`:                                                     release(`set = [{ name = "a", value = "{b,c}" }, { name = "a[0]", value = "d" }]`),
-		"not a YAML map":                                                          release(`values = ["- a"]`),
-		"local.a depends on itself":                                               release("version = local.a") + "locals { a = local.a }",
-		"helm_release.a depends on itself":                                        release("depends_on = [helm_release.a]"),
-		"differs on every run":                                                    release("description = timestamp()"),
-		"aws_vpc.main.id refers to nothing":                                       release("description = aws_vpc.main.id"),
-		"for_each must be a map":                                                  release(`for_each = ["a"]`),
-		"the module calls itself":                                                 `module "a" { source = "./" }`,
-		"declared twice":                                                          release("") + release(""),
-		"there is no helm_release":                                                data,
-		`the variable "s" needs a value`:                                          release("values = var.s") + "variable \"s\" {\nsensitive = true\ntype = list(string)\n}",
-		"several clusters":                                                        release("") + strings.Replace(release("provider = helm.b"), `"a" {`, `"b" {`, 1) + "provider \"helm\" {\nalias = \"b\"\nkubernetes = { config_context = \"b\" }\n}",
+		"main.tf:4: only Terraform knows data.aws_region.here.name: pass --input": release(
+			"version = data.aws_region.here.name") + data,
+		"main.tf:7: only Terraform knows": release(`values = [yamlencode({ a = `+
+			`try(local.a, "") })]`) + data + "locals { a = data.aws_region.here.name }",
+		"only Terraform knows data.aws_region.here.n:": release("count = data.aws_region.here.n") + data,
+		"only Terraform knows data.aws_region.here.s:": release("dynamic \"set\" {\nfor_each = "+
+			"data.aws_region.here.s\ncontent {}\n}") + data,
+		"helm_release.a.manifest is known only once": release("") +
+			strings.Replace(release("description = helm_release.a.manifest"), `"a" {`, `"b" {`, 1),
+		`main.tf:6: the variable "v" needs a value`: release("version = var.v") +
+			`variable "v" {}`,
+		`"v" is not valid: too short`: release("version = var.v") +
+			"variable \"v\" {\ndefault = \"\"\nvalidation {\ncondition = var.v != \"\"\nerror_message = \"too short\"\n}\n}",
+		`atomc of helm_release.a cannot be converted; did you mean "atomic"?`: release("atomc = true"),
+		"main.tf:4: timeout of helm_release.a is not valid":                   release(`timeout = "long"`),
+		"a comma starts another assignment": release(
+			`set = [{ name = "a", value = "b,c" }]`),
+		`amends the list "a"`: release(`set = [{ name = "a", value = ` +
+			`"{b,c}" }, { name = "a[0]", value = "d" }]`),
+		"not a YAML map": release(`values = ["- a"]`),
+		"local.a depends on itself": release("version = local.a") +
+			"locals { a = local.a }",
+		"helm_release.a depends on itself":  release("depends_on = [helm_release.a]"),
+		"differs on every run":              release("description = timestamp()"),
+		"aws_vpc.main.id refers to nothing": release("description = aws_vpc.main.id"),
+		"for_each must be a map":            release(`for_each = ["a"]`),
+		"the module calls itself":           `module "a" { source = "./" }`,
+		"declared twice":                    release("") + release(""),
+		"there is no helm_release":          data,
+		`the variable "s" needs a value`: release("values = var.s") +
+			"variable \"s\" {\nsensitive = true\ntype = list(string)\n}",
+		"several clusters": release("") +
+			strings.Replace(release("provider = helm.b"), `"a" {`, `"b" {`,
+				1) + "provider \"helm\" {\nalias = \"b\"\nkubernetes = { config_context = \"b\" }\n}",
 	} {
 		_, err := Convert(folder(t, map[string]string{"main.tf": text}), Options{})
 		assert.ErrorContains(t, err, want)
@@ -130,15 +164,22 @@ func TestFaultsHaveTheirPlace(t *testing.T) {
 }
 
 func TestAClusterThatCannotBeFollowedIsSaidSo(t *testing.T) {
-	for _, settings := range []string{`host = "https://cluster.invalid"`, "host = data.eks.c.endpoint", "config_context = data.eks.c.name", `config_paths = ["a", "b"]`} {
-		conversion := converted(t, Options{}, map[string]string{"main.tf": "provider \"helm\" {\nkubernetes {\n" + settings + `
+	for _, settings := range []string{
+		`host = "https://cluster.invalid"`, "host = data.eks.c.endpoint",
+		"config_context = data.eks.c.name", `config_paths = ["a", "b"]`,
+	} {
+		conversion := converted(
+			t,
+			Options{},
+			map[string]string{"main.tf": "provider \"helm\" {\nkubernetes {\n" + settings + `
 }
 }
 data "eks" "c" {}
 resource "helm_release" "a" {
   name  = "a"
   chart = "c"
-}`})
+}`},
+		)
 		assert.Contains(t, conversion.Cluster.Unresolved, "main.tf:1: the provider", settings)
 		assert.Contains(t, conversion.Warnings[0], "add requireCluster")
 	}
@@ -171,9 +212,12 @@ provider "helm" {
 }
 
 func TestWhatNeedsNoInput(t *testing.T) {
-	assertSteps(t, "[{name: a, release: {chart: c, namespace: shop-prod, description: none}}]", converted(t, Options{}, map[string]string{
-		".terraform/environment": "prod",
-		"main.tf": `
+	assertSteps(
+		t,
+		"[{name: a, release: {chart: c, namespace: shop-prod, description: none}}]",
+		converted(t, Options{}, map[string]string{
+			".terraform/environment": "prod",
+			"main.tf": `
 resource "aws_iam_role" "off" { count = 0 }
 data "aws_vpc" "off" { for_each = {} }
 resource "helm_release" "a" {
@@ -183,7 +227,8 @@ resource "helm_release" "a" {
   description = try(aws_iam_role.off[0].arn, "none")
   set         = [for name, vpc in data.aws_vpc.off : { name = name, value = vpc.id }]
 }`,
-	}))
+		}),
+	)
 }
 
 func TestKeysAreTextAndMayBeSecret(t *testing.T) {
@@ -198,7 +243,11 @@ resource "helm_release" "a" {
 	file, err := spec.Read("converted", bytes.NewReader(conversion.File))
 	require.NoError(t, err)
 	assert.Equal(t, map[string]any{
-		"tokens": map[string]any{"${var.a_tokens_key}": "${var.a_tokens_value}"}, "$${var.x}": json.Number("1"), "<<": json.Number("2"),
+		"tokens": map[string]any{
+			"${var.a_tokens_key}": "${var.a_tokens_value}",
+		},
+		"$${var.x}": json.Number("1"),
+		"<<":        json.Number("2"),
 	}, file.Steps[0].Release.Values)
 }
 
@@ -248,13 +297,29 @@ func TestTheReplacedModulesExamples(t *testing.T) {
 	}
 	tiller := strings.Replace(document("000"), `config")}`+"\n", `config")}"`+"\n", 1) // its example lacks a quote
 	wrapper := strings.Split(document("002"), "}top")
-	call := strings.NewReplacer("\nchart = null", "\nchart = var.chart", "string\nname = null", "string\nname = \"web\"").Replace(wrapper[1])
-	conversion := converted(t, Options{Assignments: []module.Assignment{{Name: "chart", Text: "./web"}}}, map[string]string{
-		"tiller.tf":                           regexp.MustCompile(`(?s)provider "kubernetes".*?master"\s+}`).FindString(tiller),
-		"olm.tf":                              regexp.MustCompile("(?s)```terraform(.*?)```").FindStringSubmatch(document("003"))[1],
-		"web.tf":                              call + "}\nvariable \"chart\" {}",
-		"modules/helm/r/helm_release/main.tf": strings.Join(wrapper[2:], "}"),
-	})
+	call := strings.NewReplacer(
+		"\nchart = null",
+		"\nchart = var.chart",
+		"string\nname = null",
+		"string\nname = \"web\"",
+	).Replace(
+		wrapper[1],
+	)
+	conversion := converted(
+		t,
+		Options{Assignments: []module.Assignment{{Name: "chart", Text: "./web"}}},
+		map[string]string{
+			"tiller.tf": regexp.MustCompile(
+				`(?s)provider "kubernetes".*?master"\s+}`,
+			).FindString(
+				tiller,
+			),
+			"olm.tf": regexp.MustCompile("(?s)```terraform(.*?)```").
+				FindStringSubmatch(document("003"))[1],
+			"web.tf":                              call + "}\nvariable \"chart\" {}",
+			"modules/helm/r/helm_release/main.tf": strings.Join(wrapper[2:], "}"),
+		},
+	)
 	assertSteps(t, `
 - {name: olm, olm: {version: v0.26.0}}
 - {name: tiller, tiller: {}}

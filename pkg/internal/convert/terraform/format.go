@@ -28,8 +28,24 @@ func format(dir, context string, variables fields, steps []any) ([]byte, error) 
 		file["requireCluster"] = fields{"context": escape(context)}
 	}
 	root, err := nodeOf(file, []string{
-		"apiVersion", "kind", "name", "vars", "requireCluster", "steps", "dependsOn", "protect", "installOnly", "wait", "timeout",
-		"repository", "chart", "version", "namespace", "createNamespace", "value", "type",
+		"apiVersion",
+		"kind",
+		"name",
+		"vars",
+		"requireCluster",
+		"steps",
+		"dependsOn",
+		"protect",
+		"installOnly",
+		"wait",
+		"timeout",
+		"repository",
+		"chart",
+		"version",
+		"namespace",
+		"createNamespace",
+		"value",
+		"type",
 	})
 	if err != nil {
 		return nil, err
@@ -89,5 +105,8 @@ func sortedKeys(content fields, first, last []string) []string {
 		}
 		return slices.Index(last, key) + 1
 	}
-	return slices.SortedFunc(maps.Keys(content), func(a, b string) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a, b)) })
+	return slices.SortedFunc(
+		maps.Keys(content),
+		func(a, b string) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a, b)) },
+	)
 }

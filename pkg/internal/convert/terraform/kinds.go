@@ -56,12 +56,18 @@ func (r *reader) namespace() fields {
 }
 
 func namespaceExports(arguments eval.Arguments) cty.Value {
-	metadata := map[string]cty.Value{"name": cty.DynamicVal, "labels": cty.EmptyObjectVal, "annotations": cty.EmptyObjectVal}
+	metadata := map[string]cty.Value{
+		"name":        cty.DynamicVal,
+		"labels":      cty.EmptyObjectVal,
+		"annotations": cty.EmptyObjectVal,
+	}
 	if items := itemsOf(arguments["metadata"].Value); len(items) == 1 && isObject(items[0]) {
 		maps.Copy(metadata, items[0].AsValueMap())
 	}
 	metadata["uid"] = cty.DynamicVal
-	return cty.ObjectVal(map[string]cty.Value{"id": metadata["name"], "metadata": cty.TupleVal([]cty.Value{cty.ObjectVal(metadata)})})
+	return cty.ObjectVal(
+		map[string]cty.Value{"id": metadata["name"], "metadata": cty.TupleVal([]cty.Value{cty.ObjectVal(metadata)})},
+	)
 }
 
 func (r *reader) copyLabels(name string, value cty.Value, to fields, field string) {

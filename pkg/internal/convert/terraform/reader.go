@@ -65,7 +65,11 @@ func (r *reader) step() fields {
 		if module.IsTrue(lifecycle.Body, "prevent_destroy") {
 			step["protect"] = true
 		}
-		if ignore := module.Attribute(lifecycle.Body, "ignore_changes"); ignore != nil && hcl.ExprAsKeyword(ignore.Expr) == "all" {
+		if ignore := module.Attribute(
+			lifecycle.Body,
+			"ignore_changes",
+		); ignore != nil &&
+			hcl.ExprAsKeyword(ignore.Expr) == "all" {
 			step["installOnly"] = true
 		} else if ignore != nil {
 			r.warn(ignore.Range, "ignore_changes is not carried over: the step applies all that it says")
@@ -79,7 +83,10 @@ func (r *reader) fail(name, format string, args ...any) {
 	if argument, ok := r.Arguments[name]; ok {
 		at = argument.Range
 	}
-	r.errs = append(r.errs, fmt.Errorf("%s: %s of %s %s", module.Position(at), name, r.BlockAddress(), fmt.Sprintf(format, args...)))
+	r.errs = append(
+		r.errs,
+		fmt.Errorf("%s: %s of %s %s", module.Position(at), name, r.BlockAddress(), fmt.Sprintf(format, args...)),
+	)
 }
 
 func (r *reader) warn(at hcl.Range, text string) {

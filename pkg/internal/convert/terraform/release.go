@@ -84,7 +84,10 @@ func releaseExports(arguments eval.Arguments) cty.Value {
 		}
 	}
 	metadata := map[string]cty.Value{"name": all["name"], "namespace": all["namespace"]}
-	for _, name := range []string{"revision", "chart", "version", "app_version", "values", "notes", "first_deployed", "last_deployed"} {
+	for _, name := range []string{
+		"revision", "chart", "version", "app_version", "values", "notes", "first_deployed",
+		"last_deployed",
+	} {
 		metadata[name] = cty.DynamicVal
 	}
 	// It is a list of one object in provider 2 and the object in provider 3. This serves as both.

@@ -169,7 +169,10 @@ func (s *secrets) referTo(text string) string {
 	for disguise, source := range s.texts {
 		if strings.Contains(text, disguise) {
 			text = strings.ReplaceAll(text, disguise, "${var."+source.name+"}")
-			s.declared[source.name], s.values[source.name] = fields{"env": "TF_VAR_" + source.name, "sensitive": true}, source.text
+			s.declared[source.name], s.values[source.name] = fields{
+				"env":       "TF_VAR_" + source.name,
+				"sensitive": true,
+			}, source.text
 		}
 	}
 	return text

@@ -13,7 +13,8 @@ import (
 // These stand among an object's fields for a name that was declared sensitive.
 const nameField, namespaceField = "name", "namespace"
 
-// Fields names the fields of obj that hold a secret, in order. The names hold none. A Secret's data goes without saying.
+// Fields names the fields of obj that hold a secret, in order. The names hold none. A Secret's data goes without
+// saying.
 func (r *Redactor) Fields(obj *object.Object) []string {
 	var fields []string
 	if r.Name(obj.GetName()) != obj.GetName() {

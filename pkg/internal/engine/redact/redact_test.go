@@ -45,7 +45,9 @@ func TestSecretsAreFoundAnywhereInBase64(t *testing.T) {
 		secret := fmt.Sprintf("%016x", random.Uint64())[:6+random.IntN(10)]
 		var secrets Redactor
 		secrets.Add(secret)
-		encoded := base64.StdEncoding.EncodeToString([]byte(strings.Repeat("<", random.IntN(7)) + secret + strings.Repeat(">", random.IntN(7))))
+		encoded := base64.StdEncoding.EncodeToString(
+			[]byte(strings.Repeat("<", random.IntN(7)) + secret + strings.Repeat(">", random.IntN(7))),
+		)
 		require.Contains(t, secrets.String(encoded), Mask)
 	}
 }
@@ -87,7 +89,8 @@ func TestALogIsMaskedBeforeItIsCut(t *testing.T) {
 
 func TestValuesThatOnlyASecretShowsAreSecret(t *testing.T) {
 	objects, err := object.Parse("test", []byte(`
-{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {url: "db://app:hunter2@db.internal", auth: dXNlcjppbi1iYXNlNjQ=}}
+{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {url: "db://app:hunter2@db.internal",
+  auth: dXNlcjppbi1iYXNlNjQ=}}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {host: db.internal}}`))
 	require.NoError(t, err)
@@ -98,7 +101,11 @@ func TestValuesThatOnlyASecretShowsAreSecret(t *testing.T) {
 
 // Secrets come one by one between searches, and have much in common.
 func FuzzEverySecretIsFound(f *testing.F) {
-	mutate.Seed(f, "aaaaaaaaab|baaaaaaaaa|aaaaaaaaaaaaaaaaaaaa|abaaaaaaaaa|token-1-of-a-kind|token-2-of-a-kind|of-a-kind|it's a \"long\" one|two\nlines of text")
+	mutate.Seed(
+		f,
+		"aaaaaaaaab|baaaaaaaaa|aaaaaaaaaaaaaaaaaaaa|abaaaaaaaaa|token-1-of-a-kind|token-2-of-a-kind|of-a-kind|it's a "+
+			"\"long\" one|two\nlines of text",
+	)
 	f.Fuzz(func(t *testing.T, text string) {
 		var secrets Redactor
 		var known []string

@@ -20,7 +20,8 @@ import (
 const (
 	// longestPassword is the length up to which a template is expected to do more to a value than to encode it.
 	longestPassword = 4 << 10
-	// shortestWord is the length from which a word of a secret is masked where it stands alone, as after a line was wrapped.
+	// shortestWord is the length from which a word of a secret is masked where it stands alone, as after a line was
+	// wrapped.
 	shortestWord = 12
 )
 
@@ -33,7 +34,14 @@ func spellings(value string, at level) []string {
 	asJSON, _ := json.Marshal(value)
 	quoted := strconv.Quote(value)
 	// After a backslash, a first letter may be read as an escape.
-	all := append(inBase64(value), value, `\`+value, quoted[1:len(quoted)-1], string(asJSON[1:len(asJSON)-1]), url.QueryEscape(value))
+	all := append(
+		inBase64(value),
+		value,
+		`\`+value,
+		quoted[1:len(quoted)-1],
+		string(asJSON[1:len(asJSON)-1]),
+		url.QueryEscape(value),
+	)
 	// A log, a diff or a prefix may part the lines.
 	for line := range strings.Lines(value) {
 		all = append(all, strings.TrimSpace(line))
@@ -42,11 +50,23 @@ func spellings(value string, at level) []string {
 		return all
 	}
 	asYAML, _ := yaml.Marshal(value)
-	all = append(all, string(asYAML), url.PathEscape(value), template.HTMLEscapeString(value), template.JSEscapeString(value),
-		strings.ToUpper(value), strings.ToLower(value),
+	all = append(
+		all,
+		string(asYAML),
+		url.PathEscape(value),
+		template.HTMLEscapeString(value),
+		template.JSEscapeString(value),
+		strings.ToUpper(value),
+		strings.ToLower(value),
 		strings.Title(value), //nolint:staticcheck // It is the templates' title.
-		base32.StdEncoding.EncodeToString([]byte(value)), hex.EncodeToString([]byte(value)),
-		fmt.Sprintf("%x", sha256.Sum256([]byte(value))), fmt.Sprintf("%x", sha1.Sum([]byte(value)))) //nolint:gosec // As above.
+		base32.StdEncoding.EncodeToString([]byte(value)),
+		hex.EncodeToString([]byte(value)),
+		fmt.Sprintf(
+			"%x",
+			sha256.Sum256([]byte(value)),
+		),
+		fmt.Sprintf("%x", sha1.Sum([]byte(value))),
+	) //nolint:gosec // As above.
 	all = append(all, inBase64(base64.StdEncoding.EncodeToString([]byte(value)))...)
 	all = append(all, inBase64(string(asJSON[1:len(asJSON)-1]))...)
 	for word := range strings.FieldsSeq(value) {
@@ -55,7 +75,10 @@ func spellings(value string, at level) []string {
 		}
 	}
 	// A template may take a key file apart. Its keys and tokens differ from its other words by their digits.
-	for token := range strings.FieldsFuncSeq(value, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	for token := range strings.FieldsFuncSeq(value, func(r rune) bool {
+		return !unicode.IsLetter(r) &&
+			!unicode.IsDigit(r)
+	}) {
 		if len(token) >= shortestWord && strings.ContainsFunc(token, unicode.IsDigit) {
 			all = append(all, token)
 		}
@@ -63,7 +86,8 @@ func spellings(value string, at level) []string {
 	return all
 }
 
-// inBase64 returns a value's own encoding, and the three that it has inside a longer text, less the characters that it shares with its neighbours.
+// inBase64 returns a value's own encoding, and the three that it has inside a longer text, less the characters that it
+// shares with its neighbours.
 func inBase64(value string) []string {
 	all := []string{base64.StdEncoding.EncodeToString([]byte(value))}
 	for offset := range 3 {

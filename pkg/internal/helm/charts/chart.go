@@ -48,7 +48,8 @@ func (c *Chart) files(prefix string) []*loader.BufferedFile {
 
 func newChart(loaded *chart.Chart, folder string) (*Chart, error) {
 	for _, file := range loaded.Raw {
-		if path.Dir(file.Name) == "charts" && path.Ext(file.Name) == ".tgz" && strings.IndexAny(path.Base(file.Name), "_.") != 0 {
+		if path.Dir(file.Name) == "charts" && path.Ext(file.Name) == ".tgz" &&
+			strings.IndexAny(path.Base(file.Name), "_.") != 0 {
 			if err := checkSum(file.Data); err != nil {
 				return nil, fmt.Errorf("%s is not a valid chart archive: %w", file.Name, err)
 			}

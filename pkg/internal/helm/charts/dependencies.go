@@ -8,12 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 )
 
 // maxDepth ends a cycle of file:// dependencies.
@@ -31,7 +30,11 @@ func (f *Finder) withDependencies(ctx context.Context, parent *Chart, source Sou
 		for i, dependency := range missing {
 			names[i] = dependency.Name
 		}
-		return nil, fmt.Errorf("charts/ lacks the dependencies %s: use %s, or run \"helm dependency build\"", list(names), settings.Enabled(ctx, "dependencyUpdate"))
+		return nil, fmt.Errorf(
+			"charts/ lacks the dependencies %s: use %s, or run \"helm dependency build\"",
+			list(names),
+			settings.Enabled(ctx, "dependencyUpdate"),
+		)
 	}
 	if depth == maxDepth {
 		return nil, errors.New("the dependencies form a cycle")
@@ -62,9 +65,18 @@ func missingDependencies(c *chart.Chart) []*chart.Dependency {
 	})
 }
 
-func (f *Finder) findDependency(ctx context.Context, parent *Chart, dependency *chart.Dependency, from Source, depth int) (*Chart, error) {
+func (f *Finder) findDependency(
+	ctx context.Context,
+	parent *Chart,
+	dependency *chart.Dependency,
+	from Source,
+	depth int,
+) (*Chart, error) {
 	source := from
-	source.Chart, source.Repository, source.Version = dependency.Name, dependency.Repository, lockedVersion(parent.loaded.Lock, dependency)
+	source.Chart, source.Repository, source.Version = dependency.Name, dependency.Repository, lockedVersion(
+		parent.loaded.Lock,
+		dependency,
+	)
 	source.Verify = false
 	if !from.PassCredentials && !fetch.SameOrigin(from.Repository, dependency.Repository) {
 		source.Username, source.Password = "", ""
@@ -72,7 +84,10 @@ func (f *Finder) findDependency(ctx context.Context, parent *Chart, dependency *
 
 	if path, ok := strings.CutPrefix(dependency.Repository, "file://"); ok {
 		if parent.folder == "" {
-			return nil, fmt.Errorf("an archive cannot refer to %s: package the chart with its dependencies", dependency.Repository)
+			return nil, fmt.Errorf(
+				"an archive cannot refer to %s: package the chart with its dependencies",
+				dependency.Repository,
+			)
 		}
 		path, err := filepath.Abs(Source{Dir: parent.folder}.path(path))
 		if err != nil {
@@ -83,7 +98,10 @@ func (f *Finder) findDependency(ctx context.Context, parent *Chart, dependency *
 		if dependency.Repository == "" {
 			return nil, errors.New("it is not in charts/ and names no repository")
 		}
-		configured, err := configuredRepository(source, strings.TrimPrefix(strings.TrimPrefix(dependency.Repository, "@"), "alias:"))
+		configured, err := configuredRepository(
+			source,
+			strings.TrimPrefix(strings.TrimPrefix(dependency.Repository, "@"), "alias:"),
+		)
 		if err != nil {
 			return nil, err
 		}
@@ -92,7 +110,12 @@ func (f *Finder) findDependency(ctx context.Context, parent *Chart, dependency *
 
 	found, err := f.find(ctx, source, depth)
 	if err == nil && found.folder != "" && !satisfies(found.loaded.Metadata.Version, dependency.Version) {
-		return nil, fmt.Errorf("%s has version %s, not %s", dependency.Repository, found.loaded.Metadata.Version, dependency.Version)
+		return nil, fmt.Errorf(
+			"%s has version %s, not %s",
+			dependency.Repository,
+			found.loaded.Metadata.Version,
+			dependency.Version,
+		)
 	}
 	return found, err
 }

@@ -167,7 +167,10 @@ func TestPassingFailuresAreRetriedAndRefusalsAreNot(t *testing.T) {
 	}
 	find(t, Source{Chart: "web", Repository: s.URL})
 
-	_, err := NewFinder().Find(t.Context(), Source{Chart: "web", Repository: "http://me:hunter2@" + s.Listener.Addr().String() + "?token=hunter2"})
+	_, err := NewFinder().Find(
+		t.Context(),
+		Source{Chart: "web", Repository: "http://me:hunter2@" + s.Listener.Addr().String() + "?token=hunter2"},
+	)
 	require.ErrorContains(t, err, "401 Unauthorized: the username or password was refused")
 	assert.NotContains(t, err.Error(), "hunter2")
 	assert.Len(t, s.takeRequests(), 5)
@@ -196,7 +199,11 @@ func TestDependenciesAreFetchedIntoMemory(t *testing.T) {
 	s.publish(t, "db", "1.0.0", "")
 	s.publish(t, "db", "1.1.0", "")
 	dir := write(t, t.TempDir(), map[string]string{
-		"web/Chart.yaml": chartYAML("web", "1.0.0") + "dependencies:\n- {name: db, version: ^1, repository: " + s.URL + "}\n- {name: lib, version: 1.0.0, repository: 'file://../lib'}",
+		"web/Chart.yaml": chartYAML(
+			"web",
+			"1.0.0",
+		) + "dependencies:\n- {name: db, version: ^1, repository: " + s.URL +
+			"}\n- {name: lib, version: 1.0.0, repository: 'file://../lib'}",
 		"web/Chart.lock": "dependencies: [{name: db, version: 1.0.0}]",
 		"lib/Chart.yaml": chartYAML("lib", "1.0.0"),
 	})
@@ -212,14 +219,24 @@ func TestDependenciesAreFetchedIntoMemory(t *testing.T) {
 	assert.NoDirExists(t, filepath.Join(dir, "web", "charts"))
 	require.NoError(t, found.Lint(nil, "default"))
 
-	write(t, dir, map[string]string{"lib/Chart.yaml": chartYAML("lib", "1.0.0") + "dependencies: [{name: web, repository: 'file://../web'}]"})
+	write(
+		t,
+		dir,
+		map[string]string{
+			"lib/Chart.yaml": chartYAML("lib", "1.0.0") + "dependencies: [{name: web, repository: 'file://../web'}]",
+		},
+	)
 	_, err = NewFinder().Find(t.Context(), Source{Chart: "web", Dir: dir, DependencyUpdate: true})
 	require.ErrorContains(t, err, "cycle")
 }
 
 func TestLintReportsErrorsOnly(t *testing.T) {
 	found := find(t, Source{Chart: write(t, t.TempDir(), map[string]string{
-		"Chart.yaml": chartYAML("web", "1.0.0"), "templates/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Values.name }}\n",
+		"Chart.yaml": chartYAML(
+			"web",
+			"1.0.0",
+		),
+		"templates/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Values.name }}\n",
 	})})
 	require.NoError(t, found.Lint(map[string]any{"name": "web"}, "default"))
 	require.ErrorContains(t, found.Lint(map[string]any{"name": "a: b: c"}, "default"), "templates/a.yaml")
@@ -280,7 +297,15 @@ func TestADamagedArchiveIsRefused(t *testing.T) {
 	find(t, Source{Chart: filepath.Join(s.dir, "padded.tgz")})
 
 	archive[len(archive)-8]++
-	write(t, s.dir, map[string]string{"app-1.0.0.tgz": string(archive), "top/Chart.yaml": chartYAML("top", "1.0.0"), "top/charts/app.tgz": string(archive)})
+	write(
+		t,
+		s.dir,
+		map[string]string{
+			"app-1.0.0.tgz":      string(archive),
+			"top/Chart.yaml":     chartYAML("top", "1.0.0"),
+			"top/charts/app.tgz": string(archive),
+		},
+	)
 	for source, want := range map[Source]string{
 		{Chart: "app", Repository: s.URL}:    "the archive is damaged or the index is out of date",
 		{Chart: s.URL + "/app-1.0.0.tgz"}:    "invalid checksum",

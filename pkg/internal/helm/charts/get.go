@@ -8,20 +8,20 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	"helm.sh/helm/v3/pkg/cli"
 	"helm.sh/helm/v3/pkg/getter"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 )
 
 // Text fetches values or a manifest with the TLS settings of a source. Its credentials go only to the
 // host of its repository or chart, as for an archive. Without any, those of a configured repository count.
 func (f *Finder) Text(ctx context.Context, source Source, address string) (fetch.File, error) {
 	progress.Waiting(ctx, "the download of %s", fetch.Redacted(address))
-	withheld := !source.PassCredentials && !fetch.SameOrigin(source.Repository, address) && !fetch.SameOrigin(source.Chart, address) &&
+	withheld := !source.PassCredentials && !fetch.SameOrigin(source.Repository, address) &&
+		!fetch.SameOrigin(source.Chart, address) &&
 		source.Username+source.Password != ""
 	if withheld {
 		source.Username, source.Password = "", ""
@@ -43,7 +43,10 @@ func (f *Finder) get(ctx context.Context, from remote, r fetch.Request) ([]byte,
 	var file fetch.File
 	if r.Access = from.Access; fetch.IsURL(r.URL) {
 		file, err = f.files.Get(ctx, r)
-	} else if file, err = fetch.ByDigest(r.URL, r.Digest, func() ([]byte, error) { return getWithPlugin(from, address) }); err != nil {
+	} else if file, err = fetch.ByDigest(r.URL, r.Digest, func() ([]byte, error) {
+		return getWithPlugin(from,
+			address)
+	}); err != nil {
 		err = fmt.Errorf("downloading %s: %w", fetch.Redacted(r.URL), err)
 	}
 	return file.Data, withAdvice(ctx, err, from.Access, withheld)
@@ -62,7 +65,10 @@ func withAdvice(ctx context.Context, err error, access fetch.Access, withheld bo
 	case !isRefusal(err):
 		return err
 	case withheld:
-		advice = "credentials go to the repository's own host only, unless you use " + settings.Enabled(ctx, "passCredentials")
+		advice = "credentials go to the repository's own host only, unless you use " + settings.Enabled(
+			ctx,
+			"passCredentials",
+		)
 	case access.Username+access.Password != "":
 		advice = "the username or password was refused"
 	default:

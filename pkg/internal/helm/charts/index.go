@@ -55,7 +55,11 @@ func (i *index) entries(name string) ([]entry, error) {
 func (s sections) entries(name string) ([]entry, error) {
 	decode := s[name]
 	if decode == nil {
-		return nil, fmt.Errorf("no chart is named %q; available: %s", name, list(nearestFirst(slices.Collect(maps.Keys(s)), name)))
+		return nil, fmt.Errorf(
+			"no chart is named %q; available: %s",
+			name,
+			list(nearestFirst(slices.Collect(maps.Keys(s)), name)),
+		)
 	}
 	entries, err := decode()
 	if err != nil {

@@ -12,24 +12,31 @@ import (
 )
 
 func TestEveryLayoutOfAnIndexReads(t *testing.T) {
-	const block = "apiVersion: v1\nentries:\n  db:\n  - version: 2.0.0\n  web:\n  - version: 1.10\n    urls:\n    - web.tgz\n  zoo: []\ngenerated: now\n"
+	const block = "apiVersion: v1\nentries:\n  db:\n  - version: 2.0.0\n  web:\n  - version: 1.10\n    urls:\n" +
+		"    - web.tgz\n  zoo: []\ngenerated: now\n"
 	const web = "[{version: '1.10', urls: [web.tgz]}]"
 	for name, test := range map[string]struct {
 		text string
 		cut  bool
 	}{
-		"as Helm writes it":    {block, true},
-		"CRLF and a BOM":       {"\ufeff" + strings.ReplaceAll(block, "\n", "\r\n"), true},
-		"indented, commented":  {"---\napiVersion: v1\nentries:\n# all\n\n    \"web\": # ours\n      -\n        version: '1.10'\n# note\n        urls: [web.tgz]", true},
-		"JSON":                 {`{"apiVersion":"v1","entries":{"web":[{"version":"1.10","urls":["web.tgz"]}]}}`, true},
-		"a name in a block":    {"apiVersion: v1\nentries:\n  db:\n  - description: |\n      web:\n      - version: 9\n  web: " + web, true},
-		"an alias":             {"apiVersion: v1\nentries:\n  db: &db " + web + "\n  web: *db\n  zoo: []\n", true},
-		"flow style":           {"{apiVersion: v1, entries: {web: " + web + "}}", false},
-		"a merge key":          {"apiVersion: v1\nx: &x\n  web: " + web + "\nentries:\n  db: []\n  <<: *x\n", false},
-		"an explicit key":      {"apiVersion: v1\nentries:\n  db: []\n  ? web\n  : " + web, false},
-		"an escaped key":       {"apiVersion: v1\nentries:\n  db: []\n  \"w\\x65b\": " + web, false},
-		"a name in quotes":     {"apiVersion: v1\nentries:\n  db:\n  - description: 'see\n  web: []\n    there'\n  web: " + web, false},
-		"a top key in quotes":  {"apiVersion: v1\nentries:\n  db:\n  - description: 'see\ngenerated: there'\n  web: " + web, false},
+		"as Helm writes it": {block, true},
+		"CRLF and a BOM":    {"\ufeff" + strings.ReplaceAll(block, "\n", "\r\n"), true},
+		"indented, commented": {"---\napiVersion: v1\nentries:\n# all\n\n    \"web\": # ours\n      -\n" +
+			"        version: '1.10'\n# note\n        urls: [web.tgz]", true},
+		"JSON": {`{"apiVersion":"v1","entries":{"web":[{"version":"1.10","urls":["web.tgz"]}]}}`, true},
+		"a name in a block": {"apiVersion: v1\nentries:\n  db:\n  - description: |\n      web:\n" +
+			"      - version: 9\n  web: " + web, true},
+		"an alias":        {"apiVersion: v1\nentries:\n  db: &db " + web + "\n  web: *db\n  zoo: []\n", true},
+		"flow style":      {"{apiVersion: v1, entries: {web: " + web + "}}", false},
+		"a merge key":     {"apiVersion: v1\nx: &x\n  web: " + web + "\nentries:\n  db: []\n  <<: *x\n", false},
+		"an explicit key": {"apiVersion: v1\nentries:\n  db: []\n  ? web\n  : " + web, false},
+		"an escaped key":  {"apiVersion: v1\nentries:\n  db: []\n  \"w\\x65b\": " + web, false},
+		"a name in quotes": {"apiVersion: v1\nentries:\n  db:\n  - description: 'see\n  web: []\n    there'\n  web: " +
+			web, false},
+		"a top key in quotes": {
+			"apiVersion: v1\nentries:\n  db:\n  - description: 'see\ngenerated: there'\n  web: " + web,
+			false,
+		},
 		"an indented document": {"  apiVersion: v1\n  entries:\n    web: " + web, false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -52,7 +59,8 @@ func TestWhatIsNoIndexIsRefused(t *testing.T) {
 func TestChooseVersion(t *testing.T) {
 	available := []string{"1.2.0", "v1.10.0", "2.0.0-rc.1", "nightly", "1.9.0+build"}
 	for wanted, want := range map[string]string{
-		"": "v1.10.0", ">0.0.0-0": "2.0.0-rc.1", "1.10.0": "v1.10.0", "~1.2": "1.2.0", "nightly": "nightly", "1.9.0": "1.9.0+build",
+		"": "v1.10.0", ">0.0.0-0": "2.0.0-rc.1", "1.10.0": "v1.10.0", "~1.2": "1.2.0", "nightly": "nightly",
+		"1.9.0": "1.9.0+build",
 	} {
 		got, err := chooseVersion(t.Context(), available, wanted)
 		require.NoError(t, err)
@@ -69,7 +77,12 @@ func BenchmarkIndex(b *testing.B) {
 	for chart := range 100 {
 		text = fmt.Appendf(text, "  chart%d:\n", chart)
 		for version := range 200 {
-			text = fmt.Appendf(text, "  - version: 1.%d.0\n    keywords:\n%s    urls:\n    - chart.tgz\n", version, strings.Repeat("    - a-rather-usual-word\n", 18))
+			text = fmt.Appendf(
+				text,
+				"  - version: 1.%d.0\n    keywords:\n%s    urls:\n    - chart.tgz\n",
+				version,
+				strings.Repeat("    - a-rather-usual-word\n", 18),
+			)
 		}
 	}
 	b.SetBytes(int64(len(text)))
@@ -81,8 +94,12 @@ func BenchmarkIndex(b *testing.B) {
 
 // Wherever the parser can read an index, cutting it must give the same.
 func FuzzCutAgreesWithTheParser(f *testing.F) {
-	mutate.Seed(f, "apiVersion: v1\nentries:\n  db:\n  - version: 2.0.0\n    description: |\n      web:\n      - version: 9\n"+
-		"  \"web\": # ours\n  - version: 1.10\n    description: 'a b'\n    urls:\n    - web.tgz\n  zoo: []\ngenerated: now\n")
+	mutate.Seed(
+		f,
+		"apiVersion: v1\nentries:\n  db:\n  - version: 2.0.0\n    description: |\n      web:\n      - version: 9\n"+
+			"  \"web\": # ours\n  - version: 1.10\n    description: 'a b'\n    urls:\n    - web.tgz\n  zoo: []\n"+
+			"generated: now\n",
+	)
 	f.Fuzz(func(t *testing.T, text string) {
 		parsed, err := parseYAML([]byte(text))
 		if err != nil {

@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	"github.com/Masterminds/semver/v3"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"helm.sh/helm/v3/pkg/helmpath"
@@ -27,6 +25,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/credentials"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 )
 
 // fromRegistry talks to the registry itself: Helm's client takes no context,
@@ -103,7 +102,11 @@ func fetchLayer(ctx context.Context, repository *orasremote.Repository, layer oc
 	if strings.HasPrefix(layer.Digest.String(), "sha256:") {
 		cacheKey = layer.Digest.String()
 	}
-	file, err := fetch.ByDigest(repository.Reference.String(), cacheKey, func() ([]byte, error) { return content.FetchAll(ctx, repository, layer) })
+	file, err := fetch.ByDigest(
+		repository.Reference.String(),
+		cacheKey,
+		func() ([]byte, error) { return content.FetchAll(ctx, repository, layer) },
+	)
 	return file.Data, err
 }
 
@@ -165,7 +168,10 @@ func (s Source) registryCredential(ctx context.Context, host string) (auth.Crede
 	options := credentials.StoreOptions{DetectDefaultNativeStore: true}
 	var stores []credentials.Store
 	// Helm leaves an empty file behind, which is not valid but means no logins.
-	if helm, err := credentials.NewStore(cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath(helmregistry.CredentialsFileBasename)), options); err == nil {
+	if helm, err := credentials.NewStore(
+		cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath(helmregistry.CredentialsFileBasename)),
+		options,
+	); err == nil {
 		stores = append(stores, helm)
 	}
 	if docker, err := credentials.NewStoreFromDocker(options); err == nil {

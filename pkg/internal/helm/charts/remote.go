@@ -28,7 +28,8 @@ func (s Source) remote(address string) remote {
 	configured, _ := configuredRepositories()
 	owner := &repo.Entry{}
 	for _, entry := range configured {
-		if entry != nil && len(entry.URL) > len(owner.URL) && strings.HasPrefix(address+"/", strings.TrimSuffix(entry.URL, "/")+"/") {
+		if entry != nil && len(entry.URL) > len(owner.URL) &&
+			strings.HasPrefix(address+"/", strings.TrimSuffix(entry.URL, "/")+"/") {
 			owner = entry
 		}
 	}
@@ -36,7 +37,11 @@ func (s Source) remote(address string) remote {
 }
 
 func (s Source) remoteWith(address string, configured *repo.Entry) remote {
-	r := remote{url: address, passCredentials: s.PassCredentials, Access: fetch.Access{Username: s.Username, Password: s.Password, TLS: s.tlsFiles()}}
+	r := remote{
+		url:             address,
+		passCredentials: s.PassCredentials,
+		Access:          fetch.Access{Username: s.Username, Password: s.Password, TLS: s.tlsFiles()},
+	}
 	if parsed, err := url.Parse(address); err == nil && parsed.User != nil {
 		if r.Username == "" && r.Password == "" {
 			r.Username = parsed.User.Username()
@@ -72,7 +77,11 @@ func configuredRepository(source Source, name string) (remote, error) {
 		}
 		names = append(names, entry.Name)
 	}
-	return remote{}, fmt.Errorf("no Helm repository is named %q (configured: %s): give the repository's URL", name, list(nearestFirst(names, name)))
+	return remote{}, fmt.Errorf(
+		"no Helm repository is named %q (configured: %s): give the repository's URL",
+		name,
+		list(nearestFirst(names, name)),
+	)
 }
 
 func configuredRepositories() ([]*repo.Entry, error) {

@@ -58,7 +58,12 @@ func (s Source) path(name string) string {
 }
 
 func (s Source) tlsFiles() fetch.TLS {
-	return fetch.TLS{CA: s.path(s.CAFile), Cert: s.path(s.CertFile), Key: s.path(s.KeyFile), Insecure: s.InsecureSkipTLSVerify}
+	return fetch.TLS{
+		CA:       s.path(s.CAFile),
+		Cert:     s.path(s.CertFile),
+		Key:      s.path(s.KeyFile),
+		Insecure: s.InsecureSkipTLSVerify,
+	}
 }
 
 // keyring defaults as Helm's does.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	"github.com/Masterminds/semver/v3"
 	"github.com/agnivade/levenshtein"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 )
 
 // chooseVersion follows Helm: the same text, or else the newest that fits.
@@ -37,7 +37,12 @@ func chooseVersion(ctx context.Context, available []string, wanted string) (stri
 		newestFirst[i] = version.Original()
 	}
 	if wanted == "" && len(versions) > 0 {
-		return "", fmt.Errorf("there are only pre-releases (%s): use %s, or set %s", list(newestFirst), settings.Enabled(ctx, "devel"), settings.Name(ctx, "version"))
+		return "", fmt.Errorf(
+			"there are only pre-releases (%s): use %s, or set %s",
+			list(newestFirst),
+			settings.Enabled(ctx, "devel"),
+			settings.Name(ctx, "version"),
+		)
 	}
 	return "", fmt.Errorf("no version matches %q; available: %s", cmp.Or(wanted, "*"), list(newestFirst))
 }

@@ -72,11 +72,17 @@ func warnOfChangedNumbers(ctx context.Context, source string, text []byte) {
 func warnIfChanged(ctx context.Context, where, written string, number float64) {
 	if fmt.Sprint(number) != written {
 		// The number may be on its way into a Secret.
-		progress.Warn(ctx, "%s: Helm reads a number here that templates print in another way, as 1.1 for 1.10 or 1e+06 for 1000000; quote it to keep it as written", where)
+		progress.Warn(
+			ctx,
+			"%s: Helm reads a number here that templates print in another way, as 1.1 for 1.10 or 1e+06 for 1000000; quote "+
+				"it to keep it as written",
+			where,
+		)
 	}
 }
 
-// asHelmReads returns a copy of inline values with the types that a values file would give them. A secret keeps its digits.
+// asHelmReads returns a copy of inline values with the types that a values file would give them. A secret keeps its
+// digits.
 func asHelmReads(ctx context.Context, path string, tree any, secrets *redact.Redactor) any {
 	return transform(tree, path, func(path string, leaf any) any {
 		written, isNumber := leaf.(json.Number)

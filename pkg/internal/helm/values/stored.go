@@ -9,7 +9,8 @@ import (
 // largestExactFloat is the integer from which on a float64 skips some.
 const largestExactFloat = 1 << 53
 
-// Stored is the values in a release's record. As in Helm its numbers are floats, except for those that would lose digits.
+// Stored is the values in a release's record. As in Helm its numbers are floats, except for those that would lose
+// digits.
 type Stored map[string]any
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -45,7 +46,8 @@ func Integers(values map[string]any) (paths []string) {
 	return paths
 }
 
-// WithIntegers returns a copy of stored values in which the numbers at paths, from Integers, are integers and no others are.
+// WithIntegers returns a copy of stored values in which the numbers at paths, from Integers, are integers and no others
+// are.
 func WithIntegers(values map[string]any, paths []string) map[string]any {
 	restored, _ := transform(values, "", func(path string, leaf any) any {
 		_, wasInteger := slices.BinarySearch(paths, path)

@@ -53,7 +53,8 @@ func Mask(values map[string]any, paths []string) map[string]any {
 	return masked
 }
 
-// Shown returns a copy of values for a report, with what is at or under the paths masked, and each text that is a secret, however short.
+// Shown returns a copy of values for a report, with what is at or under the paths masked, and each text that is a
+// secret, however short.
 func Shown(values map[string]any, paths []string, secrets *redact.Redactor) any {
 	return transform(secrets.Value(Mask(values, paths)), "", func(_ string, leaf any) any {
 		if text, isText := leaf.(string); isText && !strings.Contains(text, redact.Mask) && secrets.Taints(text) {

@@ -30,7 +30,13 @@ type Merged struct {
 }
 
 // Merge reads every source of values, in order, and tells secrets of the sensitive ones.
-func Merge(ctx context.Context, settings spec.Release, flags Flags, read Reader, secrets *redact.Redactor) (Merged, error) {
+func Merge(
+	ctx context.Context,
+	settings spec.Release,
+	flags Flags,
+	read Reader,
+	secrets *redact.Redactor,
+) (Merged, error) {
 	for _, value := range settings.SetSensitive {
 		secrets.Declare(value.Value)
 	}

@@ -18,9 +18,14 @@ func nameIsContent(_ context.Context, name string) ([]byte, error) { return []by
 
 func TestMergeOrderAndTypes(t *testing.T) {
 	merged, err := Merge(t.Context(), spec.Release{
-		ValuesFiles:  []string{"{a: 1, b: 1, c: 1, d: 1, e: 1, map: {x: 1}}", "{a: 2, b: 2}"},
-		Values:       map[string]any{"b": json.Number("3"), "c": 3, "map": map[string]any{"z": true}},
-		Set:          []spec.Value{{Name: "c", Value: "4"}, {Name: "d", Value: "4"}, {Name: "text", Value: "true", Type: "string"}, {Name: "raw", Value: "{a,b}"}},
+		ValuesFiles: []string{"{a: 1, b: 1, c: 1, d: 1, e: 1, map: {x: 1}}", "{a: 2, b: 2}"},
+		Values:      map[string]any{"b": json.Number("3"), "c": 3, "map": map[string]any{"z": true}},
+		Set: []spec.Value{
+			{Name: "c", Value: "4"},
+			{Name: "d", Value: "4"},
+			{Name: "text", Value: "true", Type: "string"},
+			{Name: "raw", Value: "{a,b}"},
+		},
 		SetList:      []spec.ListValue{{Name: "d", Value: []string{"5", "05"}}, {Name: "e", Value: []string{"5"}}},
 		SetSensitive: []spec.Value{{Name: "e[1]", Value: "pin"}, {Name: `x\.y/z`, Value: "1.10"}},
 	}, Flags{}, nameIsContent, &redact.Redactor{})
@@ -46,7 +51,11 @@ func TestWarningsOfChangedNumbers(t *testing.T) {
 		"a: '1.10'": false, "a: 1.5": false, "a: 65536": false, "a: 0644": false, "---\na: 1\n---\n": false,
 	} {
 		var warned bool
-		warnOfChangedNumbers(progress.WithListener(t.Context(), func(progress.Event) { warned = true }), "f.yaml", []byte(text))
+		warnOfChangedNumbers(
+			progress.WithListener(t.Context(), func(progress.Event) { warned = true }),
+			"f.yaml",
+			[]byte(text),
+		)
 		assert.Equal(t, warns, warned, text)
 	}
 }

@@ -6,7 +6,8 @@
 // object has not changed since it was read, and the reply is checked against the input.
 //
 // Server-side apply would be less code, but it cannot hold to the input. It refuses a variable that is listed twice,
-// leaves a dropped field that kubectl also owns, turns an emptied map into null, and keeps the defaults of dropped fields.
+// leaves a dropped field that kubectl also owns, turns an emptied map into null, and keeps the defaults of dropped
+// fields.
 package apply
 
 import (
@@ -29,7 +30,8 @@ type Edit struct {
 	Desired *object.Object
 	// Live is nil for an object that does not exist.
 	Live *object.Object
-	// Unread says that the object is not expected to exist. Preview then reads Live only if the server refuses to create it.
+	// Unread says that the object is not expected to exist. Preview then reads Live only if the server refuses to create
+	// it.
 	Unread bool
 
 	// Changed says that Desired may not be the input that was last written. If it is, there is only drift to undo.
@@ -48,7 +50,8 @@ type Edit struct {
 	Manager string
 	// Inherits is the field manager of the step that the object moves from. What that set was an earlier input.
 	Inherits string
-	// Adopts says that this edit takes over an object that is someone else's, and Borrowed that its fields are to be given back one day.
+	// Adopts says that this edit takes over an object that is someone else's, and Borrowed that its fields are to be given
+	// back one day.
 	Adopts, Borrowed bool
 	// IsPrevious, if set, recognizes the input that was last written, where that is not stored.
 	IsPrevious func(*object.Object) bool
@@ -98,7 +101,8 @@ func (c Change) Comparable() (before, after *object.Object) {
 		return nil, after
 	}
 	before = withoutBookkeeping(c.Before)
-	if status, found := after.Object["status"]; !found || !object.IsCustom(after) || reflect.DeepEqual(status, before.Object["status"]) {
+	if status, found := after.Object["status"]; !found || !object.IsCustom(after) ||
+		reflect.DeepEqual(status, before.Object["status"]) {
 		delete(before.Object, "status")
 		delete(after.Object, "status")
 	}

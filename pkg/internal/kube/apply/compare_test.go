@@ -35,7 +35,10 @@ func TestCompare(t *testing.T) {
 		{input: "a: 0", live: "a: 5", differences: []difference{{"/a", int64(5)}}},
 		{input: "a: {b: 1, c: 2}", live: "b: 1", differences: []difference{{"/a", nil}}},
 		{input: "a/b: [x, z]", live: "a/b: [x]", differences: []difference{{"/a~1b/1", nil}}},
-		{input: "a: [{k: x, v: 1}]", live: "a: [{k: z, v: 3}, {k: x, v: 2}]", differences: []difference{{"/a/0/v", int64(2)}}},
+		{input: "a: [{k: x, v: 1}]", live: "a: [{k: z, v: 3}, {k: x, v: 2}]", differences: []difference{{
+			"/a/0/v",
+			int64(2),
+		}}},
 	} {
 		input, live := parse(t, "Pod", c.input).Object, parse(t, "Pod", c.live).Object
 		assert.Equal(t, c.contains, contains(input, live), "%s in %s", c.input, c.live)
@@ -50,6 +53,8 @@ func TestNormalize(t *testing.T) {
 
 func TestNormalizeKeepsAnnotationsBesideOneOfTheWrongType(t *testing.T) {
 	stored := parse(t, "Pod", "")
-	stored.Object["metadata"] = map[string]any{"annotations": map[string]any{"verify": true, "helm.sh/resource-policy": "keep"}}
+	stored.Object["metadata"] = map[string]any{
+		"annotations": map[string]any{"verify": true, "helm.sh/resource-policy": "keep"},
+	}
 	assert.Equal(t, stored, normalize(stored, true))
 }

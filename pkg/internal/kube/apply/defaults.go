@@ -43,7 +43,13 @@ func (u *update) dryRunWith(ctx context.Context, chosen func(*field) bool) (*obj
 	}
 	options := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: u.Manager}
 	for delay := retry.Backoff().DelayFunc(); ; {
-		reply, err := u.client.Patch(progress.Muted(ctx), u.live.GetName(), types.JSONPatchType, replacement(u.live.Object, bare), options)
+		reply, err := u.client.Patch(
+			progress.Muted(ctx),
+			u.live.GetName(),
+			types.JSONPatchType,
+			replacement(u.live.Object, bare),
+			options,
+		)
 		switch {
 		case err == nil:
 			return reply, nil
@@ -86,7 +92,8 @@ func (u *update) markDefaults(reply *object.Object) {
 		if live == root.child("metadata") || live == root.child("status") || live.name() == "nodePort" {
 			return false
 		}
-		live.defaulted = reflect.DeepEqual(value, live.value) && !live.has(func(f *field) bool { return f.sent && !f.named && !f.written })
+		live.defaulted = reflect.DeepEqual(value, live.value) &&
+			!live.has(func(f *field) bool { return f.sent && !f.named && !f.written })
 		return true
 	})
 }

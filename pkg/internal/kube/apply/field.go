@@ -37,7 +37,8 @@ type field struct {
 	earlier []any
 	// byHand says that a person has changed this atomic field, or one beneath it. What they added to it is drift.
 	byHand bool
-	// replaced says that the input replaced its value on adoption. A list item with such a field is someone else's, and never gives way.
+	// replaced says that the input replaced its value on adoption. A list item with such a field is someone else's, and
+	// never gives way.
 	replaced bool
 	// placeholder says that an earlier input left it empty.
 	placeholder bool
@@ -70,7 +71,10 @@ func fieldsOf(live *object.Object, withSchema bool) (*field, error) {
 			return nil, fmt.Errorf("reading the fields that %s manages: %w", entry.Manager, err)
 		}
 		sets = append(sets, fieldSet{set, &entry})
-		if plain, applied := set.Children.Get(fieldpath.FieldNameElement("stringData")); applied && object.KindOf(live) == object.Secret {
+		if plain, applied := set.Children.Get(
+			fieldpath.FieldNameElement("stringData"),
+		); applied &&
+			object.KindOf(live) == object.Secret {
 			// Server-side apply records stringData, although the server stores data.
 			stored := &fieldpath.Set{}
 			*stored.Children.Descend(fieldpath.FieldNameElement("data")) = *plain
@@ -81,7 +85,12 @@ func fieldsOf(live *object.Object, withSchema bool) (*field, error) {
 	content.SetManagedFields(nil)
 	if withSchema && scheme.Scheme.Recognizes(live.GroupVersionKind()) {
 		// A server newer than the plugin may have fields that this schema lacks. Then managedFields must do.
-		if parsed, err := applyconfigurations.NewTypeConverter(scheme.Scheme).ObjectToTyped(content, typed.AllowDuplicates); err == nil {
+		if parsed, err := applyconfigurations.NewTypeConverter(
+			scheme.Scheme,
+		).ObjectToTyped(
+			content,
+			typed.AllowDuplicates,
+		); err == nil {
 			set, err := parsed.ToFieldSet()
 			if err != nil {
 				return nil, err
@@ -199,9 +208,13 @@ func (f *field) child(name string) *field {
 	if f == nil {
 		return nil
 	}
-	i, found := slices.BinarySearchFunc(f.children, fieldpath.FieldNameElement(name), func(child *field, wanted fieldpath.PathElement) int {
-		return child.element.Compare(wanted)
-	})
+	i, found := slices.BinarySearchFunc(
+		f.children,
+		fieldpath.FieldNameElement(name),
+		func(child *field, wanted fieldpath.PathElement) int {
+			return child.element.Compare(wanted)
+		},
+	)
 	if !found {
 		return nil
 	}

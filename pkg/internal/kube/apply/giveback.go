@@ -6,16 +6,15 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
-// ReplacedAnnotation is on an adopted object in which the plugin replaced values when it took it over. It is a JSON object from
-// each such field to the value to put back, or to null if the field is to stay as it is then. It is on the
+// ReplacedAnnotation is on an adopted object in which the plugin replaced values when it took it over. It is a JSON
+// object from each such field to the value to put back, or to null if the field is to stay as it is then. It is on the
 // object, and not in an inventory, so that nobody gets to read a value who could not before.
 const ReplacedAnnotation = object.Prefix + "replaced"
 
@@ -26,7 +25,13 @@ const longestRestored = 1 << 10
 // What it added is removed, and what it replaced when it took the object over is put back.
 // With onlyMetadata, the other fields stay as they are.
 func GiveBack(live *object.Object, onlyMetadata bool) *Edit {
-	return &Edit{Desired: object.Named(object.RefOf(live), live.GroupVersionKind().Version), Live: live, Changed: true, givesBack: true, onlyMetadata: onlyMetadata}
+	return &Edit{
+		Desired:      object.Named(object.RefOf(live), live.GroupVersionKind().Version),
+		Live:         live,
+		Changed:      true,
+		givesBack:    true,
+		onlyMetadata: onlyMetadata,
+	}
 }
 
 func (u *update) replaced() (map[string]any, error) {
@@ -50,10 +55,21 @@ func (u *update) eachReplaced(result *object.Object, visit func(live *field, pat
 	})
 }
 
-// noteReplaced annotates next with the values that it replaces. A dry run tells those from values that the server spells or defaults.
+// noteReplaced annotates next with the values that it replaces. A dry run tells those from values that the server
+// spells or defaults.
 func (u *update) noteReplaced(ctx context.Context, next *object.Object) error {
-	options := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: u.Manager, FieldValidation: u.validation()}
-	result, err := u.client.Patch(ctx, next.GetName(), types.JSONPatchType, replacement(u.live.Object, next.Object), options)
+	options := metav1.PatchOptions{
+		DryRun:          []string{metav1.DryRunAll},
+		FieldManager:    u.Manager,
+		FieldValidation: u.validation(),
+	}
+	result, err := u.client.Patch(
+		ctx,
+		next.GetName(),
+		types.JSONPatchType,
+		replacement(u.live.Object, next.Object),
+		options,
+	)
 	if err != nil {
 		result = next // The write itself reports why.
 	}
@@ -74,8 +90,9 @@ func (u *update) noteReplaced(ctx context.Context, next *object.Object) error {
 	return nil
 }
 
-// ReplacesMore reports whether a previewed edit of an object that was adopted earlier replaces further values of its owner's.
-// Those are not put back: by then they may be long out of date, like the image of an old version. So nothing can be given back.
+// ReplacesMore reports whether a previewed edit of an object that was adopted earlier replaces further values of its
+// owner's. Those are not put back: by then they may be long out of date, like the image of an old version. So nothing
+// can be given back.
 func (e *Edit) ReplacesMore() bool { return e.replacesMore }
 
 func sameContent(a, b any) bool { return len(differences(a, b, ""))+len(differences(b, a, "")) == 0 }
@@ -88,7 +105,8 @@ func (u *update) markReplaced() error {
 	return err
 }
 
-// markForGivingBack marks the fields that only the manager owns as written, and gives the replaced ones their earlier value.
+// markForGivingBack marks the fields that only the manager owns as written, and gives the replaced ones their earlier
+// value.
 func (u *update) markForGivingBack() error {
 	values, err := u.replaced()
 	if err != nil {

@@ -147,7 +147,10 @@ func (u *update) keepInjectedBundles() {
 	for _, pointer := range pointers {
 		own, _ := valueAt(u.input.Object, pointer).(string)
 		bundle, _ := base64.StdEncoding.DecodeString(own)
-		if live, _, _ := u.locate(pointer); live.takenFrom(u.Manager) && (asked || !strings.Contains(string(bundle), "BEGIN CERTIFICATE")) {
+		if live, _, _ := u.locate(
+			pointer,
+		); live.takenFrom(u.Manager) &&
+			(asked || !strings.Contains(string(bundle), "BEGIN CERTIFICATE")) {
 			live.kept = true
 		}
 	}
@@ -185,7 +188,8 @@ func (u *update) keepAutoscaledReplicas(ctx context.Context) error {
 		return nil
 	}
 	// Going to zero is how a person stops a workload, and its autoscaler with it.
-	if asked == int64(0) && !u.sameInput && (live.ownedBy(u.Manager) || (len(live.earlier) > 0 && !slices.Contains(live.earlier, asked))) {
+	if asked == int64(0) && !u.sameInput &&
+		(live.ownedBy(u.Manager) || (len(live.earlier) > 0 && !slices.Contains(live.earlier, asked))) {
 		return nil
 	}
 	ref := object.RefOf(u.input)

@@ -64,7 +64,8 @@ func (m *merger) mergeMap(input map[string]any, live *field, path string) map[st
 	return merged
 }
 
-// isDefaultedKey reports whether child identifies a list's item. What the input leaves out of a key is the server's to fill in.
+// isDefaultedKey reports whether child identifies a list's item. What the input leaves out of a key is the server's to
+// fill in.
 func isDefaultedKey(item, child *field) bool {
 	if item.element.Key == nil {
 		return false
@@ -99,7 +100,8 @@ func (m *merger) mergeList(input []any, live *field, path string) []any {
 	return merged
 }
 
-// carry returns what stays of a live field that the input does not have. changes says that the input changes its parent.
+// carry returns what stays of a live field that the input does not have. changes says that the input changes its
+// parent.
 func (m *merger) carry(live, parent *field, parentPath string, changes bool) (value any, stays bool) {
 	exclusive := m.replace || parent.atomic || (changes && m.yielding[parentPath])
 	switch {
@@ -126,7 +128,8 @@ func (m *merger) remainder(live *field, path string) (value any, stays bool) {
 	if !live.has(isKept) && (live.atomic || (isItem && !live.ownedByOtherThan(m.manager))) {
 		return nil, false
 	}
-	// In what only the input has filled, a field that nobody owns was derived from it. Labels and annotations stand by themselves.
+	// In what only the input has filled, a field that nobody owns was derived from it. Labels and annotations stand by
+	// themselves.
 	onlyInput := slices.ContainsFunc(live.children, func(child *field) bool { return child.has(isWritten) }) &&
 		!isMetadataOrStatus(path) && !live.has(func(f *field) bool { return f.kept || f.ownedByOtherThan(m.manager) })
 	if onlyInput {
@@ -137,7 +140,12 @@ func (m *merger) remainder(live *field, path string) (value any, stays bool) {
 		if isDefaultedKey(live, child) {
 			continue
 		}
-		if value, stays := m.carry(child, live, path, !isItem || !live.has(func(f *field) bool { return f.replaced })); stays {
+		if value, stays := m.carry(
+			child,
+			live,
+			path,
+			!isItem || !live.has(func(f *field) bool { return f.replaced }),
+		); stays {
 			fields[child.name()], items = value, append(items, value)
 		}
 	}

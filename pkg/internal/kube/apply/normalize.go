@@ -61,7 +61,8 @@ func normalize(obj *object.Object, statusIsSubresource bool) *object.Object {
 	return obj
 }
 
-// nameServiceAccount does to a pod's spec what the server does: serviceAccountName wins over its deprecated twin, or is set from it.
+// nameServiceAccount does to a pod's spec what the server does: serviceAccountName wins over its deprecated twin, or is
+// set from it.
 func nameServiceAccount(fields map[string]any) {
 	if twin, _ := fields["serviceAccount"].(string); twin != "" && fields["containers"] != nil {
 		name, _ := fields["serviceAccountName"].(string)
@@ -97,7 +98,15 @@ func dropNulls(tree any) {
 // isMapOfStrings reports whether a built-in field is one in which the server reads null as "".
 func isMapOfStrings(name string) bool {
 	switch name {
-	case "annotations", "binaryData", "data", "labels", "matchLabels", "nodeSelector", "parameters", "stringData", "volumeAttributes":
+	case "annotations",
+		"binaryData",
+		"data",
+		"labels",
+		"matchLabels",
+		"nodeSelector",
+		"parameters",
+		"stringData",
+		"volumeAttributes":
 		return true
 	default:
 		return false

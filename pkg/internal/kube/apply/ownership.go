@@ -52,7 +52,12 @@ func (u *update) markWritten(ctx context.Context) error {
 	u.markEmptied()
 	// The server would set serviceAccountName again from its deprecated twin.
 	u.fields.each(func(live *field) {
-		if name, twin := live.child("serviceAccountName"), live.child("serviceAccount"); name != nil && twin != nil && !object.IsCustom(u.live) {
+		if name, twin := live.child(
+			"serviceAccountName",
+		), live.child(
+			"serviceAccount",
+		); name != nil && twin != nil &&
+			!object.IsCustom(u.live) {
 			twin.written = twin.written || name.written
 		}
 	})
@@ -70,7 +75,10 @@ func (u *update) isOwn(entry metav1.ManagedFieldsEntry) bool {
 
 // ownEntries returns the managedFields that say what earlier inputs set. One from a server-side apply says just that.
 func (u *update) ownEntries() []metav1.ManagedFieldsEntry {
-	entries := slices.DeleteFunc(u.live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return !u.isOwn(entry) })
+	entries := slices.DeleteFunc(
+		u.live.GetManagedFields(),
+		func(entry metav1.ManagedFieldsEntry) bool { return !u.isOwn(entry) },
+	)
 	for _, entry := range entries {
 		if entry.Operation == metav1.ManagedFieldsOperationApply {
 			return []metav1.ManagedFieldsEntry{entry}
@@ -117,7 +125,8 @@ func (u *update) ownedFields() (set *fieldpath.Set, owned bool) {
 		}
 		if live.atomic || live.element.Key != nil || (live.emptyInput && !isMetadataOrStatus(path.String()[1:])) {
 			set.Insert(path)
-			owned = owned && (live.has(func(f *field) bool { return f.ownedBy(u.Manager) }) || (u.sameInput && !u.wasTakenSince(live)))
+			owned = owned &&
+				(live.has(func(f *field) bool { return f.ownedBy(u.Manager) }) || (u.sameInput && !u.wasTakenSince(live)))
 		}
 		for _, child := range live.children {
 			if !live.atomic {
@@ -131,7 +140,8 @@ func (u *update) ownedFields() (set *fieldpath.Set, owned bool) {
 	return set, owned
 }
 
-// wasTakenSince reports whether someone has taken a field since the last write. With the same input, only that is worth another.
+// wasTakenSince reports whether someone has taken a field since the last write. With the same input, only that is worth
+// another.
 func (u *update) wasTakenSince(live *field) bool {
 	return !live.emptyInput && slices.ContainsFunc(live.owners, func(owner *metav1.ManagedFieldsEntry) bool {
 		return owner.APIVersion == u.live.GetAPIVersion() &&
@@ -140,7 +150,8 @@ func (u *update) wasTakenSince(live *field) bool {
 }
 
 func isIdentity(path fieldpath.Path) bool {
-	return len(path) <= 2 && slices.Contains([]string{".apiVersion", ".kind", ".metadata.name", ".metadata.namespace"}, path.String())
+	return len(path) <= 2 &&
+		slices.Contains([]string{".apiVersion", ".kind", ".metadata.name", ".metadata.namespace"}, path.String())
 }
 
 // recordOwnership gives next the live managedFields, with the manager's own replaced by what the input sets.
@@ -186,7 +197,12 @@ func (u *update) warnOfUntrackedFields(ctx context.Context) {
 	}
 	visit(u.fields, "")
 	if len(paths) > 0 {
-		progress.Warn(ctx, "%s keeps what kubectl or Helm set, and the input does not: %s", object.RefOf(u.live), listOf(paths))
+		progress.Warn(
+			ctx,
+			"%s keeps what kubectl or Helm set, and the input does not: %s",
+			object.RefOf(u.live),
+			listOf(paths),
+		)
 	}
 }
 
@@ -197,7 +213,13 @@ func (u *update) recordAsApplied(ctx context.Context, written *object.Object) (*
 		if patch == nil {
 			return written, err
 		}
-		reply, err := u.client.Patch(ctx, written.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: u.Manager})
+		reply, err := u.client.Patch(
+			ctx,
+			written.GetName(),
+			types.JSONPatchType,
+			patch,
+			metav1.PatchOptions{FieldManager: u.Manager},
+		)
 		if !apierrors.IsConflict(err) {
 			return reply, err
 		}

@@ -54,7 +54,8 @@ func (w Writer) previewOne(ctx context.Context, edit *Edit) (refusal, err error)
 	}
 }
 
-// previewRefused reads an Unread object after all. Any refusal may hide that it exists, since the server checks that last.
+// previewRefused reads an Unread object after all. Any refusal may hide that it exists, since the server checks that
+// last.
 func (w Writer) previewRefused(ctx context.Context, edit *Edit, first error) (refusal, err error) {
 	live, err := w.cluster().Live(ctx, []*object.Object{edit.Desired})
 	if err != nil || live[0] == nil {

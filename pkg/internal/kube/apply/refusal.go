@@ -21,8 +21,12 @@ func (w Writer) willRecur(refusal error, edit *Edit, all []*Edit) bool {
 	switch {
 	case apierrors.IsForbidden(refusal):
 		message := refusal.Error()
-		return !w.ReadOnly && (strings.Contains(message, `" cannot `) || strings.Contains(message, "attempting to grant RBAC"))
-	case slices.ContainsFunc(all, func(other *Edit) bool { return !other.Unchanged && defines(other.Desired, kind.Group, kind.Kind) }):
+		return !w.ReadOnly &&
+			(strings.Contains(message, `" cannot `) || strings.Contains(message, "attempting to grant RBAC"))
+	case slices.ContainsFunc(all, func(other *Edit) bool {
+		return !other.Unchanged &&
+			defines(other.Desired, kind.Group, kind.Kind)
+	}):
 		return false
 	case errors.As(refusal, &unknown):
 		// An earlier run may have written the CRD a moment ago.
@@ -56,7 +60,8 @@ func IsUnknownField(err error) bool {
 }
 
 func defines(crd *object.Object, group, kind string) bool {
-	return object.KindOf(crd) == object.CRD && object.String(crd, "spec", "group") == group && object.String(crd, "spec", "names", "kind") == kind
+	return object.KindOf(crd) == object.CRD && object.String(crd, "spec", "group") == group &&
+		object.String(crd, "spec", "names", "kind") == kind
 }
 
 // blamed returns, for each field that a refusal names, the longest of paths that leads to it.

@@ -14,7 +14,11 @@ import (
 func (u *update) droppedFromService(name string) bool {
 	live := u.fields.child("spec").child(name)
 	return object.KindOf(u.input) == object.Service && live != nil && live.written && !live.kept &&
-		object.String(u.input, "spec", name) == "" && object.String(u.input, "spec", "type") != string(corev1.ServiceTypeExternalName)
+		object.String(
+			u.input,
+			"spec",
+			name,
+		) == "" && object.String(u.input, "spec", "type") != string(corev1.ServiceTypeExternalName)
 }
 
 // resetIPFamilyPolicy asks for the policy that a new Service would get, if the input has dropped its own.
@@ -23,7 +27,8 @@ func (u *update) resetIPFamilyPolicy() {
 		return
 	}
 	policy := corev1.IPFamilyPolicySingleStack
-	if object.String(u.input, "spec", "clusterIP") == corev1.ClusterIPNone && isEmpty(valueAt(u.input.Object, "/spec/selector")) {
+	if object.String(u.input, "spec", "clusterIP") == corev1.ClusterIPNone &&
+		isEmpty(valueAt(u.input.Object, "/spec/selector")) {
 		policy = corev1.IPFamilyPolicyRequireDualStack
 	}
 	_ = unstructured.SetNestedField(u.input.Object, string(policy), "spec", "ipFamilyPolicy")

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	"github.com/go-openapi/jsonpointer"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
@@ -40,7 +39,12 @@ func (u *update) verify(ctx context.Context, sent, reply *object.Object) error {
 		return fmt.Errorf("%w /spec/clusterIP; a headless Service must be deleted to get an address", errUnchanged)
 	}
 	if added := slices.DeleteFunc(slices.Clone(dropped), u.wasAskedBefore); len(added) > 0 && !u.DropUnknownFields {
-		return fmt.Errorf("%w %s; a feature gate may be off, or admission may remove it\n%s", errDropped, pointersOf(added), hint)
+		return fmt.Errorf(
+			"%w %s; a feature gate may be off, or admission may remove it\n%s",
+			errDropped,
+			pointersOf(added),
+			hint,
+		)
 	}
 	if len(dropped) > 0 {
 		progress.Warn(ctx, "%s: the server drops %s", object.RefOf(reply), pointersOf(dropped))
@@ -59,7 +63,12 @@ func (u *update) warnOfUnrepairedDrift(ctx context.Context, sent, reply *object.
 		return !live.takenFrom(u.Manager) || !contains(live.value, found.found)
 	})
 	if len(surviving) > 0 {
-		progress.Warn(ctx, "%s: someone else has set %s, and the server keeps their value", object.RefOf(reply), pointersOf(surviving))
+		progress.Warn(
+			ctx,
+			"%s: someone else has set %s, and the server keeps their value",
+			object.RefOf(reply),
+			pointersOf(surviving),
+		)
 	}
 }
 
@@ -101,7 +110,8 @@ func (u *update) stillPrevious(rewritten []difference) []difference {
 
 // wasAskedBefore reports whether the server has dropped the same field from the oldest earlier input too.
 func (u *update) wasAskedBefore(dropped difference) bool {
-	return len(u.previous) > 0 && valueAt(u.previous[0].Object, dropped.pointer) != nil && valueAt(u.live.Object, dropped.pointer) == nil
+	return len(u.previous) > 0 && valueAt(u.previous[0].Object, dropped.pointer) != nil &&
+		valueAt(u.live.Object, dropped.pointer) == nil
 }
 
 func pointersOf(all []difference) string {

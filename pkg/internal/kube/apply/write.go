@@ -45,7 +45,8 @@ func (w Writer) write(ctx context.Context, edit *Edit, dryRun []string) error {
 	for delay := retry.Backoff().DelayFunc(); ; {
 		u := &update{Writer: w, edit: edit, dryRun: dryRun, live: edit.Live}
 		err := u.run(ctx)
-		outrun := apierrors.IsConflict(err) || (u.live != nil && apierrors.IsNotFound(err)) || (edit.Tracked && apierrors.IsAlreadyExists(err))
+		outrun := apierrors.IsConflict(err) || (u.live != nil && apierrors.IsNotFound(err)) ||
+			(edit.Tracked && apierrors.IsAlreadyExists(err))
 		if !outrun {
 			return err
 		}
@@ -105,7 +106,11 @@ func (u *update) validation() string {
 }
 
 func (u *update) create(ctx context.Context) error {
-	reply, err := u.client.Create(ctx, u.input, metav1.CreateOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()})
+	reply, err := u.client.Create(
+		ctx,
+		u.input,
+		metav1.CreateOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()},
+	)
 	if err != nil {
 		return err
 	}
@@ -235,7 +240,11 @@ func (u *update) request(ctx context.Context, next *object.Object) (*object.Obje
 		}
 	}
 	if u.edit.Replace {
-		return u.client.Update(ctx, next, metav1.UpdateOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()})
+		return u.client.Update(
+			ctx,
+			next,
+			metav1.UpdateOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()},
+		)
 	}
 	options := metav1.PatchOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()}
 	if u.edit.givesBack {
@@ -247,7 +256,13 @@ func (u *update) request(ctx context.Context, next *object.Object) (*object.Obje
 			return nil, err
 		}
 	}
-	reply, err := u.client.Patch(ctx, next.GetName(), types.JSONPatchType, replacement(u.live.Object, next.Object), options)
+	reply, err := u.client.Patch(
+		ctx,
+		next.GetName(),
+		types.JSONPatchType,
+		replacement(u.live.Object, next.Object),
+		options,
+	)
 	return reply, withoutPatchBody(err)
 }
 
@@ -273,7 +288,10 @@ func replacement(live, next map[string]any) []byte {
 	}
 	for _, name := range slices.Sorted(maps.Keys(next)) {
 		if old, exists := live[name]; !exists || !reflect.DeepEqual(old, next[name]) {
-			operations = append(operations, map[string]any{"op": "add", "path": "/" + jsonpointer.Escape(name), "value": next[name]})
+			operations = append(
+				operations,
+				map[string]any{"op": "add", "path": "/" + jsonpointer.Escape(name), "value": next[name]},
+			)
 		}
 	}
 	// An Object holds only what JSON can.

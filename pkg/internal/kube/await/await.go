@@ -76,7 +76,8 @@ func (w Waiter) readiness(ctx context.Context, objects []*object.Object) []Goal 
 // awaitsConsumer reports whether obj is a claim that its class binds only once a pod needs it.
 func (w Waiter) awaitsConsumer(ctx context.Context, obj *object.Object) bool {
 	name := object.String(obj, "spec", "storageClassName")
-	if object.KindOf(obj) != object.PersistentVolumeClaim || name == "" || object.String(obj, "status", "phase") == string(corev1.ClaimBound) {
+	if object.KindOf(obj) != object.PersistentVolumeClaim || name == "" ||
+		object.String(obj, "status", "phase") == string(corev1.ClaimBound) {
 		return false
 	}
 	class, err := w.Cluster.Typed.StorageV1().StorageClasses().Get(ctx, name, metav1.GetOptions{})

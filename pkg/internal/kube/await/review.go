@@ -75,7 +75,10 @@ func (w *wait) review(ctx context.Context) (<-chan time.Time, error) {
 }
 
 // allowance returns how long a fault may last, and what to say when that is over.
-func (w *wait) allowance(goal *pursuit, finding diagnose.Finding) (allowed time.Duration, verdict string, limited bool) {
+func (w *wait) allowance(
+	goal *pursuit,
+	finding diagnose.Finding,
+) (allowed time.Duration, verdict string, limited bool) {
 	switch {
 	case finding.Hopeless && object.RunsOnce(goal.Object):
 		return 0, "failed", true

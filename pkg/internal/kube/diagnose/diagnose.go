@@ -74,7 +74,10 @@ func Explain(obj *object.Object, verdict ready.Verdict, scene Scene) []Finding {
 	}
 	for _, workload := range scene.workloadsOf(obj) {
 		if refused := object.Condition(workload, "ReplicaFailure"); refused.Status == "True" {
-			findings = append(findings, Finding{Problem: report.Problem{Reason: refused.Reason, Message: refused.Message}, PodFails: true})
+			findings = append(
+				findings,
+				Finding{Problem: report.Problem{Reason: refused.Reason, Message: refused.Message}, PodFails: true},
+			)
 		}
 		for _, pod := range scene.podsOf(workload) {
 			findings = append(findings, explainPod(pod, scene)...)
@@ -97,14 +100,19 @@ func Explain(obj *object.Object, verdict ready.Verdict, scene Scene) []Finding {
 // Describe returns where an object has got to, for when Explain finds no fault: a slow pull, or a Job that runs on.
 func Describe(obj *object.Object, verdict ready.Verdict, scene Scene) Finding {
 	ref := object.RefOf(obj)
-	finding := Finding{Problem: report.Problem{Object: ref.String(), Namespace: ref.Namespace, Reason: notReady, Message: verdict.Message}}
+	finding := Finding{
+		Problem: report.Problem{Object: ref.String(), Namespace: ref.Namespace, Reason: notReady, Message: verdict.Message},
+	}
 	for _, workload := range scene.workloadsOf(obj) {
 		for _, found := range scene.podsOf(workload) {
 			pod := object.As[corev1.Pod](found)
 			if !object.RunsOnce(obj) && ready.Judge(found).Ready {
 				continue
 			}
-			finding.Pod, finding.Message = pod.Name, strings.TrimPrefix(verdict.Message+"; the pod is "+string(pod.Status.Phase), "; ")
+			finding.Pod, finding.Message = pod.Name, strings.TrimPrefix(
+				verdict.Message+"; the pod is "+string(pod.Status.Phase),
+				"; ",
+			)
 			if events := scene.eventsAbout(found); len(events) > 0 {
 				finding.Events = []string{events[0].Reason + ": " + events[0].Message}
 			}
@@ -140,7 +148,10 @@ func Conclude(ctx context.Context, cluster *kube.Cluster, findings []Finding) []
 	severity := func(finding Finding) int {
 		return slices.Index([]bool{finding.Hopeless, finding.PodFails, finding.Reason != notReady, true}, true)
 	}
-	findings = slices.SortedStableFunc(slices.Values(findings), func(a, b Finding) int { return severity(a) - severity(b) })
+	findings = slices.SortedStableFunc(
+		slices.Values(findings),
+		func(a, b Finding) int { return severity(a) - severity(b) },
+	)
 	problems, _ := parallel.Map(findings[:min(len(findings), maxFindings)], func(finding Finding) (report.Problem, error) {
 		if finding.hasLog {
 			finding.Logs = readLog(ctx, cluster, finding)

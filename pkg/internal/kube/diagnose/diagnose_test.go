@@ -15,19 +15,34 @@ import (
 
 // rollout is a Deployment at its second revision, with the ReplicaSets of both.
 const rollout = `
-{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, uid: web, generation: 2, annotations: {deployment.kubernetes.io/revision: "2"}}, status: {observedGeneration: 2}}
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, uid: web, generation: 2,
+  annotations: {deployment.kubernetes.io/revision: "2"}}, status: {observedGeneration: 2}}
 ---
-{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: old, uid: old, ownerReferences: [{uid: web}], annotations: {deployment.kubernetes.io/revision: "1"}}}
+{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: old, uid: old, ownerReferences: [{uid: web}],
+  annotations: {deployment.kubernetes.io/revision: "1"}}}
 ---
-{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: new, uid: new, ownerReferences: [{uid: web}], annotations: {deployment.kubernetes.io/revision: "2"}}}
+{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: new, uid: new, ownerReferences: [{uid: web}],
+  annotations: {deployment.kubernetes.io/revision: "2"}}}
 `
 
 func pod(name, owner, container string) string {
-	return fmt.Sprintf("---\n{apiVersion: v1, kind: Pod, metadata: {name: %s, uid: %[1]s, ownerReferences: [{uid: %s}]}, status: {containerStatuses: [{name: main, %s}]}}\n", name, owner, container)
+	return fmt.Sprintf(
+		"---\n{apiVersion: v1, kind: Pod, metadata: {name: %s, uid: %[1]s, ownerReferences: [{uid: %s}]}, status: "+
+			"{containerStatuses: [{name: main, %s}]}}\n",
+		name,
+		owner,
+		container,
+	)
 }
 
 func event(about, reason, message string) string {
-	return fmt.Sprintf("---\n{apiVersion: v1, kind: Event, metadata: {name: e}, type: Warning, reason: %s, message: %s, involvedObject: {uid: %s, fieldPath: 'spec.containers{main}'}}\n", reason, message, about)
+	return fmt.Sprintf(
+		"---\n{apiVersion: v1, kind: Event, metadata: {name: e}, type: Warning, reason: %s, message: %s, involvedObject: "+
+			"{uid: %s, fieldPath: 'spec.containers{main}'}}\n",
+		reason,
+		message,
+		about,
+	)
 }
 
 func TestExplain(t *testing.T) {
@@ -41,17 +56,28 @@ func TestExplain(t *testing.T) {
 		"a pod on its way is no fault":       {scene: pod("a", "new", creating)},
 		"nor is the pod that is replaced":    {scene: pod("a", "old", noImage)},
 		"nor an init container that is done": {scene: pod("a", "new", "state: {terminated: {exitCode: 0}}")},
-		"replicas that fail alike":           {scene: pod("a", "new", noImage) + pod("b", "new", noImage), want: []string{"a ErrImagePull: not found"}},
+		"replicas that fail alike": {
+			scene: pod("a", "new", noImage) + pod("b", "new", noImage),
+			want:  []string{"a ErrImagePull: not found"},
+		},
 		"an image name that cannot be": {
-			scene: pod("a", "new", "state: {waiting: {reason: InvalidImageName, message: bad}}"), want: []string{"a InvalidImageName: bad"}, hopeless: true,
+			scene: pod("a", "new", "state: {waiting: {reason: InvalidImageName, message: bad}}"),
+			want:  []string{"a InvalidImageName: bad"}, hopeless: true,
 		},
 		"a crash loop says how the last run ended": {
-			scene: pod("a", "new", "restartCount: 3, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 137, reason: OOMKilled}}"),
-			want:  []string{"a CrashLoopBackOff: exited with code 137 (OOMKilled); restarts: 3"},
+			scene: pod("a", "new",
+				"restartCount: 3, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 137, reason: "+
+					"OOMKilled}}"),
+			want: []string{"a CrashLoopBackOff: exited with code 137 (OOMKilled); restarts: 3"},
 		},
-		"a volume that only an event tells of": {scene: pod("a", "new", creating) + event("a", "FailedMount", "no secret"), want: []string{"a FailedMount: no secret"}},
-		"a mount that has worked since":        {scene: pod("a", "new", "state: {running: {}}") + event("a", "FailedMount", "no secret")},
-		"a failing probe":                      {scene: pod("a", "new", "state: {running: {}}") + event("a", "Unhealthy", "refused"), want: []string{"a Unhealthy: refused"}},
+		"a volume that only an event tells of": {
+			scene: pod("a", "new", creating) + event("a", "FailedMount", "no secret"),
+			want:  []string{"a FailedMount: no secret"},
+		},
+		"a mount that has worked since": {scene: pod("a", "new", "state: {running: {}}") + event("a", "FailedMount",
+			"no secret")},
+		"a failing probe": {scene: pod("a", "new", "state: {running: {}}") + event("a", "Unhealthy",
+			"refused"), want: []string{"a Unhealthy: refused"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			objects, err := object.Parse(name, []byte(rollout+test.scene))
@@ -77,8 +103,15 @@ func TestConcludeKeepsTheWorstFew(t *testing.T) {
 	for range maxFindings {
 		findings = append(findings, Finding{Problem: report.Problem{Reason: notReady}})
 	}
-	findings = append(findings, Finding{Problem: report.Problem{Reason: "explained"}},
-		Finding{Problem: report.Problem{Reason: "failing"}, PodFails: true}, Finding{Problem: report.Problem{Reason: "hopeless"}, Hopeless: true})
+	findings = append(
+		findings,
+		Finding{Problem: report.Problem{Reason: "explained"}},
+		Finding{
+			Problem:  report.Problem{Reason: "failing"},
+			PodFails: true,
+		},
+		Finding{Problem: report.Problem{Reason: "hopeless"}, Hopeless: true},
+	)
 
 	var reasons []string
 	for _, problem := range Conclude(t.Context(), nil, findings) {
@@ -91,7 +124,10 @@ func TestProblemsOfFindsEveryDiagnosis(t *testing.T) {
 	diagnosed := func(reason string) error {
 		return &Error{Cause: errors.New("timed out"), Problems: []report.Problem{{Reason: reason}}}
 	}
-	err := fmt.Errorf("upgrade: %w", errors.Join(diagnosed("first"), errors.New("plain"), fmt.Errorf("rollback: %w", diagnosed("second"))))
+	err := fmt.Errorf(
+		"upgrade: %w",
+		errors.Join(diagnosed("first"), errors.New("plain"), fmt.Errorf("rollback: %w", diagnosed("second"))),
+	)
 	assert.Equal(t, []report.Problem{{Reason: "first"}, {Reason: "second"}}, ProblemsOf(err))
 	assert.Empty(t, ProblemsOf(errors.New("plain")))
 }

@@ -22,13 +22,22 @@ const (
 // readLog returns what it can get: the diagnosis stands without the log.
 func readLog(ctx context.Context, cluster *kube.Cluster, finding Finding) string {
 	for _, previous := range []bool{finding.previousLog, !finding.previousLog} {
-		options := &corev1.PodLogOptions{Container: finding.Container, Previous: previous, TailLines: new(int64(logLines)), LimitBytes: new(int64(logBytes))}
+		options := &corev1.PodLogOptions{
+			Container:  finding.Container,
+			Previous:   previous,
+			TailLines:  new(int64(logLines)),
+			LimitBytes: new(int64(logBytes)),
+		}
 		log, err := cluster.Typed.CoreV1().Pods(finding.Namespace).GetLogs(finding.Pod, options).DoRaw(ctx)
 		text := string(log)
 		if len(text) >= logBytes {
 			text = text[:strings.LastIndex(text, "\n")+1] + "(the rest is too long to show)"
 		}
-		if text = strings.TrimRight(text, "\n"); err == nil && text != "" && !strings.HasPrefix(text, "unable to retrieve container logs") {
+		if text = strings.TrimRight(
+			text,
+			"\n",
+		); err == nil && text != "" &&
+			!strings.HasPrefix(text, "unable to retrieve container logs") {
 			tellSecrets(ctx, cluster, finding)
 			return text
 		}

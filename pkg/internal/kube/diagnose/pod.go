@@ -15,7 +15,12 @@ func explainPod(obj *object.Object, scene Scene) []Finding {
 	pod := object.As[corev1.Pod](obj)
 	var findings []Finding
 	if scheduled := object.Condition(obj, string(corev1.PodScheduled)); scheduled.Status == "False" {
-		findings = append(findings, Finding{Problem: report.Problem{Reason: scheduled.Reason, Message: scheduled.Message, Events: claimWarnings(pod, scene)}})
+		findings = append(
+			findings,
+			Finding{
+				Problem: report.Problem{Reason: scheduled.Reason, Message: scheduled.Message, Events: claimWarnings(pod, scene)},
+			},
+		)
 	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if finding, found := explainContainer(container, scene.eventsAbout(obj)); found {
@@ -31,26 +36,38 @@ func explainPod(obj *object.Object, scene Scene) []Finding {
 }
 
 func explainContainer(container corev1.ContainerStatus, events []*corev1.Event) (Finding, bool) {
-	waiting, ended, endedBefore := container.State.Waiting, container.State.Terminated, container.LastTerminationState.Terminated
+	waiting, ended, endedBefore := container.State.Waiting, container.State.Terminated,
+		container.LastTerminationState.Terminated
 	starting := waiting != nil && (waiting.Reason == "ContainerCreating" || waiting.Reason == "PodInitializing")
 	switch {
 	case container.Ready, ended != nil && ended.ExitCode == 0 && container.RestartCount == 0:
 		return Finding{}, false
 	case waiting != nil && !starting && waiting.Reason != "CrashLoopBackOff":
-		return Finding{Problem: report.Problem{Reason: waiting.Reason, Message: waiting.Message}, Hopeless: waiting.Reason == "InvalidImageName"}, true
+		return Finding{
+			Problem:  report.Problem{Reason: waiting.Reason, Message: waiting.Message},
+			Hopeless: waiting.Reason == "InvalidImageName",
+		}, true
 	case ended != nil && container.RestartCount == 0:
 		return Finding{Problem: report.Problem{Reason: ended.Reason, Message: describeExit(ended)}, hasLog: true}, true
 	case ended != nil:
-		return Finding{Problem: report.Problem{Reason: "CrashLoopBackOff", Message: describeRestarts(container, ended)}, hasLog: true}, true
+		return Finding{
+			Problem: report.Problem{Reason: "CrashLoopBackOff", Message: describeRestarts(container, ended)},
+			hasLog:  true,
+		}, true
 	case endedBefore != nil:
 		problem := report.Problem{Reason: "CrashLoopBackOff", Message: describeRestarts(container, endedBefore)}
 		return Finding{Problem: problem, hasLog: true, previousLog: true}, true
 	}
 	for _, event := range events {
-		stuck := starting && slices.Contains([]string{"FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox"}, event.Reason)
-		unhealthy := !starting && event.Reason == "Unhealthy" && strings.HasSuffix(event.InvolvedObject.FieldPath, "{"+container.Name+"}")
+		stuck := starting &&
+			slices.Contains([]string{"FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox"}, event.Reason)
+		unhealthy := !starting && event.Reason == "Unhealthy" &&
+			strings.HasSuffix(event.InvolvedObject.FieldPath, "{"+container.Name+"}")
 		if stuck || unhealthy {
-			return Finding{Problem: report.Problem{Reason: event.Reason, Message: strings.TrimSpace(event.Message)}, hasLog: unhealthy}, true
+			return Finding{
+				Problem: report.Problem{Reason: event.Reason, Message: strings.TrimSpace(event.Message)},
+				hasLog:  unhealthy,
+			}, true
 		}
 	}
 	return Finding{}, false

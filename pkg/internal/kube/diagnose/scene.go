@@ -91,7 +91,11 @@ func (s Scene) podsOf(workload *object.Object) []*object.Object {
 func (s Scene) ownedBy(owner *object.Object, kind string) []*object.Object {
 	var owned []*object.Object
 	for _, obj := range s[kind] {
-		if obj.GetDeletionTimestamp() == nil && slices.ContainsFunc(obj.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return ref.UID == owner.GetUID() }) {
+		if obj.GetDeletionTimestamp() == nil &&
+			slices.ContainsFunc(
+				obj.GetOwnerReferences(),
+				func(ref metav1.OwnerReference) bool { return ref.UID == owner.GetUID() },
+			) {
 			owned = append(owned, obj)
 		}
 	}
@@ -123,7 +127,8 @@ func (s Scene) warningsAbout(obj *object.Object, known string) []string {
 	var lines []string
 	for _, event := range s.eventsAbout(obj) {
 		message := strings.TrimSpace(event.Message)
-		echo := event.Reason == "BackOff" || strings.HasPrefix(message, "Error: ") || (known != "" && strings.Contains(message, known))
+		echo := event.Reason == "BackOff" || strings.HasPrefix(message, "Error: ") ||
+			(known != "" && strings.Contains(message, known))
 		line := event.Reason + ": " + message
 		if event.Type == corev1.EventTypeWarning && !echo && len(lines) < maxEvents && !slices.Contains(lines, line) {
 			lines = append(lines, line)

@@ -63,11 +63,14 @@ func (l *Lease) take(ctx context.Context, r Request) error {
 		claim := cmp.Or(current, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: l.name}})
 		metav1.SetMetaDataLabel(&claim.ObjectMeta, object.FormatKey, "1")
 		claim.Spec = coordinationv1.LeaseSpec{
-			HolderIdentity: &l.identity, LeaseDurationSeconds: new(int32(duration.Seconds())), AcquireTime: new(metav1.NowMicro()),
+			HolderIdentity:       &l.identity,
+			LeaseDurationSeconds: new(int32(duration.Seconds())),
+			AcquireTime:          new(metav1.NowMicro()),
 		}
 		// The server calls an update without a resource version invalid if the Lease exists.
 		err := l.write(ctx, claim)
-		exists := apierrors.IsAlreadyExists(err) || (apierrors.IsInvalid(err) && strings.Contains(err.Error(), "resourceVersion"))
+		exists := apierrors.IsAlreadyExists(err) ||
+			(apierrors.IsInvalid(err) && strings.Contains(err.Error(), "resourceVersion"))
 		if !exists && !apierrors.IsConflict(err) {
 			return err
 		}
@@ -103,7 +106,12 @@ func (l *Lease) awaitVacancy(ctx context.Context, r Request) (vacant *coordinati
 }
 
 // observe calls see with a Lease, or nil, until it returns true. renewed says that it has changed since the first call.
-func observe(ctx context.Context, client coordination.LeaseInterface, name string, see func(current *coordinationv1.Lease, silent, renewed bool) bool) error {
+func observe(
+	ctx context.Context,
+	client coordination.LeaseInterface,
+	name string,
+	see func(current *coordinationv1.Lease, silent, renewed bool) bool,
+) error {
 	var version string
 	var silence time.Duration
 	var renewed bool

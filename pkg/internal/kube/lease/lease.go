@@ -141,11 +141,18 @@ func (l *Lease) renew(ctx context.Context, change func(*coordinationv1.Lease)) e
 	}
 }
 
-// vanished tells a Lease that went with its namespace, which the run may be deleting, from one that a rival has taken and released.
+// vanished tells a Lease that went with its namespace, which the run may be deleting, from one that a rival has taken
+// and released.
 func (l *Lease) vanished(ctx context.Context) error {
 	if l.isFresh() {
 		probe := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: l.name}}
-		if _, err := l.client.Update(ctx, probe, metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}}); isNamespaceGone(err) {
+		if _, err := l.client.Update(
+			ctx,
+			probe,
+			metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}},
+		); isNamespaceGone(
+			err,
+		) {
 			l.held = nil
 			return nil
 		}

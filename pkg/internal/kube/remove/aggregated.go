@@ -29,8 +29,11 @@ func (r *Removal) deleteRecreatedRoles(ctx context.Context, deleted []*object.Ob
 	if err != nil {
 		return err
 	}
-	return parallel.Each(slices.DeleteFunc(back, func(obj *object.Object) bool { return !IsRecreatedRole(obj) }), func(obj *object.Object) error {
-		_, err := r.delete(ctx, obj)
-		return err
-	})
+	return parallel.Each(
+		slices.DeleteFunc(back, func(obj *object.Object) bool { return !IsRecreatedRole(obj) }),
+		func(obj *object.Object) error {
+			_, err := r.delete(ctx, obj)
+			return err
+		},
+	)
 }

@@ -17,7 +17,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
-// cascade works out what deletions would take along: a namespace's content, a CRD's resources, and dependents by owner reference.
+// cascade works out what deletions would take along: a namespace's content, a CRD's resources, and dependents by owner
+// reference.
 type cascade struct {
 	Guard
 	Neighbours
@@ -38,7 +39,12 @@ func IsKeptForContent(reason string) bool {
 
 // spareCascades keeps each object whose deletion would lose another that is not meant to go.
 func (g Guard) spareCascades(ctx context.Context, removal *Removal) (err error) {
-	c := &cascade{Guard: g, removal: removal, stays: sets.New(g.Stays...).Insert(g.Besides...), census: &census{cluster: g.Writer.Waiter.Cluster}}
+	c := &cascade{
+		Guard:   g,
+		removal: removal,
+		stays:   sets.New(g.Stays...).Insert(g.Besides...),
+		census:  &census{cluster: g.Writer.Waiter.Cluster},
+	}
 	if !slices.ContainsFunc(removal.Objects, c.canCascade) {
 		return nil
 	}
@@ -73,7 +79,8 @@ func (g Guard) spareCascades(ctx context.Context, removal *Removal) (err error) 
 }
 
 func (c *cascade) canCascade(obj *object.Object) bool {
-	return obj.GetDeletionTimestamp() == nil && (!c.Temporary || object.KindOf(obj) == object.Namespace || object.KindOf(obj) == object.CRD)
+	return obj.GetDeletionTimestamp() == nil &&
+		(!c.Temporary || object.KindOf(obj) == object.Namespace || object.KindOf(obj) == object.CRD)
 }
 
 // reasonToKeep returns why obj must stay for the sake of what it would take along, or "". seen ends cycles of owners.
@@ -93,9 +100,10 @@ func (c *cascade) reasonToKeep(ctx context.Context, obj *object.Object, seen set
 	}
 	for _, dependent := range dependents {
 		// The garbage collector waits until all of an object's owners are gone.
-		if c.isLeaving(dependent) || slices.ContainsFunc(dependent.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
-			return !c.going.Has(owner.UID) && !seen.Has(owner.UID) && c.exists(owner.UID)
-		}) {
+		if c.isLeaving(dependent) ||
+			slices.ContainsFunc(dependent.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
+				return !c.going.Has(owner.UID) && !seen.Has(owner.UID) && c.exists(owner.UID)
+			}) {
 			continue
 		}
 		name := object.RefOf(dependent).String()
@@ -118,14 +126,19 @@ func (c *cascade) reasonToKeep(ctx context.Context, obj *object.Object, seen set
 }
 
 // reasonToKeepContent is reasonToKeep for what is in a namespace, or of a CRD's kind.
-func (c *cascade) reasonToKeepContent(ctx context.Context, container *object.Object, seen sets.Set[types.UID]) (string, error) {
+func (c *cascade) reasonToKeepContent(
+	ctx context.Context,
+	container *object.Object,
+	seen sets.Set[types.UID],
+) (string, error) {
 	if why := c.othersReason(container); why != "" && object.KindOf(container) == object.Namespace {
 		return why, nil
 	}
 	content, unseen := c.contentOf(ctx, container)
+	forbidden := apierrors.IsForbidden(unseen)
 	if errors.Is(unseen, errUnserved) || errors.Is(unseen, errNoAnswer) {
 		return unseen.Error(), nil
-	} else if unseen != nil && !apierrors.IsForbidden(unseen) {
+	} else if unseen != nil && !forbidden {
 		return "", unseen
 	}
 	var others []string
@@ -148,7 +161,7 @@ func (c *cascade) reasonToKeepContent(ctx context.Context, container *object.Obj
 	switch {
 	case c.AllowDataLoss:
 		return "", nil
-	case unseen != nil:
+	case forbidden:
 		return "you may not see what it holds" + override, nil
 	case len(others) == 0:
 		return "", nil
@@ -166,7 +179,8 @@ func (c *cascade) isLeaving(obj *object.Object) bool {
 // mustStay returns why an object must not be lost even with --allow-data-loss, or "".
 func (c *cascade) mustStay(obj *object.Object) string {
 	// Controllers copy annotations to these from their templates.
-	isReplica := metav1.GetControllerOf(obj) != nil && slices.Contains([]string{object.Pod, object.Job, "ReplicaSet.apps", "ControllerRevision.apps"}, object.KindOf(obj))
+	isReplica := metav1.GetControllerOf(obj) != nil &&
+		slices.Contains([]string{object.Pod, object.Job, "ReplicaSet.apps", "ControllerRevision.apps"}, object.KindOf(obj))
 	switch ref := object.RefOf(obj); {
 	case c.removal.staying.Has(ref):
 		return "that is kept"
@@ -188,7 +202,8 @@ func (c *cascade) othersReason(obj *object.Object) string {
 	return c.MustStay(obj)
 }
 
-// followsItsOwner reports whether an object in a container has no say of its own, since its owner is judged too, or is gone.
+// followsItsOwner reports whether an object in a container has no say of its own, since its owner is judged too, or is
+// gone.
 func (c *cascade) followsItsOwner(ctx context.Context, obj, container *object.Object) (bool, error) {
 	for _, owner := range obj.GetOwnerReferences() {
 		if c.going.Has(owner.UID) {
@@ -202,7 +217,10 @@ func (c *cascade) followsItsOwner(ctx context.Context, obj, container *object.Ob
 		if resource.Namespaced && object.KindOf(container) == object.Namespace {
 			return true, nil
 		}
-		live, err := c.cluster.Get(ctx, object.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: obj.GetNamespace(), Name: owner.Name})
+		live, err := c.cluster.Get(
+			ctx,
+			object.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: obj.GetNamespace(), Name: owner.Name},
+		)
 		if err != nil && !apierrors.IsForbidden(err) {
 			return false, err
 		}
@@ -224,7 +242,10 @@ func (c *cascade) isDisposable(obj *object.Object) bool {
 		return true
 	case "Endpoints":
 		// The controller gives them no owner reference. Others are written under other names.
-		return !slices.ContainsFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return !isControlPlane(entry.Manager) })
+		return !slices.ContainsFunc(
+			obj.GetManagedFields(),
+			func(entry metav1.ManagedFieldsEntry) bool { return !isControlPlane(entry.Manager) },
+		)
 	case object.ConfigMap:
 		return slices.Contains([]string{"kube-root-ca.crt", "openshift-service-ca.crt", "istio-ca-root-cert"}, name)
 	case "ServiceAccount":

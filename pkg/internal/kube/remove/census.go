@@ -22,7 +22,8 @@ import (
 // errUnserved is for a CRD whose resources may well be stored, and cannot be listed.
 var errUnserved = errors.New("it serves no version, so its resources cannot be seen")
 
-// errNoAnswer is for a kind whose conversion webhook or aggregated server is down. That must not hold up every deletion.
+// errNoAnswer is for a kind whose conversion webhook or aggregated server is down. That must not hold up every
+// deletion.
 var errNoAnswer = errors.New("some of what it holds cannot be listed")
 
 // census lists the metadata of objects of every kind, once for each namespace that a removal asks about.
@@ -59,7 +60,10 @@ func (c *census) contentOf(ctx context.Context, container *object.Object) ([]*ob
 		if err != nil {
 			return nil, err
 		}
-		return slices.DeleteFunc(slices.Clone(found.objects), func(obj *object.Object) bool { return obj.GetNamespace() != container.GetName() }), found.unseen
+		return slices.DeleteFunc(
+			slices.Clone(found.objects),
+			func(obj *object.Object) bool { return obj.GetNamespace() != container.GetName() },
+		), found.unseen
 	}
 	if container.Object["spec"] == nil {
 		whole, err := c.cluster.Get(ctx, object.RefOf(container))
@@ -133,7 +137,9 @@ func (c *census) list(ctx context.Context, resource kube.Resource, namespace str
 		switch {
 		case apierrors.IsNotFound(err), apierrors.IsMethodNotSupported(err):
 			return nil, nil
-		case apierrors.IsServiceUnavailable(err), apierrors.IsTooManyRequests(err), err != nil && strings.Contains(err.Error(), "conversion webhook"):
+		case apierrors.IsServiceUnavailable(err),
+			apierrors.IsTooManyRequests(err),
+			err != nil && strings.Contains(err.Error(), "conversion webhook"):
 			return nil, fmt.Errorf("%w: %s: %w", errNoAnswer, resource.GroupResource(), err)
 		case err != nil:
 			return nil, err

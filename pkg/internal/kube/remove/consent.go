@@ -24,7 +24,10 @@ func (g Guard) holdBackUnconfirmed(ctx context.Context, removal *Removal, all bo
 	if allowed, err := g.Others.AllowEmptying(ctx, g.Owner, object.RefsOf(held)); allowed || err != nil {
 		return err
 	}
-	progress.Warn(ctx, "all that the step had installed has left it, as after a wrong variable; nothing is deleted without --prune")
+	progress.Warn(
+		ctx,
+		"all that the step had installed has left it, as after a wrong variable; nothing is deleted without --prune",
+	)
 	for _, obj := range held {
 		removal.postpone(obj, true, "deleting all that a step had needs --prune", true)
 	}
@@ -52,6 +55,7 @@ func (g Guard) empties(leaving []*object.Object, uses []Use) bool {
 		return true
 	}
 	namespaces.Delete("")
-	return namespaces.Len() > 0 && !slices.ContainsFunc(g.Had, func(ref object.Ref) bool { return namespaces.Has(ref.Namespace) }) &&
+	return namespaces.Len() > 0 &&
+		!slices.ContainsFunc(g.Had, func(ref object.Ref) bool { return namespaces.Has(ref.Namespace) }) &&
 		slices.ContainsFunc(leaving, func(obj *object.Object) bool { return obj.GetNamespace() != "" })
 }

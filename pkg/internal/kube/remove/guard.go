@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Guard decides what may be deleted: only what the component made, and what nothing still wants.
@@ -63,7 +63,8 @@ func HasKeepPolicy(obj *object.Object) bool {
 	return strings.EqualFold(strings.TrimSpace(object.String(obj, "metadata", "annotations", policyAnnotation)), "keep")
 }
 
-// restorePolicy returns the edit for an object whose policy is only in a manifest that is about to be forgotten, or nil.
+// restorePolicy returns the edit for an object whose policy is only in a manifest that is about to be forgotten, or
+// nil.
 func restorePolicy(live *object.Object) *apply.Edit {
 	if HasKeepPolicy(live) {
 		return nil
@@ -77,7 +78,9 @@ func restorePolicy(live *object.Object) *apply.Edit {
 func (g Guard) Plan(ctx context.Context, leaving []*object.Object) (*Removal, error) {
 	removal := &Removal{writer: g.Writer}
 	// Aggregated ClusterRoles go before the roles that they draw on.
-	leaving = append(slices.DeleteFunc(slices.Clone(leaving), isAggregated), slices.DeleteFunc(slices.Clone(leaving), isNotAggregated)...)
+	leaving = append(
+		slices.DeleteFunc(slices.Clone(leaving), isAggregated),
+		slices.DeleteFunc(slices.Clone(leaving), isNotAggregated)...)
 	object.SortForInstall(leaving)
 	slices.Reverse(leaving)
 	uses := make([]Use, len(leaving))

@@ -15,7 +15,8 @@ func TestGuardKeepsClaimsFromAPrune(t *testing.T) {
 ---
 {apiVersion: apps/v1, kind: StatefulSet, metadata: {name: retains}, spec: {volumeClaimTemplates: [{}]}}
 ---
-{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: deletes}, spec: {volumeClaimTemplates: [{}], persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}}}
+{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: deletes}, spec: {volumeClaimTemplates: [{}],
+  persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}}}
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: marked, annotations: {helm.sh/resource-policy: keep}}}`))
 	require.NoError(t, err)
@@ -23,7 +24,10 @@ func TestGuardKeepsClaimsFromAPrune(t *testing.T) {
 		guard Guard
 		kept  []string
 	}{
-		"prune":     {Guard{Pruning: true}, []string{"persistentvolumeclaim/claim", "statefulset.apps/deletes", "secret/marked"}},
+		"prune": {Guard{Pruning: true}, []string{
+			"persistentvolumeclaim/claim", "statefulset.apps/deletes",
+			"secret/marked",
+		}},
 		"allowed":   {Guard{Pruning: true, AllowDataLoss: true}, []string{"secret/marked"}},
 		"uninstall": {Guard{}, []string{"secret/marked"}},
 	} {

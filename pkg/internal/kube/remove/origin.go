@@ -17,9 +17,11 @@ const (
 	Created Origin = "created"
 	// Adopted objects stay, and the fields that were set in them are given back.
 	Adopted Origin = "adopted"
-	// AdoptedUnnoted objects stay, and lose only the labels and annotations that were set, since it is not known what the rest replaced.
+	// AdoptedUnnoted objects stay, and lose only the labels and annotations that were set, since it is not known what the
+	// rest replaced.
 	AdoptedUnnoted Origin = "adopted-unnoted"
-	// AdoptedWhole objects stay as they are, since their managedFields do not tell the component's fields from earlier ones.
+	// AdoptedWhole objects stay as they are, since their managedFields do not tell the component's fields from earlier
+	// ones.
 	AdoptedWhole Origin = "adopted-whole"
 )
 
@@ -34,5 +36,8 @@ func OriginOnAdoption(live *object.Object, manager string) Origin {
 
 // IsManagedBy reports whether a field manager owns any of an object's fields.
 func IsManagedBy(live *object.Object, manager string) bool {
-	return slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == manager })
+	return slices.ContainsFunc(
+		live.GetManagedFields(),
+		func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == manager },
+	)
 }

@@ -61,12 +61,18 @@ func classifyResponse(req *http.Request, resp *http.Response, body []byte) verdi
 	}
 	message := messageOf(resp, body)
 	seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
-	result := verdict{attempts: untilTimeout, reason: message, maybeDone: true, retryAfter: time.Duration(seconds) * time.Second}
+	result := verdict{
+		attempts:   untilTimeout,
+		reason:     message,
+		maybeDone:  true,
+		retryAfter: time.Duration(seconds) * time.Second,
+	}
 	switch {
 	case resp.StatusCode == http.StatusTooManyRequests:
 		result.maybeDone = false
 	case resp.StatusCode == http.StatusNotImplemented,
-		containsAny(message, "denied the request", "failed to create typed", "failed to create manager", "failed to convert new object"):
+		containsAny(message, "denied the request", "failed to create typed", "failed to create manager",
+			"failed to convert new object"):
 		result.attempts = once
 	case strings.Contains(message, "failed calling webhook"):
 		result.maybeDone = false
@@ -78,11 +84,13 @@ func classifyResponse(req *http.Request, resp *http.Response, body []byte) verdi
 		// These are relayed to an aggregated API or a node, which may be down for good.
 		result.attempts = aFewTimes
 	case resp.StatusCode == http.StatusInternalServerError &&
-		!containsAny(message, "etcd", "leader changed", "rpc error", "connection re", "timed out", "timeout", "deadline exceeded", "shutting down", "conversion webhook"):
+		!containsAny(message, "etcd", "leader changed", "rpc error", "connection re", "timed out", "timeout",
+			"deadline exceeded", "shutting down", "conversion webhook"):
 		// The server also answers 500 to some requests that can never work.
 		result.attempts = aFewTimes
 	}
-	if req.Context().Value(brieflyKey{}) != nil && containsAny(message, "conversion webhook", "service unavailable", "unable to handle", "(re)initializing") {
+	if req.Context().Value(brieflyKey{}) != nil &&
+		containsAny(message, "conversion webhook", "service unavailable", "unable to handle", "(re)initializing") {
 		result.attempts = min(result.attempts, aFewTimes)
 	}
 	return result
@@ -91,7 +99,8 @@ func classifyResponse(req *http.Request, resp *http.Response, body []byte) verdi
 // classifyQuota finds the refusals of the ResourceQuota admission that have nothing to do with the object:
 // others were counted at the same moment, or the quota is so new that nothing has been counted yet.
 func classifyQuota(req *http.Request, message string) verdict {
-	contended := strings.Contains(message, "Operation cannot be fulfilled on resourcequotas") && !strings.Contains(req.URL.Path, "/resourcequotas/")
+	contended := strings.Contains(message, "Operation cannot be fulfilled on resourcequotas") &&
+		!strings.Contains(req.URL.Path, "/resourcequotas/")
 	if contended || (strings.Contains(message, "status unknown for quota") && !req.URL.Query().Has("dryRun")) {
 		return verdict{attempts: untilTimeout, reason: message}
 	}

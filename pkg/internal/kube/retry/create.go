@@ -13,7 +13,12 @@ import (
 
 // recoverCreate handles "already exists" after an attempt whose reply was lost.
 // If the object is no older than that attempt, it is the reply.
-func (t *Transport) recoverCreate(req *http.Request, payload []byte, conflict *http.Response, started time.Time) (*http.Response, error) {
+func (t *Transport) recoverCreate(
+	req *http.Request,
+	payload []byte,
+	conflict *http.Response,
+	started time.Time,
+) (*http.Response, error) {
 	name := metadataOf(payload).Name
 	if name == "" {
 		return conflict, nil
@@ -31,7 +36,8 @@ func (t *Transport) recoverCreate(req *http.Request, payload []byte, conflict *h
 	}
 	// Both times are the server's, in whole seconds, so this machine's clock may be wrong.
 	now, _ := http.ParseTime(resp.Header.Get("Date"))
-	if resp.StatusCode != http.StatusOK || now.Sub(metadataOf(body).CreationTimestamp.Time) > time.Since(started)+time.Second {
+	if resp.StatusCode != http.StatusOK ||
+		now.Sub(metadataOf(body).CreationTimestamp.Time) > time.Since(started)+time.Second {
 		return conflict, nil
 	}
 	resp.StatusCode, resp.Body = http.StatusCreated, io.NopCloser(bytes.NewReader(body))

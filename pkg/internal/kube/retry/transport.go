@@ -61,7 +61,8 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err != nil && ctx.Err() != nil {
 			return nil, gaveUp(ctx, lastReason)
 		}
-		if err == nil && maybeDone && req.Method == http.MethodPost && resp.StatusCode == http.StatusConflict && next.attempts == once {
+		if err == nil && maybeDone && req.Method == http.MethodPost && resp.StatusCode == http.StatusConflict &&
+			next.attempts == once {
 			return t.recoverCreate(req, payload, resp, started)
 		}
 		if attempt >= next.attempts || (next.maybeDone && req.Method == http.MethodPost && generatesName(payload)) {

@@ -68,7 +68,10 @@ func Fetch(ctx context.Context, cluster *kube.Cluster, queries []Query) ([]Table
 			}
 		}
 		slices.SortStableFunc(merged.Rows, func(a, b metav1.TableRow) int {
-			return cmp.Or(cmp.Compare(Metadata(a).Namespace, Metadata(b).Namespace), cmp.Compare(Metadata(a).Name, Metadata(b).Name))
+			return cmp.Or(
+				cmp.Compare(Metadata(a).Namespace, Metadata(b).Namespace),
+				cmp.Compare(Metadata(a).Name, Metadata(b).Name),
+			)
 		})
 		if len(merged.Rows) > 0 {
 			tables = append(tables, merged)
@@ -83,7 +86,10 @@ func Metadata(row metav1.TableRow) *metav1.PartialObjectMetadata {
 	return metadata
 }
 
-func expand(apis *kube.APIs, queries []Query) (resources []kube.Resource, listings []listing, wanted map[types.UID]bool) {
+func expand(
+	apis *kube.APIs,
+	queries []Query,
+) (resources []kube.Resource, listings []listing, wanted map[types.UID]bool) {
 	all := apis.Category("all")
 	resources, wanted = slices.Clone(all), map[types.UID]bool{}
 	add := func(resource kube.Resource, namespace, selector string) {
@@ -93,7 +99,10 @@ func expand(apis *kube.APIs, queries []Query) (resources []kube.Resource, listin
 		if next := (listing{resource.GroupVersionResource, namespace, selector}); !slices.Contains(listings, next) {
 			listings = append(listings, next)
 		}
-		if !slices.ContainsFunc(resources, func(other kube.Resource) bool { return other.GroupVersionResource == resource.GroupVersionResource }) {
+		if !slices.ContainsFunc(
+			resources,
+			func(other kube.Resource) bool { return other.GroupVersionResource == resource.GroupVersionResource },
+		) {
 			resources = append(resources, resource)
 		}
 	}
@@ -124,7 +133,8 @@ func descendantKinds(obj *object.Object) []string {
 		return []string{replicaSet, object.Pod}
 	case kind == "CronJob.batch":
 		return []string{object.Job, object.Pod}
-	case slices.Contains([]string{"StatefulSet.apps", "DaemonSet.apps", "ReplicationController", replicaSet, object.Job}, kind):
+	case slices.Contains([]string{"StatefulSet.apps", "DaemonSet.apps", "ReplicationController", replicaSet, object.Job},
+		kind):
 		return []string{object.Pod}
 	default:
 		return nil
@@ -138,7 +148,10 @@ func addDescendants(wanted map[types.UID]bool, listings []listing, fetched []*me
 		for i, found := range fetched {
 			for _, row := range found.Rows {
 				metadata := Metadata(row)
-				owned := slices.ContainsFunc(metadata.OwnerReferences, func(owner metav1.OwnerReference) bool { return wanted[owner.UID] })
+				owned := slices.ContainsFunc(
+					metadata.OwnerReferences,
+					func(owner metav1.OwnerReference) bool { return wanted[owner.UID] },
+				)
 				if !wanted[metadata.UID] && (listings[i].selector != "" || owned) {
 					wanted[metadata.UID], grew = true, true
 				}
@@ -152,8 +165,18 @@ func (l listing) fetch(ctx context.Context, cluster *kube.Cluster) (*metav1.Tabl
 	if l.resource.Group == "" {
 		prefix = "/api/v1"
 	}
-	request := cluster.Typed.RESTClient().Get().AbsPath(prefix).NamespaceIfScoped(l.namespace, l.namespace != "").Resource(l.resource.Resource).
-		SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io")
+	request := cluster.Typed.RESTClient().Get().AbsPath(
+		prefix,
+	).NamespaceIfScoped(
+		l.namespace,
+		l.namespace != "",
+	).Resource(
+		l.resource.Resource,
+	).
+		SetHeader(
+			"Accept",
+			"application/json;as=Table;v=v1;g=meta.k8s.io",
+		)
 	if l.selector != "" {
 		request.Param("labelSelector", l.selector)
 	}

@@ -25,7 +25,10 @@ func TestOf(t *testing.T) {
 }
 
 func TestKebab(t *testing.T) {
-	for key, want := range map[string]string{"tls": "tls", "tlsCACert": "tls-ca-cert", "plainHTTP": "plain-http", "disableCRDHooks": "disable-crd-hooks"} {
+	for key, want := range map[string]string{
+		"tls": "tls", "tlsCACert": "tls-ca-cert", "plainHTTP": "plain-http",
+		"disableCRDHooks": "disable-crd-hooks",
+	} {
 		assert.Equal(t, want, Kebab(key))
 	}
 }
@@ -40,9 +43,15 @@ func TestSetDefaultsKeepsWhatIsSet(t *testing.T) {
 
 func TestAnchorPaths(t *testing.T) {
 	absolute := t.TempDir()
-	found := sample{Image: "a", Files: []string{"./a", absolute, "https://example.invalid/a", ""}, Inner: &sample{Dir: "../b"}}
+	found := sample{
+		Image: "a",
+		Files: []string{"./a", absolute, "https://example.invalid/a", ""},
+		Inner: &sample{Dir: "../b"},
+	}
 	AnchorPaths(&found, func(string) string { return "x/y" })
 	assert.Equal(t, sample{
-		Image: "a", Files: []string{filepath.Join("x", "y", "a"), absolute, "https://example.invalid/a", ""}, Inner: &sample{Dir: filepath.Join("x", "b")},
+		Image: "a",
+		Files: []string{filepath.Join("x", "y", "a"), absolute, "https://example.invalid/a", ""},
+		Inner: &sample{Dir: filepath.Join("x", "b")},
 	}, found)
 }

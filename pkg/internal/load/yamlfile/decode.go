@@ -32,7 +32,12 @@ func newDecoder(isReference func(string) bool) *decoder {
 }
 
 // Read is Parse and Decode for a file that stands alone.
-func Read[T any](name string, text []byte, target *T, isReference func(string) bool) (origin Origin, mistakes []error, err error) {
+func Read[T any](
+	name string,
+	text []byte,
+	target *T,
+	isReference func(string) bool,
+) (origin Origin, mistakes []error, err error) {
 	file := File{Name: name}
 	root, mistakes, err := Parse(file, text)
 	if root == nil {
@@ -79,7 +84,10 @@ func (d *decoder) fail(at *Node, format string, args ...any) {
 }
 
 func (d *decoder) mismatch(node *Node, path, wanted string, hints ...string) {
-	found := map[yaml.Kind]string{yaml.MappingNode: "a map", yaml.SequenceNode: "a list", yaml.ScalarNode: strconv.Quote(node.parsed.Value)}[node.parsed.Kind]
+	found := map[yaml.Kind]string{
+		yaml.MappingNode: "a map", yaml.SequenceNode: "a list",
+		yaml.ScalarNode: strconv.Quote(node.parsed.Value),
+	}[node.parsed.Kind]
 	if len(node.parsed.Value) > 40 {
 		found = "a long text" // Cut short, a secret would not be masked.
 	}
@@ -106,7 +114,8 @@ func (d *decoder) decode(node *Node, into reflect.Value, path string) {
 		}
 	case kind == reflect.Interface:
 		into.Set(reflect.ValueOf(d.untyped(node, path)))
-	case kind != reflect.String && node.parsed.Kind == yaml.ScalarNode && d.isReference != nil && d.isReference(node.parsed.Value):
+	case kind != reflect.String && node.parsed.Kind == yaml.ScalarNode && d.isReference != nil &&
+		d.isReference(node.parsed.Value):
 		d.origin.deferred[path] = node.parsed.Value
 	case kind == reflect.Pointer:
 		into.Set(reflect.New(into.Type().Elem()))

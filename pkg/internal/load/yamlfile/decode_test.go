@@ -21,7 +21,12 @@ type sample struct {
 }
 
 func decodeSample(text string) (found sample, origin Origin, err error) {
-	origin, mistakes, err := Read("f", []byte(text), &found, func(text string) bool { return strings.HasPrefix(text, "$") })
+	origin, mistakes, err := Read(
+		"f",
+		[]byte(text),
+		&found,
+		func(text string) bool { return strings.HasPrefix(text, "$") },
+	)
 	return found, origin, errors.Join(append(mistakes, err)...)
 }
 
@@ -30,9 +35,15 @@ func TestDecode(t *testing.T) {
 		"":                                 {},
 		"{text: 1.10, count: '3', on: no}": {Text: "1.10", Count: 3, On: new(false)},
 		"{text: ~, tags: {a: true}}":       {Tags: map[string]string{"a": "true"}},
-		"data: [0x10, 1_000, .inf, 'on', on, !!str 1, !!binary aGk=, 2001-01-01]": {Data: []any{json.Number("16"), json.Number("1000"), ".inf", "on", true, "1", "hi", "2001-01-01"}},
-		"{x-a: &a {text: a, count: 1}, x-b: &b {text: b}, <<: [*b, *a]}":          {Text: "b", Count: 1},
-		"{x-a: &a {text: a, count: 1}, parts: [{count: 2, <<: *a}, *a], on: $}":   {Parts: []sample{{Text: "a", Count: 2}, {Text: "a", Count: 1}}},
+		"data: [0x10, 1_000, .inf, 'on', on, !!str 1, !!binary aGk=, 2001-01-01]": {Data: []any{
+			json.Number("16"),
+			json.Number("1000"), ".inf", "on", true, "1", "hi", "2001-01-01",
+		}},
+		"{x-a: &a {text: a, count: 1}, x-b: &b {text: b}, <<: [*b, *a]}": {Text: "b", Count: 1},
+		"{x-a: &a {text: a, count: 1}, parts: [{count: 2, <<: *a}, *a], on: $}": {Parts: []sample{
+			{Text: "a", Count: 2},
+			{Text: "a", Count: 1},
+		}},
 	} {
 		found, _, err := decodeSample(text)
 		require.NoError(t, err, text)
@@ -60,7 +71,10 @@ func TestOrigin(t *testing.T) {
 	_, file, err := decodeSample("text: a\nparts:\n- text: b\n- text: c\n  count: $n\n  tags: $t")
 	require.NoError(t, err)
 	part := file.Within("parts[1]")
-	for path, want := range map[string]string{"": "f:4: x", "count": "f:5: x", "tags.absent": "f:6: x", "parts[3].text": "f:4: x"} {
+	for path, want := range map[string]string{
+		"": "f:4: x", "count": "f:5: x", "tags.absent": "f:6: x",
+		"parts[3].text": "f:4: x",
+	} {
 		assert.EqualError(t, part.Errorf(path, "x"), want, path)
 	}
 	assert.EqualError(t, Origin{}.Errorf("text", "x"), "x")
@@ -75,7 +89,10 @@ func TestOrigin(t *testing.T) {
 	assert.Empty(t, deferred(file.Within("parts[0]"), "count"))
 	assert.Empty(t, deferred(part.Resolved(nil), "count"))
 
-	for path, want := range map[string]bool{"parts": true, "parts[0]": true, "parts[0].text": true, "part": false, "parts[1]": false} {
+	for path, want := range map[string]bool{
+		"parts": true, "parts[0]": true, "parts[0].text": true, "part": false,
+		"parts[1]": false,
+	} {
 		assert.Equal(t, want, part.Resolved([]string{"parts[0].text"}).IsUnknown(path), path)
 	}
 }

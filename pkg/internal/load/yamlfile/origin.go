@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// Origin is what a struct cannot hold of the files that it was read from: their names, folders and lines, and the references
-// that stand where it has no room for text. The zero Origin is that of a struct that a program has built.
+// Origin is what a struct cannot hold of the files that it was read from: their names, folders and lines, and the
+// references that stand where it has no room for text. The zero Origin is that of a struct that a program has built.
 // A path names a field from the struct down, as in "steps[0].name".
 type Origin struct {
 	places map[string]place
@@ -47,7 +47,8 @@ func (o Origin) Only(fields ...string) Origin {
 
 // Deferred returns the reference that stands in the file for a field that is not text.
 func (o Origin) Deferred(path string) (reference string, found bool) {
-	if len(o.deferred) == 0 || o.only != nil && !slices.ContainsFunc(o.only, func(field string) bool { return isWithin(path, field) }) {
+	if len(o.deferred) == 0 ||
+		o.only != nil && !slices.ContainsFunc(o.only, func(field string) bool { return isWithin(path, field) }) {
 		return "", false
 	}
 	reference, found = o.deferred[Field(o.base, path)]

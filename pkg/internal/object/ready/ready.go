@@ -48,7 +48,8 @@ func Judge(obj *object.Object) Verdict {
 	case object.CSV:
 		return judgeCSV(obj)
 	case object.Service:
-		if object.String(obj, "spec", "type") == "LoadBalancer" && len(object.Maps(obj.Object, "status", "loadBalancer", "ingress")) == 0 {
+		if object.String(obj, "spec", "type") == "LoadBalancer" &&
+			len(object.Maps(obj.Object, "status", "loadBalancer", "ingress")) == 0 {
 			return Verdict{Ready: true, Message: "the load balancer has no address yet"}
 		}
 		return Verdict{Ready: true}
@@ -71,7 +72,16 @@ func judgeOnDelete(obj *object.Object) Verdict {
 		number, _, _ := unstructured.NestedInt64(obj.Object, path...)
 		return number
 	}
-	wanted, working, updated := count("spec", "replicas"), count("status", "readyReplicas"), count("status", "updatedReplicas")
+	wanted, working, updated := count(
+		"spec",
+		"replicas",
+	), count(
+		"status",
+		"readyReplicas",
+	), count(
+		"status",
+		"updatedReplicas",
+	)
 	if obj.GetKind() == "DaemonSet" {
 		wanted, working = count("status", "desiredNumberScheduled"), count("status", "numberAvailable")
 		updated = count("status", "updatedNumberScheduled")
@@ -82,7 +92,14 @@ func judgeOnDelete(obj *object.Object) Verdict {
 	case working < wanted:
 		return Verdict{Message: fmt.Sprintf("Ready: %d/%d", working, wanted)}
 	case updated < wanted:
-		return Verdict{Ready: true, Message: fmt.Sprintf("%d of %d pods keep the old template until they are deleted (OnDelete)", wanted-updated, wanted)}
+		return Verdict{
+			Ready: true,
+			Message: fmt.Sprintf(
+				"%d of %d pods keep the old template until they are deleted (OnDelete)",
+				wanted-updated,
+				wanted,
+			),
+		}
 	default:
 		return Verdict{Ready: true}
 	}
@@ -112,7 +129,11 @@ func Completed(obj *object.Object) Verdict {
 	if object.KindOf(obj) == object.Pod {
 		phase := object.String(obj, "status", "phase")
 		if phase == "Failed" {
-			return Verdict{Hopeless: true, Reason: cmp.Or(object.String(obj, "status", "reason"), "Failed"), Message: cmp.Or(object.String(obj, "status", "message"), "the pod failed")}
+			return Verdict{
+				Hopeless: true,
+				Reason:   cmp.Or(object.String(obj, "status", "reason"), "Failed"),
+				Message:  cmp.Or(object.String(obj, "status", "message"), "the pod failed"),
+			}
 		}
 		return Verdict{Ready: phase == "Succeeded"}
 	}
@@ -134,7 +155,10 @@ func Gone(deleted *object.Object) Rule {
 		}
 		var causes []string
 		if finalizers := obj.GetFinalizers(); len(finalizers) > 0 {
-			causes = append(causes, "held by the finalizer "+strings.Join(finalizers, ", ")+", which its controller has not removed")
+			causes = append(
+				causes,
+				"held by the finalizer "+strings.Join(finalizers, ", ")+", which its controller has not removed",
+			)
 		}
 		for _, name := range []string{"NamespaceDeletionDiscoveryFailure", "NamespaceFinalizersRemaining"} {
 			if condition := object.Condition(obj, name); condition.Status == metav1.ConditionTrue {
@@ -154,8 +178,18 @@ func judgeAPIService(obj *object.Object) Verdict {
 		return Verdict{Ready: true}
 	}
 	verdict := Verdict{Reason: available.Reason, Message: cmp.Or(available.Message, "not available yet")}
-	if port, found, _ := unstructured.NestedInt64(obj.Object, "spec", "service", "port"); found && available.Reason == "FailedDiscoveryCheck" {
-		verdict.Message += fmt.Sprintf("; the control plane must be able to reach the pods behind port %d of service %s", port, object.String(obj, "spec", "service", "name"))
+	if port, found, _ := unstructured.NestedInt64(
+		obj.Object,
+		"spec",
+		"service",
+		"port",
+	); found &&
+		available.Reason == "FailedDiscoveryCheck" {
+		verdict.Message += fmt.Sprintf(
+			"; the control plane must be able to reach the pods behind port %d of service %s",
+			port,
+			object.String(obj, "spec", "service", "name"),
+		)
 	}
 	return verdict
 }
@@ -165,7 +199,9 @@ func judgeCSV(obj *object.Object) Verdict {
 	if phase == "Succeeded" {
 		return Verdict{Ready: true}
 	}
-	verdict := Verdict{Message: strings.TrimSuffix("phase "+cmp.Or(phase, "not set")+": "+object.String(obj, "status", "message"), ": ")}
+	verdict := Verdict{
+		Message: strings.TrimSuffix("phase "+cmp.Or(phase, "not set")+": "+object.String(obj, "status", "message"), ": "),
+	}
 	// OLM retries a failed CSV.
 	if reason := object.String(obj, "status", "reason"); phase == "Failed" || reason == "RequirementsNotMet" {
 		verdict.Reason = reason

@@ -22,12 +22,16 @@ func TestJudge(t *testing.T) {
 		job        = "apiVersion: batch/v1, kind: Job, "
 		onDelete   = "spec: {replicas: 1, updateStrategy: {type: OnDelete}}, status: {observedGeneration: 2, "
 		custom     = "apiVersion: example.com/v1, kind: Widget, "
-		deployment = "apiVersion: apps/v1, kind: Deployment, spec: {replicas: 1, strategy: {rollingUpdate: {maxUnavailable: 1}}}, "
+		deployment = "apiVersion: apps/v1, kind: Deployment, spec: {replicas: 1, strategy: {rollingUpdate: " +
+			"{maxUnavailable: 1}}}, "
 	)
 	for fields, want := range map[string]Verdict{
-		job + "status: {active: 1, startTime: '2020-01-01T00:00:00Z'}":                                         {},
-		job + "status: {conditions: [{type: Failed, status: 'True', reason: R}]}":                              {Reason: "R", Hopeless: true},
-		job + "spec: {suspend: true}":                                                                          {Reason: "Suspended"},
+		job + "status: {active: 1, startTime: '2020-01-01T00:00:00Z'}": {},
+		job + "status: {conditions: [{type: Failed, status: 'True', reason: R}]}": {
+			Reason:   "R",
+			Hopeless: true,
+		},
+		job + "spec: {suspend: true}": {Reason: "Suspended"},
 		"apiVersion: apps/v1, kind: StatefulSet, " + onDelete + "readyReplicas: 1}":                            {Ready: true},
 		"apiVersion: apps/v1, kind: StatefulSet, " + onDelete + "readyReplicas: 0}":                            {},
 		"apiVersion: apps/v1, kind: DaemonSet, " + onDelete + "desiredNumberScheduled: 1, numberAvailable: 1}": {Ready: true},
@@ -37,7 +41,8 @@ func TestJudge(t *testing.T) {
 		deployment + "status: {observedGeneration: 2, replicas: 1, updatedReplicas: 1}":                    {},
 		"apiVersion: apps/v1, kind: DaemonSet, status: {observedGeneration: 2, desiredNumberScheduled: 1}": {},
 		"apiVersion: apiregistration.k8s.io/v1, kind: APIService":                                          {},
-		"apiVersion: v1, kind: Pod, status: {phase: Failed}":                                               {Reason: "Failed", Hopeless: true},
+
+		"apiVersion: v1, kind: Pod, status: {phase: Failed}": {Reason: "Failed", Hopeless: true},
 	} {
 		verdict := Judge(parse(t, fields))
 		verdict.Message = ""
@@ -46,24 +51,36 @@ func TestJudge(t *testing.T) {
 }
 
 func TestConditions(t *testing.T) {
-	obj := parse(t, `apiVersion: v1, kind: Pod, status: {phase: a=b, conditions: [{type: Ready, status: 'True'}, {type: Old, status: 'True', observedGeneration: 1}]}`)
+	obj := parse(
+		t,
+		`apiVersion: v1, kind: Pod, status: {phase: a=b, conditions: [{type: Ready, status: 'True'}, {type: Old, status: `+
+			`'True', observedGeneration: 1}]}`,
+	)
 	for text, met := range map[string]bool{
 		"create": true, "delete": false, "condition=ready": true, "condition=Ready=False": false, "condition=Old": false,
 		`jsonpath=.status.conditions[?(@.type=="Ready")].status=True`: true, "jsonpath={.status.conditions}": true,
 		"jsonpath=status.phase": true, "jsonpath={status.phase}": true,
-		"jsonpath={.status.phase}": true, "jsonpath={.status.none}": false, "jsonpath={.status.phase}=a=b": true, "jsonpath=.status.phase=c": false,
-		`jsonpath={.status.conditions[?(@.type=="Ready")].status}`: true, `jsonpath='{.status.conditions[?(@.type=="Ready")].status}'=True`: true,
+		"jsonpath={.status.phase}": true, "jsonpath={.status.none}": false, "jsonpath={.status.phase}=a=b": true,
+		"jsonpath=.status.phase=c":                                        false,
+		`jsonpath={.status.conditions[?(@.type=="Ready")].status}`:        true,
+		`jsonpath='{.status.conditions[?(@.type=="Ready")].status}'=True`: true,
 	} {
 		condition, err := ParseCondition(text)
 		require.NoError(t, err, text)
 		assert.Equal(t, met, condition.Rule(obj).Ready, text)
 	}
-	for _, text := range []string{"jsonpath={.status.conditions[*].status}=True", "jsonpath={.status.conditions[*].status}", "jsonpath={.status.conditions}=x"} {
+	for _, text := range []string{
+		"jsonpath={.status.conditions[*].status}=True",
+		"jsonpath={.status.conditions[*].status}", "jsonpath={.status.conditions}=x",
+	} {
 		condition, err := ParseCondition(text)
 		require.NoError(t, err, text)
 		assert.True(t, condition.Rule(obj).Hopeless, text)
 	}
-	for _, text := range []string{"jsonpath={.a}=", "soon", "condition=", "jsonpath=", "jsonpath={.a[}", "jsonpath={}", "jsonpath={.a}{.b}", "jsonpath={.a"} {
+	for _, text := range []string{
+		"jsonpath={.a}=", "soon", "condition=", "jsonpath=", "jsonpath={.a[}", "jsonpath={}",
+		"jsonpath={.a}{.b}", "jsonpath={.a",
+	} {
 		_, err := ParseCondition(text)
 		assert.Error(t, err, text)
 	}

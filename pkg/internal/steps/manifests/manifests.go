@@ -34,7 +34,12 @@ type Manifests struct {
 // New returns the component whose inventory is named FILE.STEP and lives in a
 // namespace, which is the record's: the step's own may not exist before it has run.
 func New(settings spec.Manifests, namespace, name string, shared *Shared, files *charts.Finder) *Manifests {
-	return &Manifests{spec: settings, key: staged.Key{Namespace: namespace, Type: stepType, Name: name}, shared: shared, files: files}
+	return &Manifests{
+		spec:   settings,
+		key:    staged.Key{Namespace: namespace, Type: stepType, Name: name},
+		shared: shared,
+		files:  files,
+	}
 }
 
 // Find returns a step for each inventory in a namespace, or in all for "".
@@ -150,11 +155,14 @@ func (m *Manifests) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.P
 	}
 	inventory.Conceal(env.Secrets, live...)
 	guard := env.Guard()
-	guard.History = inventory.History(func(live *object.Object) remove.Origin { return OriginOf(env.Owner, inventory, live) })
+	guard.History = inventory.History(
+		func(live *object.Object) remove.Origin { return OriginOf(env.Owner, inventory, live) },
+	)
 	return staged.PlanRemoval(ctx, guard, env.Wait, m.key, inventory, live)
 }
 
-// Status implements engine.Component. The inventory holds no content, which may be secret, so only after Load does it find edits.
+// Status implements engine.Component. The inventory holds no content, which may be secret, so only after Load does it
+// find edits.
 func (m *Manifests) Status(ctx context.Context, env *engine.Env) (*engine.Status, error) {
 	inventory, err := staged.ReadInventory(ctx, env.Cluster, m.key)
 	if err != nil {

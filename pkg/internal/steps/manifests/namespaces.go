@@ -9,7 +9,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
 )
 
-// markNamespaces notes on each namespace that the step creates that it did, so that its file can delete it once it is empty.
+// markNamespaces notes on each namespace that the step creates that it did, so that its file can delete it once it is
+// empty.
 func markNamespaces(ctx context.Context, env *engine.Env, objects []*object.Object) error {
 	for _, obj := range objects {
 		if object.KindOf(obj) != object.Namespace {

@@ -31,7 +31,14 @@ func convert(old *helm2.Release) (*release.Release, error) {
 		return nil, errors.New("its values are not YAML")
 	}
 	info := old.GetInfo()
-	status := strings.NewReplacer("deleted", "uninstalled", "deleting", "uninstalling").Replace(kebab(info.GetStatus().GetCode()))
+	status := strings.NewReplacer(
+		"deleted",
+		"uninstalled",
+		"deleting",
+		"uninstalling",
+	).Replace(
+		kebab(info.GetStatus().GetCode()),
+	)
 	converted := &release.Release{
 		Name:      old.GetName(),
 		Namespace: old.GetNamespace(),
@@ -65,7 +72,10 @@ func convertChart(old *chart2.Chart, defaults map[string]any) *chart.Chart {
 		Condition: m.Condition, Tags: m.Tags, Deprecated: m.Deprecated, Annotations: m.Annotations,
 	}}
 	for _, person := range m.Maintainers {
-		converted.Metadata.Maintainers = append(converted.Metadata.Maintainers, &chart.Maintainer{Name: person.GetName(), Email: person.GetEmail(), URL: person.GetUrl()})
+		converted.Metadata.Maintainers = append(
+			converted.Metadata.Maintainers,
+			&chart.Maintainer{Name: person.GetName(), Email: person.GetEmail(), URL: person.GetUrl()},
+		)
 	}
 	for _, template := range old.GetTemplates() {
 		converted.Templates = append(converted.Templates, &chart.File{Name: template.GetName(), Data: template.GetData()})
@@ -77,7 +87,13 @@ func convertChart(old *chart2.Chart, defaults map[string]any) *chart.Chart {
 }
 
 func convertHook(old *helm2.Hook, tests *helm2.TestSuite) *release.Hook {
-	hook := &release.Hook{Name: old.GetName(), Kind: old.GetKind(), Path: old.GetPath(), Manifest: old.GetManifest(), Weight: int(old.GetWeight())}
+	hook := &release.Hook{
+		Name:     old.GetName(),
+		Kind:     old.GetKind(),
+		Path:     old.GetPath(),
+		Manifest: old.GetManifest(),
+		Weight:   int(old.GetWeight()),
+	}
 	for _, event := range old.GetEvents() {
 		if event == helm2.Hook_RELEASE_TEST_SUCCESS || event == helm2.Hook_RELEASE_TEST_FAILURE {
 			hook.Events = append(hook.Events, release.HookTest)
@@ -86,17 +102,25 @@ func convertHook(old *helm2.Hook, tests *helm2.TestSuite) *release.Hook {
 		}
 	}
 	policies := map[helm2.Hook_DeletePolicy]release.HookDeletePolicy{
-		helm2.Hook_SUCCEEDED: release.HookSucceeded, helm2.Hook_FAILED: release.HookFailed, helm2.Hook_BEFORE_HOOK_CREATION: release.HookBeforeHookCreation,
+		helm2.Hook_SUCCEEDED:            release.HookSucceeded,
+		helm2.Hook_FAILED:               release.HookFailed,
+		helm2.Hook_BEFORE_HOOK_CREATION: release.HookBeforeHookCreation,
 	}
 	for _, policy := range old.GetDeletePolicies() {
 		hook.DeletePolicies = append(hook.DeletePolicies, policies[policy])
 	}
 	phases := map[helm2.TestRun_Status]release.HookPhase{
-		helm2.TestRun_SUCCESS: release.HookPhaseSucceeded, helm2.TestRun_FAILURE: release.HookPhaseFailed, helm2.TestRun_RUNNING: release.HookPhaseRunning,
+		helm2.TestRun_SUCCESS: release.HookPhaseSucceeded,
+		helm2.TestRun_FAILURE: release.HookPhaseFailed,
+		helm2.TestRun_RUNNING: release.HookPhaseRunning,
 	}
 	for _, run := range tests.GetResults() {
 		if run.GetName() == hook.Name {
-			hook.LastRun = release.HookExecution{StartedAt: timeOf(run.GetStartedAt()), CompletedAt: timeOf(run.GetCompletedAt()), Phase: cmp.Or(phases[run.GetStatus()], release.HookPhaseUnknown)}
+			hook.LastRun = release.HookExecution{
+				StartedAt:   timeOf(run.GetStartedAt()),
+				CompletedAt: timeOf(run.GetCompletedAt()),
+				Phase:       cmp.Or(phases[run.GetStatus()], release.HookPhaseUnknown),
+			}
 		}
 	}
 	return hook

@@ -36,9 +36,16 @@ func (r *Release) missing(ctx context.Context, cluster *kube.Cluster) ([]*releas
 	missing := slices.Clone(wanted)
 	for _, existing := range history {
 		if !belongs(existing, wanted, upgradedSince) {
-			return nil, fmt.Errorf("the name is in use by Helm 3 in the namespace %s, whose revision %d is not Helm 2's; nothing was overwritten", r.Namespace, existing.Version)
+			return nil, fmt.Errorf(
+				"the name is in use by Helm 3 in the namespace %s, whose revision %d is not Helm 2's; nothing was overwritten",
+				r.Namespace,
+				existing.Version,
+			)
 		}
-		missing = slices.DeleteFunc(missing, func(revision *release.Release) bool { return revision.Version == existing.Version })
+		missing = slices.DeleteFunc(
+			missing,
+			func(revision *release.Release) bool { return revision.Version == existing.Version },
+		)
 	}
 	for _, revision := range missing {
 		if upgradedSince && revision.Info.Status == release.StatusDeployed {
@@ -58,7 +65,8 @@ func belongs(existing *release.Release, wanted []*release.Release, upgradedSince
 		return existing.Labels[migratedLabel] != ""
 	}
 	sameValues := len(existing.Config)+len(wanted[i].Config) == 0 || reflect.DeepEqual(existing.Config, wanted[i].Config)
-	// An upgrade may have mended the APIs in the manifest that it started from, and the cluster may serve others than when it was migrated.
+	// An upgrade may have mended the APIs in the manifest that it started from, and the cluster may serve others than when
+	// it was migrated.
 	sameManifest := upgradedSince || existing.Labels[migratedLabel] != "" || existing.Manifest == wanted[i].Manifest
 	return existing.Info.LastDeployed.Equal(wanted[i].Info.LastDeployed) && sameValues && sameManifest
 }

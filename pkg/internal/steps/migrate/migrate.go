@@ -46,7 +46,11 @@ func (r *Release) PlanMigration(ctx context.Context, env *engine.Env) (*engine.P
 	if missing, err := env.MissingNamespace(ctx, r.Namespace); err != nil {
 		return nil, err
 	} else if missing != nil {
-		return nil, fmt.Errorf("its namespace %s no longer exists, and Helm 3 keeps a release's records there: create it, or name the other releases", r.Namespace)
+		return nil, fmt.Errorf(
+			"its namespace %s no longer exists, and Helm 3 keeps a release's records there: create it, or name the "+
+				"other releases",
+			r.Namespace,
+		)
 	}
 	missing, err := r.missing(ctx, env.Cluster)
 	if err != nil {
@@ -115,5 +119,9 @@ func (r *Release) execute(ctx context.Context, cluster *kube.Cluster, missing []
 }
 
 func secretOf(revision *release.Release) object.Ref {
-	return object.Ref{Kind: object.Secret, Namespace: revision.Namespace, Name: fmt.Sprintf("%s.%s.v%d", storage.HelmStorageType, revision.Name, revision.Version)}
+	return object.Ref{
+		Kind:      object.Secret,
+		Namespace: revision.Namespace,
+		Name:      fmt.Sprintf("%s.%s.v%d", storage.HelmStorageType, revision.Name, revision.Version),
+	}
 }

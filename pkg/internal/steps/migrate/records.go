@@ -65,7 +65,12 @@ func listRecords(ctx context.Context, cluster *kube.Cluster, namespace string) (
 	stored := map[string][]*object.Object{}
 	var denied []error
 	for _, kind := range []string{"ConfigMap", "Secret"} {
-		found, err := cluster.List(ctx, corev1.SchemeGroupVersion.WithKind(kind), namespace, metav1.ListOptions{LabelSelector: "OWNER=TILLER"})
+		found, err := cluster.List(
+			ctx,
+			corev1.SchemeGroupVersion.WithKind(kind),
+			namespace,
+			metav1.ListOptions{LabelSelector: "OWNER=TILLER"},
+		)
 		if apierrors.IsForbidden(err) {
 			denied = append(denied, err)
 		} else if err != nil {
@@ -91,7 +96,12 @@ func migratedTo(ctx context.Context, cluster *kube.Cluster, name string) (namesp
 	if err != nil {
 		return ""
 	}
-	found, err := cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	found, err := cluster.Metadata.Resource(
+		corev1.SchemeGroupVersion.WithResource("secrets"),
+	).List(
+		ctx,
+		metav1.ListOptions{LabelSelector: selector.String()},
+	)
 	if err != nil || len(found.Items) == 0 {
 		return ""
 	}
@@ -115,7 +125,15 @@ func (r *Release) decode(stored []*object.Object) {
 	for i, rec := range r.records {
 		r.Namespace = cmp.Or(rec.converted.Namespace, metav1.NamespaceDefault)
 		if i > 0 && rec.converted.Version == r.records[i-1].converted.Version {
-			r.err = errors.Join(r.err, fmt.Errorf("%s and %s both hold revision %d: delete the one that is out of date", r.records[i-1].ref, rec.ref, rec.converted.Version))
+			r.err = errors.Join(
+				r.err,
+				fmt.Errorf(
+					"%s and %s both hold revision %d: delete the one that is out of date",
+					r.records[i-1].ref,
+					rec.ref,
+					rec.converted.Version,
+				),
+			)
 		}
 	}
 }

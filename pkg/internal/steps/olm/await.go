@@ -36,7 +36,8 @@ func awaitServing(ctx context.Context, env *engine.Env, applied []*object.Object
 // rolledOut is the rule for the Deployment that OLM makes from csv.
 func rolledOut(csv *object.Object) ready.Rule {
 	runs := func(live, wanted map[string]any) bool {
-		return live["image"] == wanted["image"] && (wanted["imagePullPolicy"] == nil || live["imagePullPolicy"] == wanted["imagePullPolicy"])
+		return live["image"] == wanted["image"] &&
+			(wanted["imagePullPolicy"] == nil || live["imagePullPolicy"] == wanted["imagePullPolicy"])
 	}
 	return func(deployment *object.Object) ready.Verdict {
 		if deployment == nil || !slices.EqualFunc(containersOf(deployment), containersOf(csv), runs) {
@@ -70,7 +71,11 @@ func awaitNamespaces(ctx context.Context, env *engine.Env) error {
 			return err
 		}
 		if name == Namespace && len(blockers) > 0 {
-			return fmt.Errorf("namespace %s is being deleted, and %s blocks that; run `kubectl bootstrap olm uninstall` first", name, object.RefOf(blockers[0]))
+			return fmt.Errorf(
+				"namespace %s is being deleted, and %s blocks that; run `kubectl bootstrap olm uninstall` first",
+				name,
+				object.RefOf(blockers[0]),
+			)
 		}
 		if _, err := env.MissingNamespace(ctx, name); err != nil {
 			return err

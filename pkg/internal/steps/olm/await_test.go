@@ -19,11 +19,17 @@ func parse(t *testing.T, format string, args ...any) *object.Object {
 
 func TestAnUpgradeEndsWithTheRollout(t *testing.T) {
 	const template = "template: {spec: {containers: [{image: %s}]}}"
-	csv := parse(t, "{apiVersion: operators.coreos.com/v1alpha1, kind: ClusterServiceVersion, metadata: {name: s}, status: {phase: Succeeded},"+
-		"spec: {install: {spec: {deployments: [{spec: {"+template+"}}]}}}}", "new")
+	csv := parse(
+		t,
+		"{apiVersion: operators.coreos.com/v1alpha1, kind: ClusterServiceVersion, metadata: {name: s}, status: {phase: "+
+			"Succeeded},"+
+			"spec: {install: {spec: {deployments: [{spec: {"+template+"}}]}}}}",
+		"new",
+	)
 	deployment := func(image string, updated int) *object.Object {
 		return parse(t, "{apiVersion: apps/v1, kind: Deployment, metadata: {name: s}, spec: {replicas: 2, "+template+"},"+
-			"status: {replicas: 2, readyReplicas: 2, availableReplicas: 2, updatedReplicas: %d, conditions: [{type: Available, status: 'True'}]}}", image, updated)
+			"status: {replicas: 2, readyReplicas: 2, availableReplicas: 2, updatedReplicas: %d, conditions: [{type: "+
+			"Available, status: 'True'}]}}", image, updated)
 	}
 
 	assert.False(t, rolledOut(csv)(nil).Ready)
@@ -34,8 +40,13 @@ func TestAnUpgradeEndsWithTheRollout(t *testing.T) {
 
 func TestOnlyAnUnreachableAPIServiceIsAFault(t *testing.T) {
 	api := func(reason string) *object.Object {
-		return parse(t, "{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: s}, spec: {service: {name: packageserver-service, port: 5443}},"+
-			"status: {conditions: [{type: Available, status: 'False', reason: %s, message: no answer}]}}", reason)
+		return parse(
+			t,
+			"{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: s}, spec: {service: {name: "+
+				"packageserver-service, port: 5443}},"+
+				"status: {conditions: [{type: Available, status: 'False', reason: %s, message: no answer}]}}",
+			reason,
+		)
 	}
 
 	starting := serving(api("MissingEndpoints"))

@@ -49,7 +49,10 @@ func inspect(ctx context.Context, cluster *kube.Cluster) (*installation, error) 
 }
 
 func findOLMOperators(ctx context.Context, cluster *kube.Cluster, namespace string) ([]*object.Object, error) {
-	named := metav1.ListOptions{FieldSelector: metav1.ObjectNameField + "=" + olmOperator, LabelSelector: "app=" + olmOperator}
+	named := metav1.ListOptions{
+		FieldSelector: metav1.ObjectNameField + "=" + olmOperator,
+		LabelSelector: "app=" + olmOperator,
+	}
 	found, err := cluster.List(ctx, appsv1.SchemeGroupVersion.WithKind("Deployment"), namespace, named)
 	if err != nil {
 		return nil, fmt.Errorf("looking for an installed OLM: %w", err)

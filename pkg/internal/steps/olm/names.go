@@ -41,7 +41,9 @@ func essentials() []object.Ref {
 		object.NewRef(object.OperatorGroup, Namespace, "olm-operators"),
 		serverCSV(),
 	}
-	return append(refs, crds("catalogsources", "clusterserviceversions", "installplans", "operatorgroups", "subscriptions")...)
+	return append(
+		refs,
+		crds("catalogsources", "clusterserviceversions", "installplans", "operatorgroups", "subscriptions")...)
 }
 
 // extras names the rest of a release, so that an OLM without an inventory can be found without its files.

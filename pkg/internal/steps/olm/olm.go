@@ -73,7 +73,11 @@ func (o *OLM) choose(ctx context.Context, env *engine.Env, found *installation) 
 	}
 	wanted, err := o.release(ctx, o.spec.Version)
 	if err == nil && isNewer(found.version, wanted.version) && !env.Force {
-		return nil, fmt.Errorf("OLM %s is installed, and %s is older; --force would downgrade it", found.version, wanted.version)
+		return nil, fmt.Errorf(
+			"OLM %s is installed, and %s is older; --force would downgrade it",
+			found.version,
+			wanted.version,
+		)
 	}
 	return wanted, err
 }
@@ -133,7 +137,13 @@ func (o *OLM) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan, e
 
 // adoptDropped enters into the inventory what another installer has made and objects no longer
 // holds, so that it is pruned as if the plugin had made it.
-func (o *OLM) adoptDropped(ctx context.Context, env *engine.Env, found *installation, wanted *release, objects []*object.Object) error {
+func (o *OLM) adoptDropped(
+	ctx context.Context,
+	env *engine.Env,
+	found *installation,
+	wanted *release,
+	objects []*object.Object,
+) error {
 	earlier := wanted
 	if found.version != wanted.version {
 		if loaded, err := o.release(ctx, found.version); err == nil {
@@ -143,7 +153,10 @@ func (o *OLM) adoptDropped(ctx context.Context, env *engine.Env, found *installa
 		}
 	}
 	kept := object.ByRef(objects)
-	dropped := slices.DeleteFunc(slices.Clone(earlier.objects), func(obj *object.Object) bool { return kept[object.RefOf(obj)] != nil })
+	dropped := slices.DeleteFunc(
+		slices.Clone(earlier.objects),
+		func(obj *object.Object) bool { return kept[object.RefOf(obj)] != nil },
+	)
 	live, err := env.Cluster.Live(ctx, dropped)
 	for i, obj := range live {
 		// A catalog that has been pointed at another image is its user's.

@@ -6,10 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
@@ -42,7 +41,11 @@ func parseFile(ctx context.Context, name string, text []byte, needsCatalog bool)
 		}
 	}
 	if name == olmFile && needsCatalog && found[defaultCatalog()] == nil {
-		return nil, fmt.Errorf("it has no %s, so use %s to do without it", defaultCatalog(), settings.Assignment(ctx, "defaultCatalog", "false"))
+		return nil, fmt.Errorf(
+			"it has no %s, so use %s to do without it",
+			defaultCatalog(),
+			settings.Assignment(ctx, "defaultCatalog", "false"),
+		)
 	}
 	if last := objects[len(objects)-1]; !isWhole(last) {
 		return nil, fmt.Errorf("it breaks off in %s", object.RefOf(last))
@@ -59,7 +62,8 @@ func isWhole(obj *object.Object) bool {
 	switch object.KindOf(obj) {
 	case object.CRD:
 		versions := object.Maps(obj.Object, "spec", "versions")
-		return has(obj.Object, "spec", "subresources", "status") || len(versions) > 0 && has(versions[len(versions)-1], "subresources", "status")
+		return has(obj.Object, "spec", "subresources", "status") ||
+			len(versions) > 0 && has(versions[len(versions)-1], "subresources", "status")
 	case object.CSV:
 		owned := object.Maps(obj.Object, "spec", "apiservicedefinitions", "owned")
 		return len(owned) > 0 && has(owned[0], "containerPort")

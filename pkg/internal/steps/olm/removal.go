@@ -42,11 +42,15 @@ func (o *OLM) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Plan, e
 		return nil, err
 	}
 	// A namespace named operators proves nothing.
-	if !found.inventory.Exists() && !slices.ContainsFunc(left.doomed, func(obj *object.Object) bool { return object.KindOf(obj) != object.Namespace }) {
+	if !found.inventory.Exists() &&
+		!slices.ContainsFunc(left.doomed, func(obj *object.Object) bool { return object.KindOf(obj) != object.Namespace }) {
 		return engine.Nothing(), nil
 	}
 	if operators := left.operators(); len(operators) > 0 && !env.Force && env.Mode != engine.PreviewLater {
-		return nil, fmt.Errorf("operators are still installed: %s; uninstall them first, or --force would remove them too", strings.Join(operators, ", "))
+		return nil, fmt.Errorf(
+			"operators are still installed: %s; uninstall them first, or --force would remove them too",
+			strings.Join(operators, ", "),
+		)
 	}
 	guard := env.Guard()
 	guard.Disposable = left.disposable
@@ -114,7 +118,10 @@ func removeCSVs(ctx context.Context, env *engine.Env, csvs *remove.Removal) erro
 			return err
 		}
 	}
-	if err := parallel.Each(csvs.Objects, func(csv *object.Object) error { return dropFinalizer(ctx, env.Cluster, csv) }); err != nil {
+	if err := parallel.Each(
+		csvs.Objects,
+		func(csv *object.Object) error { return dropFinalizer(ctx, env.Cluster, csv) },
+	); err != nil {
 		return err
 	}
 	return env.Waiter.Gone(ctx, csvs.Objects)
@@ -131,9 +138,19 @@ func dropFinalizer(ctx context.Context, cluster *kube.Cluster, csv *object.Objec
 	if err != nil {
 		return err
 	}
-	patch := fmt.Sprintf(`[{"op":"test","path":"/metadata/finalizers/%d","value":%q},{"op":"remove","path":"/metadata/finalizers/%[1]d"}]`,
-		slices.Index(live.GetFinalizers(), cleanupFinalizer), cleanupFinalizer)
-	if _, err := client.Patch(ctx, ref.Name, types.JSONPatchType, []byte(patch), metav1.PatchOptions{}); err != nil && !kube.IsAbsent(err) {
+	patch := fmt.Sprintf(
+		`[{"op":"test","path":"/metadata/finalizers/%d","value":%q},{"op":"remove","path":"/metadata/finalizers/%[1]d"}]`,
+		slices.Index(live.GetFinalizers(), cleanupFinalizer),
+		cleanupFinalizer,
+	)
+	if _, err := client.Patch(
+		ctx,
+		ref.Name,
+		types.JSONPatchType,
+		[]byte(patch),
+		metav1.PatchOptions{},
+	); err != nil &&
+		!kube.IsAbsent(err) {
 		return fmt.Errorf("removing the finalizer of %s: %w", ref, err)
 	}
 	return nil
@@ -142,7 +159,12 @@ func dropFinalizer(ctx context.Context, cluster *kube.Cluster, csv *object.Objec
 // removeStragglers deletes what has been made again between the plan and the end of OLM's controllers.
 func removeStragglers(ctx context.Context, env *engine.Env) error {
 	if env.Wait {
-		pods, err := env.Cluster.List(ctx, corev1.SchemeGroupVersion.WithKind(object.Pod), Namespace, metav1.ListOptions{LabelSelector: "app in (olm-operator, catalog-operator)"})
+		pods, err := env.Cluster.List(
+			ctx,
+			corev1.SchemeGroupVersion.WithKind(object.Pod),
+			Namespace,
+			metav1.ListOptions{LabelSelector: "app in (olm-operator, catalog-operator)"},
+		)
 		if err == nil {
 			err = env.Waiter.Gone(ctx, pods)
 		}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
@@ -17,13 +16,27 @@ func (o *Operator) refusal(ctx context.Context, here *site, force bool) error {
 	case len(here.groups) > 1:
 		return fmt.Errorf("namespace %s %s", o.spec.Namespace, groupFault(here))
 	case here.own == nil && installed != nil && !force:
-		return fmt.Errorf("%s has no Subscription, and OLM accepts none while it is there; --force would replace it, keeping its CRDs and their resources", object.RefOf(installed))
+		return fmt.Errorf(
+			"%s has no Subscription, and OLM accepts none while it is there; --force would replace it, keeping its CRDs and "+
+				"their resources",
+			object.RefOf(installed),
+		)
 	case here.own == nil:
 		return nil
 	case installed != nil && o.spec.Version != "" && compareVersions(versionOf(installed), o.spec.Version) > 0:
-		return fmt.Errorf("%s %s is installed, and OLM cannot go back to %s; uninstall it first, which keeps its CRDs and their resources", o.spec.Package, versionOf(installed), o.spec.Version)
+		return fmt.Errorf(
+			"%s %s is installed, and OLM cannot go back to %s; uninstall it first, which keeps its CRDs and their resources",
+			o.spec.Package,
+			versionOf(installed),
+			o.spec.Version,
+		)
 	case installed != nil && o.spec.Version == "" && here.own.manual && !force:
-		return fmt.Errorf("%s is pinned at %s; set %s, or use --force to let it follow its channel", o.spec.Package, versionOf(installed), settings.Name(ctx, "version"))
+		return fmt.Errorf(
+			"%s is pinned at %s; set %s, or use --force to let it follow its channel",
+			o.spec.Package,
+			versionOf(installed),
+			settings.Name(ctx, "version"),
+		)
 	}
 	return nil
 }
@@ -57,5 +70,6 @@ func (s *site) isStuck(changes bool) bool {
 		return subscriptionFault(s.own).Reason != ""
 	}
 	plan := s.plan()
-	return changes || plan == nil || slices.Contains([]string{"Complete", "Failed"}, object.String(plan, "status", "phase"))
+	return changes || plan == nil ||
+		slices.Contains([]string{"Complete", "Failed"}, object.String(plan, "status", "phase"))
 }

@@ -6,11 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
@@ -67,10 +66,15 @@ func groupFault(here *site) string {
 	for _, group := range here.groups {
 		names = append(names, group.GetName())
 	}
-	return fmt.Sprintf("has %d OperatorGroups (%s), and OLM does nothing unless there is exactly one; delete the others", len(names), strings.Join(names, ", "))
+	return fmt.Sprintf(
+		"has %d OperatorGroups (%s), and OLM does nothing unless there is exactly one; delete the others",
+		len(names),
+		strings.Join(names, ", "),
+	)
 }
 
-// neededGroup returns the OperatorGroup to write for an operator with some install modes, or nil if the present one fits.
+// neededGroup returns the OperatorGroup to write for an operator with some install modes, or nil if the present one
+// fits.
 func (o *Operator) neededGroup(ctx context.Context, here *site, modes []string, owner string) (*object.Object, error) {
 	supported := fmt.Sprintf("%s supports %s", o.spec.Package, listed(modes, ""))
 	name, targets := groupName, o.spec.TargetNamespaces
@@ -78,22 +82,47 @@ func (o *Operator) neededGroup(ctx context.Context, here *site, modes []string, 
 	case o.hasGroup(here):
 		group := here.groups[0]
 		if mode := o.modeFor(targetsOf(group)); !slices.Contains(modes, mode) {
-			return nil, fmt.Errorf("%s in namespace %s targets %s, which needs the install mode %s, but %s; give it a namespace of its own, with %s and %s",
-				object.RefOf(group), o.spec.Namespace, describeTargets(targetsOf(group)), mode, supported, settings.Name(ctx, "namespace"), settings.Enabled(ctx, "createNamespace"))
+			return nil, fmt.Errorf(
+				"%s in namespace %s targets %s, which needs the install mode %s, but %s; give it a namespace of its own, "+
+					"with %s and %s",
+				object.RefOf(
+					group,
+				),
+				o.spec.Namespace,
+				describeTargets(targetsOf(group)),
+				mode,
+				supported,
+				settings.Name(ctx, "namespace"),
+				settings.Enabled(ctx, "createNamespace"),
+			)
 		}
 		return nil, nil
 	case len(here.groups) == 1:
 		group := here.groups[0]
 		if group.GetAnnotations()[engine.CreatedBy] == "" || len(here.neighbours) > 0 {
-			return nil, fmt.Errorf("%s in namespace %s targets %s, and is not %s's alone to change; leave out %s, or use a namespace of its own",
-				object.RefOf(group), o.spec.Namespace, describeTargets(targetsOf(group)), o.spec.Package, settings.Name(ctx, "targetNamespaces"))
+			return nil, fmt.Errorf(
+				"%s in namespace %s targets %s, and is not %s's alone to change; leave out %s, or use a namespace of its own",
+				object.RefOf(
+					group,
+				),
+				o.spec.Namespace,
+				describeTargets(targetsOf(group)),
+				o.spec.Package,
+				settings.Name(ctx, "targetNamespaces"),
+			)
 		}
 		name = group.GetName()
 	case len(targets) == 0 && slices.Contains(modes, ownNamespace):
 		targets = []string{o.spec.Namespace}
 	}
 	if mode := o.modeFor(targets); !slices.Contains(modes, mode) {
-		return nil, fmt.Errorf("managing %s needs the install mode %s, but %s; choose %s to fit", describeTargets(targets), mode, supported, settings.Name(ctx, "targetNamespaces"))
+		return nil, fmt.Errorf(
+			"managing %s needs the install mode %s, but %s; choose %s to fit",
+			describeTargets(targets),
+			mode,
+			supported,
+			settings.Name(ctx, "targetNamespaces"),
+		)
 	}
 	return o.operatorGroup(name, targets, owner), nil
 }

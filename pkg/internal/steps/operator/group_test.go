@@ -35,14 +35,29 @@ func TestNeededGroup(t *testing.T) {
 		"or else all":                 {modes: []string{singleNamespace, allNamespaces}, want: group(groupName, true)},
 		"or else the user must say":   {modes: []string{singleNamespace}, err: "choose targetNamespaces"},
 		"several targets":             {targets: []string{"a", "b"}, modes: every, want: group(groupName, true, "a", "b")},
-		"too many targets":            {targets: []string{"a", "b"}, modes: []string{singleNamespace}, err: "needs the install mode MultiNamespace"},
-		"a group that fits":           {present: group("g", false), modes: []string{allNamespaces}},
-		"in any order":                {present: group("g", false, "b", "a"), targets: []string{"a", "b"}, modes: every},
-		"a group that does not":       {present: group("g", false), modes: []string{ownNamespace}, err: "targets all namespaces"},
-		"a group with a selector":     {present: bySelector, modes: []string{allNamespaces}, err: "targets a, b"},
-		"our group is changed":        {present: group("g", true, "here"), targets: []string{"a"}, modes: every, want: group("g", true, "a")},
-		"unless it is shared":         {present: group("g", true, "here"), shared: true, targets: []string{"a"}, modes: every, err: "alone to change"},
-		"and the user's never":        {present: group("g", false, "here"), targets: []string{"a"}, modes: every, err: "alone to change"},
+		"too many targets": {
+			targets: []string{"a", "b"}, modes: []string{singleNamespace},
+			err: "needs the install mode MultiNamespace",
+		},
+		"a group that fits": {present: group("g", false), modes: []string{allNamespaces}},
+		"in any order":      {present: group("g", false, "b", "a"), targets: []string{"a", "b"}, modes: every},
+		"a group that does not": {
+			present: group("g", false), modes: []string{ownNamespace},
+			err: "targets all namespaces",
+		},
+		"a group with a selector": {present: bySelector, modes: []string{allNamespaces}, err: "targets a, b"},
+		"our group is changed": {
+			present: group("g", true, "here"), targets: []string{"a"}, modes: every,
+			want: group("g", true, "a"),
+		},
+		"unless it is shared": {
+			present: group("g", true, "here"), shared: true, targets: []string{"a"},
+			modes: every, err: "alone to change",
+		},
+		"and the user's never": {
+			present: group("g", false, "here"), targets: []string{"a"}, modes: every,
+			err: "alone to change",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			here := &site{}
@@ -53,7 +68,14 @@ func TestNeededGroup(t *testing.T) {
 				here.neighbours = []*subscription{{}}
 			}
 
-			got, err := New(spec.Operator{Package: "widget", Namespace: "here", TargetNamespaces: test.targets}).neededGroup(t.Context(), here, test.modes, "operator/here/widget")
+			got, err := New(
+				spec.Operator{Package: "widget", Namespace: "here", TargetNamespaces: test.targets},
+			).neededGroup(
+				t.Context(),
+				here,
+				test.modes,
+				"operator/here/widget",
+			)
 
 			if test.err != "" {
 				require.ErrorContains(t, err, test.err)

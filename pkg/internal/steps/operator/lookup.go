@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -18,6 +16,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/retry"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
@@ -80,7 +79,12 @@ func (l lookup) find(ctx context.Context) (offer, error) {
 
 // catalogs returns those of the namespace, the global ones, and the one that was asked for.
 func (l lookup) catalogs(ctx context.Context) ([]*object.Object, error) {
-	namespaces := []string{l.namespace, "olm", "openshift-marketplace", cmp.Or(catalogRef(l.catalog).Namespace, l.namespace)}
+	namespaces := []string{
+		l.namespace,
+		"olm",
+		"openshift-marketplace",
+		cmp.Or(catalogRef(l.catalog).Namespace, l.namespace),
+	}
 	slices.Sort(namespaces)
 	var catalogs []*object.Object
 	var names []string
@@ -98,9 +102,22 @@ func (l lookup) catalogs(ctx context.Context) ([]*object.Object, error) {
 	}
 	switch {
 	case l.catalog != "" && !slices.Contains(names, l.catalog):
-		return nil, &notOfferedError{message: fmt.Sprintf("there is no catalog %s; namespace %s can use %s", l.catalog, l.namespace, listed(names, l.catalog))}
+		return nil, &notOfferedError{
+			message: fmt.Sprintf(
+				"there is no catalog %s; namespace %s can use %s",
+				l.catalog,
+				l.namespace,
+				listed(names, l.catalog),
+			),
+		}
 	case len(names) == 0:
-		return nil, &notOfferedError{message: fmt.Sprintf("namespace %s can use no catalog; %s would add one", l.namespace, settings.Name(ctx, "catalogImage"))}
+		return nil, &notOfferedError{
+			message: fmt.Sprintf(
+				"namespace %s can use no catalog; %s would add one",
+				l.namespace,
+				settings.Name(ctx, "catalogImage"),
+			),
+		}
 	}
 	return catalogs, nil
 }
@@ -121,7 +138,10 @@ func (l lookup) awaitCatalogs(ctx context.Context, catalogs []*object.Object) er
 }
 
 func allListed(catalogs []*object.Object, manifests []packageManifest) bool {
-	return !slices.ContainsFunc(catalogs, func(catalog *object.Object) bool { return !lists(manifests, catalogName(catalog)) })
+	return !slices.ContainsFunc(
+		catalogs,
+		func(catalog *object.Object) bool { return !lists(manifests, catalogName(catalog)) },
+	)
 }
 
 func lists(manifests []packageManifest, catalog string) bool {
@@ -141,7 +161,11 @@ func (l lookup) checkReach(ctx context.Context, visible []packageManifest) error
 	if visible, err = l.manifests(ctx, l.namespace, ""); err != nil || lists(visible, l.catalog) {
 		return err
 	}
-	return fmt.Errorf("namespace %s cannot use the catalog %s: a catalog must be in the operator's namespace or in OLM's", l.namespace, l.catalog)
+	return fmt.Errorf(
+		"namespace %s cannot use the catalog %s: a catalog must be in the operator's namespace or in OLM's",
+		l.namespace,
+		l.catalog,
+	)
 }
 
 // manifests lists one package, or all if name is empty.
@@ -151,10 +175,17 @@ func (l lookup) manifests(ctx context.Context, namespace, name string) ([]packag
 		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()
 	}
 	// Discovery may date from before the package server was up.
-	resource := schema.GroupVersionResource{Group: "packages." + object.OLMGroup, Version: "v1", Resource: "packagemanifests"}
+	resource := schema.GroupVersionResource{
+		Group:    "packages." + object.OLMGroup,
+		Version:  "v1",
+		Resource: "packagemanifests",
+	}
 	found, err := l.waiter.Cluster.Dynamic.Resource(resource).Namespace(namespace).List(ctx, options)
 	if apierrors.IsNotFound(err) {
-		return nil, l.waiter.Ready(ctx, []*object.Object{object.Named(object.NewRef(object.APIService, "", object.PackagesAPIService), "")})
+		return nil, l.waiter.Ready(
+			ctx,
+			[]*object.Object{object.Named(object.NewRef(object.APIService, "", object.PackagesAPIService), "")},
+		)
 	} else if err != nil {
 		return nil, fmt.Errorf("listing the catalogs' packages: %w", err)
 	}

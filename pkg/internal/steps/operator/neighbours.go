@@ -16,7 +16,12 @@ func (s *site) pinnedNeighbourIn(csvs []string) error {
 			// The neighbour's status may not mention the plan yet, but its CSVs share a stem.
 			its := name == neighbour.currentCSV || stem(name) == stem(neighbour.installedCSV)
 			if its && neighbour.manual && name != neighbour.startingCSV && !s.hasCSV(name) {
-				return fmt.Errorf("OLM plans for a whole namespace, and would also move the pinned operator %s to %s; use a namespace for each operator, or --force would let it", neighbour.pkg, name)
+				return fmt.Errorf(
+					"OLM plans for a whole namespace, and would also move the pinned operator %s to %s; use a namespace for each "+
+						"operator, or --force would let it",
+					neighbour.pkg,
+					name,
+				)
 			}
 		}
 	}
@@ -42,7 +47,11 @@ func stem(csv string) string {
 func (s *site) checkNameIsFree(name string) error {
 	for _, neighbour := range s.neighbours {
 		if neighbour.GetName() == name {
-			return fmt.Errorf("%s exists, but is for the package %s; rename it, or use another namespace", object.RefOf(neighbour.Object), neighbour.pkg)
+			return fmt.Errorf(
+				"%s exists, but is for the package %s; rename it, or use another namespace",
+				object.RefOf(neighbour.Object),
+				neighbour.pkg,
+			)
 		}
 	}
 	return nil
@@ -52,7 +61,12 @@ func (s *site) checkNameIsFree(name string) error {
 func (o *Operator) considerNeighbours(ctx context.Context, here *site, force bool) error {
 	for _, neighbour := range here.neighbours {
 		if o.spec.Version != "" && !neighbour.manual {
-			progress.Warn(ctx, "while %s is pinned, OLM's upgrades of %s in the same namespace wait for approval too", o.spec.Package, neighbour.pkg)
+			progress.Warn(
+				ctx,
+				"while %s is pinned, OLM's upgrades of %s in the same namespace wait for approval too",
+				o.spec.Package,
+				neighbour.pkg,
+			)
 		}
 	}
 	if force || here.installed() != nil {

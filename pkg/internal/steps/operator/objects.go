@@ -21,7 +21,12 @@ const (
 
 func (o *Operator) subscription(name string, from offer) *object.Object {
 	sourceNamespace, source, _ := strings.Cut(from.catalog, "/")
-	settings := map[string]any{"name": o.spec.Package, "source": source, "sourceNamespace": sourceNamespace, "installPlanApproval": automatic}
+	settings := map[string]any{
+		"name":                o.spec.Package,
+		"source":              source,
+		"sourceNamespace":     sourceNamespace,
+		"installPlanApproval": automatic,
+	}
 	if from.channel != "" {
 		settings["channel"] = from.channel
 	}

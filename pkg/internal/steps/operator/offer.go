@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
 )
@@ -49,7 +48,9 @@ type entry struct {
 // entries has the head first. An older OLM lists no others.
 func (c channel) entries() []entry {
 	head := entry{Name: c.HeadCSV, Version: c.Head.Version}
-	return append([]entry{head}, slices.DeleteFunc(slices.Clone(c.Entries), func(e entry) bool { return e.Name == head.Name })...)
+	return append(
+		[]entry{head},
+		slices.DeleteFunc(slices.Clone(c.Entries), func(e entry) bool { return e.Name == head.Name })...)
 }
 
 // query is what to look for. All but pkg may be empty.
@@ -91,11 +92,20 @@ func (q query) choose(ctx context.Context, manifests []packageManifest) (offer, 
 	slices.Sort(catalogs)
 	switch names = slices.Compact(names); {
 	case len(catalogs) == 0 && q.catalog != "":
-		return offer{}, &notOfferedError{message: fmt.Sprintf("the catalog %s has no package %q; it has %s", q.catalog, q.pkg, listed(names, q.pkg))}
+		return offer{}, &notOfferedError{
+			message: fmt.Sprintf("the catalog %s has no package %q; it has %s", q.catalog, q.pkg, listed(names, q.pkg)),
+		}
 	case len(catalogs) == 0:
-		return offer{}, &notOfferedError{message: fmt.Sprintf("no catalog has a package %q; they have %s", q.pkg, listed(names, q.pkg))}
+		return offer{}, &notOfferedError{
+			message: fmt.Sprintf("no catalog has a package %q; they have %s", q.pkg, listed(names, q.pkg)),
+		}
 	case len(catalogs) > 1:
-		return offer{}, fmt.Errorf("several catalogs have %s: %s; choose one with %s", q.pkg, strings.Join(catalogs, ", "), settings.Name(ctx, "catalog"))
+		return offer{}, fmt.Errorf(
+			"several catalogs have %s: %s; choose one with %s",
+			q.pkg,
+			strings.Join(catalogs, ", "),
+			settings.Name(ctx, "catalog"),
+		)
 	}
 	return q.chooseChannel(ctx, found)
 }
@@ -113,7 +123,10 @@ func (q query) chooseChannel(ctx context.Context, m packageManifest) (offer, err
 	}
 	if found == nil {
 		slices.Sort(names)
-		return offer{}, &notOfferedError{packageKnown: true, message: fmt.Sprintf("%s has no channel %q; it has %s", q.pkg, wanted, listed(names, wanted))}
+		return offer{}, &notOfferedError{
+			packageKnown: true,
+			message:      fmt.Sprintf("%s has no channel %q; it has %s", q.pkg, wanted, listed(names, wanted)),
+		}
 	}
 
 	result := offer{catalog: m.catalog(), channel: wanted, entries: found.entries()}
@@ -157,7 +170,11 @@ func (f offer) checkLeadsToPin(csv string) error {
 	if i >= 0 && compareVersions(f.entries[i].Version, f.target.Version) <= 0 {
 		return nil
 	}
-	return fmt.Errorf("OLM's next step is %s, which does not lead to %s; pin that version, or uninstall the operator first", csv, f.target.Version)
+	return fmt.Errorf(
+		"OLM's next step is %s, which does not lead to %s; pin that version, or uninstall the operator first",
+		csv,
+		f.target.Version,
+	)
 }
 
 func asPackageManifest(obj *object.Object) packageManifest {

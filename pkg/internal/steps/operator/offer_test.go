@@ -34,16 +34,44 @@ func TestChoose(t *testing.T) {
 		manifests []packageManifest
 		want      string
 	}{
-		"the head":           {query{pkg: "widget"}, []packageManifest{widget}, "olm/demo stable widget.v1.2.0 [OwnNamespace SingleNamespace AllNamespaces]"},
-		"a version":          {query{pkg: "widget", version: "1.0.0"}, []packageManifest{widget}, "stable widget.v1.0.0"},
-		"an older OLM":       {query{pkg: "widget", version: "1.2.0"}, []packageManifest{withoutEntries}, "stable widget.v1.2.0"},
-		"a named catalog":    {query{pkg: "widget", catalog: "olm/other"}, []packageManifest{widget, elsewhere}, "olm/other stable"},
-		"two catalogs":       {query{pkg: "widget"}, []packageManifest{elsewhere, widget}, "several catalogs have widget: olm/demo, olm/other"},
-		"the wrong catalog":  {query{pkg: "widget", catalog: "olm/other"}, []packageManifest{widget}, `olm/other has no package "widget"; it has none`},
-		"a typo":             {query{pkg: "wigdet"}, []packageManifest{widget}, `they have widget; did you mean "widget"?`},
-		"a large catalog":    {query{pkg: "widget"}, many, "p024 and 375 more"},
-		"an unknown channel": {query{pkg: "widget", channel: "beta"}, []packageManifest{widget}, `no channel "beta"; it has stable`},
-		"an unknown version": {query{pkg: "widget", version: "1.0.1"}, []packageManifest{widget}, "no version 1.0.1; it has 1.2.0, 1.1.0, 1.0.0"},
+		"the head": {
+			query{pkg: "widget"},
+			[]packageManifest{widget},
+			"olm/demo stable widget.v1.2.0 [OwnNamespace SingleNamespace AllNamespaces]",
+		},
+		"a version": {query{pkg: "widget", version: "1.0.0"}, []packageManifest{widget}, "stable widget.v1.0.0"},
+		"an older OLM": {
+			query{pkg: "widget", version: "1.2.0"},
+			[]packageManifest{withoutEntries},
+			"stable widget.v1.2.0",
+		},
+		"a named catalog": {
+			query{pkg: "widget", catalog: "olm/other"},
+			[]packageManifest{widget, elsewhere},
+			"olm/other stable",
+		},
+		"two catalogs": {
+			query{pkg: "widget"},
+			[]packageManifest{elsewhere, widget},
+			"several catalogs have widget: olm/demo, olm/other",
+		},
+		"the wrong catalog": {
+			query{pkg: "widget", catalog: "olm/other"},
+			[]packageManifest{widget},
+			`olm/other has no package "widget"; it has none`,
+		},
+		"a typo":          {query{pkg: "wigdet"}, []packageManifest{widget}, `they have widget; did you mean "widget"?`},
+		"a large catalog": {query{pkg: "widget"}, many, "p024 and 375 more"},
+		"an unknown channel": {
+			query{pkg: "widget", channel: "beta"},
+			[]packageManifest{widget},
+			`no channel "beta"; it has stable`,
+		},
+		"an unknown version": {
+			query{pkg: "widget", version: "1.0.1"},
+			[]packageManifest{widget},
+			"no version 1.0.1; it has 1.2.0, 1.1.0, 1.0.0",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			found, err := test.query.choose(t.Context(), test.manifests)

@@ -33,7 +33,8 @@ func (o *Operator) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pl
 	doomed = append(doomed, here.csvs...)
 	// The last operator to leave takes along a group that the plugin has made.
 	for _, group := range here.groups {
-		if maker := group.GetAnnotations()[engine.CreatedBy]; len(here.neighbours)+len(here.otherCSVs) == 0 && maker != "" && (len(doomed) > 0 || maker == env.Owner) {
+		if maker := group.GetAnnotations()[engine.CreatedBy]; len(here.neighbours)+len(here.otherCSVs) == 0 && maker != "" &&
+			(len(doomed) > 0 || maker == env.Owner) {
 			doomed = append(doomed, group)
 		}
 	}
@@ -104,7 +105,11 @@ func (o *Operator) kept(ctx context.Context, env *engine.Env, here *site) ([]rep
 	}
 	// Whoever may not read the namespace has not created it.
 	ref := object.NewRef(object.Namespace, "", o.spec.Namespace)
-	if namespace, _ := env.Cluster.Get(ctx, ref); namespace != nil && namespace.GetAnnotations()[engine.CreatedBy] == env.Owner {
+	if namespace, _ := env.Cluster.Get(
+		ctx,
+		ref,
+	); namespace != nil &&
+		namespace.GetAnnotations()[engine.CreatedBy] == env.Owner {
 		kept = append(kept, ref.Kept("it may hold the operator's resources"))
 	}
 	return kept, nil
@@ -113,7 +118,10 @@ func (o *Operator) kept(ctx context.Context, env *engine.Env, here *site) ([]rep
 // unusedCatalogs returns the catalogs that were made for this operator, unless another subscribes to them.
 func (o *Operator) unusedCatalogs(ctx context.Context, env *engine.Env, here *site) ([]*object.Object, error) {
 	catalogs, err := listWidely(ctx, env, object.CatalogSource, o.spec.Namespace)
-	catalogs = slices.DeleteFunc(catalogs, func(catalog *object.Object) bool { return catalog.GetAnnotations()[engine.CreatedBy] != env.Owner })
+	catalogs = slices.DeleteFunc(
+		catalogs,
+		func(catalog *object.Object) bool { return catalog.GetAnnotations()[engine.CreatedBy] != env.Owner },
+	)
 	if err != nil || len(catalogs) == 0 {
 		return nil, err
 	}

@@ -49,7 +49,8 @@ func plansBeyond(last string) ready.Rule {
 func subscriptionFault(sub *subscription) ready.Verdict {
 	if failed := object.Condition(sub.Object, "BundleUnpackFailed"); failed.Status == metav1.ConditionTrue {
 		return ready.Verdict{Reason: failed.Type, Hopeless: true, Message: failed.Message +
-			"; OLM tries again once the failed Job and its ConfigMap in namespace " + catalogRef(sub.catalog).Namespace + " are deleted"}
+			"; OLM tries again once the failed Job and its ConfigMap in namespace " + catalogRef(sub.catalog).Namespace +
+			" are deleted"}
 	}
 	failed := object.Condition(sub.Object, "ResolutionFailed")
 	if failed.Status != metav1.ConditionTrue {
@@ -58,7 +59,11 @@ func subscriptionFault(sub *subscription) ready.Verdict {
 	verdict := ready.Verdict{Reason: failed.Type, Message: failed.Message}
 	// After a first plan, OLM also says this in passing, while its caches catch up.
 	if verdict.Hopeless = failed.Reason == "ConstraintsNotSatisfiable" && sub.currentCSV == ""; verdict.Hopeless {
-		verdict.Message += fmt.Sprintf("; this holds up every operator in namespace %s until it is solved or %s is uninstalled", sub.GetNamespace(), sub.pkg)
+		verdict.Message += fmt.Sprintf(
+			"; this holds up every operator in namespace %s until it is solved or %s is uninstalled",
+			sub.GetNamespace(),
+			sub.pkg,
+		)
 	}
 	return verdict
 }
@@ -73,7 +78,11 @@ func planCompletes(plan *object.Object) ready.Verdict {
 	case phase == "Complete":
 		return ready.Verdict{Ready: true}
 	case phase == "Failed":
-		return ready.Verdict{Reason: cmp.Or(object.Condition(plan, "Installed").Reason, phase), Message: message, Hopeless: true}
+		return ready.Verdict{
+			Reason:   cmp.Or(object.Condition(plan, "Installed").Reason, phase),
+			Message:  message,
+			Hopeless: true,
+		}
 	case message != "":
 		return ready.Verdict{Reason: "InstallPlanRetrying", Message: message}
 	default:

@@ -35,7 +35,11 @@ func (o *Operator) Status(ctx context.Context, env *engine.Env) (*engine.Status,
 	if here.own == nil && csv == nil {
 		return &engine.Status{State: report.Absent}, nil
 	}
-	status := &engine.Status{State: report.Broken, Problems: o.problems(here), Rows: table.Query{Objects: slices.Clone(here.csvs)}}
+	status := &engine.Status{
+		State:    report.Broken,
+		Problems: o.problems(here),
+		Rows:     table.Query{Objects: slices.Clone(here.csvs)},
+	}
 	if here.own != nil {
 		status.Rows.Objects = append(status.Rows.Objects, here.own.Object)
 	}
@@ -76,14 +80,22 @@ func (s *site) onOffer() string {
 // problems returns what the CSV does not show: why there is none, or why OLM has stopped looking after it.
 func (o *Operator) problems(here *site) []report.Problem {
 	problem := func(ref object.Ref, verdict ready.Verdict) []report.Problem {
-		return []report.Problem{{Object: ref.String(), Namespace: ref.Namespace, Reason: verdict.Reason, Message: verdict.Message}}
+		return []report.Problem{
+			{Object: ref.String(), Namespace: ref.Namespace, Reason: verdict.Reason, Message: verdict.Message},
+		}
 	}
 	plan := here.plan()
 	switch {
 	case len(here.groups) != 1:
-		return problem(object.NewRef(object.Namespace, "", o.spec.Namespace), ready.Verdict{Reason: "OperatorGroups", Message: groupFault(here)})
+		return problem(
+			object.NewRef(object.Namespace, "", o.spec.Namespace),
+			ready.Verdict{Reason: "OperatorGroups", Message: groupFault(here)},
+		)
 	case here.own == nil:
-		return problem(object.RefOf(here.installed()), ready.Verdict{Reason: "NoSubscription", Message: "has no Subscription, so OLM will not upgrade it"})
+		return problem(
+			object.RefOf(here.installed()),
+			ready.Verdict{Reason: "NoSubscription", Message: "has no Subscription, so OLM will not upgrade it"},
+		)
 	case plan != nil && planCompletes(plan).Reason != "":
 		return problem(object.RefOf(plan), planCompletes(plan))
 	case here.installed() != nil:
@@ -91,8 +103,14 @@ func (o *Operator) problems(here *site) []report.Problem {
 	case subscriptionFault(here.own).Reason != "":
 		return problem(object.RefOf(here.own.Object), subscriptionFault(here.own))
 	case plan != nil && !isApproved(plan):
-		return problem(object.RefOf(plan), ready.Verdict{Reason: "RequiresApproval", Message: "the plan for " + here.own.currentCSV + " has not been approved"})
+		return problem(
+			object.RefOf(plan),
+			ready.Verdict{Reason: "RequiresApproval", Message: "the plan for " + here.own.currentCSV + " has not been approved"},
+		)
 	default:
-		return problem(object.RefOf(here.own.Object), ready.Verdict{Reason: "NotInstalled", Message: "has no ClusterServiceVersion"})
+		return problem(
+			object.RefOf(here.own.Object),
+			ready.Verdict{Reason: "NotInstalled", Message: "has no ClusterServiceVersion"},
+		)
 	}
 }

@@ -12,14 +12,26 @@ import (
 )
 
 // planSubscription plans all but the catalog. catalogChanged says that this has just been given another image.
-func (o *Operator) planSubscription(ctx context.Context, env *engine.Env, here *site, catalogChanged bool) (*engine.Plan, error) {
+func (o *Operator) planSubscription(
+	ctx context.Context,
+	env *engine.Env,
+	here *site,
+	catalogChanged bool,
+) (*engine.Plan, error) {
 	if o.isCurrent(here) {
 		return o.planWaiting(ctx, env, here), nil
 	}
 	if err := o.considerNeighbours(ctx, here, env.Force); err != nil {
 		return nil, err
 	}
-	found, err := lookup{query: o.query(here), waiter: env.Waiter, namespace: o.spec.Namespace, changed: catalogChanged}.find(ctx)
+	found, err := lookup{
+		query:     o.query(here),
+		waiter:    env.Waiter,
+		namespace: o.spec.Namespace,
+		changed:   catalogChanged,
+	}.find(
+		ctx,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -80,13 +92,21 @@ func (o *Operator) query(here *site) query {
 }
 
 // edits returns the previewed writes, the Subscription's last, and what has to be deleted before them.
-func (o *Operator) edits(ctx context.Context, env *engine.Env, here *site, found offer) (edits []*apply.Edit, obsolete []*object.Object, err error) {
+func (o *Operator) edits(
+	ctx context.Context,
+	env *engine.Env,
+	here *site,
+	found offer,
+) (edits []*apply.Edit, obsolete []*object.Object, err error) {
 	group, err := o.neededGroup(ctx, here, found.modes, env.Owner)
 	if err != nil {
 		return nil, nil, err
 	}
 	if group != nil {
-		edits = append(edits, &apply.Edit{Desired: group, Live: object.ByRef(here.groups)[object.RefOf(group)], Tracked: true, Changed: true})
+		edits = append(
+			edits,
+			&apply.Edit{Desired: group, Live: object.ByRef(here.groups)[object.RefOf(group)], Tracked: true, Changed: true},
+		)
 	}
 	sub := &apply.Edit{Desired: o.subscription(o.spec.Package, found), Tracked: true, Changed: true}
 	if here.own != nil {
@@ -115,7 +135,13 @@ func (o *Operator) edits(ctx context.Context, env *engine.Env, here *site, found
 func (o *Operator) planWaiting(ctx context.Context, env *engine.Env, here *site) *engine.Plan {
 	csv := here.installed()
 	installed := entry{Name: csv.GetName(), Version: versionOf(csv)}
-	follow := follower{Operator: o, env: env, offer: offer{channel: here.own.channel, target: installed}, subscription: object.RefOf(here.own.Object), installed: csv}
+	follow := follower{
+		Operator:     o,
+		env:          env,
+		offer:        offer{channel: here.own.channel, target: installed},
+		subscription: object.RefOf(here.own.Object),
+		installed:    csv,
+	}
 	return &engine.Plan{
 		State:   report.Current,
 		Action:  report.Unchanged,

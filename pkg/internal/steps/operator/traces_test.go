@@ -69,8 +69,14 @@ func TestRulesOnRealOLMsEvents(t *testing.T) {
 		{"automatic", "widget", "has a plan", planned(""), 0.83},
 		{"automatic", "widget", "works, two seconds before its Subscription says so", works, 2.18},
 		{"automatic", "widget", "has completed its plan", completed, 2.62},
-		{"automatic", "widget", "works while its plan still runs", func(s *site) bool { return works(s) && !planRests(s.plan()).Ready }, 2.18},
-		{"pinned", "widget", "has a running plan", func(s *site) bool { return s.plan() != nil && !planRests(s.plan()).Ready }, 4.27},
+		{"automatic", "widget", "works while its plan still runs", func(s *site) bool {
+			return works(s) &&
+				!planRests(s.plan()).Ready
+		}, 2.18},
+		{"pinned", "widget", "has a running plan", func(s *site) bool {
+			return s.plan() != nil &&
+				!planRests(s.plan()).Ready
+		}, 4.27},
 		{"automatic", "widget", "is faulty", faulty, never},
 		{"automatic", "widget", "is stuck", stuck, never},
 		{"pinned", "widget", "has a plan", planned(""), 0.61},
@@ -118,7 +124,12 @@ func TestAPlanThatMovesAPinnedNeighbourIsRefused(t *testing.T) {
 	require.ErrorContains(t, here.pinnedNeighbourIn(csvsOf(here.plan())), refusal)
 
 	here.neighbours[0].currentCSV = "widget.v1.0.0"
-	require.ErrorContains(t, here.pinnedNeighbourIn(csvsOf(here.plan())), refusal, "before the neighbour's status mentions the plan")
+	require.ErrorContains(
+		t,
+		here.pinnedNeighbourIn(csvsOf(here.plan())),
+		refusal,
+		"before the neighbour's status mentions the plan",
+	)
 
 	assert.NoError(t, finalSite(t, "neighbour", "widget").pinnedNeighbourIn(csvsOf(here.plan())), "gadget is not pinned")
 }

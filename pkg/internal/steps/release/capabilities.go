@@ -59,6 +59,9 @@ func (t *target) questions(loaded *chart.Chart, scope func() (chartutil.Values, 
 }
 
 func mentions(loaded *chart.Chart, word string) bool {
-	return slices.ContainsFunc(loaded.Templates, func(file *chart.File) bool { return bytes.Contains(file.Data, []byte(word)) }) ||
+	return slices.ContainsFunc(
+		loaded.Templates,
+		func(file *chart.File) bool { return bytes.Contains(file.Data, []byte(word)) },
+	) ||
 		slices.ContainsFunc(loaded.Dependencies(), func(subchart *chart.Chart) bool { return mentions(subchart, word) })
 }

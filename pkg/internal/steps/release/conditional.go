@@ -28,14 +28,25 @@ type recordClient[T metav1.Object] interface {
 	Update(context.Context, T, metav1.UpdateOptions) (T, error)
 }
 
-func updateIfUnchanged[T metav1.Object](ctx context.Context, client recordClient[T], seen *resourceVersions, next T, data func(T) any) (T, error) {
+func updateIfUnchanged[T metav1.Object](
+	ctx context.Context,
+	client recordClient[T],
+	seen *resourceVersions,
+	next T,
+	data func(T) any,
+) (T, error) {
 	version, _ := seen.Load(next.GetName())
 	text, _ := version.(string)
 	next.SetResourceVersion(text)
 	written, err := client.Update(ctx, next, metav1.UpdateOptions{})
 	if apierrors.IsConflict(err) {
 		// After a lost reply, the write that is in the way is this one.
-		if current, readErr := client.Get(ctx, next.GetName(), metav1.GetOptions{}); readErr == nil && reflect.DeepEqual(data(current), data(next)) {
+		if current, readErr := client.Get(
+			ctx,
+			next.GetName(),
+			metav1.GetOptions{},
+		); readErr == nil &&
+			reflect.DeepEqual(data(current), data(next)) {
 			written, err = current, nil
 		}
 	}
@@ -48,13 +59,21 @@ type conditionalSecrets struct {
 	seen *resourceVersions
 }
 
-func (c conditionalSecrets) Create(ctx context.Context, next *corev1.Secret, options metav1.CreateOptions) (*corev1.Secret, error) {
+func (c conditionalSecrets) Create(
+	ctx context.Context,
+	next *corev1.Secret,
+	options metav1.CreateOptions,
+) (*corev1.Secret, error) {
 	written, err := c.SecretInterface.Create(ctx, next, options)
 	c.seen.note(written, err)
 	return written, err
 }
 
-func (c conditionalSecrets) Update(ctx context.Context, next *corev1.Secret, _ metav1.UpdateOptions) (*corev1.Secret, error) {
+func (c conditionalSecrets) Update(
+	ctx context.Context,
+	next *corev1.Secret,
+	_ metav1.UpdateOptions,
+) (*corev1.Secret, error) {
 	return updateIfUnchanged(ctx, c.SecretInterface, c.seen, next, func(record *corev1.Secret) any { return record.Data })
 }
 
@@ -63,12 +82,26 @@ type conditionalConfigMaps struct {
 	seen *resourceVersions
 }
 
-func (c conditionalConfigMaps) Create(ctx context.Context, next *corev1.ConfigMap, options metav1.CreateOptions) (*corev1.ConfigMap, error) {
+func (c conditionalConfigMaps) Create(
+	ctx context.Context,
+	next *corev1.ConfigMap,
+	options metav1.CreateOptions,
+) (*corev1.ConfigMap, error) {
 	written, err := c.ConfigMapInterface.Create(ctx, next, options)
 	c.seen.note(written, err)
 	return written, err
 }
 
-func (c conditionalConfigMaps) Update(ctx context.Context, next *corev1.ConfigMap, _ metav1.UpdateOptions) (*corev1.ConfigMap, error) {
-	return updateIfUnchanged(ctx, c.ConfigMapInterface, c.seen, next, func(record *corev1.ConfigMap) any { return record.Data })
+func (c conditionalConfigMaps) Update(
+	ctx context.Context,
+	next *corev1.ConfigMap,
+	_ metav1.UpdateOptions,
+) (*corev1.ConfigMap, error) {
+	return updateIfUnchanged(
+		ctx,
+		c.ConfigMapInterface,
+		c.seen,
+		next,
+		func(record *corev1.ConfigMap) any { return record.Data },
+	)
 }

@@ -37,8 +37,18 @@ func crdHooks(files map[string]string) []*helm.Hook {
 		for _, key := range order {
 			// Helm has parsed these already, and refused what is no object.
 			found, _ := object.ParseStored(name, []byte(documents[key]))
-			if len(found) == 1 && strings.Contains(object.String(found[0], "metadata", "annotations", helm.HookAnnotation), string(crdInstall)) {
-				hooks = append(hooks, &helm.Hook{Name: found[0].GetName(), Kind: found[0].GetKind(), Path: name, Manifest: documents[key], Events: []helm.HookEvent{crdInstall}})
+			if len(found) == 1 &&
+				strings.Contains(object.String(found[0], "metadata", "annotations", helm.HookAnnotation), string(crdInstall)) {
+				hooks = append(
+					hooks,
+					&helm.Hook{
+						Name:     found[0].GetName(),
+						Kind:     found[0].GetKind(),
+						Path:     name,
+						Manifest: documents[key],
+						Events:   []helm.HookEvent{crdInstall},
+					},
+				)
 			}
 		}
 	}
@@ -61,7 +71,12 @@ func (r *Release) chartCRDs(loaded *chart.Chart) (crds []*object.Object, err err
 }
 
 // withCRDHooks adds the crd-install hooks to crds. A chart for both Helms has each CRD in both places.
-func (r *Release) withCRDHooks(ctx context.Context, crds []*object.Object, loaded *chart.Chart, hooks []*helm.Hook) (_ []*object.Object, err error) {
+func (r *Release) withCRDHooks(
+	ctx context.Context,
+	crds []*object.Object,
+	loaded *chart.Chart,
+	hooks []*helm.Hook,
+) (_ []*object.Object, err error) {
 	if r.spec.DisableCRDHooks || (r.spec.SkipCRDs && len(loaded.CRDObjects()) > 0) {
 		return crds, nil
 	}
@@ -75,7 +90,8 @@ func (r *Release) withCRDHooks(ctx context.Context, crds []*object.Object, loade
 		}
 		crds = addNew(crds, found...)
 		for i, crd := range crds {
-			if crd.GetName() == hook.Name && crd.GroupVersionKind() == v1beta1.SchemeGroupVersion.WithKind("CustomResourceDefinition") {
+			if crd.GetName() == hook.Name &&
+				crd.GroupVersionKind() == v1beta1.SchemeGroupVersion.WithKind("CustomResourceDefinition") {
 				if crds[i], err = modernize(ctx, crd); err != nil {
 					return nil, fmt.Errorf("%s: converting the CRD to v1: %w", hook.Path, err)
 				}
@@ -103,17 +119,27 @@ func modernize(ctx context.Context, obj *object.Object) (*object.Object, error) 
 		// In v1 a schema prunes what it does not name, which would lose users' data.
 		progress.Warn(ctx, "%s is a v1beta1 CRD; it is applied as v1, accepting any field", object.RefOf(obj))
 		old.Spec.PreserveUnknownFields = new(false)
-		old.Spec.Validation = &v1beta1.CustomResourceValidation{OpenAPIV3Schema: &v1beta1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}}
+		old.Spec.Validation = &v1beta1.CustomResourceValidation{
+			OpenAPIV3Schema: &v1beta1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
+		}
 		for i := range old.Spec.Versions {
 			old.Spec.Versions[i].Schema = nil
 		}
 	}
 	var neutral apiextensions.CustomResourceDefinition
-	if err := v1beta1.Convert_v1beta1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(old, &neutral, nil); err != nil {
+	if err := v1beta1.Convert_v1beta1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(
+		old,
+		&neutral,
+		nil,
+	); err != nil {
 		return nil, err
 	}
 	var modern apiextensionsv1.CustomResourceDefinition
-	err := apiextensionsv1.Convert_apiextensions_CustomResourceDefinition_To_v1_CustomResourceDefinition(&neutral, &modern, nil)
+	err := apiextensionsv1.Convert_apiextensions_CustomResourceDefinition_To_v1_CustomResourceDefinition(
+		&neutral,
+		&modern,
+		nil,
+	)
 	modern.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
 	return object.From(&modern), err
 }

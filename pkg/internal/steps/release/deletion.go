@@ -4,14 +4,13 @@ import (
 	"context"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // guard adds to a guard what the release's history knows of its objects.
@@ -24,12 +23,25 @@ func (r *Release) guard(guard remove.Guard, env *engine.Env, h *history) remove.
 }
 
 // planDeletion passes those of the objects that exist and are still the release's through a guard.
-func (r *Release) planDeletion(ctx context.Context, guard remove.Guard, env *engine.Env, h *history, refs []object.Ref) (*remove.Removal, error) {
+func (r *Release) planDeletion(
+	ctx context.Context,
+	guard remove.Guard,
+	env *engine.Env,
+	h *history,
+	refs []object.Ref,
+) (*remove.Removal, error) {
 	live, err := env.Cluster.Existing(ctx, refs)
 	if err != nil {
 		return nil, err
 	}
-	return r.guard(guard, env, h).Plan(ctx, slices.DeleteFunc(live, func(obj *object.Object) bool { return !r.owns(env, h, obj) }))
+	return r.guard(
+		guard,
+		env,
+		h,
+	).Plan(
+		ctx,
+		slices.DeleteFunc(live, func(obj *object.Object) bool { return !r.owns(env, h, obj) }),
+	)
 }
 
 // pruningGuard is for the objects that leave the release while a revision stays.
@@ -95,7 +107,10 @@ func (h *history) postponedBy(removal *remove.Removal) []postponed {
 	var all []postponed
 	stored := h.stored()
 	for _, left := range removal.Postponed {
-		all = append(all, postponed{Ref: left.Ref, Keep: stored(object.Named(left.Ref, "v1")).Keep, Unconfirmed: left.Unconfirmed})
+		all = append(
+			all,
+			postponed{Ref: left.Ref, Keep: stored(object.Named(left.Ref, "v1")).Keep, Unconfirmed: left.Unconfirmed},
+		)
 	}
 	return all
 }

@@ -30,7 +30,12 @@ type deployment struct {
 }
 
 // planRevision plans a new revision. Whatever can be known to fail does so here, before any write.
-func (r *Release) planRevision(ctx context.Context, env *engine.Env, h *history, options renderOptions) (*engine.Plan, error) {
+func (r *Release) planRevision(
+	ctx context.Context,
+	env *engine.Env,
+	h *history,
+	options renderOptions,
+) (*engine.Plan, error) {
 	namespace, err := r.missingNamespace(ctx, env)
 	if err != nil {
 		return nil, err
@@ -56,7 +61,11 @@ func (r *Release) planRevision(ctx context.Context, env *engine.Env, h *history,
 		rendered.stamp.Sensitive, rendered.stamp.ForeignValues = h.sensitive, base.stamp == nil || base.stamp.ForeignValues
 	}
 	d.prepareRecord()
-	if err := errors.Join(refuseDuplicates(rendered.objects), r.checkHooks(rendered.record), refuseOversize(rendered.record)); err != nil {
+	if err := errors.Join(
+		refuseDuplicates(rendered.objects),
+		r.checkHooks(rendered.record),
+		refuseOversize(rendered.record),
+	); err != nil {
 		return nil, err
 	}
 	if err := d.preview(ctx, rendered.crds); err != nil {
@@ -138,7 +147,8 @@ func (d *deployment) preview(ctx context.Context, crds []*object.Object) (err er
 
 func (d *deployment) previewEdits(ctx context.Context) error {
 	writer := d.objectWriter()
-	writer.ChangesPending = writer.ChangesPending || len(apply.Changes(d.first)) > 0 || d.hasHooks(d.target.record, d.operation.before)
+	writer.ChangesPending = writer.ChangesPending || len(apply.Changes(d.first)) > 0 ||
+		d.hasHooks(d.target.record, d.operation.before)
 	return writer.Preview(ctx, d.edits)
 }
 

@@ -16,7 +16,12 @@ import (
 )
 
 // drift compares some of the deployed revision's objects with the cluster.
-func (r *Release) drift(ctx context.Context, env *engine.Env, deployed *revision, objects []*object.Object) (apply.Writer, []*apply.Edit, error) {
+func (r *Release) drift(
+	ctx context.Context,
+	env *engine.Env,
+	deployed *revision,
+	objects []*object.Object,
+) (apply.Writer, []*apply.Edit, error) {
 	writer := r.writer(env)
 	writer.DropUnknownFields = true // The server dropped them when the revision was made.
 	writer.DuringHooks = func(at time.Time) bool { return duringHooks(deployed.record, at) }
@@ -33,7 +38,10 @@ func (r *Release) drift(ctx context.Context, env *engine.Env, deployed *revision
 	refusals := writer.Preview(ctx, edits)
 
 	// Rendering is slow, so it waits until there is something to excuse.
-	edited := slices.DeleteFunc(slices.Clone(edits), func(edit *apply.Edit) bool { return edit.Unchanged || edit.Live == nil })
+	edited := slices.DeleteFunc(
+		slices.Clone(edits),
+		func(edit *apply.Edit) bool { return edit.Unchanged || edit.Live == nil },
+	)
 	if len(edited) == 0 || ctx.Err() != nil {
 		return writer, edits, refusals
 	}
@@ -50,7 +58,8 @@ func (r *Release) drift(ctx context.Context, env *engine.Env, deployed *revision
 	return writer, edits, refusals
 }
 
-// surveyed may return live objects that are seconds old. A repair has no StillValid, so it reads them again under the Lease.
+// surveyed may return live objects that are seconds old. A repair has no StillValid, so it reads them again under the
+// Lease.
 func surveyed(ctx context.Context, cluster *kube.Cluster, objects []*object.Object) ([]*object.Object, error) {
 	if survey := cluster.Survey(); survey != nil {
 		return survey.Live(ctx, objects, object.ManagedByLabel+"="+object.ManagedByHelm)
@@ -68,15 +77,20 @@ func duringHooks(record *helm.Release, at time.Time) bool {
 }
 
 func canChangeObjects(hook *helm.Hook) bool {
-	return (hook.Kind == "Job" || hook.Kind == object.Pod) && slices.ContainsFunc(hook.Events, func(event helm.HookEvent) bool {
-		return event == helm.HookPostInstall || event == helm.HookPostUpgrade || event == helm.HookPostRollback
-	})
+	return (hook.Kind == "Job" || hook.Kind == object.Pod) &&
+		slices.ContainsFunc(hook.Events, func(event helm.HookEvent) bool {
+			return event == helm.HookPostInstall || event == helm.HookPostUpgrade || event == helm.HookPostRollback
+		})
 }
 
 // upgradeWithSameInputs returns the objects that an upgrade of the deployed revision would write, as far as
 // that can be known. Charts leave a field to a controller by setting it on install only, or by looking it up.
 // Many refuse to be upgraded without further values; then there are none, and every difference is drift.
-func (r *Release) upgradeWithSameInputs(ctx context.Context, env *engine.Env, deployed *revision) map[object.Ref]*object.Object {
+func (r *Release) upgradeWithSameInputs(
+	ctx context.Context,
+	env *engine.Env,
+	deployed *revision,
+) map[object.Ref]*object.Object {
 	render := func(revision int, isInstall bool) map[object.Ref]*object.Object {
 		options := renderOptions{revision: revision, isInstall: isInstall, values: deployed.record.Config}
 		if r.chart == nil {
@@ -91,9 +105,11 @@ func (r *Release) upgradeWithSameInputs(ctx context.Context, env *engine.Env, de
 		return object.ByRef(rendered.objects)
 	}
 	upgrade := render(deployed.record.Version+1, false)
-	whole := deployed.stamp != nil && deployed.stamp.PostRenderer == "" && len(deployed.record.Chart.Metadata.Dependencies) == 0
+	whole := deployed.stamp != nil && deployed.stamp.PostRenderer == "" &&
+		len(deployed.record.Chart.Metadata.Dependencies) == 0
 	if r.chart == nil && !whole {
-		// status has no post-renderer and no subcharts, so it trusts the stored chart only for the objects that it reproduces.
+		// status has no post-renderer and no subcharts, so it trusts the stored chart only for the objects that it
+		// reproduces.
 		again := render(deployed.record.Version, deployed.wasInstall())
 		for ref, obj := range object.ByRef(deployed.objects) {
 			if !reflect.DeepEqual(again[ref], obj) {

@@ -15,9 +15,16 @@ import (
 
 func TestDecodeRecordReadsWhatHelmWrites(t *testing.T) {
 	record := &helm.Release{
-		Name: "web", Version: 3, Manifest: "kind: Pod", Info: &helm.Info{Status: helm.StatusDeployed},
-		Chart:  &chart.Chart{Metadata: &chart.Metadata{Name: "chart"}},
-		Config: map[string]any{"small": 3.0, "large": int64(9007199254740993), "list": []any{int64(-9007199254740993), 1e30, nil, "text"}},
+		Name:     "web",
+		Version:  3,
+		Manifest: "kind: Pod",
+		Info:     &helm.Info{Status: helm.StatusDeployed},
+		Chart:    &chart.Chart{Metadata: &chart.Metadata{Name: "chart"}},
+		Config: map[string]any{
+			"small": 3.0,
+			"large": int64(9007199254740993),
+			"list":  []any{int64(-9007199254740993), 1e30, nil, "text"},
+		},
 	}
 	secrets := fake.NewClientset().CoreV1().Secrets("shop")
 	require.NoError(t, driver.NewSecrets(secrets).Create("record", record))

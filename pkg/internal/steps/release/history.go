@@ -6,10 +6,9 @@ import (
 	"slices"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	helm "helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/storage/driver"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
@@ -130,7 +129,10 @@ func (h *history) last() entry {
 func lineageOf(entries []entry) []entry {
 	first := len(entries)
 	for i, at := range slices.Backward(entries) {
-		deployedEarlier := slices.ContainsFunc(entries[:i], func(earlier entry) bool { return earlier.status == helm.StatusDeployed })
+		deployedEarlier := slices.ContainsFunc(
+			entries[:i],
+			func(earlier entry) bool { return earlier.status == helm.StatusDeployed },
+		)
 		removing := entries[len(entries)-1].status == helm.StatusUninstalling
 		if at.status == helm.StatusUninstalled || (at.status == helm.StatusSuperseded && removing && !deployedEarlier) {
 			break

@@ -8,14 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
-
 	helm "helm.sh/helm/v3/pkg/release"
 	helmtime "helm.sh/helm/v3/pkg/time"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
@@ -23,6 +20,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/retry"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/ready"
 )
@@ -32,7 +30,10 @@ func (r *Release) hooksFor(record *helm.Release, event helm.HookEvent) []*helm.H
 	hooks := slices.DeleteFunc(slices.Clone(record.Hooks), func(hook *helm.Hook) bool {
 		return r.spec.DisableWebhooks || !slices.Contains(hook.Events, event)
 	})
-	slices.SortStableFunc(hooks, func(a, b *helm.Hook) int { return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name)) })
+	slices.SortStableFunc(
+		hooks,
+		func(a, b *helm.Hook) int { return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name)) },
+	)
 	return hooks
 }
 
@@ -42,14 +43,18 @@ func (r *Release) hasHooks(record *helm.Release, event helm.HookEvent) bool {
 
 // isNeverRun reports whether a hook is a test, or holds CRDs that are applied beside the manifest.
 func isNeverRun(hook *helm.Hook) bool {
-	return isCRDHook(hook) || !slices.ContainsFunc(hook.Events, func(event helm.HookEvent) bool { return event != helm.HookTest })
+	return isCRDHook(hook) ||
+		!slices.ContainsFunc(hook.Events, func(event helm.HookEvent) bool { return event != helm.HookTest })
 }
 
 // checkHooks finds a hook that cannot be read before the first one runs.
 func (r *Release) checkHooks(record *helm.Release) error {
 	for _, hook := range record.Hooks {
 		if !r.spec.DisableWebhooks && !isNeverRun(hook) {
-			if _, err := object.Parse(object.Manifest, fmt.Appendf(nil, "# Source: %s\n%s", hook.Path, hook.Manifest)); err != nil {
+			if _, err := object.Parse(
+				object.Manifest,
+				fmt.Appendf(nil, "# Source: %s\n%s", hook.Path, hook.Manifest),
+			); err != nil {
 				return err
 			}
 		}
@@ -58,7 +63,13 @@ func (r *Release) checkHooks(record *helm.Release) error {
 }
 
 // runHooks runs an event's hooks one by one, and then deletes those whose policy says so.
-func (r *Release) runHooks(ctx context.Context, env *engine.Env, h *history, record *helm.Release, event helm.HookEvent) (failure error) {
+func (r *Release) runHooks(
+	ctx context.Context,
+	env *engine.Env,
+	h *history,
+	record *helm.Release,
+	event helm.HookEvent,
+) (failure error) {
 	var spent []*object.Object
 	for _, hook := range r.hooksFor(record, event) {
 		hook.LastRun = helm.HookExecution{StartedAt: helmtime.Now(), Phase: helm.HookPhaseSucceeded}
@@ -111,7 +122,12 @@ func awaitNextSecond(ctx context.Context, hooks []*helm.Hook) error {
 }
 
 // runHook creates a hook's objects, and waits for those that run to their end.
-func (r *Release) runHook(ctx context.Context, env *engine.Env, h *history, hook *helm.Hook) (made []*object.Object, err error) {
+func (r *Release) runHook(
+	ctx context.Context,
+	env *engine.Env,
+	h *history,
+	hook *helm.Hook,
+) (made []*object.Object, err error) {
 	objects, err := r.hookObjects(ctx, env, hook)
 	if err != nil {
 		return nil, err
@@ -131,7 +147,12 @@ func (r *Release) runHook(ctx context.Context, env *engine.Env, h *history, hook
 		// Helm stops at whatever a killed run has left of a hook, or deletes whatever has the hook's name.
 		wasHook, ours := edit.Live.GetAnnotations()[helm.HookAnnotation] != "", r.owns(env, h, edit.Live)
 		if !wasHook && !ours && !r.spec.TakeOwnership && h.origins[object.RefOf(edit.Live)] == "" {
-			return nil, fmt.Errorf("%s exists already, %s; use %s to write the hook over it", object.RefOf(edit.Live), describeOwner(edit.Live), settings.Enabled(ctx, "takeOwnership"))
+			return nil, fmt.Errorf(
+				"%s exists already, %s; use %s to write the hook over it",
+				object.RefOf(edit.Live),
+				describeOwner(edit.Live),
+				settings.Enabled(ctx, "takeOwnership"),
+			)
 		}
 		edit.Changed, edit.Previous = true, inputsOf(h.lineage, nil)[object.RefOf(edit.Live)]
 		// An ordinary object that becomes a hook has not left the chart, and keeps its UID.
@@ -202,13 +223,22 @@ func (r *Release) hookObjects(ctx context.Context, env *engine.Env, hook *helm.H
 
 // deleteHookObjects reports whether it deleted any. Like Helm, it never deletes a CRD.
 // toRunAgain is for a Job or Pod, which cannot be run in any other way.
-func (r *Release) deleteHookObjects(ctx context.Context, env *engine.Env, h *history, objects []*object.Object, toRunAgain bool) (bool, error) {
+func (r *Release) deleteHookObjects(
+	ctx context.Context,
+	env *engine.Env,
+	h *history,
+	objects []*object.Object,
+	toRunAgain bool,
+) (bool, error) {
 	guard := env.Guard()
 	guard.Pruning, guard.Temporary, guard.Recreating = true, true, toRunAgain
 	if !toRunAgain {
 		guard.History = func(live *object.Object) remove.History { return remove.History{Origin: h.originOf(live)} }
 	}
-	removal, err := guard.Plan(ctx, slices.DeleteFunc(objects, func(obj *object.Object) bool { return object.KindOf(obj) == object.CRD }))
+	removal, err := guard.Plan(
+		ctx,
+		slices.DeleteFunc(objects, func(obj *object.Object) bool { return object.KindOf(obj) == object.CRD }),
+	)
 	if err != nil {
 		return false, err
 	}

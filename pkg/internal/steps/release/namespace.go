@@ -4,9 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
@@ -21,7 +20,11 @@ func (r *Release) missingNamespace(ctx context.Context, env *engine.Env) (*objec
 	case env.Mode == engine.PreviewLater:
 		return nil, nil
 	default:
-		return nil, fmt.Errorf("the namespace %s does not exist; use %s", r.spec.Namespace, settings.Enabled(ctx, "createNamespace"))
+		return nil, fmt.Errorf(
+			"the namespace %s does not exist; use %s",
+			r.spec.Namespace,
+			settings.Enabled(ctx, "createNamespace"),
+		)
 	}
 }
 

@@ -8,14 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	helm "helm.sh/helm/v3/pkg/release"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -38,10 +37,12 @@ func (r *Release) owns(env *engine.Env, h *history, live *object.Object) bool {
 	}) {
 		return true
 	}
-	return annotations[engine.CreatedBy] == env.Owner || remove.IsRecreatedRole(live) || slices.ContainsFunc(h.lineage, func(found *revision) bool {
-		worked := found.status() == helm.StatusDeployed || found.status() == helm.StatusSuperseded || (found.status() == helm.StatusUninstalling && found.stamp == nil)
-		return worked && slices.Contains(object.RefsOf(found.objects), object.RefOf(live))
-	})
+	return annotations[engine.CreatedBy] == env.Owner || remove.IsRecreatedRole(live) ||
+		slices.ContainsFunc(h.lineage, func(found *revision) bool {
+			worked := found.status() == helm.StatusDeployed || found.status() == helm.StatusSuperseded ||
+				(found.status() == helm.StatusUninstalling && found.stamp == nil)
+			return worked && slices.Contains(object.RefsOf(found.objects), object.RefOf(live))
+		})
 }
 
 // isAnothers reports whether a live object has the marks of another release.
@@ -51,8 +52,14 @@ func (r *Release) isAnothers(live *object.Object) bool {
 }
 
 // takeOver returns the edits of objects that are not the release's yet, and notes their origins in the history.
-// One that moves here within the file needs no permission. Without TakeOwnership, any other is an error that lists them all.
-func (r *Release) takeOver(ctx context.Context, env *engine.Env, h *history, edits []*apply.Edit) ([]*apply.Edit, error) {
+// One that moves here within the file needs no permission. Without TakeOwnership, any other is an error that lists them
+// all.
+func (r *Release) takeOver(
+	ctx context.Context,
+	env *engine.Env,
+	h *history,
+	edits []*apply.Edit,
+) ([]*apply.Edit, error) {
 	var taken []*apply.Edit
 	var live []*object.Object
 	for _, edit := range edits {
@@ -78,7 +85,11 @@ func (r *Release) takeOver(ctx context.Context, env *engine.Env, h *history, edi
 		edit.Borrowed = h.origins[object.RefOf(edit.Desired)] == remove.Adopted
 	}
 	if len(lines) > 0 && !r.spec.TakeOwnership {
-		return nil, fmt.Errorf("these objects exist already, and are not this release's:\n%s\nUse %s to adopt them", strings.Join(lines, "\n"), settings.Enabled(ctx, "takeOwnership"))
+		return nil, fmt.Errorf(
+			"these objects exist already, and are not this release's:\n%s\nUse %s to adopt them",
+			strings.Join(lines, "\n"),
+			settings.Enabled(ctx, "takeOwnership"),
+		)
 	}
 	return taken, nil
 }
@@ -103,12 +114,15 @@ func (h *history) originOf(live *object.Object) remove.Origin {
 	return remove.Created
 }
 
-// takeOverForHooks is takeOver for the objects that have the name of one of the hooks, and are neither a hook nor the release's.
+// takeOverForHooks is takeOver for the objects that have the name of one of the hooks, and are neither a hook nor the
+// release's.
 func (r *Release) takeOverForHooks(ctx context.Context, env *engine.Env, h *history, hooks []*object.Object) error {
 	if r.spec.DisableWebhooks {
 		return nil
 	}
-	desired := object.ByRef(slices.DeleteFunc(slices.Clone(hooks), func(hook *object.Object) bool { return hook.GetName() == "" }))
+	desired := object.ByRef(
+		slices.DeleteFunc(slices.Clone(hooks), func(hook *object.Object) bool { return hook.GetName() == "" }),
+	)
 	live, err := env.Cluster.Existing(ctx, slices.Collect(maps.Keys(desired)))
 	if err != nil {
 		return err
@@ -145,7 +159,11 @@ func (h *history) adopted(objects []*object.Object, left []postponed) []adoption
 }
 
 // Origins returns a function that tells how an object came to be a release's.
-func Origins(ctx context.Context, runner *engine.Runner, namespace, name string) (func(*object.Object) remove.Origin, error) {
+func Origins(
+	ctx context.Context,
+	runner *engine.Runner,
+	namespace, name string,
+) (func(*object.Object) remove.Origin, error) {
 	r := New(spec.Release{Name: name, Namespace: namespace}, Inputs{})
 	h, err := r.readHistory(ctx, &engine.Env{Cluster: runner.Cluster, Secrets: runner.Secrets})
 	if err != nil {
@@ -156,7 +174,11 @@ func Origins(ctx context.Context, runner *engine.Runner, namespace, name string)
 
 func describeOwner(live *object.Object) string {
 	if name := live.GetAnnotations()[object.ReleaseNameAnnotation]; name != "" {
-		return fmt.Sprintf("owned by the release %s in namespace %s", name, live.GetAnnotations()[object.ReleaseNamespaceAnnotation])
+		return fmt.Sprintf(
+			"owned by the release %s in namespace %s",
+			name,
+			live.GetAnnotations()[object.ReleaseNamespaceAnnotation],
+		)
 	}
 	if owners := live.GetOwnerReferences(); len(owners) > 0 {
 		return fmt.Sprintf("owned by %s/%s", strings.ToLower(owners[0].Kind), owners[0].Name)

@@ -28,13 +28,24 @@ func (h *history) awaitHelm(env *engine.Env) func(context.Context) error {
 		return nil
 	}
 	return func(ctx context.Context) error {
-		progress.Waiting(ctx, "helm, which may still be working on revision %d (%s); in %s it counts as abandoned, or at once with --unlock",
-			pending.number, pending.status, time.Until(deadline).Round(time.Second))
+		progress.Waiting(
+			ctx,
+			"helm, which may still be working on revision %d (%s); in %s it counts as abandoned, or at once with --unlock",
+			pending.number,
+			pending.status,
+			time.Until(deadline).Round(time.Second),
+		)
 		patient, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()
-		err := env.Cluster.WatchOne(patient, corev1.SchemeGroupVersion.WithKind(h.store.kind), pending.namespace, pending.objectName, func(record *object.Object) bool {
-			return record == nil || record.GetLabels()["status"] != string(pending.status)
-		})
+		err := env.Cluster.WatchOne(
+			patient,
+			corev1.SchemeGroupVersion.WithKind(h.store.kind),
+			pending.namespace,
+			pending.objectName,
+			func(record *object.Object) bool {
+				return record == nil || record.GetLabels()["status"] != string(pending.status)
+			},
+		)
 		if err != nil && (ctx.Err() != nil || patient.Err() == nil) {
 			return fmt.Errorf("%w waiting for the pending revision %d", err, pending.number)
 		}

@@ -40,7 +40,12 @@ func findPostRenderer(settings *spec.Postrender, dir string) (*postRenderer, err
 	if err != nil {
 		return nil, fmt.Errorf("finding the post-renderer: %w", err)
 	}
-	return &postRenderer{path: path, dir: dir, args: settings.Args, digest: digestOf(append([]string{string(program)}, settings.Args...)...)}, nil
+	return &postRenderer{
+		path:   path,
+		dir:    dir,
+		args:   settings.Args,
+		digest: digestOf(append([]string{string(program)}, settings.Args...)...),
+	}, nil
 }
 
 func (p *postRenderer) identity() string {

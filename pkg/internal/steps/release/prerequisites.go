@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
@@ -18,7 +17,12 @@ const appliedByAnnotation = object.Prefix + "applied-by"
 
 // prerequisites previews what goes before the manifest and is no part of it: the namespace's labels, and CRDs.
 // Those may be new to the cluster without a new chart too, since helm upgrade leaves them alone.
-func (r *Release) prerequisites(ctx context.Context, env *engine.Env, crds []*object.Object, newChart, mayBeNew bool) ([]*apply.Edit, error) {
+func (r *Release) prerequisites(
+	ctx context.Context,
+	env *engine.Env,
+	crds []*object.Object,
+	newChart, mayBeNew bool,
+) ([]*apply.Edit, error) {
 	writer := r.writer(env)
 	writer.DropUnknownFields = true // As Helm, which never validates crds/.
 	var edits []*apply.Edit

@@ -20,7 +20,12 @@ import (
 
 // differsOnlyByChance reports whether a revision matches a rendering of a chart that renders differently each time.
 // It renders the chart once more: all in which the two renderings agree must be in the revision.
-func (r *Release) differsOnlyByChance(ctx context.Context, env *engine.Env, deployed, first *revision, options renderOptions) bool {
+func (r *Release) differsOnlyByChance(
+	ctx context.Context,
+	env *engine.Env,
+	deployed, first *revision,
+	options renderOptions,
+) bool {
 	// At its install the chart found nothing to look up, and made up what it now finds.
 	options.atAnotherTime, options.withoutLookup = true, true
 	second, err := r.render(progress.Muted(ctx), env, options)
@@ -58,11 +63,13 @@ func sameChart(stored, loaded *chart.Chart) bool {
 	a, b := stored.Metadata, loaded.Metadata
 	sameDependency := func(a, b *chart.Dependency) bool { return a.Name == b.Name && a.Version == b.Version }
 	if !slices.EqualFunc(a.Dependencies, b.Dependencies, sameDependency) ||
-		(stored.Lock != nil && loaded.Lock != nil && !slices.EqualFunc(stored.Lock.Dependencies, loaded.Lock.Dependencies, sameDependency)) {
+		(stored.Lock != nil && loaded.Lock != nil &&
+			!slices.EqualFunc(stored.Lock.Dependencies, loaded.Lock.Dependencies, sameDependency)) {
 		return false
 	}
 	// Helm 4 drops the nulls among a chart's defaults.
-	return a.Name == b.Name && a.Version == b.Version && a.AppVersion == b.AppVersion && maps.Equal(files(stored), files(loaded)) &&
+	return a.Name == b.Name && a.Version == b.Version && a.AppVersion == b.AppVersion &&
+		maps.Equal(files(stored), files(loaded)) &&
 		values.Equal(values.WithoutNulls(stored.Values), values.WithoutNulls(loaded.Values))
 }
 
@@ -157,13 +164,17 @@ func linesAgree(stored, a, b string) bool {
 	for start+end < shortest && wordsA[len(wordsA)-1-end] == wordsB[len(wordsB)-1-end] {
 		end++
 	}
-	return strings.HasPrefix(stored, strings.Join(wordsA[:start], "")) && strings.HasSuffix(stored, strings.Join(wordsA[len(wordsA)-end:], ""))
+	return strings.HasPrefix(stored, strings.Join(wordsA[:start], "")) &&
+		strings.HasSuffix(stored, strings.Join(wordsA[len(wordsA)-end:], ""))
 }
 
 // linesOf makes a certificate or a key one line: two that were made in the same second have lines in common.
 func linesOf(text string) []string {
 	pem := regexp.MustCompile(`(?s)-----BEGIN .*?-----END `)
-	return strings.Split(pem.ReplaceAllStringFunc(text, func(block string) string { return strings.ReplaceAll(block, "\n", "") }), "\n")
+	return strings.Split(
+		pem.ReplaceAllStringFunc(text, func(block string) string { return strings.ReplaceAll(block, "\n", "") }),
+		"\n",
+	)
 }
 
 // shiftClock makes a chart's now a time that differs from the present in every digit that a template may print.

@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	helm "helm.sh/helm/v3/pkg/release"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
@@ -38,7 +37,15 @@ func (d *deployment) afterFailure(cause error) (report.Outputs, error) {
 	case d.spec.Atomic && good != nil:
 		var restored *revision
 		if restored, err = d.rollBack(ctx, good); err == nil {
-			result, outcome = outputs(d.env, d.history, restored), fmt.Sprintf("Rolled back to revision %d, as %s asks", good.record.Version, atomic)
+			result, outcome = outputs(
+				d.env,
+				d.history,
+				restored,
+			), fmt.Sprintf(
+				"Rolled back to revision %d, as %s asks",
+				good.record.Version,
+				atomic,
+			)
 		}
 	case d.spec.Atomic:
 		result, outcome, err = nil, "Removed what this run made, as "+atomic+" asks", d.undoInstall(ctx)
@@ -141,5 +148,8 @@ func (d *deployment) undoInstall(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return d.history.store.purge(ctx, slices.DeleteFunc(entries, func(at entry) bool { return at.number != record.Version }))
+	return d.history.store.purge(
+		ctx,
+		slices.DeleteFunc(entries, func(at entry) bool { return at.number != record.Version }),
+	)
 }

@@ -118,7 +118,8 @@ func (r *Release) Wanted(ctx context.Context, env *engine.Env) (engine.Wanted, e
 	asked := rendered.stamp.APIs
 	return engine.Wanted{
 		Objects: object.RefsOf(slices.Concat(rendered.crds, rendered.objects, rendered.hookObjects())),
-		MayGrow: asked.All != "" || slices.Contains(slices.Collect(maps.Values(asked.Asked)), false) || mentions(rendered.record.Chart, "lookup "),
+		MayGrow: asked.All != "" || slices.Contains(slices.Collect(maps.Values(asked.Asked)), false) ||
+			mentions(rendered.record.Chart, "lookup "),
 	}, nil
 }
 

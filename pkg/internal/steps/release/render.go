@@ -62,12 +62,21 @@ func (r *Release) render(ctx context.Context, env *engine.Env, options renderOpt
 	if options.withoutLookup {
 		target.lookup = nil
 	}
-	if wanted := loaded.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, target.capabilities.KubeVersion.String()) {
-		return nil, fmt.Errorf("the chart requires kubeVersion %s, and the cluster is %s", wanted, target.capabilities.KubeVersion.String())
+	if wanted := loaded.Metadata.KubeVersion; wanted != "" &&
+		!chartutil.IsCompatibleRange(wanted, target.capabilities.KubeVersion.String()) {
+		return nil, fmt.Errorf(
+			"the chart requires kubeVersion %s, and the cluster is %s",
+			wanted,
+			target.capabilities.KubeVersion.String(),
+		)
 	}
 	scope := func() (chartutil.Values, error) {
 		return chartutil.ToRenderValues(loaded, given, chartutil.ReleaseOptions{
-			Name: r.spec.Name, Namespace: r.spec.Namespace, Revision: options.revision, IsInstall: options.isInstall, IsUpgrade: !options.isInstall,
+			Name:      r.spec.Name,
+			Namespace: r.spec.Namespace,
+			Revision:  options.revision,
+			IsInstall: options.isInstall,
+			IsUpgrade: !options.isInstall,
 		}, target.capabilities)
 	}
 	top, err := scope()
@@ -79,7 +88,14 @@ func (r *Release) render(ctx context.Context, env *engine.Env, options renderOpt
 		return nil, fmt.Errorf("rendering the chart: %w", err)
 	}
 
-	record := &helm.Release{Name: r.spec.Name, Namespace: r.spec.Namespace, Version: options.revision, Chart: loaded, Config: values.Copy(options.values), Info: &helm.Info{}}
+	record := &helm.Release{
+		Name:      r.spec.Name,
+		Namespace: r.spec.Namespace,
+		Version:   options.revision,
+		Chart:     loaded,
+		Config:    values.Copy(options.values),
+		Info:      &helm.Info{},
+	}
 	if err := r.assemble(record, files); err != nil {
 		return nil, err
 	}

@@ -14,7 +14,12 @@ import (
 )
 
 // planRepair plans for a release whose inputs are unchanged: no revision and no hooks, and no write but to undo drift.
-func (r *Release) planRepair(ctx context.Context, env *engine.Env, h *history, crds []*object.Object) (*engine.Plan, error) {
+func (r *Release) planRepair(
+	ctx context.Context,
+	env *engine.Env,
+	h *history,
+	crds []*object.Object,
+) (*engine.Plan, error) {
 	deployed := h.latest()
 	first, err := r.prerequisites(ctx, env, crds, false, deployed.stamp == nil || deployed.stamp.Chart == "")
 	if err != nil {

@@ -15,7 +15,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/ready"
 )
 
-// restartPods deletes, if asked to, the pods of the workloads that were there before. It returns the objects as they are then.
+// restartPods deletes, if asked to, the pods of the workloads that were there before. It returns the objects as they
+// are then.
 func (o *rollout) restartPods(ctx context.Context) ([]*object.Object, error) {
 	objects := apply.Results(o.edits)
 	if !o.spec.RecreatePods {
@@ -52,12 +53,18 @@ func (o *rollout) awaitSuccessors(ctx context.Context, deleted []*object.Object)
 		if owner == nil {
 			continue
 		}
-		_ = o.env.Cluster.Watch(ctx, pod.GroupVersionKind(), pod.GetNamespace(), metav1.ListOptions{}, func(pods []*object.Object) bool {
-			return slices.ContainsFunc(pods, func(other *object.Object) bool {
-				controller := metav1.GetControllerOf(other)
-				return controller != nil && controller.UID == owner.UID && other.GetDeletionTimestamp() == nil
-			})
-		})
+		_ = o.env.Cluster.Watch(
+			ctx,
+			pod.GroupVersionKind(),
+			pod.GetNamespace(),
+			metav1.ListOptions{},
+			func(pods []*object.Object) bool {
+				return slices.ContainsFunc(pods, func(other *object.Object) bool {
+					controller := metav1.GetControllerOf(other)
+					return controller != nil && controller.UID == owner.UID && other.GetDeletionTimestamp() == nil
+				})
+			},
+		)
 	}
 }
 
@@ -79,9 +86,13 @@ func (o *rollout) awaitNewPods(ctx context.Context) error {
 	return o.env.Waiter.Until(ctx, goals...)
 }
 
-func (o *rollout) podsOfOldWorkloads(ctx context.Context, except func(object.Ref) bool) (pods []*object.Object, err error) {
+func (o *rollout) podsOfOldWorkloads(
+	ctx context.Context,
+	except func(object.Ref) bool,
+) (pods []*object.Object, err error) {
 	for _, edit := range o.edits {
-		if edit.Live == nil || edit.Live.GroupVersionKind().Group != "apps" || (except != nil && except(object.RefOf(edit.Live))) {
+		if edit.Live == nil || edit.Live.GroupVersionKind().Group != "apps" ||
+			(except != nil && except(object.RefOf(edit.Live))) {
 			continue
 		}
 		found, err := selectedBy(ctx, o.env, edit.Live, object.Pod)
@@ -104,5 +115,10 @@ func selectedBy(ctx context.Context, env *engine.Env, workload *object.Object, k
 	if err != nil || selector.String() == "" {
 		return nil, err
 	}
-	return env.Cluster.List(ctx, schema.GroupVersionKind{Version: "v1", Kind: kind}, workload.GetNamespace(), metav1.ListOptions{LabelSelector: selector.String()})
+	return env.Cluster.List(
+		ctx,
+		schema.GroupVersionKind{Version: "v1", Kind: kind},
+		workload.GetNamespace(),
+		metav1.ListOptions{LabelSelector: selector.String()},
+	)
 }

@@ -34,7 +34,8 @@ type stamp struct {
 	// Chart is empty when the inputs are not known.
 	Chart        string `json:"chart,omitempty"`
 	PostRenderer string `json:"postRenderer,omitempty"`
-	// Integers holds a JSON pointer to each value that was one. Helm's record does not tell them from floats, but templates do.
+	// Integers holds a JSON pointer to each value that was one. Helm's record does not tell them from floats, but
+	// templates do.
 	Integers []string `json:"integers,omitempty"`
 	// Rendered is the digest of the manifest before post-rendering.
 	Rendered       string     `json:"rendered,omitempty"`
@@ -94,7 +95,8 @@ func (r *revision) wasInstall() bool {
 func (r *revision) hookObjects() []*object.Object {
 	var objects []*object.Object
 	for _, hook := range r.record.Hooks {
-		if isNeverRun(hook) || !slices.ContainsFunc(hook.Events, func(event helm.HookEvent) bool { return !isDeleteEvent(event) }) {
+		if isNeverRun(hook) ||
+			!slices.ContainsFunc(hook.Events, func(event helm.HookEvent) bool { return !isDeleteEvent(event) }) {
 			continue
 		}
 		// A hook that cannot be parsed has never been created.
@@ -135,7 +137,11 @@ func (r *revision) seal() {
 }
 
 // parse reads the manifest's objects. Without apis they stay as rendered.
-func (r *revision) parse(env *engine.Env, apis *kube.APIs, parse func(string, []byte) ([]*object.Object, error)) (err error) {
+func (r *revision) parse(
+	env *engine.Env,
+	apis *kube.APIs,
+	parse func(string, []byte) ([]*object.Object, error),
+) (err error) {
 	if r.objects, err = parse(object.Manifest, []byte(r.record.Manifest)); err != nil {
 		return fmt.Errorf("revision %d: %w", r.record.Version, err)
 	}
@@ -176,7 +182,8 @@ func digestOf(parts ...string) string {
 	return fmt.Sprintf("%.16x", hash.Sum(nil))
 }
 
-// moveToServedAPI gives a stored object the version in which the cluster serves its kind, and reports whether there is one.
+// moveToServedAPI gives a stored object the version in which the cluster serves its kind, and reports whether there is
+// one.
 func moveToServedAPI(obj *object.Object, apis *kube.APIs) bool {
 	resource, served := apis.Successor(obj.GroupVersionKind())
 	if served {

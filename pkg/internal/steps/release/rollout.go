@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	helm "helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/storage/driver"
 	helmtime "helm.sh/helm/v3/pkg/time"
@@ -17,6 +15,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
@@ -146,7 +145,8 @@ func refsOf(revisions []*revision) []object.Ref {
 	return refs
 }
 
-// write stores the target as pending, puts it in place, and stores it as deployed. stale says that the cluster has changed since observe.
+// write stores the target as pending, puts it in place, and stores it as deployed. stale says that the cluster has
+// changed since observe.
 func (o *rollout) write(ctx context.Context, stale bool) error {
 	record := o.target.record
 	if err := o.history.store.helm(ctx).Create(record); err != nil {
@@ -187,7 +187,11 @@ func (o *rollout) write(ctx context.Context, stale bool) error {
 
 func withValidationHint(ctx context.Context, err error) error {
 	if apply.IsUnknownField(err) {
-		return fmt.Errorf("%w\nFix the chart or its values, or use %s to have such fields dropped", err, settings.Enabled(ctx, "disableOpenAPIValidation"))
+		return fmt.Errorf(
+			"%w\nFix the chart or its values, or use %s to have such fields dropped",
+			err,
+			settings.Enabled(ctx, "disableOpenAPIValidation"),
+		)
 	}
 	return err
 }
@@ -209,7 +213,8 @@ func (o *rollout) deploy(ctx context.Context, stale bool, description string) er
 	if err == nil {
 		err = o.history.store.mark(ctx, o.target.record, helm.StatusDeployed, description)
 	}
-	// Only a look after that write is sure to see a rollback that has not seen it. A first revision has nothing to roll back to.
+	// Only a look after that write is sure to see a rollback that has not seen it. A first revision has nothing to roll
+	// back to.
 	if err == nil && o.target.record.Version > 1 {
 		if err = o.history.store.checkNewest(ctx, o.target.record); !errors.Is(err, errOvertaken) {
 			return err
@@ -219,7 +224,12 @@ func (o *rollout) deploy(ctx context.Context, stale bool, description string) er
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
 		defer cancel()
 		// If this fails too, the next run finds the revision pending and does it.
-		_ = o.history.store.mark(ctx, o.target.record, helm.StatusFailed, o.env.Secrets.String(fmt.Sprintf("%s failed: %v", o.operation.name, err)))
+		_ = o.history.store.mark(
+			ctx,
+			o.target.record,
+			helm.StatusFailed,
+			o.env.Secrets.String(fmt.Sprintf("%s failed: %v", o.operation.name, err)),
+		)
 	}
 	return err
 }

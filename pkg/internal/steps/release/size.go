@@ -35,7 +35,10 @@ func refuseOversize(record *helm.Release) error {
 		size int
 	}
 	config, _ := json.Marshal(record.Config)
-	parts := []part{{"the rendered manifest", compressedSize([]byte(record.Manifest))}, {"the values", compressedSize(config)}}
+	parts := []part{
+		{"the rendered manifest", compressedSize([]byte(record.Manifest))},
+		{"the values", compressedSize(config)},
+	}
 	for _, file := range slices.Concat(record.Chart.Files, record.Chart.Templates) {
 		parts = append(parts, part{file.Name, compressedSize(file.Data)})
 	}
@@ -44,7 +47,12 @@ func refuseOversize(record *helm.Release) error {
 	for _, found := range parts[:min(len(parts), 3)] {
 		fmt.Fprintf(&largest, "- %s, %d KiB compressed\n", found.name, found.size>>10)
 	}
-	return fmt.Errorf("the release's record would take %d KiB, and its Secret holds 1024. The largest parts are:\n%sList the files that the chart does not need in .helmignore", size>>10, &largest)
+	return fmt.Errorf(
+		"the release's record would take %d KiB, and its Secret holds 1024. The largest parts are:\n"+
+			"%sList the files that the chart does not need in .helmignore",
+		size>>10,
+		&largest,
+	)
 }
 
 func compressedSize(data []byte) int { return compressedSizeAt(gzip.BestCompression, data) }

@@ -57,7 +57,12 @@ func (r *Release) Status(ctx context.Context, env *engine.Env) (*engine.Status, 
 }
 
 // inspect adds the drift and the problems to status, and returns the live objects.
-func (r *Release) inspect(ctx context.Context, env *engine.Env, h *history, status *engine.Status) ([]*object.Object, error) {
+func (r *Release) inspect(
+	ctx context.Context,
+	env *engine.Env,
+	h *history,
+	status *engine.Status,
+) ([]*object.Object, error) {
 	latest := h.latest()
 	if status.State == report.Broken {
 		status.Problems = []report.Problem{{
@@ -65,9 +70,11 @@ func (r *Release) inspect(ctx context.Context, env *engine.Env, h *history, stat
 			Message: fmt.Sprintf("revision %d: %s", latest.record.Version, latest.record.Info.Description),
 		}}
 		live, err := env.Cluster.Existing(ctx, append(refsOf(h.lineage), r.failedHooks(ctx, env, latest)...))
-		status.Problems = append(status.Problems, env.Waiter.Problems(ctx, slices.DeleteFunc(slices.Clone(live), func(obj *object.Object) bool {
-			return r.spec.WaitForJobs || object.KindOf(obj) != object.Job
-		}))...)
+		status.Problems = append(
+			status.Problems,
+			env.Waiter.Problems(ctx, slices.DeleteFunc(slices.Clone(live), func(obj *object.Object) bool {
+				return r.spec.WaitForJobs || object.KindOf(obj) != object.Job
+			}))...)
 		return live, err
 	}
 

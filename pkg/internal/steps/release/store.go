@@ -69,7 +69,12 @@ func (s store) list(ctx context.Context, selector string) ([]entry, error) {
 
 // surveyed returns a release's entries that are not superseded. They may be seconds old; see history.stillValid.
 func (s store) surveyed(ctx context.Context, survey *kube.Survey, name string) ([]entry, error) {
-	all, err := survey.Metadata(ctx, corev1.SchemeGroupVersion.WithResource(s.resource), s.namespace, helmOwns+notSuperseded)
+	all, err := survey.Metadata(
+		ctx,
+		corev1.SchemeGroupVersion.WithResource(s.resource),
+		s.namespace,
+		helmOwns+notSuperseded,
+	)
 	own := &metav1.PartialObjectMetadataList{}
 	for i := 0; err == nil && i < len(all.Items); i++ {
 		if all.Items[i].Labels["name"] == name {
@@ -117,7 +122,12 @@ func (s store) read(ctx context.Context, at entry) (*revision, error) {
 	}
 	found, err := decodeRecord(encoded)
 	if err != nil {
-		return nil, fmt.Errorf("revision %d is damaged; Helm cannot read it either. To do without it, delete %s/%s", at.number, s.resource, at.objectName)
+		return nil, fmt.Errorf(
+			"revision %d is damaged; Helm cannot read it either. To do without it, delete %s/%s",
+			at.number,
+			s.resource,
+			at.objectName,
+		)
 	}
 	for _, label := range driver.GetSystemLabels() {
 		delete(labels, label)
@@ -170,7 +180,12 @@ func (s store) checkNewest(ctx context.Context, record *helm.Release) error {
 // purge deletes records in the given order.
 func (s store) purge(ctx context.Context, entries []entry) error {
 	for _, at := range entries {
-		if err := s.metadata().Delete(ctx, at.objectName, *metav1.NewRVDeletionPrecondition(at.resourceVersion)); err != nil && !apierrors.IsNotFound(err) {
+		if err := s.metadata().Delete(
+			ctx,
+			at.objectName,
+			*metav1.NewRVDeletionPrecondition(at.resourceVersion),
+		); err != nil &&
+			!apierrors.IsNotFound(err) {
 			return fmt.Errorf("deleting revision %d: %w", at.number, err)
 		}
 	}

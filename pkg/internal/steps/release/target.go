@@ -37,7 +37,11 @@ func newTarget(ctx context.Context, cluster *kube.Cluster, crds []*object.Object
 	}
 	t.apis = apis.With(crds)
 	t.capabilities.APIVersions = t.apis.Names()
-	t.capabilities.KubeVersion = chartutil.KubeVersion{Version: cluster.Version.GitVersion, Major: cluster.Version.Major, Minor: cluster.Version.Minor}
+	t.capabilities.KubeVersion = chartutil.KubeVersion{
+		Version: cluster.Version.GitVersion,
+		Major:   cluster.Version.Major,
+		Minor:   cluster.Version.Minor,
+	}
 	t.lookup, err = newLookup(ctx, cluster, t.apis)
 	return t, err
 }
@@ -73,7 +77,9 @@ func newLookup(ctx context.Context, cluster *kube.Cluster, apis *kube.APIs) (*lo
 }
 
 // GetClientFor implements Helm's engine.ClientProvider.
-func (l *lookup) GetClientFor(apiVersion, kind string) (client dynamic.NamespaceableResourceInterface, namespaced bool, err error) {
+func (l *lookup) GetClientFor(
+	apiVersion, kind string,
+) (client dynamic.NamespaceableResourceInterface, namespaced bool, err error) {
 	resource, found := l.apis.Find(schema.FromAPIVersionAndKind(apiVersion, kind))
 	if !found {
 		return nil, false, fmt.Errorf("the cluster has no kind %s in %s", kind, apiVersion)

@@ -12,7 +12,12 @@ import (
 
 // sameInputs reports whether a new revision would come from the same inputs as
 // the deployed one, and if so returns the CRDs. It renders only where the stamp cannot tell.
-func (r *Release) sameInputs(ctx context.Context, env *engine.Env, deployed *revision, options renderOptions) (crds []*object.Object, same bool, err error) {
+func (r *Release) sameInputs(
+	ctx context.Context,
+	env *engine.Env,
+	deployed *revision,
+	options renderOptions,
+) (crds []*object.Object, same bool, err error) {
 	if !r.sameValues(deployed.record.Config, options.values) {
 		return nil, false, nil
 	}
@@ -54,8 +59,10 @@ func (r *Release) sameInputs(ctx context.Context, env *engine.Env, deployed *rev
 		return nil, false, err
 	}
 	// Two renderings show what a post-renderer has read of its own, and what is in subcharts, which Helm's record lacks.
-	mayBeRandom := (trusted && again.stamp.Rendered != made.Rendered) || (!known && sameChart(deployed.record.Chart, again.record.Chart))
-	same = sameRendering(deployed, &again.revision) || (mayBeRandom && r.differsOnlyByChance(ctx, env, deployed, &again.revision, options))
+	mayBeRandom := (trusted && again.stamp.Rendered != made.Rendered) ||
+		(!known && sameChart(deployed.record.Chart, again.record.Chart))
+	same = sameRendering(deployed, &again.revision) ||
+		(mayBeRandom && r.differsOnlyByChance(ctx, env, deployed, &again.revision, options))
 	return again.crds, same, nil
 }
 

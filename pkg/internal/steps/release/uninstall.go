@@ -26,11 +26,20 @@ func (r *Release) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pla
 		return engine.Nothing(), nil
 	}
 	if env.MayNotHaveStarted && !h.stamped {
-		kept := report.Kept{Object: "release/" + r.spec.Name, Namespace: r.spec.Namespace, Reason: "its step may never have run, and all its revisions are Helm's"}
-		return &engine.Plan{State: stateOf(h), Action: report.Unchanged, Kept: []report.Kept{kept}, Execute: func(ctx context.Context) (report.Outputs, error) {
-			progress.Kept(ctx, kept)
-			return nil, nil
-		}}, nil
+		kept := report.Kept{
+			Object:    "release/" + r.spec.Name,
+			Namespace: r.spec.Namespace,
+			Reason:    "its step may never have run, and all its revisions are Helm's",
+		}
+		return &engine.Plan{
+			State:  stateOf(h),
+			Action: report.Unchanged,
+			Kept:   []report.Kept{kept},
+			Execute: func(ctx context.Context) (report.Outputs, error) {
+				progress.Kept(ctx, kept)
+				return nil, nil
+			},
+		}, nil
 	}
 	if wait := h.awaitHelm(env); wait != nil && !env.DryRun() {
 		return &engine.Plan{Blocked: wait}, nil
@@ -72,9 +81,10 @@ func (r *Release) uninstall(ctx context.Context, env *engine.Env, h *history, re
 	}
 	record := latest.record
 	// Once objects have gone, these hooks may lack what they need.
-	resumed := latest.status() == helm.StatusUninstalling && !slices.ContainsFunc(r.hooksFor(record, helm.HookPreDelete), func(hook *helm.Hook) bool {
-		return hook.LastRun.Phase != helm.HookPhaseSucceeded
-	})
+	resumed := latest.status() == helm.StatusUninstalling &&
+		!slices.ContainsFunc(r.hooksFor(record, helm.HookPreDelete), func(hook *helm.Hook) bool {
+			return hook.LastRun.Phase != helm.HookPhaseSucceeded
+		})
 	if !resumed {
 		if err := r.runHooks(ctx, env, h, record, helm.HookPreDelete); err != nil {
 			return r.withNoHooksHint(err)
@@ -95,7 +105,12 @@ func (r *Release) uninstall(ctx context.Context, env *engine.Env, h *history, re
 
 // withNoHooksHint names the command, since a step that has left its file has no field left to set.
 func (r *Release) withNoHooksHint(err error) error {
-	return fmt.Errorf("%w\n`kubectl bootstrap release uninstall %s -n %s --no-hooks` uninstalls without the hook", err, r.spec.Name, r.spec.Namespace)
+	return fmt.Errorf(
+		"%w\n`kubectl bootstrap release uninstall %s -n %s --no-hooks` uninstalls without the hook",
+		err,
+		r.spec.Name,
+		r.spec.Namespace,
+	)
 }
 
 // planUninstall also reports what the release brought and no uninstall removes: crds/, and its StatefulSets' claims.

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	// An inventory is in plainFormat, which people and the first release can read, unless that is too large for a ConfigMap.
+	// An inventory is in plainFormat, which people and the first release can read, unless that is too large for a
+	// ConfigMap.
 	plainFormat, packedFormat = "1", "2"
 
 	inventoryKey = "inventory.json"
@@ -27,7 +28,10 @@ const (
 
 func (i *Inventory) encode(key Key) (*corev1.ConfigMap, error) {
 	stored := &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: key.objectName(), Labels: map[string]string{typeLabel: key.Type, object.FormatKey: plainFormat}},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:   key.objectName(),
+			Labels: map[string]string{typeLabel: key.Type, object.FormatKey: plainFormat},
+		},
 		BinaryData: map[string][]byte{},
 	}
 	if len(i.applied) > 0 {
@@ -50,7 +54,10 @@ func sizeOf(stored *corev1.ConfigMap) int {
 }
 
 func (i *Inventory) errTooLarge() error {
-	return fmt.Errorf("the list of the step's %d objects, old and new, passes the limit of 1 MiB even compressed; split the step", len(i.Entries))
+	return fmt.Errorf(
+		"the list of the step's %d objects, old and new, passes the limit of 1 MiB even compressed; split the step",
+		len(i.Entries),
+	)
 }
 
 // checkSize refuses an inventory that does not leave room for the marks that a run may add to its entries.
@@ -71,9 +78,18 @@ func decode(stored *corev1.ConfigMap) (inventory *Inventory, err error) {
 			return nil, err
 		}
 	default:
-		return nil, fmt.Errorf("its format is %q, and this version reads %q and %q; upgrade the plugin", format, plainFormat, packedFormat)
+		return nil, fmt.Errorf(
+			"its format is %q, and this version reads %q and %q; upgrade the plugin",
+			format,
+			plainFormat,
+			packedFormat,
+		)
 	}
-	inventory = &Inventory{resourceVersion: stored.ResourceVersion, created: stored.CreationTimestamp.Time, restoredBy: creatorsOf(stored)}
+	inventory = &Inventory{
+		resourceVersion: stored.ResourceVersion,
+		created:         stored.CreationTimestamp.Time,
+		restoredBy:      creatorsOf(stored),
+	}
 	for _, entry := range stored.ManagedFields {
 		if entry.Time != nil && entry.Time.After(inventory.written) {
 			inventory.written = entry.Time.Time

@@ -20,7 +20,10 @@ func TestOnlyALargeInventoryIsPacked(t *testing.T) {
 		inventory := &Inventory{}
 		for i := range count {
 			entry := entryFor(object.Named(object.Ref{
-				Group: "networking.k8s.io", Kind: "NetworkPolicy", Namespace: fmt.Sprint("tenant-", i/20), Name: fmt.Sprint("allow-from-service-", i),
+				Group:     "networking.k8s.io",
+				Kind:      "NetworkPolicy",
+				Namespace: fmt.Sprint("tenant-", i/20),
+				Name:      fmt.Sprint("allow-from-service-", i),
 			}, "v1"))
 			entry.Origin = remove.Created
 			inventory.Entries = append(inventory.Entries, entry)
@@ -47,7 +50,9 @@ func TestAnInventoryOfFormat2OpensWhole(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, inventory.Entries, 3200)
 	for i := range inventory.Entries {
-		entry := inventory.entry(object.Ref{Kind: "ConfigMap", Namespace: "format-2", Name: fmt.Sprint(strings.Repeat("m", 240), i)})
+		entry := inventory.entry(
+			object.Ref{Kind: "ConfigMap", Namespace: "format-2", Name: fmt.Sprint(strings.Repeat("m", 240), i)},
+		)
 		require.Equal(t, remove.Created, entry.Origin)
 		require.Len(t, entry.Digest, 16)
 	}

@@ -21,11 +21,18 @@ func (in *installation) execute(ctx context.Context) (report.Outputs, error) {
 		return in.Outputs, cmp.Or(in.pruning.Execute(ctx, false), in.await(ctx))
 	}
 	// Entries keep their old digest until the new objects have been written.
-	widened := &Inventory{Version: in.Inventory.Version, Pending: true, Entries: slices.Clone(in.Inventory.Entries), applied: in.wanted.applied}
+	widened := &Inventory{
+		Version: in.Inventory.Version,
+		Pending: true,
+		Entries: slices.Clone(in.Inventory.Entries),
+		applied: in.wanted.applied,
+	}
 	widened.Sensitive = map[string][]string{}
 	for _, inventory := range []*Inventory{in.Inventory, in.wanted} {
 		for name, fields := range inventory.Sensitive {
-			widened.Sensitive[name] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(widened.Sensitive[name], fields))))
+			widened.Sensitive[name] = slices.Compact(
+				slices.Sorted(slices.Values(slices.Concat(widened.Sensitive[name], fields))),
+			)
 		}
 	}
 	for _, entry := range in.wanted.Entries {

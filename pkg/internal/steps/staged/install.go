@@ -114,7 +114,10 @@ func (in *installation) observe(ctx context.Context) (err error) {
 	in.edits = slices.DeleteFunc(in.edits, func(edit *apply.Edit) bool {
 		return edit.Live == nil && object.RunsOnce(edit.Desired) && in.Inventory.hasApplied(entryFor(edit.Desired))
 	})
-	in.dropped = slices.DeleteFunc(slices.Clone(in.Inventory.Entries), func(entry Entry) bool { return in.wanted.Owns(entry.Ref) })
+	in.dropped = slices.DeleteFunc(
+		slices.Clone(in.Inventory.Entries),
+		func(entry Entry) bool { return in.wanted.Owns(entry.Ref) },
+	)
 	if in.env.Others == nil {
 		// Nothing can tell whether the reason to postpone them still holds.
 		in.dropped = slices.DeleteFunc(in.dropped, func(entry Entry) bool { return entry.Postponed })
@@ -147,7 +150,8 @@ func (in *installation) describeInput(edit *apply.Edit, entry, stored Entry) {
 		return
 	}
 	// A run that did not finish may have written something else than the digest says. Nor does it cover a Secret's data.
-	edit.Changed = in.Inventory.Pending || digest != entry.Digest || (entry.Kind == object.Secret && !edit.IsPlainlyUnchanged())
+	edit.Changed = in.Inventory.Pending || digest != entry.Digest ||
+		(entry.Kind == object.Secret && !edit.IsPlainlyUnchanged())
 	edit.IsPrevious = func(obj *object.Object) bool { return digest != entry.Digest && digest == entryFor(obj).Digest }
 	// The labels that another kind of step gave the namespace when it created it are under the same field manager.
 	creator := edit.Live.GetAnnotations()[engine.CreatedBy]
@@ -188,7 +192,12 @@ func (in *installation) postponed() []Entry {
 
 // final returns the inventory once all is done.
 func (in *installation) final() *Inventory {
-	final := &Inventory{Version: in.Version, Entries: slices.Clone(in.wanted.Entries), Sensitive: maps.Clone(in.wanted.Sensitive), applied: in.wanted.applied}
+	final := &Inventory{
+		Version:   in.Version,
+		Entries:   slices.Clone(in.wanted.Entries),
+		Sensitive: maps.Clone(in.wanted.Sensitive),
+		applied:   in.wanted.applied,
+	}
 	for _, entry := range in.postponed() {
 		final.Entries = append(final.Entries, entry)
 		if name := sensitiveKey(entry.Ref); len(in.Inventory.Sensitive[name]) > 0 {
@@ -206,7 +215,11 @@ func (in *installation) concealOldValues() {
 		if fields := in.env.Secrets.Fields(edit.Desired); len(fields) > 0 {
 			in.wanted.Sensitive[name] = fields
 		}
-		in.env.Secrets.AddReplaced(edit.Live, edit.Desired, slices.Concat(in.Inventory.Sensitive[name], in.wanted.Sensitive[name]))
+		in.env.Secrets.AddReplaced(
+			edit.Live,
+			edit.Desired,
+			slices.Concat(in.Inventory.Sensitive[name], in.wanted.Sensitive[name]),
+		)
 	}
 }
 
@@ -231,7 +244,8 @@ func (in *installation) state(changes bool) (report.State, report.Action) {
 
 // isNewSecret reports whether a Secret's data changes although the plugin was the last to write it.
 func isNewSecret(edit *apply.Edit) bool {
-	return !edit.Unchanged && edit.Live != nil && object.KindOf(edit.Live) == object.Secret && len(edit.Live.GetManagedFields()) == 1
+	return !edit.Unchanged && edit.Live != nil && object.KindOf(edit.Live) == object.Secret &&
+		len(edit.Live.GetManagedFields()) == 1
 }
 
 // recorded reports whether the stored inventory is the wanted one.

@@ -17,7 +17,14 @@ import (
 )
 
 // PlanRemoval plans the deletion of a component's live objects, and then of its inventory.
-func PlanRemoval(ctx context.Context, guard remove.Guard, wait bool, key Key, inventory *Inventory, live []*object.Object) (*engine.Plan, error) {
+func PlanRemoval(
+	ctx context.Context,
+	guard remove.Guard,
+	wait bool,
+	key Key,
+	inventory *Inventory,
+	live []*object.Object,
+) (*engine.Plan, error) {
 	if len(live) == 0 && !inventory.Exists() {
 		return engine.Nothing(), nil
 	}
@@ -60,7 +67,12 @@ func Status(ctx context.Context, env *engine.Env, inventory *Inventory) (*engine
 		return nil, err
 	}
 	env.Secrets.AddSecrets(live...)
-	status := &engine.Status{State: report.Current, Version: inventory.Version, Objects: live, Rows: table.Query{Objects: live}}
+	status := &engine.Status{
+		State:   report.Current,
+		Version: inventory.Version,
+		Objects: live,
+		Rows:    table.Query{Objects: live},
+	}
 	found, remembered := object.ByRef(live), object.ByRef(inventory.applied)
 	var edits []*apply.Edit
 	for _, ref := range inventory.Refs() {

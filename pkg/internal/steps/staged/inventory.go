@@ -100,7 +100,8 @@ func (i *Inventory) Refs() []object.Ref {
 // Owns reports whether the inventory lists ref.
 func (i *Inventory) Owns(ref object.Ref) bool { return i.entry(ref).Ref == ref }
 
-// entry returns the zero Entry for an object that is not listed. Entries may be appended between calls, but not reordered.
+// entry returns the zero Entry for an object that is not listed. Entries may be appended between calls, but not
+// reordered.
 func (i *Inventory) entry(ref object.Ref) Entry {
 	if i.index == nil {
 		i.index = map[object.Ref]int{}
@@ -180,8 +181,17 @@ func ReadInventory(ctx context.Context, cluster *kube.Cluster, key Key) (*Invent
 }
 
 // ReadInventories returns a type's inventories in a namespace, or in all for "".
-func ReadInventories(ctx context.Context, cluster *kube.Cluster, stepType, namespace string) (map[Key]*Inventory, error) {
-	list, err := cluster.Typed.CoreV1().ConfigMaps(namespace).List(ctx, metav1.ListOptions{LabelSelector: typeLabel + "=" + stepType})
+func ReadInventories(
+	ctx context.Context,
+	cluster *kube.Cluster,
+	stepType, namespace string,
+) (map[Key]*Inventory, error) {
+	list, err := cluster.Typed.CoreV1().ConfigMaps(
+		namespace,
+	).List(
+		ctx,
+		metav1.ListOptions{LabelSelector: typeLabel + "=" + stepType},
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -215,7 +225,12 @@ func (i *Inventory) replaceWith(ctx context.Context, cluster *kube.Cluster, key 
 	}
 	if apierrors.IsConflict(err) {
 		// After a lost reply, the write that is in the way is this one.
-		if current, readErr := client.Get(ctx, stored.Name, metav1.GetOptions{}); readErr == nil && maps.Equal(current.Data, stored.Data) && maps.EqualFunc(current.BinaryData, stored.BinaryData, bytes.Equal) {
+		if current, readErr := client.Get(
+			ctx,
+			stored.Name,
+			metav1.GetOptions{},
+		); readErr == nil && maps.Equal(current.Data, stored.Data) &&
+			maps.EqualFunc(current.BinaryData, stored.BinaryData, bytes.Equal) {
 			written, err = current, nil
 		}
 	}
@@ -226,12 +241,19 @@ func (i *Inventory) replaceWith(ctx context.Context, cluster *kube.Cluster, key 
 	return nil
 }
 
-// Delete forgets a component's objects, unless another run has written since they were read. It is the last write of a removal.
+// Delete forgets a component's objects, unless another run has written since they were read. It is the last write of a
+// removal.
 func (i *Inventory) Delete(ctx context.Context, cluster *kube.Cluster, key Key) error {
 	if !i.Exists() {
 		return nil
 	}
-	err := cluster.Typed.CoreV1().ConfigMaps(key.Namespace).Delete(ctx, key.objectName(), *metav1.NewRVDeletionPrecondition(i.resourceVersion))
+	err := cluster.Typed.CoreV1().ConfigMaps(
+		key.Namespace,
+	).Delete(
+		ctx,
+		key.objectName(),
+		*metav1.NewRVDeletionPrecondition(i.resourceVersion),
+	)
 	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("deleting the inventory configmap/%s in namespace %s: %w", key.objectName(), key.Namespace, err)
 	}

@@ -7,14 +7,13 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // OriginOf returns how a live object came to be in the inventory, which must list it.
@@ -25,7 +24,8 @@ func (i *Inventory) OriginOf(live *object.Object) remove.Origin {
 		return i.inferOrigin(live)
 	case entry.Origin != remove.Created:
 		return entry.Origin
-	case remove.IsManagedBy(live, i.ManagerOf(entry.Ref)) || len(creatorsOf(live)) == 0 || live.GetAnnotations()[object.MovedFromAnnotation] != "":
+	case remove.IsManagedBy(live, i.ManagerOf(entry.Ref)) || len(creatorsOf(live)) == 0 ||
+		live.GetAnnotations()[object.MovedFromAnnotation] != "":
 		return remove.Created
 	case entry.Digest == "" || live.GetCreationTimestamp().After(i.written):
 		// Someone else has made an object of that name, after a run died before it could, or in place of the step's.
@@ -46,7 +46,8 @@ func (i *Inventory) inferOrigin(live *object.Object) remove.Origin {
 	switch {
 	case len(creators) == 0 && !live.GetCreationTimestamp().Time.Before(inventoryMade):
 		return remove.Created
-	case slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return apply.IsInstaller(&entry) }):
+	case slices.ContainsFunc(live.GetManagedFields(),
+		func(entry metav1.ManagedFieldsEntry) bool { return apply.IsInstaller(&entry) }):
 		return remove.AdoptedUnnoted
 	default:
 		// It may be the plugin's own, from before its step was renamed. Giving back would empty it.
@@ -74,7 +75,9 @@ func (in *installation) findOrigins(ctx context.Context) error {
 	for _, edit := range in.edits {
 		// A run may have listed an object, and died before it wrote to it.
 		ref := object.RefOf(edit.Desired)
-		if exists(edit) && (!in.Inventory.Owns(ref) || (in.Inventory.entry(ref).Digest == "" && !remove.IsManagedBy(edit.Live, in.Inventory.ManagerOf(ref)))) {
+		if exists(edit) &&
+			(!in.Inventory.Owns(ref) || (in.Inventory.entry(ref).Digest == "" &&
+				!remove.IsManagedBy(edit.Live, in.Inventory.ManagerOf(ref)))) {
 			arriving = append(arriving, edit.Live)
 		}
 	}
@@ -120,7 +123,8 @@ func exists(edit *apply.Edit) bool {
 func (in *installation) noteLateAdoptions() {
 	overtaken := sets.New[object.Ref]()
 	for _, edit := range in.edits {
-		if edit.Live != nil && !remove.IsManagedBy(edit.Live, cmp.Or(edit.Manager, kube.FieldManager)) && in.absent.Has(object.RefOf(edit.Live)) {
+		if edit.Live != nil && !remove.IsManagedBy(edit.Live, cmp.Or(edit.Manager, kube.FieldManager)) &&
+			in.absent.Has(object.RefOf(edit.Live)) {
 			overtaken.Insert(object.RefOf(edit.Live))
 		}
 	}

@@ -9,13 +9,12 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/state"
@@ -61,7 +60,11 @@ func (c *Component) PlanInstall(ctx context.Context, env *engine.Env) (*engine.P
 func (c *Component) missingNamespace(ctx context.Context, env *engine.Env) (*object.Object, error) {
 	namespace, err := env.MissingNamespace(ctx, c.names.namespace)
 	if namespace != nil && !c.spec.CreateNamespace && env.Mode != engine.PreviewLater {
-		return nil, fmt.Errorf("the namespace %s does not exist: use %s if this is a new configuration", c.names.namespace, settings.Enabled(ctx, "createNamespace"))
+		return nil, fmt.Errorf(
+			"the namespace %s does not exist: use %s if this is a new configuration",
+			c.names.namespace,
+			settings.Enabled(ctx, "createNamespace"),
+		)
 	}
 	return namespace, err
 }
@@ -70,7 +73,11 @@ func (c *Component) runOf(command runner.Command, s stored) (*run, error) {
 	var config *object.Object
 	if c.bundle == nil || command == runner.Destroy {
 		if config = s.config; config == nil {
-			return nil, fmt.Errorf("no configuration is stored as %s in the namespace %s: apply a folder first", c.names.config(), c.names.namespace)
+			return nil, fmt.Errorf(
+				"no configuration is stored as %s in the namespace %s: apply a folder first",
+				c.names.config(),
+				c.names.namespace,
+			)
 		}
 	}
 	how, err := c.launch(config)
@@ -79,7 +86,13 @@ func (c *Component) runOf(command runner.Command, s stored) (*run, error) {
 	return r, err
 }
 
-func (c *Component) apply(ctx context.Context, env *engine.Env, r *run, before stored, plan *engine.Plan) (report.Outputs, error) {
+func (c *Component) apply(
+	ctx context.Context,
+	env *engine.Env,
+	r *run,
+	before stored,
+	plan *engine.Plan,
+) (report.Outputs, error) {
 	_, runErr := r.execute(ctx, env)
 	if errors.Is(runErr, errDetached) {
 		return nil, nil
@@ -129,8 +142,13 @@ func (c *Component) refuseLocalState(stored []byte) error {
 		path := filepath.Join(c.spec.Dir, name)
 		text, _ := os.ReadFile(path)
 		if local, err := state.Parse(text); err != nil || len(local.Resources) > 0 {
-			return fmt.Errorf("%s holds a state and the cluster has none, so everything would be made twice: run \"kubectl bootstrap terraform state push -n %s %s %[1]s\" first",
-				path, c.names.namespace, c.names.name)
+			return fmt.Errorf(
+				"%s holds a state and the cluster has none, so everything would be made twice: run \"kubectl bootstrap "+
+					"terraform state push -n %s %s %[1]s\" first",
+				path,
+				c.names.namespace,
+				c.names.name,
+			)
 		}
 	}
 	return nil

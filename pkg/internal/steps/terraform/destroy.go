@@ -25,7 +25,12 @@ func (c *Component) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.P
 	if err != nil || len(own) == 0 {
 		return engine.Nothing(), err
 	}
-	plan := &engine.Plan{State: report.Current, Action: report.Removed, Elsewhere: before.changesTo(nil), Lock: c.names.launcherLock()}
+	plan := &engine.Plan{
+		State:     report.Current,
+		Action:    report.Removed,
+		Elsewhere: before.changesTo(nil),
+		Lock:      c.names.launcherLock(),
+	}
 	for _, obj := range own {
 		plan.Elsewhere = append(plan.Elsewhere, object.RefOf(obj).Change(report.Deleted))
 	}

@@ -103,7 +103,8 @@ func (r *run) settle(ctx context.Context, workload *object.Object, pods []*corev
 	return discard(ctx, r.env, false, ref)
 }
 
-// recordSuccess does what the launcher of an earlier Job would have done, had it stayed: only the Job knows how it went.
+// recordSuccess does what the launcher of an earlier Job would have done, had it stayed: only the Job knows how it
+// went.
 func (r *run) recordSuccess(ctx context.Context, job *object.Object) error {
 	if !strings.HasPrefix(job.GetAnnotations()[runAnnotation], string(runner.Apply)) {
 		return nil

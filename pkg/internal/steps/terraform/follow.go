@@ -45,7 +45,10 @@ func (r *run) followToEnd(ctx context.Context, workload *object.Object) (changes
 	f := &follower{run: r, workload: workload}
 	result, err := f.follow(ctx)
 	if err != nil && (len(f.followed) > 0 || errors.Is(ctx.Err(), context.Canceled)) {
-		return false, errors.Join(fmt.Errorf("%w; the run goes on in %s, and the same command attaches to it again", err, ref), f.rescueDump(ctx))
+		return false, errors.Join(
+			fmt.Errorf("%w; the run goes on in %s, and the same command attaches to it again", err, ref),
+			f.rescueDump(ctx),
+		)
 	}
 	result.err = cmp.Or(err, result.err)
 
@@ -86,7 +89,12 @@ func (f *follower) follow(ctx context.Context) (result, error) {
 		case exit.ExitCode == runner.ExitChanges && f.command == runner.Plan && exit.Message == runner.ChangesMessage:
 			return result{changes: true}, nil
 		default:
-			last.err = errors.New(cmp.Or(strings.TrimSpace(exit.Message), fmt.Sprintf("pod/%s exited with code %d (%s)", pod.Name, exit.ExitCode, exit.Reason)))
+			last.err = errors.New(
+				cmp.Or(
+					strings.TrimSpace(exit.Message),
+					fmt.Sprintf("pod/%s exited with code %d (%s)", pod.Name, exit.ExitCode, exit.Reason),
+				),
+			)
 			if exit.ExitCode == runner.ExitFinal || object.KindOf(f.workload) == object.Pod {
 				return last, nil
 			}
@@ -99,9 +107,15 @@ func (f *follower) nextPod(ctx context.Context) (*corev1.Pod, error) {
 	waiting, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
-		_ = f.env.Cluster.Watch(waiting, corev1.SchemeGroupVersion.WithKind("Pod"), f.names.namespace, f.podSelector(), func(pods []*object.Object) bool {
-			return f.unfollowed(ownedBy(f.workload, pods)) != nil
-		})
+		_ = f.env.Cluster.Watch(
+			waiting,
+			corev1.SchemeGroupVersion.WithKind("Pod"),
+			f.names.namespace,
+			f.podSelector(),
+			func(pods []*object.Object) bool {
+				return f.unfollowed(ownedBy(f.workload, pods)) != nil
+			},
+		)
 		stop()
 	}()
 	over := func(obj *object.Object) ready.Verdict {

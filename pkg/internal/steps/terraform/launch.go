@@ -23,7 +23,12 @@ type launch struct {
 
 // launch fills what the spec leaves out from the stored configuration, if that is the one to run.
 func (c *Component) launch(stored *object.Object) (launch, error) {
-	how := launch{Local: c.spec.Local, Image: c.spec.Image, ServiceAccount: c.spec.ServiceAccount, EnvFromSecret: c.spec.EnvFromSecret}
+	how := launch{
+		Local:          c.spec.Local,
+		Image:          c.spec.Image,
+		ServiceAccount: c.spec.ServiceAccount,
+		EnvFromSecret:  c.spec.EnvFromSecret,
+	}
 	var last launch
 	if stored != nil && !how.Local && json.Unmarshal([]byte(stored.GetAnnotations()[launchAnnotation]), &last) == nil {
 		how.Local = last.Local && how.Image == "" && how.ServiceAccount == "" && len(how.EnvFromSecret) == 0
@@ -37,7 +42,10 @@ func (c *Component) launch(stored *object.Object) (launch, error) {
 		return how, err
 	}
 	if how.image() == "" {
-		return how, errors.New(`this build names no runner image: build one with "make image" and pass --image, or pass --local to run tofu or terraform on this machine`)
+		return how, errors.New(
+			`this build names no runner image: build one with "make image" and pass --image, or pass --local to run tofu or ` +
+				`terraform on this machine`,
+		)
 	}
 	return how, nil
 }

@@ -95,8 +95,15 @@ func (f *follower) readLog(ctx context.Context, pod *corev1.Pod, shown *time.Tim
 
 // notingChanges reads what Terraform plans to do off its log, which is all that a pod sends back.
 func (r *run) notingChanges(ctx context.Context) context.Context {
-	announcement := regexp.MustCompile(`^  # (.+?) (?:is tainted, so )?(?:it )?(?:will|must) be (created|updated|replaced|destroyed)`)
-	kinds := map[string]report.ChangeKind{"created": report.Created, "updated": report.Configured, "replaced": report.Configured, "destroyed": report.Deleted}
+	announcement := regexp.MustCompile(
+		`^  # (.+?) (?:is tainted, so )?(?:it )?(?:will|must) be (created|updated|replaced|destroyed)`,
+	)
+	kinds := map[string]report.ChangeKind{
+		"created":   report.Created,
+		"updated":   report.Configured,
+		"replaced":  report.Configured,
+		"destroyed": report.Deleted,
+	}
 	var mutex sync.Mutex
 	return progress.WithListener(ctx, func(event progress.Event) {
 		if found := announcement.FindStringSubmatch(event.Message); found != nil && event.Kind == progress.KindOutput {

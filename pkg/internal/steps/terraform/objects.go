@@ -46,7 +46,9 @@ func (r *run) inputs() []*object.Object {
 	return []*object.Object{
 		r.named(variables, &corev1.Secret{Data: data}),
 		r.named(config, &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{launchAnnotation: r.launch.String(), pendingAnnotation: "true"}},
+			ObjectMeta: metav1.ObjectMeta{
+				Annotations: map[string]string{launchAnnotation: r.launch.String(), pendingAnnotation: "true"},
+			},
 			Data:       r.bundle.Text,
 			BinaryData: r.bundle.Binary,
 		}),
@@ -94,10 +96,15 @@ func (r *run) workload() *object.Object {
 		BackoffLimit: new(int32(r.retries)),
 		// Older clusters drop both policies. The state's lock then does their work.
 		PodReplacementPolicy: new(batchv1.Failed),
-		PodFailurePolicy: &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
-			Action:      batchv1.PodFailurePolicyActionFailJob,
-			OnExitCodes: &batchv1.PodFailurePolicyOnExitCodesRequirement{Operator: batchv1.PodFailurePolicyOnExitCodesOpIn, Values: []int32{runner.ExitFinal}},
-		}}},
+		PodFailurePolicy: &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{
+			{
+				Action: batchv1.PodFailurePolicyActionFailJob,
+				OnExitCodes: &batchv1.PodFailurePolicyOnExitCodesRequirement{
+					Operator: batchv1.PodFailurePolicyOnExitCodesOpIn,
+					Values:   []int32{runner.ExitFinal},
+				},
+			},
+		}},
 		Template: corev1.PodTemplateSpec{
 			ObjectMeta: metav1.ObjectMeta{
 				Labels:      map[string]string{nameLabel: r.names.name},
@@ -121,7 +128,9 @@ func (r *run) podSpec() corev1.PodSpec {
 			RunAsGroup:     new(int64(nobody)),
 			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
-		Volumes:    []corev1.Volume{{Name: "work", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
+		Volumes: []corev1.Volume{
+			{Name: "work", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
+		},
 		Containers: []corev1.Container{r.container()},
 	}
 }
@@ -140,7 +149,10 @@ func (r *run) container() corev1.Container {
 			"--state-storage=" + string(r.storage),
 		},
 		Env: []corev1.EnvVar{
-			{Name: "POD_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}},
+			{
+				Name:      "POD_NAME",
+				ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}},
+			},
 		},
 		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
 			corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("200Mi"),

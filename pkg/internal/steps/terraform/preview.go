@@ -6,24 +6,34 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
 // preview runs a plan or a validation, and completes plan with what it finds.
-func (c *Component) preview(ctx context.Context, env *engine.Env, r *run, before stored, plan *engine.Plan, namespaceExists bool) error {
+func (c *Component) preview(
+	ctx context.Context,
+	env *engine.Env,
+	r *run,
+	before stored,
+	plan *engine.Plan,
+	namespaceExists bool,
+) error {
 	if r.command = runner.Plan; c.validating {
 		r.command = runner.Validate
 	}
 	switch {
 	case c.validating && !namespaceExists && !r.launch.Local:
-		return fmt.Errorf("the namespace %s does not exist yet, so no pod can run in it: use %s", c.names.namespace, settings.Enabled(ctx, "local"))
+		return fmt.Errorf(
+			"the namespace %s does not exist yet, so no pod can run in it: use %s",
+			c.names.namespace,
+			settings.Enabled(ctx, "local"),
+		)
 	case !c.validating && !namespaceExists:
 		progress.Warn(ctx, "Terraform's plan is not known until the namespace %s exists", c.names.namespace)
 		return nil
@@ -55,7 +65,9 @@ func (c *Component) preview(ctx context.Context, env *engine.Env, r *run, before
 		progress.Note(ctx, "the configuration is valid")
 		plan.State, plan.Action = report.Unknown, report.Unchanged
 	case !changes:
-		plan.State, plan.Action, plan.Ready, plan.Outputs = report.Current, report.Unchanged, !after.unsaved(), after.outputs(env)
+		plan.State, plan.Action, plan.Ready, plan.Outputs = report.Current, report.Unchanged, !after.unsaved(), after.outputs(
+			env,
+		)
 	}
 	return nil
 }

@@ -24,7 +24,14 @@ func (f *follower) keepIfUnsaved(ctx context.Context, unlocking bool) (bool, err
 	if unlocking {
 		return false, err
 	}
-	progress.Kept(ctx, object.RefOf(f.workload).Kept("its run ended before it had saved its state, so apply and destroy refuse until that is pushed or --unlock is given"))
+	progress.Kept(
+		ctx,
+		object.RefOf(
+			f.workload,
+		).Kept(
+			"its run ended before it had saved its state, so apply and destroy refuse until that is pushed or --unlock is given",
+		),
+	)
 	return true, err
 }
 

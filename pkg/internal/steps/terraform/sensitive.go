@@ -20,7 +20,8 @@ import (
 )
 
 // sensitiveKey is in the Secret of the variables, and lists the values to mask as JSON.
-// Terraform prints those that only the bootstrap file calls sensitive, also in runs that do not have the file's variables.
+// Terraform prints those that only the bootstrap file calls sensitive, also in runs that do not have the file's
+// variables.
 const sensitiveKey = "sensitive.json"
 
 // textsOf returns the strings and numbers in a value.
@@ -50,8 +51,18 @@ func (c *Component) noteSensitive(secrets *redact.Redactor, name string, marked 
 }
 
 // Conceal tells secrets of the sensitive values that the stored configuration was applied with, and returns them.
-func (c *Component) Conceal(ctx context.Context, cluster *kube.Cluster, secrets *redact.Redactor) (values []string, err error) {
-	stored, err := cluster.Typed.CoreV1().Secrets(c.names.namespace).Get(ctx, c.names.variables().Name, metav1.GetOptions{})
+func (c *Component) Conceal(
+	ctx context.Context,
+	cluster *kube.Cluster,
+	secrets *redact.Redactor,
+) (values []string, err error) {
+	stored, err := cluster.Typed.CoreV1().Secrets(
+		c.names.namespace,
+	).Get(
+		ctx,
+		c.names.variables().Name,
+		metav1.GetOptions{},
+	)
 	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 		return nil, nil
 	}
@@ -82,7 +93,8 @@ func (c *Component) earlierValues(variables []byte) (values []string) {
 	return values
 }
 
-// sensitiveList returns the content of sensitiveKey, or nil. An earlier value stays listed while the state has it, since the apply may fail.
+// sensitiveList returns the content of sensitiveKey, or nil. An earlier value stays listed while the state has it,
+// since the apply may fail.
 func (c *Component) sensitiveList(before stored) []byte {
 	values := slices.Concat(slices.Collect(maps.Values(c.sensitive))...)
 	for _, earlier := range before.sensitive {

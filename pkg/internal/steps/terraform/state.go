@@ -54,7 +54,12 @@ func (p push) plan(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
 		return nil, err
 	}
 	change := p.names.head(store.Storage()).Change(report.Configured)
-	plan := &engine.Plan{State: report.Outdated, Action: report.Upgraded, Namespace: namespace, Lock: p.names.launcherLock()}
+	plan := &engine.Plan{
+		State:     report.Outdated,
+		Action:    report.Upgraded,
+		Namespace: namespace,
+		Lock:      p.names.launcherLock(),
+	}
 	if !store.Exists() {
 		plan.State, plan.Action, change.Change = report.Absent, report.Installed, report.Created
 	}
@@ -96,8 +101,16 @@ func (p push) open(ctx context.Context, env *engine.Env) (*state.Store, error) {
 
 // withStateLock calls work while no runner runs. If work succeeds, the stored
 // state counts as complete from then on, whichever run had left it unsaved.
-func withStateLock(ctx context.Context, env *engine.Env, n names, work func(ctx context.Context, unsaved string) error) error {
-	ctx, held, err := lock.Acquire(ctx, lock.Request{Client: env.Cluster.Typed, Namespace: n.namespace, State: n.state(), Force: env.Unlock})
+func withStateLock(
+	ctx context.Context,
+	env *engine.Env,
+	n names,
+	work func(ctx context.Context, unsaved string) error,
+) error {
+	ctx, held, err := lock.Acquire(
+		ctx,
+		lock.Request{Client: env.Cluster.Typed, Namespace: n.namespace, State: n.state(), Force: env.Unlock},
+	)
 	if err != nil {
 		return err
 	}

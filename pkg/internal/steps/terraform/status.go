@@ -24,7 +24,10 @@ func (c *Component) Status(ctx context.Context, env *engine.Env) (*engine.Status
 	if err != nil || s.absent() {
 		return &engine.Status{State: report.Absent}, err
 	}
-	rows, err := env.Cluster.Existing(ctx, []object.Ref{c.names.config(), c.names.variables(), c.names.head(s.store.Storage()), c.names.job(), c.names.pod()})
+	rows, err := env.Cluster.Existing(
+		ctx,
+		[]object.Ref{c.names.config(), c.names.variables(), c.names.head(s.store.Storage()), c.names.job(), c.names.pod()},
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +36,10 @@ func (c *Component) Status(ctx context.Context, env *engine.Env) (*engine.Status
 		status.Version = fmt.Sprintf("serial %d", s.file.Serial)
 	}
 	problem := func(reason, message string) {
-		status.Problems = append(status.Problems, report.Problem{Object: s.store.String(), Namespace: c.names.namespace, Reason: reason, Message: message})
+		status.Problems = append(
+			status.Problems,
+			report.Problem{Object: s.store.String(), Namespace: c.names.namespace, Reason: reason, Message: message},
+		)
 	}
 	switch {
 	case s.unsaved():
@@ -54,7 +60,14 @@ func (c *Component) Status(ctx context.Context, env *engine.Env) (*engine.Status
 
 // Find finds the configurations in a namespace, or in all, whoever stored them.
 func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.Step, error) {
-	configMaps, err := cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("configmaps")).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	configMaps, err := cluster.Metadata.Resource(
+		corev1.SchemeGroupVersion.WithResource("configmaps"),
+	).Namespace(
+		namespace,
+	).List(
+		ctx,
+		metav1.ListOptions{},
+	)
 	if err != nil {
 		return nil, err
 	}

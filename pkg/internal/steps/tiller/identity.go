@@ -34,7 +34,11 @@ func (t *Tiller) newBindingName(bareNameTaken bool) string {
 }
 
 // chooseIdentity decides which binding is this Tiller's, and whether its account is.
-func (t *Tiller) chooseIdentity(ctx context.Context, cluster *kube.Cluster, inventory *staged.Inventory) (choices, error) {
+func (t *Tiller) chooseIdentity(
+	ctx context.Context,
+	cluster *kube.Cluster,
+	inventory *staged.Inventory,
+) (choices, error) {
 	account := t.spec.ServiceAccount
 	live, err := cluster.Existing(ctx, []object.Ref{t.accountRef(account), bindingRef(account)})
 	if err != nil {
@@ -42,8 +46,9 @@ func (t *Tiller) chooseIdentity(ctx context.Context, cluster *kube.Cluster, inve
 	}
 	found := object.ByRef(live)
 	chosen := choices{
-		bindingName:     t.newBindingName(found[bindingRef(account)] != nil),
-		borrowedAccount: found[t.accountRef(account)] != nil && account != defaultAccount && !inventory.Owns(t.accountRef(account)),
+		bindingName: t.newBindingName(found[bindingRef(account)] != nil),
+		borrowedAccount: found[t.accountRef(account)] != nil && account != defaultAccount &&
+			!inventory.Owns(t.accountRef(account)),
 	}
 	switch qualified := t.newBindingName(true); {
 	case inventory.Owns(bindingRef(qualified)):
@@ -66,8 +71,12 @@ func (t *Tiller) bindsOnly(obj *object.Object, account string) bool {
 func (t *Tiller) isClusterAdmin(ctx context.Context, cluster *kube.Cluster, account string) (bool, error) {
 	review, err := cluster.Typed.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
 		Spec: authorizationv1.SubjectAccessReviewSpec{
-			User:               "system:serviceaccount:" + t.spec.Namespace + ":" + account,
-			Groups:             []string{"system:serviceaccounts", "system:serviceaccounts:" + t.spec.Namespace, "system:authenticated"},
+			User: "system:serviceaccount:" + t.spec.Namespace + ":" + account,
+			Groups: []string{
+				"system:serviceaccounts",
+				"system:serviceaccounts:" + t.spec.Namespace,
+				"system:authenticated",
+			},
 			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "*", Group: "*", Resource: "*"},
 		},
 	}, metav1.CreateOptions{})

@@ -18,7 +18,11 @@ func leftovers(live, desired *object.Object) *object.Object {
 	if object.KindOf(live) != object.Deployment {
 		return nil
 	}
-	have, want := object.As[appsv1.Deployment](live).Spec.Template.Spec, object.As[appsv1.Deployment](desired).Spec.Template.Spec
+	have, want := object.As[appsv1.Deployment](
+		live,
+	).Spec.Template.Spec, object.As[appsv1.Deployment](
+		desired,
+	).Spec.Template.Spec
 	haveContainer, wantContainer := tillerContainer(have), tillerContainer(want)
 
 	container := corev1.Container{Name: haveContainer.Name, Command: haveContainer.Command}
@@ -27,18 +31,25 @@ func leftovers(live, desired *object.Object) *object.Object {
 	}
 	for _, env := range haveContainer.Env {
 		ours := env.Name == "TILLER_HISTORY" || strings.HasPrefix(env.Name, "TILLER_TLS_")
-		if ours && !slices.ContainsFunc(wantContainer.Env, func(wanted corev1.EnvVar) bool { return wanted.Name == env.Name }) {
+		if ours &&
+			!slices.ContainsFunc(wantContainer.Env, func(wanted corev1.EnvVar) bool { return wanted.Name == env.Name }) {
 			container.Env = append(container.Env, env)
 		}
 	}
 	stale := func(volume string) bool {
 		return volume == tokenVolume(haveContainer) || (volume == certsVolume && len(want.Volumes) == 0)
 	}
-	container.VolumeMounts = slices.DeleteFunc(slices.Clone(haveContainer.VolumeMounts), func(mount corev1.VolumeMount) bool { return !stale(mount.Name) })
+	container.VolumeMounts = slices.DeleteFunc(
+		slices.Clone(haveContainer.VolumeMounts),
+		func(mount corev1.VolumeMount) bool { return !stale(mount.Name) },
+	)
 	pod := corev1.PodSpec{
 		HostNetwork:  have.HostNetwork && !want.HostNetwork,
 		NodeSelector: maps.Clone(have.NodeSelector),
-		Volumes:      slices.DeleteFunc(slices.Clone(have.Volumes), func(volume corev1.Volume) bool { return !stale(volume.Name) }),
+		Volumes: slices.DeleteFunc(
+			slices.Clone(have.Volumes),
+			func(volume corev1.Volume) bool { return !stale(volume.Name) },
+		),
 	}
 	maps.DeleteFunc(pod.NodeSelector, func(key, _ string) bool { _, wanted := want.NodeSelector[key]; return wanted })
 	if pod.HostNetwork {

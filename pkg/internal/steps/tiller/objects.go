@@ -123,7 +123,10 @@ func (t *Tiller) container(version string) corev1.Container {
 		Name:            containerName,
 		Image:           t.spec.Image + ":" + version,
 		ImagePullPolicy: corev1.PullIfNotPresent,
-		Ports:           []corev1.ContainerPort{{Name: "tiller", ContainerPort: grpcPort}, {Name: "http", ContainerPort: probePort}},
+		Ports: []corev1.ContainerPort{
+			{Name: "tiller", ContainerPort: grpcPort},
+			{Name: "http", ContainerPort: probePort},
+		},
 		Env: []corev1.EnvVar{
 			{Name: "TILLER_NAMESPACE", Value: t.spec.Namespace},
 			{Name: "TILLER_HISTORY_MAX", Value: strconv.Itoa(t.spec.History)},
@@ -141,7 +144,11 @@ func (t *Tiller) container(version string) corev1.Container {
 		container.Env = append(container.Env, corev1.EnvVar{Name: "TILLER_TLS_VERIFY", Value: "1"})
 	}
 	if t.certificates != nil {
-		container.Env = append(container.Env, corev1.EnvVar{Name: "TILLER_TLS_ENABLE", Value: "1"}, corev1.EnvVar{Name: "TILLER_TLS_CERTS", Value: certsPath})
+		container.Env = append(
+			container.Env,
+			corev1.EnvVar{Name: "TILLER_TLS_ENABLE", Value: "1"},
+			corev1.EnvVar{Name: "TILLER_TLS_CERTS", Value: certsPath},
+		)
 		container.VolumeMounts = []corev1.VolumeMount{{Name: certsVolume, MountPath: certsPath, ReadOnly: true}}
 	}
 	return container

@@ -39,7 +39,12 @@ func (t *Tiller) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Plan
 		return object.KindOf(obj) == object.Namespace && (records > 0 || obj.GetAnnotations()[engine.CreatedBy] != env.Owner)
 	})
 	if len(live) > 0 && len(deployed) > 0 && !env.Force {
-		return nil, fmt.Errorf("these Helm 2 releases are still deployed: %s\nMove them to Helm 3 with `kubectl bootstrap tiller migrate --cleanup`, or use --force; their records are kept either way", strings.Join(deployed, ", "))
+		return nil, fmt.Errorf(
+			"these Helm 2 releases are still deployed: %s\n"+
+				"Move them to Helm 3 with `kubectl bootstrap tiller migrate --cleanup`, or use --force; their records are "+
+				"kept either way",
+			strings.Join(deployed, ", "),
+		)
 	}
 	return staged.PlanRemoval(ctx, env.Guard(), env.Wait, t.key(), inventory, live)
 }

@@ -42,7 +42,9 @@ func (t *Tiller) Lock() *lease.Key { return t.key().Lock() }
 // Render implements engine.Component.
 func (t *Tiller) Render(ctx context.Context, env *engine.Env) ([]*object.Object, error) {
 	t.warnIfOpen(ctx)
-	objects := t.objects(choices{version: cmp.Or(t.spec.Version, spec.DefaultTillerVersion), bindingName: t.newBindingName(false)})
+	objects := t.objects(
+		choices{version: cmp.Or(t.spec.Version, spec.DefaultTillerVersion), bindingName: t.newBindingName(false)},
+	)
 	if t.spec.Namespace != metav1.NamespaceSystem {
 		objects = append([]*object.Object{env.NewNamespace(t.spec.Namespace)}, objects...)
 	}

@@ -28,7 +28,12 @@ type ClientTLS struct {
 }
 
 // AskVersion asks a ready Tiller pod for its version, over a port-forward.
-func AskVersion(ctx context.Context, cluster *kube.Cluster, namespace string, client ClientTLS) (*version.Version, error) {
+func AskVersion(
+	ctx context.Context,
+	cluster *kube.Cluster,
+	namespace string,
+	client ClientTLS,
+) (*version.Version, error) {
 	transport, err := client.credentials()
 	if err != nil {
 		return nil, err
@@ -37,7 +42,10 @@ func AskVersion(ctx context.Context, cluster *kube.Cluster, namespace string, cl
 	if err != nil {
 		return nil, fmt.Errorf("looking for Tiller: %w", err)
 	}
-	i := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil && podutils.IsPodReady(&pod) })
+	i := slices.IndexFunc(
+		pods.Items,
+		func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil && podutils.IsPodReady(&pod) },
+	)
 	if i < 0 {
 		return nil, fmt.Errorf("no Tiller pod is ready in namespace %s; `tiller status` says why", namespace)
 	}
@@ -54,7 +62,11 @@ func AskVersion(ctx context.Context, cluster *kube.Cluster, namespace string, cl
 		return nil, err
 	}
 	defer stop()
-	connection, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(transport), grpc.WithNoProxy())
+	connection, err := grpc.NewClient(
+		"passthrough:///"+address,
+		grpc.WithTransportCredentials(transport),
+		grpc.WithNoProxy(),
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -56,7 +56,8 @@ func encode(files map[string]file, root string) (*Bundle, error) {
 		archived := maps.Clone(files)
 		for name, f := range files {
 			key := path.Base(name)
-			if readable && path.Dir(name) == root && !f.executable && utf8.Valid(f.data) && len(validation.IsConfigMapKey(key)) == 0 {
+			if readable && path.Dir(name) == root && !f.executable && utf8.Valid(f.data) &&
+				len(validation.IsConfigMapKey(key)) == 0 {
 				b.Text[key] = string(f.data)
 				size += len(key) + len(f.data)
 				delete(archived, name)
@@ -83,8 +84,12 @@ func tooLarge(files map[string]file) error {
 	for i, name := range names {
 		names[i] = fmt.Sprintf("%s (%d KiB)", name, len(files[name].data)>>10)
 	}
-	return fmt.Errorf("the configuration is larger than %d KiB when compressed; its largest files are %s: name what Terraform does not need in .terraformignore",
-		maxSize>>10, strings.Join(names, ", "))
+	return fmt.Errorf(
+		"the configuration is larger than %d KiB when compressed; its largest files are %s: name what Terraform does not "+
+			"need in .terraformignore",
+		maxSize>>10,
+		strings.Join(names, ", "),
+	)
 }
 
 // compress gives the same bytes for the same files, so that a rerun sees no change.

@@ -40,12 +40,24 @@ func TestOnlyTheConfigurationTravels(t *testing.T) {
 	dir := folder(t, map[string]string{
 		"prod/main.tf":             `module "net" { source = "../modules/net" }`,
 		"prod/.terraformignore":    "# notes\r\ndocs/\r\n!docs/keep.md\r\n*.key\r\n/top.txt\r\n",
-		"prod/.terraform.lock.hcl": "", "prod/t/user data.tpl": "", "prod/t/top.txt": "", "prod/docs/keep.md": "", "prod/blob": "\xff",
-		"modules/net/main.tf": "",
+		"prod/.terraform.lock.hcl": "",
+		"prod/t/user data.tpl":     "",
+		"prod/t/top.txt":           "",
+		"prod/docs/keep.md":        "",
+		"prod/blob":                "\xff",
+		"modules/net/main.tf":      "",
 
-		"prod/docs/drop.md": "", "prod/t/id.key": "", "prod/top.txt": "", "prod/.git/config": "", "prod/.terraform/x": "",
-		"prod/terraform.tfstate": "", "prod/terraform.tfstate.backup": "", "prod/terraform.tfstate.d/a/b": "", "prod/other.tfvars": "",
-		"modules/unused/main.tf": "", "staging/main.tf": "",
+		"prod/docs/drop.md":             "",
+		"prod/t/id.key":                 "",
+		"prod/top.txt":                  "",
+		"prod/.git/config":              "",
+		"prod/.terraform/x":             "",
+		"prod/terraform.tfstate":        "",
+		"prod/terraform.tfstate.backup": "",
+		"prod/terraform.tfstate.d/a/b":  "",
+		"prod/other.tfvars":             "",
+		"modules/unused/main.tf":        "",
+		"staging/main.tf":               "",
 	})
 	b, err := pack(filepath.Join(dir, "prod"))
 	require.NoError(t, err)
@@ -88,7 +100,8 @@ func TestAModuleAboveTheRootDoesNotBringWhatTheRootIgnores(t *testing.T) {
 func TestVariablesFollowTerraformsOrderAndStayText(t *testing.T) {
 	const text = "${file(\"x\")} %{if} $${a} \\ \"\n"
 	dir := folder(t, map[string]string{
-		"main.tf":            "variable a {}\nvariable b {}\nvariable c {}\nvariable d {}\nvariable e { type = map(number) }\nvariable f {}",
+		"main.tf": "variable a {}\nvariable b {}\nvariable c {}\nvariable d {}\n" +
+			"variable e { type = map(number) }\nvariable f {}",
 		"terraform.tfvars":   "b = 2\nc = 2\nd = 2\nunknown = 2",
 		"z.auto.tfvars.json": `{"c": 3, "d": 3}`,
 		"given.tfvars":       "d = 4",

@@ -56,8 +56,12 @@ func RefuseBackend(loaded *module.Module) error {
 		}})
 		if len(content.Blocks) > 0 {
 			block := content.Blocks[0]
-			return fmt.Errorf("%s: the state is kept in the cluster, so remove this %s block; to bring a state along, use \"terraform state pull\" first and then \"kubectl bootstrap terraform state push\"",
-				module.Position(block.DefRange), block.Type)
+			return fmt.Errorf(
+				"%s: the state is kept in the cluster, so remove this %s block; to bring a state along, use \"terraform state "+
+					"pull\" first and then \"kubectl bootstrap terraform state push\"",
+				module.Position(block.DefRange),
+				block.Type,
+			)
 		}
 	}
 	return nil

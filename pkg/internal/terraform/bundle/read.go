@@ -14,7 +14,11 @@ import (
 )
 
 // Fetch reads a bundle from its ConfigMap and, if one is named, its Secret.
-func Fetch(ctx context.Context, client clientv1.CoreV1Interface, namespace, configMapName, secretName string) (*Bundle, error) {
+func Fetch(
+	ctx context.Context,
+	client clientv1.CoreV1Interface,
+	namespace, configMapName, secretName string,
+) (*Bundle, error) {
 	configMap, err := client.ConfigMaps(namespace).Get(ctx, configMapName, metav1.GetOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("reading the configuration: %w", err)
@@ -47,7 +51,10 @@ func FromMounts(base string) (*Bundle, error) {
 		}
 		b.Text[entry.Name()] = string(data)
 	}
-	if b.Variables, err = os.ReadFile(filepath.Join(base, "tfvars", VariablesKey)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if b.Variables, err = os.ReadFile(
+		filepath.Join(base, "tfvars", VariablesKey),
+	); err != nil &&
+		!errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	return b, nil

@@ -17,7 +17,10 @@ func forCollections() Table {
 		"alltrue": whenKnown(func(args []cty.Value) (cty.Value, error) {
 			return cty.BoolVal(count(args[0], cty.True) == args[0].LengthInt()), nil
 		}, cty.List(cty.Bool)),
-		"anytrue":   whenKnown(func(args []cty.Value) (cty.Value, error) { return cty.BoolVal(count(args[0], cty.True) > 0), nil }, cty.List(cty.Bool)),
+		"anytrue": whenKnown(
+			func(args []cty.Value) (cty.Value, error) { return cty.BoolVal(count(args[0], cty.True) > 0), nil },
+			cty.List(cty.Bool),
+		),
 		"index":     whenKnown(index, anything, anything),
 		"matchkeys": whenKnown(matchKeys, cty.List(anything), cty.List(anything), cty.List(anything)),
 		"sum":       whenKnown(sum, cty.List(cty.Number)),
@@ -126,7 +129,8 @@ func one(args []cty.Value) (cty.Value, error) {
 
 // lookup differs from the library's: its default may be null, or left out.
 func lookup(args []cty.Value) (cty.Value, error) {
-	if len(args) < 2 || len(args) > 3 || args[0].IsNull() || !args[0].Type().IsObjectType() && !args[0].Type().IsMapType() {
+	if len(args) < 2 || len(args) > 3 || args[0].IsNull() ||
+		!args[0].Type().IsObjectType() && !args[0].Type().IsMapType() {
 		return cty.NilVal, errors.New("it takes a map, a key and a default")
 	}
 	key, err := convert.Convert(args[1], cty.String)

@@ -27,7 +27,8 @@ func addFiles(all Table, dir string) {
 	all["filebase64"] = filesystem.MakeFileFunc(dir, true)
 	all["fileexists"] = filesystem.MakeFileExistsFunc(dir)
 	all["fileset"] = filesystem.MakeFileSetFunc(dir)
-	all["basename"], all["dirname"], all["pathexpand"] = filesystem.BasenameFunc, filesystem.DirnameFunc, filesystem.PathExpandFunc
+	all["basename"], all["dirname"], all["pathexpand"] = filesystem.BasenameFunc, filesystem.DirnameFunc,
+		filesystem.PathExpandFunc
 	all["abspath"] = Of(func(args []cty.Value) (cty.Value, error) {
 		if path := args[0].AsString(); !filepath.IsAbs(path) {
 			args[0] = cty.StringVal(filepath.Join(dir, path))
@@ -35,7 +36,10 @@ func addFiles(all Table, dir string) {
 		return filesystem.AbsPathFunc.Call(args)
 	}, cty.String)
 
-	for name, algorithm := range map[string]func() hash.Hash{"md5": md5.New, "sha1": sha1.New, "sha256": sha256.New, "sha512": sha512.New} {
+	for name, algorithm := range map[string]func() hash.Hash{
+		"md5": md5.New, "sha1": sha1.New, "sha256": sha256.New,
+		"sha512": sha512.New,
+	} {
 		all["file"+name] = fileHash(all["filebase64"], algorithm, hex.EncodeToString)
 	}
 	all["filebase64sha256"] = fileHash(all["filebase64"], sha256.New, base64.StdEncoding.EncodeToString)

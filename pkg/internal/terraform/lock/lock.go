@@ -97,7 +97,11 @@ func Peek(ctx context.Context, client kubernetes.Interface, namespace, state str
 	} else if err != nil {
 		return Status{}, fmt.Errorf("reading the state's lock: %w", err)
 	}
-	status := Status{Holder: lease.HolderOf(current), Unsaved: current.Annotations[unsavedAnnotation], Silent: lease.HasExpired(current)}
+	status := Status{
+		Holder:  lease.HolderOf(current),
+		Unsaved: current.Annotations[unsavedAnnotation],
+		Silent:  lease.HasExpired(current),
+	}
 	if hasEnded(ctx, Request{Client: client, Namespace: namespace}, status.Holder, status.Silent) {
 		status.Holder = ""
 	}
@@ -113,5 +117,6 @@ func hasEnded(ctx context.Context, r Request, holder string, silent bool) bool {
 		return silent
 	}
 	pod, err := r.Client.CoreV1().Pods(r.Namespace).Get(ctx, name, metav1.GetOptions{})
-	return apierrors.IsNotFound(err) || err == nil && (pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed)
+	return apierrors.IsNotFound(err) ||
+		err == nil && (pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed)
 }

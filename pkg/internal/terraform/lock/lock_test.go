@@ -7,24 +7,28 @@ import (
 	"testing/synctest"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
-	clienttesting "k8s.io/client-go/testing"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/fake"
+	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 )
 
 func heldBy(holder string) *coordinationv1.Lease {
 	return &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{ResourceVersion: "1", Namespace: "infra", Name: Name("net"), Annotations: map[string]string{unsavedAnnotation: holder}},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &holder, RenewTime: new(metav1.NowMicro())},
+		ObjectMeta: metav1.ObjectMeta{
+			ResourceVersion: "1",
+			Namespace:       "infra",
+			Name:            Name("net"),
+			Annotations:     map[string]string{unsavedAnnotation: holder},
+		},
+		Spec: coordinationv1.LeaseSpec{HolderIdentity: &holder, RenewTime: new(metav1.NowMicro())},
 	}
 }
 
@@ -41,7 +45,11 @@ func newClient(objects ...runtime.Object) *fake.Clientset {
 		case err != nil:
 			return true, next, client.Tracker().Create(action.GetResource(), next, next.Namespace)
 		case stored.(*coordinationv1.Lease).ResourceVersion != asked:
-			return true, nil, apierrors.NewConflict(action.GetResource().GroupResource(), next.Name, errors.New("it has been modified"))
+			return true, nil, apierrors.NewConflict(
+				action.GetResource().GroupResource(),
+				next.Name,
+				errors.New("it has been modified"),
+			)
 		default:
 			return true, next, client.Tracker().Update(action.GetResource(), next, next.Namespace)
 		}
@@ -63,10 +71,16 @@ func TestWhoseLockIsTakenOver(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "infra", Name: "a"}, Status: corev1.PodStatus{Phase: test.phase}}
+				pod := &corev1.Pod{
+					ObjectMeta: metav1.ObjectMeta{Namespace: "infra", Name: "a"},
+					Status:     corev1.PodStatus{Phase: test.phase},
+				}
 				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 				defer cancel()
-				_, lock, err := Acquire(ctx, Request{Client: newClient(pod, heldBy(test.holder)), Namespace: "infra", State: "net", Force: test.force})
+				_, lock, err := Acquire(
+					ctx,
+					Request{Client: newClient(pod, heldBy(test.holder)), Namespace: "infra", State: "net", Force: test.force},
+				)
 				if !test.taken {
 					require.ErrorContains(t, err, "the lock held by "+test.holder)
 					return
@@ -84,7 +98,10 @@ func TestARunThatLosesItsLockStopsAndCannotStartOnChanges(t *testing.T) {
 		client := newClient()
 		held, lock, err := Acquire(t.Context(), Request{Client: client, Namespace: "infra", State: "net"})
 		require.NoError(t, err)
-		require.NoError(t, client.Tracker().Update(coordinationv1.SchemeGroupVersion.WithResource("leases"), heldBy("other"), "infra"))
+		require.NoError(
+			t,
+			client.Tracker().Update(coordinationv1.SchemeGroupVersion.WithResource("leases"), heldBy("other"), "infra"),
+		)
 
 		require.ErrorIs(t, lock.MarkUnsaved(t.Context()), lease.ErrLost)
 		<-held.Done()

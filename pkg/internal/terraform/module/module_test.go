@@ -61,7 +61,9 @@ func TestLaterValuesWin(t *testing.T) {
 		"given.tfvars":       `e = "file"`,
 	})
 	require.NoError(t, err)
-	values, err := module.Values([]Assignment{{Name: "d", Text: "flag"}, {Name: "e", Text: "flag"}, {File: filepath.Join(module.Dir, "given.tfvars")}})
+	values, err := module.Values(
+		[]Assignment{{Name: "d", Text: "flag"}, {Name: "e", Text: "flag"}, {File: filepath.Join(module.Dir, "given.tfvars")}},
+	)
 	require.NoError(t, err)
 	for name, want := range map[string]string{"a": "environment", "b": "tfvars", "c": "auto", "d": "flag", "e": "file"} {
 		assert.Equal(t, cty.StringVal(want), values[name], name)

@@ -56,8 +56,15 @@ func (e *FinalError) Unwrap() error { return e.Err }
 
 // Unsaved explains why nothing may be applied after a run that ended without saving.
 func Unsaved(holder string) error {
-	return &FinalError{fmt.Errorf("the run in %s ended before it had saved its state, so the resources that it made last may be missing from the state and would be made twice. "+
-		`Push its state with "kubectl bootstrap terraform state push"; or check by hand for such resources, and then pass --unlock`, holder)}
+	return &FinalError{
+		fmt.Errorf(
+			"the run in %s ended before it had saved its state, so the resources that it made last may be missing from the "+
+				"state and would be made twice. "+
+				`Push its state with "kubectl bootstrap terraform state push"; or check by hand for such resources, and then `+
+				`pass --unlock`,
+			holder,
+		),
+	}
 }
 
 // Runner runs one command. Terraform's output goes to the context's progress listener.
@@ -105,7 +112,10 @@ func (r *Runner) Run(ctx context.Context, command Command) (changes bool, err er
 }
 
 func (r *Runner) runLocked(ctx context.Context, command Command, dir string) (bool, error) {
-	ctx, held, err := lock.Acquire(ctx, lock.Request{Client: r.Cluster.Typed, Namespace: r.Namespace, State: r.StateName, Pod: r.Pod})
+	ctx, held, err := lock.Acquire(
+		ctx,
+		lock.Request{Client: r.Cluster.Typed, Namespace: r.Namespace, State: r.StateName, Pod: r.Pod},
+	)
 	if err != nil {
 		return false, err
 	}

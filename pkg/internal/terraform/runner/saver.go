@@ -35,7 +35,13 @@ type saver struct {
 }
 
 // startSaver calls interrupt if a save can never succeed.
-func (r *Runner) startSaver(ctx context.Context, store *state.Store, path string, before []byte, interrupt func(error)) (*saver, error) {
+func (r *Runner) startSaver(
+	ctx context.Context,
+	store *state.Store,
+	path string,
+	before []byte,
+	interrupt func(error),
+) (*saver, error) {
 	// The cluster's own client retries at its own pace, which would hide the Backoff.
 	plain, err := clientv1.NewForConfig(r.Cluster.Config)
 	if err != nil {

@@ -99,13 +99,19 @@ func (w *workspace) init(ctx context.Context) error {
 	defer w.tf.SetStdout(relay(ctx))
 	progress.Note(ctx, "initializing")
 	err = w.tf.Init(ctx)
-	if linked && err != nil && ctx.Err() == nil && regexp.MustCompile(`no\s+available\s+releases|locked\s+provider|previously-selected|checksums`).MatchString(err.Error()) {
+	if linked && err != nil && ctx.Err() == nil &&
+		regexp.MustCompile(
+			`no\s+available\s+releases|locked\s+provider|previously-selected|checksums`,
+		).MatchString(
+			err.Error(),
+		) {
 		progress.Note(ctx, "the bundled providers do not fit this configuration, so all are downloaded")
 		if err = os.Remove(mirror); err == nil {
 			err = w.tf.Init(ctx)
 		}
 	}
-	if err != nil && !regexp.MustCompile(`Failed to|Could not|Error accessing`).MatchString(err.Error()) && ctx.Err() == nil {
+	if err != nil && !regexp.MustCompile(`Failed to|Could not|Error accessing`).MatchString(err.Error()) &&
+		ctx.Err() == nil {
 		return &FinalError{failure(ctx, "init", err)} // no download failed, so the configuration is at fault
 	}
 	return failure(ctx, "init", err)
@@ -188,7 +194,11 @@ func failure(ctx context.Context, verb string, err error) error {
 		return fmt.Errorf("terraform %s was stopped: %w", verb, context.Cause(ctx))
 	}
 	summary, _, _ := strings.Cut(err.Error(), "\n")
-	if first := regexp.MustCompile(`Error: (.+)(?:\s+with .+)?(?:\s+on (.+? line \d+))?`).FindStringSubmatch(err.Error()); first != nil {
+	if first := regexp.MustCompile(
+		`Error: (.+)(?:\s+with .+)?(?:\s+on (.+? line \d+))?`,
+	).FindStringSubmatch(
+		err.Error(),
+	); first != nil {
 		summary = strings.TrimPrefix(first[2]+": "+first[1], ": ")
 	}
 	return fmt.Errorf("terraform %s failed: %s", verb, summary)

@@ -37,7 +37,12 @@ type head struct {
 	write func(ctx context.Context, value, backup []byte) error
 }
 
-func getHead(ctx context.Context, client clientv1.CoreV1Interface, storage Storage, namespace, name string) (*head, error) {
+func getHead(
+	ctx context.Context,
+	client clientv1.CoreV1Interface,
+	storage Storage,
+	namespace, name string,
+) (*head, error) {
 	options := metav1.UpdateOptions{FieldManager: kube.FieldManager}
 	if storage == Secret {
 		secret, err := client.Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
@@ -80,11 +85,27 @@ func headOf[V string | []byte](meta *metav1.ObjectMeta, data *map[string]V, upda
 
 // createHead applies no data, so it cannot empty a head that has just appeared.
 func (s *Store) createHead(ctx context.Context) (err error) {
-	options, annotations := metav1.ApplyOptions{FieldManager: kube.FieldManager}, map[string]string{object.FormatKey: format}
+	options, annotations := metav1.ApplyOptions{
+		FieldManager: kube.FieldManager,
+	}, map[string]string{
+		object.FormatKey: format,
+	}
 	if s.storage == Secret {
-		_, err = s.client.Secrets(s.namespace).Apply(ctx, applyv1.Secret(s.name, s.namespace).WithAnnotations(annotations), options)
+		_, err = s.client.Secrets(
+			s.namespace,
+		).Apply(
+			ctx,
+			applyv1.Secret(s.name, s.namespace).WithAnnotations(annotations),
+			options,
+		)
 	} else {
-		_, err = s.client.ConfigMaps(s.namespace).Apply(ctx, applyv1.ConfigMap(s.name, s.namespace).WithAnnotations(annotations), options)
+		_, err = s.client.ConfigMaps(
+			s.namespace,
+		).Apply(
+			ctx,
+			applyv1.ConfigMap(s.name, s.namespace).WithAnnotations(annotations),
+			options,
+		)
 	}
 	return err
 }

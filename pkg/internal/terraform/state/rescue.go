@@ -10,7 +10,9 @@ import (
 // the user can read, in the working directory if it can, and returns its path.
 func WriteRescueFile(name string, text []byte) (path string, err error) {
 	for _, dir := range []string{".", os.TempDir()} {
-		if path, err = filepath.Abs(filepath.Join(dir, fmt.Sprintf("%s.unsaved-%.8s.tfstate", name, checksum(text)))); err != nil {
+		if path, err = filepath.Abs(
+			filepath.Join(dir, fmt.Sprintf("%s.unsaved-%.8s.tfstate", name, checksum(text))),
+		); err != nil {
 			continue
 		}
 		var file *os.File

@@ -31,7 +31,12 @@ type Store struct {
 }
 
 // Open finds the state in either kind of object. A new one goes to preferred.
-func Open(ctx context.Context, client clientv1.CoreV1Interface, namespace, name string, preferred Storage) (*Store, error) {
+func Open(
+	ctx context.Context,
+	client clientv1.CoreV1Interface,
+	namespace, name string,
+	preferred Storage,
+) (*Store, error) {
 	s := &Store{client: client, storage: preferred, namespace: namespace, name: name, read: &head{}}
 	var denied error
 	for _, storage := range []Storage{ConfigMap, Secret} {
@@ -179,11 +184,19 @@ func (s *Store) Erase(ctx context.Context) error {
 func (s *Store) SizeWarning(text []byte) string {
 	if len(text) > maxSize/2 {
 		if size := len(compress(text)); size > maxSize/2 {
-			return fmt.Sprintf("the state takes %d MiB when compressed and cannot be saved past %d MiB: split the configuration", size>>20, maxSize>>20)
+			return fmt.Sprintf(
+				"the state takes %d MiB when compressed and cannot be saved past %d MiB: split the configuration",
+				size>>20,
+				maxSize>>20,
+			)
 		}
 	}
 	if s.storage == ConfigMap && len(text) > maxWhole*3/4 {
-		return fmt.Sprintf("the state takes %d KiB; past %d KiB it is split, and Gardener's Terraformer cannot read it", len(text)>>10, maxWhole>>10)
+		return fmt.Sprintf(
+			"the state takes %d KiB; past %d KiB it is split, and Gardener's Terraformer cannot read it",
+			len(text)>>10,
+			maxWhole>>10,
+		)
 	}
 	return ""
 }

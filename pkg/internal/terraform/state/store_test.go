@@ -29,7 +29,12 @@ const (
 func stateOf(serial byte, size int) []byte {
 	noise := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{serial}).Read(noise)
-	return fmt.Appendf(nil, `{"version":4,"lineage":"one","serial":%d,"outputs":{"noise":{"value":%q}}}`, serial, base64.StdEncoding.EncodeToString(noise))
+	return fmt.Appendf(
+		nil,
+		`{"version":4,"lineage":"one","serial":%d,"outputs":{"noise":{"value":%q}}}`,
+		serial,
+		base64.StdEncoding.EncodeToString(noise),
+	)
 }
 
 func open(t *testing.T, client *fake.Clientset, storage Storage) *Store {
@@ -138,7 +143,8 @@ func TestCheckSuccessor(t *testing.T) {
 	}
 	require.NoError(t, CheckSuccessor(nil, current))
 	for want, next := range map[string][]byte{
-		"is older": stateOf(1, small), "same serial": stateOf(2, 1), "lineage": Blank(), "not a whole": current[:20], "format 2, 3 or 4": []byte("{}"),
+		"is older": stateOf(1, small), "same serial": stateOf(2, 1), "lineage": Blank(), "not a whole": current[:20],
+		"format 2, 3 or 4": []byte("{}"),
 	} {
 		assert.ErrorContains(t, CheckSuccessor(current, next), want)
 	}
@@ -146,8 +152,10 @@ func TestCheckSuccessor(t *testing.T) {
 
 func TestParseReadsOldAndNewFormats(t *testing.T) {
 	for _, text := range []string{
-		`{"version":3,"modules":[{"path":["root"],"outputs":{"id":{"value":"x"}},"resources":{"a.b":{},"data.a.b":{}}},{"path":["root","m"],"resources":{"a.b[0]":{}}}]}`,
-		`{"version":4,"outputs":{"id":{"value":"x"}},"resources":[{"type":"a","name":"b","instances":[{}]},{"mode":"data","type":"d","name":"b","instances":[{}]},
+		`{"version":3,"modules":[{"path":["root"],"outputs":{"id":{"value":"x"}},"resources":{"a.b":{},
+		  "data.a.b":{}}},{"path":["root","m"],"resources":{"a.b[0]":{}}}]}`,
+		`{"version":4,"outputs":{"id":{"value":"x"}},"resources":[{"type":"a","name":"b","instances":[{}]},{"mode":"data",
+		  "type":"d","name":"b","instances":[{}]},
 		  {"module":"module.m","type":"a","name":"b","instances":[{"index_key":0}]}]}`,
 	} {
 		file, err := Parse([]byte(text))

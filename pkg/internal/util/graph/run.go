@@ -8,7 +8,13 @@ import (
 // Run calls run for each node as soon as all that it needs have succeeded, at
 // most limit at a time and earlier nodes first. A node that needs one that failed gets skip
 // instead, with that node's name; so does one in a cycle. It returns when all have ended.
-func Run(nodes []string, needs Needs, limit int, run func(node string) (succeeded bool), skip func(node, failed string)) {
+func Run(
+	nodes []string,
+	needs Needs,
+	limit int,
+	run func(node string) (succeeded bool),
+	skip func(node, failed string),
+) {
 	type outcome struct {
 		node      string
 		succeeded bool
@@ -27,7 +33,10 @@ func Run(nodes []string, needs Needs, limit int, run func(node string) (succeede
 			continue
 		}
 		node := queue.next()
-		if i := slices.IndexFunc(needs[node], func(needed string) bool { return blame[needed] != "" || queue.open[needed] }); i >= 0 {
+		if i := slices.IndexFunc(
+			needs[node],
+			func(needed string) bool { return blame[needed] != "" || queue.open[needed] },
+		); i >= 0 {
 			blame[node] = cmp.Or(blame[needs[node][i]], needs[node][i])
 			queue.end(node)
 			skip(node, blame[node])

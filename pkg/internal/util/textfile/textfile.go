@@ -71,7 +71,11 @@ func Decode(name string, content []byte) ([]byte, error) {
 	number := 0
 	for line := range bytes.Lines(text) {
 		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, fmt.Errorf("%s:%d: the text is neither UTF-8 nor UTF-16 with a byte-order mark; save the file as UTF-8", name, number)
+			return nil, fmt.Errorf(
+				"%s:%d: the text is neither UTF-8 nor UTF-16 with a byte-order mark; save the file as UTF-8",
+				name,
+				number,
+			)
 		}
 	}
 	return text, nil

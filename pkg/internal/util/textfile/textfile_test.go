@@ -33,7 +33,10 @@ func TestReadRefuses(t *testing.T) {
 }
 
 func TestValueLosesOnlyTheEndOfASingleLine(t *testing.T) {
-	for content, want := range map[string]string{"": "", "a b\n": "a b", "a\n": "a", "a\r\n": "a", "a\nb\n": "a\nb\n", "a\n\n": "a\n\n"} {
+	for content, want := range map[string]string{
+		"": "", "a b\n": "a b", "a\n": "a", "a\r\n": "a", "a\nb\n": "a\nb\n",
+		"a\n\n": "a\n\n",
+	} {
 		value, err := Value("f", []byte(content))
 		require.NoError(t, err)
 		assert.Equal(t, want, value)
@@ -41,7 +44,10 @@ func TestValueLosesOnlyTheEndOfASingleLine(t *testing.T) {
 }
 
 func TestASecretOfSeveralLinesKeepsItsBytes(t *testing.T) {
-	for content, want := range map[string]string{"a\r\n": "a", "a\r\nb\r\n": "a\r\nb\r\n", "\ufeffa\rb": "\ufeffa\rb", "\xff\xfea\x00\n\x00b\x00": "a\nb"} {
+	for content, want := range map[string]string{
+		"a\r\n": "a", "a\r\nb\r\n": "a\r\nb\r\n", "\ufeffa\rb": "\ufeffa\rb",
+		"\xff\xfea\x00\n\x00b\x00": "a\nb",
+	} {
 		value, err := Secret("f", []byte(content))
 		require.NoError(t, err)
 		assert.Equal(t, want, value)

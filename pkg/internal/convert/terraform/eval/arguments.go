@@ -90,7 +90,9 @@ func (s *scope) dynamic(iterator string, block *hclsyntax.Block, local symbols, 
 	case !items.IsKnown():
 		return []cty.Value{cty.DynamicVal}
 	case items.IsNull() || !items.CanIterateElements() || len(content.Blocks) != 1:
-		return []cty.Value{into.absorb(failedAt(block.DefRange(), "a dynamic block needs a collection in for_each, and one content block"))}
+		return []cty.Value{
+			into.absorb(failedAt(block.DefRange(), "a dynamic block needs a collection in for_each, and one content block")),
+		}
 	}
 	for key, value := range items.Elements() {
 		each.Value = cty.ObjectVal(map[string]cty.Value{"key": key, "value": value})

@@ -94,7 +94,12 @@ type Evaluation struct {
 
 // Evaluate expands the configuration. A fault in an argument is that argument's, and no error here.
 func Evaluate(config Config) (*Evaluation, error) {
-	e := &Evaluation{config: config, UsedInputs: map[string]bool{}, modules: map[string]*module.Module{}, functions: functions.For(config.Module.Dir)}
+	e := &Evaluation{
+		config:     config,
+		UsedInputs: map[string]bool{},
+		modules:    map[string]*module.Module{},
+		functions:  functions.For(config.Module.Dir),
+	}
 	read := e.functions["file"]
 	e.functions["file"] = functions.Of(func(args []cty.Value) (cty.Value, error) {
 		content, err := read.Call(args)
@@ -103,8 +108,14 @@ func Evaluate(config Config) (*Evaluation, error) {
 		}
 		return content, err
 	}, cty.String)
-	e.functions["sensitive"] = functions.Of(func(args []cty.Value) (cty.Value, error) { return config.Sensitive("", args[0]), nil }, cty.DynamicPseudoType)
-	e.functions["nonsensitive"] = functions.Of(func(args []cty.Value) (cty.Value, error) { return args[0], nil }, cty.DynamicPseudoType)
+	e.functions["sensitive"] = functions.Of(
+		func(args []cty.Value) (cty.Value, error) { return config.Sensitive("", args[0]), nil },
+		cty.DynamicPseudoType,
+	)
+	e.functions["nonsensitive"] = functions.Of(
+		func(args []cty.Value) (cty.Value, error) { return args[0], nil },
+		cty.DynamicPseudoType,
+	)
 
 	e.newScope(config.Module, ".").collect(nil)
 	return e, errors.Join(e.errs...)

@@ -136,7 +136,10 @@ func (s *scope) resolveBlock(reference hcl.Traversal, names tree, result *Result
 	default:
 		value := result.absorb(s.export(block, "", at))
 		names.set(path[:length], value)
-		if used, _ := reference.TraverseAbs(&hcl.EvalContext{Variables: names.attributes()}); !used.IsWhollyKnown() && block.Type == "resource" {
+		if used, _ := reference.TraverseAbs(
+			&hcl.EvalContext{Variables: names.attributes()},
+		); !used.IsWhollyKnown() &&
+			block.Type == "resource" {
 			need("%s is known only once it is installed")
 		}
 	}
@@ -174,7 +177,11 @@ func (s *scope) resolveInputs(path []string, length int, names tree) (supplied b
 	full := slices.Concat(prefix, path)
 	for address, value := range s.config.Inputs {
 		input, _ := Path(address)
-		if shared := min(len(input), len(full)); len(input) >= len(prefix)+length && slices.Equal(input[:shared], full[:shared]) {
+		if shared := min(
+			len(input),
+			len(full),
+		); len(input) >= len(prefix)+length &&
+			slices.Equal(input[:shared], full[:shared]) {
 			s.UsedInputs[address], supplied = true, true
 			names.set(input[len(prefix):], value)
 		}

@@ -114,12 +114,19 @@ func (s *scope) variable(name string, at hcl.Range) Result {
 
 // validate checks the rules that speak of the variable alone.
 func (s *scope) validate(declared *module.Variable, value cty.Value) error {
-	content, _, _ := declared.Block.Body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "validation"}}})
+	content, _, _ := declared.Block.Body.PartialContent(
+		&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "validation"}}},
+	)
 	context := &hcl.EvalContext{Variables: tree{"var": tree{declared.Name: value}}.attributes(), Functions: s.functions}
 	for _, rule := range content.Blocks {
 		if condition := module.Attribute(rule.Body, "condition"); condition != nil {
 			if holds, _ := condition.Expr.Value(context); holds.RawEquals(cty.False) {
-				return fmt.Errorf("%s: the variable %q is not valid: %s", module.Position(condition.Range), declared.Name, module.Literal(rule.Body, "error_message"))
+				return fmt.Errorf(
+					"%s: the variable %q is not valid: %s",
+					module.Position(condition.Range),
+					declared.Name,
+					module.Literal(rule.Body, "error_message"),
+				)
 			}
 		}
 	}
@@ -152,7 +159,13 @@ func (s *scope) output(block *hcl.Block) Result {
 
 func (s *scope) paths() cty.Value {
 	root, _ := filepath.Abs(s.config.Module.Dir)
-	return cty.ObjectVal(map[string]cty.Value{"module": cty.StringVal(s.path), "root": cty.StringVal("."), "cwd": cty.StringVal(filepath.ToSlash(root))})
+	return cty.ObjectVal(
+		map[string]cty.Value{
+			"module": cty.StringVal(s.path),
+			"root":   cty.StringVal("."),
+			"cwd":    cty.StringVal(filepath.ToSlash(root)),
+		},
+	)
 }
 
 // workspace returns the one that terraform workspace select has chosen.
