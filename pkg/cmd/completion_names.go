@@ -37,12 +37,8 @@ func (a *app) namespaceNames(ctx context.Context, _ *cobra.Command) (names []str
 	if cluster == nil {
 		return nil
 	}
-	list, err := cluster.Metadata.Resource(
-		corev1.SchemeGroupVersion.WithResource("namespaces"),
-	).List(
-		ctx,
-		metav1.ListOptions{},
-	)
+	list, err := cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).
+		List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil
 	}

@@ -46,10 +46,8 @@ func TestConvertEvaluatesAsOpenTofuDoes(t *testing.T) {
 		"-var=a=flag",
 		"-var-file=given.tfvars",
 		"-var=b=flag",
-	).Env(
-		"TF_VAR_a=env",
-		"TF_VAR_c=[1,2]",
-	).OK()
+	).Env("TF_VAR_a=env", "TF_VAR_c=[1,2]").
+		OK()
 	require.NoError(t, json.Unmarshal([]byte(e.Tofu("-chdir=theirs", "output", "-json", "all").OK().Stdout), &want))
 	var got struct {
 		Steps []struct {
@@ -62,10 +60,8 @@ func TestConvertEvaluatesAsOpenTofuDoes(t *testing.T) {
 		"--var=a=flag",
 		"--var-file=ours/given.tfvars",
 		"--var=b=flag",
-	).Env(
-		"TF_VAR_a=env",
-		"TF_VAR_c=[1,2]",
-	).OK()
+	).Env("TF_VAR_a=env", "TF_VAR_c=[1,2]").
+		OK()
 	require.NoError(t, yaml.Unmarshal([]byte(converted.Stdout), &got))
 	require.Len(t, want, len(expressions))
 	for i, expression := range expressions {
@@ -113,14 +109,10 @@ func TestPlanFindsNothingAfterTheHelmProvider(t *testing.T) {
 
 	e.WriteFile("platform/bootstrap.yaml", converted.Stdout+"recordNamespace: "+e.Namespace)
 	e.Bootstrap("apply", "-f", "platform").Env(variables...).Fails("DB_AUTH_BASIC")
-	e.Bootstrap(
-		"apply",
-		"-f",
-		"platform",
-	).Env(
-		variables...).Env(
-		"DB_AUTH_BASIC=" + base64.StdEncoding.EncodeToString([]byte(password)),
-	).OK()
+	e.Bootstrap("apply", "-f", "platform").
+		Env(
+			variables...).Env("DB_AUTH_BASIC=" + base64.StdEncoding.EncodeToString([]byte(password))).
+		OK()
 	assert.Equal(t, applied, revisions())
 	e.Bootstrap("destroy", "-f", "platform", "--yes").OK()
 	assert.Empty(t, revisions())

@@ -166,7 +166,7 @@ func TestWaitingOnlyWarnsOfWhatNobodyNeedsYet(t *testing.T) {
 		t,
 		[]string{
 			"service/web: the load balancer has no address yet",
-			"persistentvolumeclaim/data: the claim is not bound until a pod uses it",
+			"persistentvolumeclaim/data: its StorageClass binds it only once a pod uses it",
 		},
 		step.Warnings,
 	)

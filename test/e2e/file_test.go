@@ -137,15 +137,8 @@ steps:
 	)
 	f.run("destroy", "--yes").OK()
 
-	result := f.run(
-		"apply",
-		"--fail-fast=1ms",
-		"-ojson",
-	).Fails(
-		"Unschedulable",
-		"last (it needs broken, which failed)",
-		"failed     broken",
-	)
+	result := f.run("apply", "--fail-fast=1ms", "-ojson").
+		Fails("Unschedulable", "last (it needs broken, which failed)", "failed     broken")
 	assert.Equal(
 		t,
 		"slow=installed quick=installed after-quick=installed off=skipped broken=failed after-broken=skipped last=skipped",

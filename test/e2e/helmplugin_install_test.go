@@ -56,15 +56,8 @@ func TestHelmInstallsThePluginFromGit(t *testing.T) {
 			require.NoError(t, err)
 			h.link(program, "without-go/"+name)
 		}
-		h.helm(
-			"plugin",
-			"update",
-			"bootstrap",
-		).Env(
-			"PATH="+filepath.Join(h.Home, "without-go"),
-		).Fails(
-			"go is not on PATH",
-			"install an archive",
-		)
+		h.helm("plugin", "update", "bootstrap").
+			Env("PATH="+filepath.Join(h.Home, "without-go")).
+			Fails("go is not on PATH", "install an archive")
 	})
 }

@@ -23,17 +23,14 @@ func TestHelmPluginReachesTheNamedCluster(t *testing.T) {
 		address := clientcmd.GetConfigFromFileOrDie(proxy.Kubeconfig).Clusters[lab.Context].Server
 
 		// What a shell, or another of Helm's plugins, leaves in the environment counts for nothing under kubectl.
-		h.Bootstrap(
-			"release",
-			"direct",
-			"./chart",
-		).Env(
-			"HELM_KUBECONTEXT=other",
-			"HELM_KUBEAPISERVER="+address,
-			"HELM_NAMESPACE="+elsewhere,
-			"HELM_PLUGIN_NAME=bootstrap",
-			"HELM_PLUGIN_DIR="+filepath.Dir(h.Plugin()),
-		).OK()
+		h.Bootstrap("release", "direct", "./chart").
+			Env(
+				"HELM_KUBECONTEXT=other",
+				"HELM_KUBEAPISERVER="+address,
+				"HELM_NAMESPACE="+elsewhere,
+				"HELM_PLUGIN_NAME=bootstrap",
+				"HELM_PLUGIN_DIR="+filepath.Dir(h.Plugin()),
+			).OK()
 		h.plugin("release current ./chart").OK()
 		assert.True(t, isPresent(h.Env, "configmap/direct") && isPresent(h.Env, "configmap/current"))
 		assert.Empty(t, proxy.Requests())

@@ -51,12 +51,10 @@ func TestKrewInstallsThePluginForKubectl(t *testing.T) {
 		"install",
 		"VERSION=v1.2.4",
 		"DIST="+dist,
-	).Dir(
-		e.Path("."),
-	).Env(
-		os.Environ()...).Env(
-		"KREW_ROOT=" + krewRoot,
-	).OK()
+	).Dir(e.Path(".")).
+		Env(
+			os.Environ()...).Env("KREW_ROOT=" + krewRoot).
+		OK()
 	require.NoError(t, os.RemoveAll(dist))
 	assert.Equal(t, "v1.2.4\n", kubectl("bootstrap", "version"))
 }

@@ -36,13 +36,8 @@ func (o olmLab) installLikeUpstream(version string) {
 	o.t.Helper()
 	o.Kubectl("create", "-f", "-").Stdin(o.file(version, "crds.yaml")).OK()
 	o.Kubectl("wait", "--for=condition=Established", "-f", "-").Stdin(o.file(version, "crds.yaml")).OK()
-	o.Kubectl(
-		"create",
-		"-f",
-		"-",
-	).Stdin(
-		strings.ReplaceAll(o.file(version, "olm.yaml"), "Policy: Always", "Policy: IfNotPresent"),
-	).OK()
+	o.Kubectl("create", "-f", "-").
+		Stdin(strings.ReplaceAll(o.file(version, "olm.yaml"), "Policy: Always", "Policy: IfNotPresent")).OK()
 	o.Eventually(
 		"packageserver has succeeded",
 		func() bool { return o.Get("{.status.phase}", "-n", "olm", "csv/packageserver") == "Succeeded" },
@@ -247,9 +242,8 @@ func TestOLMRendersWithoutACluster(t *testing.T) {
 		"--image",
 		mirroredOLM,
 		"--default-catalog=false",
-	).Kubeconfig(
-		filepath.Join(o.Home, "none"),
-	).OK().Stdout
+	).Kubeconfig(filepath.Join(o.Home, "none")).
+		OK().Stdout
 
 	assert.Equal(t, 4, strings.Count(rendered, mirroredOLM))
 	for _, gone := range []string{"operator-framework/olm@", "imagePullPolicy: Always", "name: operatorhubio-catalog"} {

@@ -89,11 +89,9 @@ func TestReleaseValuesAreHelms(t *testing.T) {
 		"--set-sensitive-file=c=secret.txt",
 		"--set-sensitive-file=d=-",
 	).
-		Env(
-			"SECRET=007",
-		).Stdin(
-		"from stdin\n",
-	).OK()
+		Env("SECRET=007").
+		Stdin("from stdin\n").
+		OK()
 	assert.JSONEq(
 		t,
 		`{"ports": [80, "http"], "a": "1,2", "b": "007", "c": "from a file", "d": "from stdin"}`,

@@ -109,24 +109,18 @@ func TestWhatIsRetried(t *testing.T) {
 		"etcdserver: leader changed": 500, "slow down": 429,
 		`failed calling webhook "late.example.com"`: 500,
 	} {
-		result := r.install(
-			"--set-literal=greeting=" + message,
-		).Kubeconfig(
-			failing(7, func(x *lab.Exchange) { x.Fail(code, message) }),
-		).OK()
+		result := r.install("--set-literal=greeting=" + message).
+			Kubeconfig(failing(7, func(x *lab.Exchange) { x.Fail(code, message) })).
+			OK()
 		assert.Regexp(t, "retrying PATCH .*/settings: "+message, result.Stderr)
 	}
 	for message, code := range map[string]int{
 		`admission webhook "policy" denied the request`: 500, "not allowed": 403,
 		"invalid value": 400,
 	} {
-		r.install(
-			"--set-literal=greeting=" + message,
-		).Kubeconfig(
-			failing(9, func(x *lab.Exchange) { x.Fail(code, message) }),
-		).Fails(
-			message,
-		)
+		r.install("--set-literal=greeting=" + message).
+			Kubeconfig(failing(9, func(x *lab.Exchange) { x.Fail(code, message) })).
+			Fails(message)
 		assert.EqualValues(t, 1, attempts.Load(), message)
 	}
 }

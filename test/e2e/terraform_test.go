@@ -187,14 +187,9 @@ func TestTerraformRefusesToWorkBesideTheStoredState(t *testing.T) {
 	e := newTerraformLab(t, `resource "terraform_data" "a" {}`)
 	e.WriteFile("data/environment", "staging")
 	e.local("apply").Env("TF_DATA_DIR="+filepath.Join(e.Home, "data")).Fails(`the workspace "staging"`, "TF_DATA_DIR")
-	e.local(
-		"apply",
-	).Env(
-		"TF_CLI_ARGS_apply=-parallelism=2 -state-out=other.tfstate",
-	).Fails(
-		"TF_CLI_ARGS_apply",
-		"-state-out",
-	)
+	e.local("apply").
+		Env("TF_CLI_ARGS_apply=-parallelism=2 -state-out=other.tfstate").
+		Fails("TF_CLI_ARGS_apply", "-state-out")
 
 	e.Tofu("-chdir=net", "workspace", "new", "staging").OK()
 	e.Tofu("-chdir=net", "apply", "-auto-approve").OK()
@@ -275,14 +270,8 @@ func TestTerraformRetriesUnderAnotherAccount(t *testing.T) {
 	t.Parallel()
 	e := newTerraformLab(t, twoResources("exit 7"))
 	e.Kubectl("create", "serviceaccount", "cloud").OK()
-	failed := e.inPod(
-		"apply",
-		"--service-account=cloud",
-		"--retries=1",
-	).Fails(
-		"main.tf line 5",
-		"local-exec provisioner error",
-	)
+	failed := e.inPod("apply", "--service-account=cloud", "--retries=1").
+		Fails("main.tf line 5", "local-exec provisioner error")
 	assert.Equal(t, 2, strings.Count(failed.Stderr, atTheGate))
 	assert.Contains(t, failed.Stdout, "terraform_data.first created")
 

@@ -72,14 +72,8 @@ func TestAThenBIsBAlone(t *testing.T) {
 				s.write(after...).converge()
 				for i, document := range after {
 					wanted := parse(t, document)
-					created, err := s.clientFor(
-						wanted,
-						alone,
-					).Create(
-						t.Context(),
-						wanted,
-						metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}},
-					)
+					created, err := s.clientFor(wanted, alone).
+						Create(t.Context(), wanted, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 					require.NoError(t, err, document)
 					live, err := s.clientFor(wanted, s.Namespace).Get(t.Context(), wanted.GetName(), metav1.GetOptions{})
 					require.NoError(t, err)

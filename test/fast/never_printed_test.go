@@ -148,13 +148,9 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 				t.Helper()
 				for _, format := range formats {
 					result := command(
-						append(input.flags(secret), "--output="+format)...).Env(
-						"SECRET=" + secret,
-					).Stdin(
-						secret,
-					).Exits(
-						exitCode,
-					)
+						append(input.flags(secret), "--output="+format)...).Env("SECRET=" + secret).
+						Stdin(secret).
+						Exits(exitCode)
 					planted.assertAbsent(t, result)
 				}
 			}

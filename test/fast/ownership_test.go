@@ -73,9 +73,8 @@ func TestOriginsInAnInventoryOfFormat1AreInferred(t *testing.T) {
 			"--force-conflicts",
 			"--field-manager=kubectl-bootstrap",
 			"-f-",
-		).Stdin(
-			"---\n" + manifest,
-		).OK()
+		).Stdin("---\n" + manifest).
+			OK()
 	}
 	f.applySteps(f.stepOf("manifests", "app", "", configMap("first", "")))
 	applyAsBefore(configMap("made", "a: b"))
@@ -118,12 +117,10 @@ func TestAStepInARecordOfFormat1MayNeverHaveStarted(t *testing.T) {
 	f.Helm3("install", "db", "./db").OK()
 	f.applySteps(db)
 	record := "configmap/kubectl-bootstrap.file." + f.Namespace
-	f.Kubectl(
-		"replace",
-		"-f-",
-	).Stdin(
-		strings.ReplaceAll(f.Kubectl("get", record, "-o=json").OK().Stdout, `,\"started\":true`, ""),
-	).OK()
+	f.Kubectl("replace", "-f-").
+		Stdin(
+			strings.ReplaceAll(f.Kubectl("get", record, "-o=json").OK().Stdout, `,\"started\":true`, ""),
+		).OK()
 	f.assertSurvives(func() { assert.Contains(t, f.destroy().OK().Stdout, "release/db kept") }, "configmap/data")
 	assert.False(t, f.exists(record))
 }

@@ -76,11 +76,10 @@ func TestASensitiveNameStaysSecretWithoutItsVariable(t *testing.T) {
 }
 
 func TestAValueInsideASecretsTextIsMaskedInTheReportedValues(t *testing.T) {
-	s := newRelease(
-		t,
-	).write(
-		`{apiVersion: v1, kind: Secret, metadata: {name: app}, data: {config: {{ toYaml .Values.smtp | b64enc }} }}`,
-	)
+	s := newRelease(t).
+		write(
+			`{apiVersion: v1, kind: Secret, metadata: {name: app}, data: {config: {{ toYaml .Values.smtp | b64enc }} }}`,
+		)
 	flags := []string{
 		"--set=smtp.password=hunter2-smtp,smtp.port=25,title=shown-title",
 		"-ojsonpath={.steps[0].outputs.metadata.values}",

@@ -44,9 +44,9 @@ type Cluster struct {
 	// Version is known once Reach has succeeded.
 	Version version.Info
 
-	transport http.RoundTripper
-	surveyor  surveyor
-	feeds     feeds
+	transport     http.RoundTripper
+	listCaches    listCaches
+	sharedWatches sharedWatches
 
 	discovery sync.Mutex
 	apis      *APIs
@@ -75,9 +75,13 @@ func New(contextName string, config *rest.Config) (*Cluster, error) {
 		AttemptTimeout:       attemptTimeout,
 		RefreshesCredentials: config.ExecProvider != nil || config.AuthProvider != nil,
 	}
-	cluster := &Cluster{Context: contextName, Config: config, feeds: feeds{open: map[feedKey]*feed{}}}
+	cluster := &Cluster{
+		Context:       contextName,
+		Config:        config,
+		sharedWatches: sharedWatches{open: map[watchKey]*sharedWatch{}},
+	}
 	cluster.transport = roundTripper(func(req *http.Request) (*http.Response, error) {
-		cluster.surveyor.notice(req)
+		cluster.listCaches.notice(req)
 		return retrying.RoundTrip(req)
 	})
 	client := &http.Client{Transport: cluster.transport}

@@ -17,15 +17,11 @@ func (c *Cluster) Forward(
 	namespace, pod string,
 	port int,
 ) (address string, stop func(), err error) {
-	url := c.Typed.CoreV1().RESTClient().Post().Namespace(
-		namespace,
-	).Resource(
-		"pods",
-	).Name(
-		pod,
-	).SubResource(
-		"portforward",
-	).URL()
+	url := c.Typed.CoreV1().RESTClient().Post().Namespace(namespace).
+		Resource("pods").
+		Name(pod).
+		SubResource("portforward").
+		URL()
 	transport, upgrader, err := spdy.RoundTripperFor(c.Config)
 	if err != nil {
 		return "", nil, err

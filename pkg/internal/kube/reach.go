@@ -22,12 +22,12 @@ const (
 	credentialsTimeout = 3 * time.Minute
 )
 
-// Reach makes first contact. Without patience it fails within seconds; with
-// it, it waits that long for a cluster that is still starting.
-func (c *Cluster) Reach(ctx context.Context, patience time.Duration) error {
+// Reach makes first contact. Without a timeout it fails within seconds; with
+// one, it waits that long for a cluster that is still starting.
+func (c *Cluster) Reach(ctx context.Context, timeout time.Duration) error {
 	var err error
-	if patience > 0 {
-		err = c.awaitReady(ctx, patience)
+	if timeout > 0 {
+		err = c.awaitReady(ctx, timeout)
 	}
 	if err == nil {
 		err = c.fetchVersion(ctx)
@@ -43,7 +43,7 @@ func (c *Cluster) Reach(ctx context.Context, patience time.Duration) error {
 		return context.Cause(ctx)
 	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("the cluster at %s rejects the credentials of context %q; log in again", c.Config.Host, c.Context)
-	case patience > 0:
+	case timeout > 0:
 		return fmt.Errorf("cannot reach the cluster at %s (context %q): %w", c.Config.Host, c.Context, err)
 	default:
 		return fmt.Errorf(
@@ -71,9 +71,9 @@ func (c *Cluster) fetchVersion(ctx context.Context) error {
 	return err
 }
 
-func (c *Cluster) awaitReady(ctx context.Context, patience time.Duration) error {
-	progress.Note(ctx, "waiting up to %s for the cluster at %s", patience, c.Config.Host)
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("not ready after %s", patience))
+func (c *Cluster) awaitReady(ctx context.Context, timeout time.Duration) error {
+	progress.Note(ctx, "waiting up to %s for the cluster at %s", timeout, c.Config.Host)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("not ready after %s", timeout))
 	defer cancel()
 	for delay := retry.Backoff().DelayFunc(); ; {
 		// A starting server also denies requests, until it has loaded its roles.

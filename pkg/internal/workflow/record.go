@@ -130,13 +130,8 @@ func (w *Workflow) readRecord(ctx context.Context) (*record, error) {
 }
 
 func (w *Workflow) refresh(ctx context.Context, owned *record) error {
-	stored, err := w.runner.Cluster.Typed.CoreV1().ConfigMaps(
-		w.file.RecordNamespace,
-	).Get(
-		ctx,
-		w.recordName(),
-		metav1.GetOptions{},
-	)
+	stored, err := w.runner.Cluster.Typed.CoreV1().ConfigMaps(w.file.RecordNamespace).
+		Get(ctx, w.recordName(), metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 		owned.content, owned.stored = content{}, nil

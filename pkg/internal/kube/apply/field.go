@@ -85,12 +85,8 @@ func fieldsOf(live *object.Object, withSchema bool) (*field, error) {
 	content.SetManagedFields(nil)
 	if withSchema && scheme.Scheme.Recognizes(live.GroupVersionKind()) {
 		// A server newer than the plugin may have fields that this schema lacks. Then managedFields must do.
-		if parsed, err := applyconfigurations.NewTypeConverter(
-			scheme.Scheme,
-		).ObjectToTyped(
-			content,
-			typed.AllowDuplicates,
-		); err == nil {
+		if parsed, err := applyconfigurations.NewTypeConverter(scheme.Scheme).
+			ObjectToTyped(content, typed.AllowDuplicates); err == nil {
 			set, err := parsed.ToFieldSet()
 			if err != nil {
 				return nil, err

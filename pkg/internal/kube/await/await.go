@@ -65,7 +65,7 @@ func (w Waiter) readiness(ctx context.Context, objects []*object.Object) []Goal 
 		case object.KindOf(obj) == object.Job:
 			goals = append(goals, Goal{Object: obj, Rule: ready.Finishes(obj)})
 		case w.awaitsConsumer(ctx, obj):
-			progress.Warn(ctx, "%s: the claim is not bound until a pod uses it", ref)
+			progress.Warn(ctx, "%s: its StorageClass binds it only once a pod uses it", ref)
 		default:
 			goals = append(goals, Goal{Object: obj, Rule: ready.Judge})
 		}
@@ -89,17 +89,17 @@ func (w Waiter) awaitsConsumer(ctx context.Context, obj *object.Object) bool {
 }
 
 // diagnose reads the surroundings of the unmet goals afresh, and explains each.
-func (w Waiter) diagnose(ctx context.Context, pending []*pursuit) []report.Problem {
-	scenes := map[string]diagnose.Scene{"": nil}
+func (w Waiter) diagnose(ctx context.Context, pending []*pendingGoal) []report.Problem {
+	related := map[string]diagnose.Related{"": nil}
 	var findings []diagnose.Finding
 	for _, goal := range pending {
 		namespace := goal.Object.GetNamespace()
-		if _, read := scenes[namespace]; !read {
-			scenes[namespace] = diagnose.ReadScene(ctx, w.Cluster, namespace)
+		if _, read := related[namespace]; !read {
+			related[namespace] = diagnose.ListRelated(ctx, w.Cluster, namespace)
 		}
-		found := diagnose.Explain(goal.Object, goal.verdict, scenes[namespace])
+		found := diagnose.Explain(goal.Object, goal.verdict, related[namespace])
 		if len(found) == 0 {
-			found = append(found, diagnose.Describe(goal.Object, goal.verdict, scenes[namespace]))
+			found = append(found, diagnose.Describe(goal.Object, goal.verdict, related[namespace]))
 		}
 		findings = append(findings, found...)
 	}

@@ -20,18 +20,18 @@ type suspect struct {
 	namespace, object, container, reason string
 }
 
-// watchScenes starts following what surrounds the pending objects.
-func (w *wait) watchScenes(ctx context.Context) {
-	w.scenes = map[string]diagnose.Scene{}
+// watchRelated starts following what surrounds the pending objects.
+func (w *wait) watchRelated(ctx context.Context) {
+	w.related = map[string]diagnose.Related{}
 	for _, goal := range w.pending {
 		namespace := goal.Object.GetNamespace()
-		if namespace == "" || w.scenes[namespace] != nil {
+		if namespace == "" || w.related[namespace] != nil {
 			continue
 		}
-		w.scenes[namespace] = diagnose.Scene{}
-		for _, kind := range diagnose.SceneKinds() {
+		w.related[namespace] = diagnose.Related{}
+		for _, kind := range diagnose.RelatedKinds() {
 			go w.Cluster.Follow(ctx, kind, namespace, func(objects []*object.Object) {
-				w.send(ctx, func() { w.scenes[namespace][kind.GroupKind().String()] = objects })
+				w.send(ctx, func() { w.related[namespace][kind.GroupKind().String()] = objects })
 			})
 		}
 	}
@@ -43,10 +43,10 @@ func (w *wait) review(ctx context.Context) (<-chan time.Time, error) {
 	var next time.Duration
 	since := map[suspect]time.Time{}
 	for _, goal := range w.pending {
-		if w.scenes == nil && !goal.verdict.Hopeless {
+		if w.related == nil && !goal.verdict.Failed {
 			continue
 		}
-		for _, finding := range diagnose.Explain(goal.Object, goal.verdict, w.scenes[goal.Object.GetNamespace()]) {
+		for _, finding := range diagnose.Explain(goal.Object, goal.verdict, w.related[goal.Object.GetNamespace()]) {
 			if fault := (suspect{finding.Namespace, finding.Object, finding.Container, finding.Reason}); !w.announced[fault] {
 				w.announced[fault] = true
 				progress.Problem(ctx, finding.Problem)
@@ -76,13 +76,13 @@ func (w *wait) review(ctx context.Context) (<-chan time.Time, error) {
 
 // allowance returns how long a fault may last, and what to say when that is over.
 func (w *wait) allowance(
-	goal *pursuit,
+	goal *pendingGoal,
 	finding diagnose.Finding,
 ) (allowed time.Duration, verdict string, limited bool) {
 	switch {
-	case finding.Hopeless && object.RunsOnce(goal.Object):
+	case finding.Failed && object.RunsOnce(goal.Object):
 		return 0, "failed", true
-	case finding.Hopeless:
+	case finding.Failed:
 		return settling, "cannot become ready", true
 	case finding.PodFails && w.FailFast > 0:
 		return w.FailFast, fmt.Sprintf("has been failing for %s", w.FailFast), true

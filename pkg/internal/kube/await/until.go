@@ -14,26 +14,26 @@ import (
 )
 
 const (
-	// patience is how long a wait runs before it looks for faults. Most are over sooner, and cost no more watches.
-	patience = 3 * time.Second
-	// breath keeps states that pass at once out of the log.
-	breath = 400 * time.Millisecond
+	// diagnoseAfter is how long a wait runs before it looks for faults. Most are over sooner, and cost no more watches.
+	diagnoseAfter = 3 * time.Second
+	// progressDelay keeps states that pass at once out of the log.
+	progressDelay = 400 * time.Millisecond
 	// diagnosisTimeout bounds the reading of events and logs after a wait has failed.
 	diagnosisTimeout = 10 * time.Second
 )
 
-// pursuit is a Goal that has not been met yet.
-type pursuit struct {
+// pendingGoal is a Goal that has not been met yet.
+type pendingGoal struct {
 	Goal
 
 	verdict ready.Verdict
 }
 
 // unmet judges each goal by its last known state, and returns those that need watching.
-func unmet(ctx context.Context, goals []Goal) []*pursuit {
-	var pending []*pursuit
+func unmet(ctx context.Context, goals []Goal) []*pendingGoal {
+	var pending []*pendingGoal
 	for _, goal := range goals {
-		current := &pursuit{Goal: goal}
+		current := &pendingGoal{Goal: goal}
 		if goal.Object.GetUID() == "" || !current.see(ctx, goal.Object) {
 			pending = append(pending, current)
 		}
@@ -42,8 +42,8 @@ func unmet(ctx context.Context, goals []Goal) []*pursuit {
 }
 
 // see judges a new state, and reports whether the goal is met.
-func (p *pursuit) see(ctx context.Context, obj *object.Object) bool {
-	if obj == nil && p.verdict.Hopeless {
+func (p *pendingGoal) see(ctx context.Context, obj *object.Object) bool {
+	if obj == nil && p.verdict.Failed {
 		return false // A Job that failed and then deleted itself has still failed.
 	}
 	if p.verdict = p.Rule(obj); obj != nil {
@@ -62,7 +62,7 @@ func (w Waiter) Until(ctx context.Context, goals ...Goal) error {
 		return nil
 	}
 	watching, stop := context.WithCancel(ctx)
-	wait := &wait{Waiter: w, pending: pending, news: make(chan func()), announced: map[suspect]bool{}}
+	wait := &wait{Waiter: w, pending: pending, updates: make(chan func()), announced: map[suspect]bool{}}
 	cause := wait.run(watching)
 	stop()
 	switch {
@@ -76,43 +76,43 @@ func (w Waiter) Until(ctx context.Context, goals ...Goal) error {
 	return &diagnose.Error{Cause: cause, Problems: w.diagnose(ctx, wait.pending)}
 }
 
-// wait is the state of one call to Until. Only run's goroutine touches it; the watches send it their news.
+// wait is the state of one call to Until. Only run's goroutine touches it; the watches send it their updates.
 type wait struct {
 	Waiter
 
-	news         chan func()
-	pending      []*pursuit
-	scenes       map[string]diagnose.Scene
+	updates      chan func()
+	pending      []*pendingGoal
+	related      map[string]diagnose.Related
 	announced    map[suspect]bool
 	failingSince map[suspect]time.Time
 	failure      error
-	lastSaid     string
+	lastReported string
 }
 
 func (w *wait) run(ctx context.Context) error {
 	for _, goal := range w.pending {
 		w.watchGoal(ctx, goal)
 	}
-	investigate := time.After(patience)
-	var speak <-chan time.Time
+	diagnosisDue := time.After(diagnoseAfter)
+	var progressDue <-chan time.Time
 	for len(w.pending) > 0 && w.failure == nil {
-		if speak == nil && w.headline() != w.lastSaid {
-			speak = time.After(breath)
+		if progressDue == nil && w.firstPending() != w.lastReported {
+			progressDue = time.After(progressDelay)
 		}
 		deadline, err := w.review(ctx)
 		if err != nil {
 			return err
 		}
 		select {
-		case apply := <-w.news:
+		case apply := <-w.updates:
 			apply()
-		case <-speak:
-			if speak = nil; w.headline() != w.lastSaid {
-				w.lastSaid = w.headline()
+		case <-progressDue:
+			if progressDue = nil; w.firstPending() != w.lastReported {
+				w.lastReported = w.firstPending()
 				progress.Waiting(ctx, "%s", w.summary())
 			}
-		case <-investigate:
-			w.watchScenes(ctx)
+		case <-diagnosisDue:
+			w.watchRelated(ctx)
 		case <-deadline:
 		case <-ctx.Done():
 			return fmt.Errorf("%w waiting for %s", context.Cause(ctx), w.summary())
@@ -124,18 +124,18 @@ func (w *wait) run(ctx context.Context) error {
 // send has run's goroutine call apply.
 func (w *wait) send(ctx context.Context, apply func()) {
 	select {
-	case w.news <- apply:
+	case w.updates <- apply:
 	case <-ctx.Done():
 	}
 }
 
-func (w *wait) watchGoal(ctx context.Context, goal *pursuit) {
+func (w *wait) watchGoal(ctx context.Context, goal *pendingGoal) {
 	ref, kind := object.RefOf(goal.Object), goal.Object.GroupVersionKind()
 	ctx, met := context.WithCancel(ctx)
 	see := func(obj *object.Object) bool {
 		w.send(ctx, func() {
 			if ctx.Err() == nil && goal.see(ctx, obj) {
-				w.pending = slices.DeleteFunc(w.pending, func(other *pursuit) bool { return other == goal })
+				w.pending = slices.DeleteFunc(w.pending, func(other *pendingGoal) bool { return other == goal })
 				met()
 			}
 		})
@@ -156,8 +156,8 @@ func (w *wait) watchGoal(ctx context.Context, goal *pursuit) {
 	}()
 }
 
-// headline is the first object that is waited for. That others finish is not worth a line.
-func (w *wait) headline() string {
+// firstPending is the first object that is waited for. That others finish is not worth a line.
+func (w *wait) firstPending() string {
 	first := w.pending[0]
 	text := object.RefOf(first.Object).String()
 	if first.verdict.Message != "" {
@@ -167,7 +167,7 @@ func (w *wait) headline() string {
 }
 
 func (w *wait) summary() string {
-	text := w.headline()
+	text := w.firstPending()
 	if others := len(w.pending) - 1; others > 0 {
 		text += fmt.Sprintf(" and %d more", others)
 	}

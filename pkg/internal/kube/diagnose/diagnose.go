@@ -27,8 +27,8 @@ const (
 type Finding struct {
 	report.Problem
 
-	// Hopeless means that waiting cannot help.
-	Hopeless bool
+	// Failed means that waiting cannot help.
+	Failed bool
 	// PodFails means that a pod is in a failing state, or cannot be made.
 	PodFails bool
 	// hasLog and previousLog say whether the container has run, and whether it has been restarted since.
@@ -61,26 +61,26 @@ func ProblemsOf(err error) []report.Problem {
 }
 
 // Explain returns the faults that keep obj from being ready: none if it is merely on its way.
-func Explain(obj *object.Object, verdict ready.Verdict, scene Scene) []Finding {
+func Explain(obj *object.Object, verdict ready.Verdict, related Related) []Finding {
 	ref := object.RefOf(obj)
 	var findings []Finding
 	if verdict.Reason != "" {
 		findings = append(findings, Finding{
-			Problem:  report.Problem{Reason: verdict.Reason, Message: verdict.Message, Events: scene.warningsAbout(obj, "")},
-			Hopeless: verdict.Hopeless,
+			Problem: report.Problem{Reason: verdict.Reason, Message: verdict.Message, Events: related.warningsAbout(obj, "")},
+			Failed:  verdict.Failed,
 		})
-	} else if finding, found := explainByEvents(obj, scene); found {
+	} else if finding, found := explainByEvents(obj, related); found {
 		findings = append(findings, finding)
 	}
-	for _, workload := range scene.workloadsOf(obj) {
+	for _, workload := range related.workloadsOf(obj) {
 		if refused := object.Condition(workload, "ReplicaFailure"); refused.Status == "True" {
 			findings = append(
 				findings,
 				Finding{Problem: report.Problem{Reason: refused.Reason, Message: refused.Message}, PodFails: true},
 			)
 		}
-		for _, pod := range scene.podsOf(workload) {
-			findings = append(findings, explainPod(pod, scene)...)
+		for _, pod := range related.podsOf(workload) {
+			findings = append(findings, explainPod(pod, related)...)
 		}
 	}
 
@@ -98,13 +98,13 @@ func Explain(obj *object.Object, verdict ready.Verdict, scene Scene) []Finding {
 }
 
 // Describe returns where an object has got to, for when Explain finds no fault: a slow pull, or a Job that runs on.
-func Describe(obj *object.Object, verdict ready.Verdict, scene Scene) Finding {
+func Describe(obj *object.Object, verdict ready.Verdict, related Related) Finding {
 	ref := object.RefOf(obj)
 	finding := Finding{
 		Problem: report.Problem{Object: ref.String(), Namespace: ref.Namespace, Reason: notReady, Message: verdict.Message},
 	}
-	for _, workload := range scene.workloadsOf(obj) {
-		for _, found := range scene.podsOf(workload) {
+	for _, workload := range related.workloadsOf(obj) {
+		for _, found := range related.podsOf(workload) {
 			pod := object.As[corev1.Pod](found)
 			if !object.RunsOnce(obj) && ready.Judge(found).Ready {
 				continue
@@ -113,7 +113,7 @@ func Describe(obj *object.Object, verdict ready.Verdict, scene Scene) Finding {
 				verdict.Message+"; the pod is "+string(pod.Status.Phase),
 				"; ",
 			)
-			if events := scene.eventsAbout(found); len(events) > 0 {
+			if events := related.eventsAbout(found); len(events) > 0 {
 				finding.Events = []string{events[0].Reason + ": " + events[0].Message}
 			}
 			for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
@@ -129,8 +129,8 @@ func Describe(obj *object.Object, verdict ready.Verdict, scene Scene) Finding {
 
 // explainByEvents covers what controllers report in events alone: a pod that
 // admission refused, and a claim that nothing binds.
-func explainByEvents(obj *object.Object, scene Scene) (Finding, bool) {
-	for _, event := range scene.eventsAbout(obj) {
+func explainByEvents(obj *object.Object, related Related) (Finding, bool) {
+	for _, event := range related.eventsAbout(obj) {
 		switch event.Reason {
 		case "SuccessfulCreate":
 			return Finding{}, false
@@ -146,7 +146,7 @@ func explainByEvents(obj *object.Object, scene Scene) (Finding, bool) {
 // Conclude turns findings into the problems of a report: the worst few, with their logs.
 func Conclude(ctx context.Context, cluster *kube.Cluster, findings []Finding) []report.Problem {
 	severity := func(finding Finding) int {
-		return slices.Index([]bool{finding.Hopeless, finding.PodFails, finding.Reason != notReady, true}, true)
+		return slices.Index([]bool{finding.Failed, finding.PodFails, finding.Reason != notReady, true}, true)
 	}
 	findings = slices.SortedStableFunc(
 		slices.Values(findings),

@@ -49,49 +49,49 @@ func TestExplain(t *testing.T) {
 	const noImage = "state: {waiting: {reason: ErrImagePull, message: not found}}"
 	const creating = "state: {waiting: {reason: ContainerCreating}}"
 	for name, test := range map[string]struct {
-		scene    string
+		related  string
 		want     []string
 		hopeless bool
 	}{
-		"a pod on its way is no fault":       {scene: pod("a", "new", creating)},
-		"nor is the pod that is replaced":    {scene: pod("a", "old", noImage)},
-		"nor an init container that is done": {scene: pod("a", "new", "state: {terminated: {exitCode: 0}}")},
+		"a pod on its way is no fault":       {related: pod("a", "new", creating)},
+		"nor is the pod that is replaced":    {related: pod("a", "old", noImage)},
+		"nor an init container that is done": {related: pod("a", "new", "state: {terminated: {exitCode: 0}}")},
 		"replicas that fail alike": {
-			scene: pod("a", "new", noImage) + pod("b", "new", noImage),
-			want:  []string{"a ErrImagePull: not found"},
+			related: pod("a", "new", noImage) + pod("b", "new", noImage),
+			want:    []string{"a ErrImagePull: not found"},
 		},
 		"an image name that cannot be": {
-			scene: pod("a", "new", "state: {waiting: {reason: InvalidImageName, message: bad}}"),
-			want:  []string{"a InvalidImageName: bad"}, hopeless: true,
+			related: pod("a", "new", "state: {waiting: {reason: InvalidImageName, message: bad}}"),
+			want:    []string{"a InvalidImageName: bad"}, hopeless: true,
 		},
 		"a crash loop says how the last run ended": {
-			scene: pod("a", "new",
+			related: pod("a", "new",
 				"restartCount: 3, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 137, reason: "+
 					"OOMKilled}}"),
 			want: []string{"a CrashLoopBackOff: exited with code 137 (OOMKilled); restarts: 3"},
 		},
 		"a volume that only an event tells of": {
-			scene: pod("a", "new", creating) + event("a", "FailedMount", "no secret"),
-			want:  []string{"a FailedMount: no secret"},
+			related: pod("a", "new", creating) + event("a", "FailedMount", "no secret"),
+			want:    []string{"a FailedMount: no secret"},
 		},
-		"a mount that has worked since": {scene: pod("a", "new", "state: {running: {}}") + event("a", "FailedMount",
+		"a mount that has worked since": {related: pod("a", "new", "state: {running: {}}") + event("a", "FailedMount",
 			"no secret")},
-		"a failing probe": {scene: pod("a", "new", "state: {running: {}}") + event("a", "Unhealthy",
+		"a failing probe": {related: pod("a", "new", "state: {running: {}}") + event("a", "Unhealthy",
 			"refused"), want: []string{"a Unhealthy: refused"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			objects, err := object.Parse(name, []byte(rollout+test.scene))
+			objects, err := object.Parse(name, []byte(rollout+test.related))
 			require.NoError(t, err)
-			scene := Scene{}
+			related := Related{}
 			for _, obj := range objects {
-				scene[object.KindOf(obj)] = append(scene[object.KindOf(obj)], obj)
+				related[object.KindOf(obj)] = append(related[object.KindOf(obj)], obj)
 			}
 
 			var got []string
-			for _, finding := range Explain(objects[0], ready.Verdict{}, scene) {
+			for _, finding := range Explain(objects[0], ready.Verdict{}, related) {
 				got = append(got, fmt.Sprintf("%s %s: %s", finding.Pod, finding.Reason, finding.Message))
 				assert.Equal(t, "deployment.apps/web", finding.Object)
-				assert.Equal(t, test.hopeless, finding.Hopeless)
+				assert.Equal(t, test.hopeless, finding.Failed)
 			}
 			assert.Equal(t, test.want, got)
 		})
@@ -110,7 +110,7 @@ func TestConcludeKeepsTheWorstFew(t *testing.T) {
 			Problem:  report.Problem{Reason: "failing"},
 			PodFails: true,
 		},
-		Finding{Problem: report.Problem{Reason: "hopeless"}, Hopeless: true},
+		Finding{Problem: report.Problem{Reason: "hopeless"}, Failed: true},
 	)
 
 	var reasons []string

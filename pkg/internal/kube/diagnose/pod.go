@@ -11,21 +11,21 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
-func explainPod(obj *object.Object, scene Scene) []Finding {
+func explainPod(obj *object.Object, related Related) []Finding {
 	pod := object.As[corev1.Pod](obj)
 	var findings []Finding
 	if scheduled := object.Condition(obj, string(corev1.PodScheduled)); scheduled.Status == "False" {
 		findings = append(
 			findings,
 			Finding{
-				Problem: report.Problem{Reason: scheduled.Reason, Message: scheduled.Message, Events: claimWarnings(pod, scene)},
+				Problem: report.Problem{Reason: scheduled.Reason, Message: scheduled.Message, Events: claimWarnings(pod, related)},
 			},
 		)
 	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if finding, found := explainContainer(container, scene.eventsAbout(obj)); found {
+		if finding, found := explainContainer(container, related.eventsAbout(obj)); found {
 			finding.Container = container.Name
-			finding.Events = scene.warningsAbout(obj, finding.Message)
+			finding.Events = related.warningsAbout(obj, finding.Message)
 			findings = append(findings, finding)
 		}
 	}
@@ -44,8 +44,8 @@ func explainContainer(container corev1.ContainerStatus, events []*corev1.Event) 
 		return Finding{}, false
 	case waiting != nil && !starting && waiting.Reason != "CrashLoopBackOff":
 		return Finding{
-			Problem:  report.Problem{Reason: waiting.Reason, Message: waiting.Message},
-			Hopeless: waiting.Reason == "InvalidImageName",
+			Problem: report.Problem{Reason: waiting.Reason, Message: waiting.Message},
+			Failed:  waiting.Reason == "InvalidImageName",
 		}, true
 	case ended != nil && container.RestartCount == 0:
 		return Finding{Problem: report.Problem{Reason: ended.Reason, Message: describeExit(ended)}, hasLog: true}, true
@@ -86,16 +86,16 @@ func describeRestarts(container corev1.ContainerStatus, ended *corev1.ContainerS
 }
 
 // claimWarnings says why the pod's claims are unbound, which the scheduler does not.
-func claimWarnings(pod *corev1.Pod, scene Scene) []string {
+func claimWarnings(pod *corev1.Pod, related Related) []string {
 	var lines []string
-	for _, claim := range scene[object.PersistentVolumeClaim] {
+	for _, claim := range related[object.PersistentVolumeClaim] {
 		mounted := slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
 			return volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == claim.GetName()
 		})
 		if !mounted || object.String(claim, "status", "phase") == string(corev1.ClaimBound) {
 			continue
 		}
-		if finding, found := explainByEvents(claim, scene); found {
+		if finding, found := explainByEvents(claim, related); found {
 			lines = append(lines, fmt.Sprintf("%s: %s: %s", object.RefOf(claim), finding.Reason, finding.Message))
 		}
 	}

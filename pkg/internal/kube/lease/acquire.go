@@ -60,15 +60,15 @@ func Acquire(ctx context.Context, r Request) (*Lease, map[string]string, error) 
 
 func (l *Lease) take(ctx context.Context, r Request) error {
 	for current := (*coordinationv1.Lease)(nil); ; {
-		claim := cmp.Or(current, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: l.name}})
-		metav1.SetMetaDataLabel(&claim.ObjectMeta, object.FormatKey, "1")
-		claim.Spec = coordinationv1.LeaseSpec{
+		next := cmp.Or(current, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: l.name}})
+		metav1.SetMetaDataLabel(&next.ObjectMeta, object.FormatKey, "1")
+		next.Spec = coordinationv1.LeaseSpec{
 			HolderIdentity:       &l.identity,
 			LeaseDurationSeconds: new(int32(duration.Seconds())),
 			AcquireTime:          new(metav1.NowMicro()),
 		}
 		// The server calls an update without a resource version invalid if the Lease exists.
-		err := l.write(ctx, claim)
+		err := l.write(ctx, next)
 		exists := apierrors.IsAlreadyExists(err) ||
 			(apierrors.IsInvalid(err) && strings.Contains(err.Error(), "resourceVersion"))
 		if !exists && !apierrors.IsConflict(err) {

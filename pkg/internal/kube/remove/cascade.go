@@ -22,7 +22,7 @@ import (
 type cascade struct {
 	Guard
 	Neighbours
-	*census
+	*lister
 	removal *Removal
 	stays   sets.Set[object.Ref]
 	// going holds the objects that are meant to be deleted.
@@ -43,7 +43,7 @@ func (g Guard) spareCascades(ctx context.Context, removal *Removal) (err error) 
 		Guard:   g,
 		removal: removal,
 		stays:   sets.New(g.Stays...).Insert(g.Besides...),
-		census:  &census{cluster: g.Writer.Waiter.Cluster},
+		lister:  &lister{cluster: g.Writer.Waiter.Cluster},
 	}
 	if !slices.ContainsFunc(removal.Objects, c.canCascade) {
 		return nil

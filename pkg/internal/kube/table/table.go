@@ -165,14 +165,9 @@ func (l listing) fetch(ctx context.Context, cluster *kube.Cluster) (*metav1.Tabl
 	if l.resource.Group == "" {
 		prefix = "/api/v1"
 	}
-	request := cluster.Typed.RESTClient().Get().AbsPath(
-		prefix,
-	).NamespaceIfScoped(
-		l.namespace,
-		l.namespace != "",
-	).Resource(
-		l.resource.Resource,
-	).
+	request := cluster.Typed.RESTClient().Get().AbsPath(prefix).
+		NamespaceIfScoped(l.namespace, l.namespace != "").
+		Resource(l.resource.Resource).
 		SetHeader(
 			"Accept",
 			"application/json;as=Table;v=v1;g=meta.k8s.io",

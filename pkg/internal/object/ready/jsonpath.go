@@ -52,7 +52,7 @@ func jsonPathCondition(argument string) (*Condition, error) {
 }
 
 func unusable(why string) Verdict {
-	return Verdict{Reason: "InvalidJSONPath", Message: why, Hopeless: true}
+	return Verdict{Reason: "InvalidJSONPath", Message: why, Failed: true}
 }
 
 // cutAtValue cuts at the first equals sign that belongs to no filter.

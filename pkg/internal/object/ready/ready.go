@@ -18,8 +18,8 @@ type Verdict struct {
 	Ready bool
 	// Reason is set when the object reports a fault, rather than being on its way.
 	Reason string
-	// Hopeless means that the fault cannot heal.
-	Hopeless bool
+	// Failed means that the fault cannot heal.
+	Failed bool
 	// Message says what is missing. With Ready, it is a warning.
 	Message string
 }
@@ -108,13 +108,13 @@ func judgeOnDelete(obj *object.Object) Verdict {
 // Finishes is the Rule for a Job or Pod that must run to its end. One that is deleted before then has failed.
 func Finishes(started *object.Object) Rule {
 	return func(obj *object.Object) Verdict {
-		deleted := Verdict{Hopeless: true, Reason: "Deleted", Message: "was deleted before it was seen to finish"}
+		deleted := Verdict{Failed: true, Reason: "Deleted", Message: "was deleted before it was seen to finish"}
 		if obj == nil || (started.GetUID() != "" && obj.GetUID() != started.GetUID()) {
 			return deleted
 		}
 		// A Pod that is stopped may well exit with 0.
 		verdict := Completed(obj)
-		if obj.GetDeletionTimestamp() != nil && !verdict.Hopeless && (!verdict.Ready || object.KindOf(obj) == object.Pod) {
+		if obj.GetDeletionTimestamp() != nil && !verdict.Failed && (!verdict.Ready || object.KindOf(obj) == object.Pod) {
 			return deleted
 		}
 		return verdict
@@ -130,15 +130,15 @@ func Completed(obj *object.Object) Verdict {
 		phase := object.String(obj, "status", "phase")
 		if phase == "Failed" {
 			return Verdict{
-				Hopeless: true,
-				Reason:   cmp.Or(object.String(obj, "status", "reason"), "Failed"),
-				Message:  cmp.Or(object.String(obj, "status", "message"), "the pod failed"),
+				Failed:  true,
+				Reason:  cmp.Or(object.String(obj, "status", "reason"), "Failed"),
+				Message: cmp.Or(object.String(obj, "status", "message"), "the pod failed"),
 			}
 		}
 		return Verdict{Ready: phase == "Succeeded"}
 	}
 	if failed := object.Condition(obj, "Failed"); failed.Status == metav1.ConditionTrue {
-		return Verdict{Hopeless: true, Reason: failed.Reason, Message: failed.Message}
+		return Verdict{Failed: true, Reason: failed.Reason, Message: failed.Message}
 	}
 	complete := object.Condition(obj, "Complete").Status == metav1.ConditionTrue
 	if suspended, _, _ := unstructured.NestedBool(obj.Object, "spec", "suspend"); suspended && !complete {
@@ -227,7 +227,7 @@ func judgeStandard(obj *object.Object) Verdict {
 		verdict.Reason = cmp.Or(result.Conditions[0].Reason, "Stalled")
 		verdict.Message = cmp.Or(result.Conditions[0].Message, result.Message)
 		// A custom resource's controller may yet recover.
-		verdict.Hopeless = !object.IsCustom(obj)
+		verdict.Failed = !object.IsCustom(obj)
 	}
 	return verdict
 }

@@ -28,8 +28,8 @@ func TestJudge(t *testing.T) {
 	for fields, want := range map[string]Verdict{
 		job + "status: {active: 1, startTime: '2020-01-01T00:00:00Z'}": {},
 		job + "status: {conditions: [{type: Failed, status: 'True', reason: R}]}": {
-			Reason:   "R",
-			Hopeless: true,
+			Reason: "R",
+			Failed: true,
 		},
 		job + "spec: {suspend: true}": {Reason: "Suspended"},
 		"apiVersion: apps/v1, kind: StatefulSet, " + onDelete + "readyReplicas: 1}":                            {Ready: true},
@@ -42,7 +42,7 @@ func TestJudge(t *testing.T) {
 		"apiVersion: apps/v1, kind: DaemonSet, status: {observedGeneration: 2, desiredNumberScheduled: 1}": {},
 		"apiVersion: apiregistration.k8s.io/v1, kind: APIService":                                          {},
 
-		"apiVersion: v1, kind: Pod, status: {phase: Failed}": {Reason: "Failed", Hopeless: true},
+		"apiVersion: v1, kind: Pod, status: {phase: Failed}": {Reason: "Failed", Failed: true},
 	} {
 		verdict := Judge(parse(t, fields))
 		verdict.Message = ""
@@ -75,7 +75,7 @@ func TestConditions(t *testing.T) {
 	} {
 		condition, err := ParseCondition(text)
 		require.NoError(t, err, text)
-		assert.True(t, condition.Rule(obj).Hopeless, text)
+		assert.True(t, condition.Rule(obj).Failed, text)
 	}
 	for _, text := range []string{
 		"jsonpath={.a}=", "soon", "condition=", "jsonpath=", "jsonpath={.a[}", "jsonpath={}",
@@ -96,6 +96,6 @@ func TestAPodThatIsStoppedHasNotFinished(t *testing.T) {
 	stopped.SetDeletionTimestamp(new(metav1.Now()))
 	other.SetUID("second")
 	for _, later := range []*object.Object{stopped, other, nil} {
-		assert.True(t, finishes(later).Hopeless)
+		assert.True(t, finishes(later).Failed)
 	}
 }

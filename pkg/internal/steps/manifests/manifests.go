@@ -92,7 +92,7 @@ func (m *Manifests) Load(ctx context.Context, env *engine.Env) (err error) {
 	if err != nil || env.Mode == engine.ListObjects {
 		return err
 	}
-	return m.shared.claim(m.key.Name, placed)
+	return m.shared.add(m.key.Name, placed)
 }
 
 // Wanted implements engine.Lister.

@@ -20,8 +20,8 @@ type Shared struct {
 	autoscalers []*object.Object
 }
 
-// claim notes a step's objects, and refuses those that two would keep taking from each other.
-func (s *Shared) claim(step string, objects []*object.Object) error {
+// add notes a step's objects, and refuses those that two would keep taking from each other.
+func (s *Shared) add(step string, objects []*object.Object) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.wanted == nil {

@@ -96,12 +96,8 @@ func migratedTo(ctx context.Context, cluster *kube.Cluster, name string) (namesp
 	if err != nil {
 		return ""
 	}
-	found, err := cluster.Metadata.Resource(
-		corev1.SchemeGroupVersion.WithResource("secrets"),
-	).List(
-		ctx,
-		metav1.ListOptions{LabelSelector: selector.String()},
-	)
+	found, err := cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).
+		List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
 	if err != nil || len(found.Items) == 0 {
 		return ""
 	}

@@ -48,7 +48,7 @@ func plansBeyond(last string) ready.Rule {
 // subscriptionFault returns a Verdict with a Reason if OLM says that it cannot make a plan.
 func subscriptionFault(sub *subscription) ready.Verdict {
 	if failed := object.Condition(sub.Object, "BundleUnpackFailed"); failed.Status == metav1.ConditionTrue {
-		return ready.Verdict{Reason: failed.Type, Hopeless: true, Message: failed.Message +
+		return ready.Verdict{Reason: failed.Type, Failed: true, Message: failed.Message +
 			"; OLM tries again once the failed Job and its ConfigMap in namespace " + catalogRef(sub.catalog).Namespace +
 			" are deleted"}
 	}
@@ -58,7 +58,7 @@ func subscriptionFault(sub *subscription) ready.Verdict {
 	}
 	verdict := ready.Verdict{Reason: failed.Type, Message: failed.Message}
 	// After a first plan, OLM also says this in passing, while its caches catch up.
-	if verdict.Hopeless = failed.Reason == "ConstraintsNotSatisfiable" && sub.currentCSV == ""; verdict.Hopeless {
+	if verdict.Failed = failed.Reason == "ConstraintsNotSatisfiable" && sub.currentCSV == ""; verdict.Failed {
 		verdict.Message += fmt.Sprintf(
 			"; this holds up every operator in namespace %s until it is solved or %s is uninstalled",
 			sub.GetNamespace(),
@@ -79,9 +79,9 @@ func planCompletes(plan *object.Object) ready.Verdict {
 		return ready.Verdict{Ready: true}
 	case phase == "Failed":
 		return ready.Verdict{
-			Reason:   cmp.Or(object.Condition(plan, "Installed").Reason, phase),
-			Message:  message,
-			Hopeless: true,
+			Reason:  cmp.Or(object.Condition(plan, "Installed").Reason, phase),
+			Message: message,
+			Failed:  true,
 		}
 	case message != "":
 		return ready.Verdict{Reason: "InstallPlanRetrying", Message: message}
@@ -93,7 +93,7 @@ func planCompletes(plan *object.Object) ready.Verdict {
 // planRests is the rule for an InstallPlan that OLM is not carrying out.
 func planRests(plan *object.Object) ready.Verdict {
 	verdict := planCompletes(plan)
-	if verdict.Ready || verdict.Hopeless || !isApproved(plan) {
+	if verdict.Ready || verdict.Failed || !isApproved(plan) {
 		return ready.Verdict{Ready: true}
 	}
 	return verdict

@@ -54,7 +54,7 @@ func TestRulesOnRealOLMsEvents(t *testing.T) {
 	planned := func(last string) func(*site) bool {
 		return func(s *site) bool { return s.own != nil && plansBeyond(last)(s.own.Object).Ready }
 	}
-	hopeless := func(s *site) bool { return s.own != nil && plansBeyond("")(s.own.Object).Hopeless }
+	hopeless := func(s *site) bool { return s.own != nil && plansBeyond("")(s.own.Object).Failed }
 	completed := func(s *site) bool { return s.plan() != nil && planCompletes(s.plan()).Ready }
 	works := func(s *site) bool { return s.installed() != nil && csvSettles(s.installed()).Ready }
 	faulty := func(s *site) bool { return s.installed() != nil && ready.Judge(s.installed()).Reason != "" }

@@ -34,14 +34,8 @@ func (r *Release) planDeletion(
 	if err != nil {
 		return nil, err
 	}
-	return r.guard(
-		guard,
-		env,
-		h,
-	).Plan(
-		ctx,
-		slices.DeleteFunc(live, func(obj *object.Object) bool { return !r.owns(env, h, obj) }),
-	)
+	return r.guard(guard, env, h).
+		Plan(ctx, slices.DeleteFunc(live, func(obj *object.Object) bool { return !r.owns(env, h, obj) }))
 }
 
 // pruningGuard is for the objects that leave the release while a revision stays.

@@ -27,7 +27,7 @@ func (r *Release) drift(
 	writer.DuringHooks = func(at time.Time) bool { return duringHooks(deployed.record, at) }
 	// Helm 4 would find its next apply in conflict with an update, even under its own name.
 	writer.AsApplied = deployed.serverSide
-	live, err := surveyed(ctx, env.Cluster, objects)
+	live, err := cached(ctx, env.Cluster, objects)
 	if err != nil {
 		return writer, nil, err
 	}
@@ -58,11 +58,11 @@ func (r *Release) drift(
 	return writer, edits, refusals
 }
 
-// surveyed may return live objects that are seconds old. A repair has no StillValid, so it reads them again under the
+// cached may return live objects that are seconds old. A repair has no StillValid, so it reads them again under the
 // Lease.
-func surveyed(ctx context.Context, cluster *kube.Cluster, objects []*object.Object) ([]*object.Object, error) {
-	if survey := cluster.Survey(); survey != nil {
-		return survey.Live(ctx, objects, object.ManagedByLabel+"="+object.ManagedByHelm)
+func cached(ctx context.Context, cluster *kube.Cluster, objects []*object.Object) ([]*object.Object, error) {
+	if cache := cluster.ListCache(); cache != nil {
+		return cache.Live(ctx, objects, object.ManagedByLabel+"="+object.ManagedByHelm)
 	}
 	return cluster.Live(ctx, objects)
 }

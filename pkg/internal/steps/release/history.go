@@ -45,7 +45,7 @@ func (r *Release) readHistory(ctx context.Context, env *engine.Env) (h *history,
 		if !changed && !errors.Is(err, driver.ErrReleaseNotFound) {
 			break
 		}
-		env.Cluster.EndSurvey()
+		env.Cluster.DisableListCache()
 	}
 	return h, err
 }
@@ -107,8 +107,8 @@ func (r *Release) listHistory(ctx context.Context, env *engine.Env) (*history, e
 	}
 	h := &history{store: records, name: r.spec.Name}
 	// So that a rerun costs the same after any number of upgrades.
-	if survey := env.Cluster.Survey(); survey != nil {
-		h.entries, err = records.surveyed(ctx, survey, h.name)
+	if cache := env.Cluster.ListCache(); cache != nil {
+		h.entries, err = records.cached(ctx, cache, h.name)
 	}
 	if err == nil && h.last().status != helm.StatusDeployed {
 		h.entries, err = h.all(ctx)

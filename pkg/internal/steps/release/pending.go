@@ -35,10 +35,10 @@ func (h *history) awaitHelm(env *engine.Env) func(context.Context) error {
 			pending.status,
 			time.Until(deadline).Round(time.Second),
 		)
-		patient, cancel := context.WithDeadline(ctx, deadline)
+		untilAbandoned, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()
 		err := env.Cluster.WatchOne(
-			patient,
+			untilAbandoned,
 			corev1.SchemeGroupVersion.WithKind(h.store.kind),
 			pending.namespace,
 			pending.objectName,
@@ -46,7 +46,7 @@ func (h *history) awaitHelm(env *engine.Env) func(context.Context) error {
 				return record == nil || record.GetLabels()["status"] != string(pending.status)
 			},
 		)
-		if err != nil && (ctx.Err() != nil || patient.Err() == nil) {
+		if err != nil && (ctx.Err() != nil || untilAbandoned.Err() == nil) {
 			return fmt.Errorf("%w waiting for the pending revision %d", err, pending.number)
 		}
 		return nil

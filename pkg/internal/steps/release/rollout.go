@@ -221,7 +221,7 @@ func (o *rollout) deploy(ctx context.Context, stale bool, description string) er
 		}
 	}
 	if err != nil && !errors.Is(err, driver.ErrReleaseExists) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stoppedWriteTimeout)
 		defer cancel()
 		// If this fails too, the next run finds the revision pending and does it.
 		_ = o.history.store.mark(
@@ -234,5 +234,5 @@ func (o *rollout) deploy(ctx context.Context, stale bool, description string) er
 	return err
 }
 
-// lastWords is how long a run that has been stopped still tries to record that.
-const lastWords = 5 * time.Second
+// stoppedWriteTimeout is how long a run that has been stopped still tries to record that.
+const stoppedWriteTimeout = 5 * time.Second

@@ -67,9 +67,9 @@ func (s store) list(ctx context.Context, selector string) ([]entry, error) {
 	return entriesOf(s.metadata().List(ctx, metav1.ListOptions{LabelSelector: helmOwns + selector}))
 }
 
-// surveyed returns a release's entries that are not superseded. They may be seconds old; see history.stillValid.
-func (s store) surveyed(ctx context.Context, survey *kube.Survey, name string) ([]entry, error) {
-	all, err := survey.Metadata(
+// cached returns a release's entries that are not superseded. They may be seconds old; see history.stillValid.
+func (s store) cached(ctx context.Context, cache *kube.ListCache, name string) ([]entry, error) {
+	all, err := cache.Metadata(
 		ctx,
 		corev1.SchemeGroupVersion.WithResource(s.resource),
 		s.namespace,

@@ -113,7 +113,8 @@ func (r *Release) withNoHooksHint(err error) error {
 	)
 }
 
-// planUninstall also reports what the release brought and no uninstall removes: crds/, and its StatefulSets' claims.
+// planUninstall also reports what the release brought and no uninstall removes: crds/, and its StatefulSets' volume
+// claims.
 func (r *Release) planUninstall(ctx context.Context, env *engine.Env, h *history) (*remove.Removal, error) {
 	guard := r.removalGuard(env)
 	removal, err := r.planDeletion(ctx, guard, env, h, h.objects(h.lineage))
@@ -132,7 +133,7 @@ func (r *Release) planUninstall(ctx context.Context, env *engine.Env, h *history
 		}
 	}
 	for _, ref := range guard.Besides {
-		removal.Kept = append(removal.Kept, ref.Kept("a StatefulSet's claims outlive it"))
+		removal.Kept = append(removal.Kept, ref.Kept("deleting a StatefulSet leaves its PersistentVolumeClaims"))
 	}
 	return removal, nil
 }

@@ -186,12 +186,8 @@ func ReadInventories(
 	cluster *kube.Cluster,
 	stepType, namespace string,
 ) (map[Key]*Inventory, error) {
-	list, err := cluster.Typed.CoreV1().ConfigMaps(
-		namespace,
-	).List(
-		ctx,
-		metav1.ListOptions{LabelSelector: typeLabel + "=" + stepType},
-	)
+	list, err := cluster.Typed.CoreV1().ConfigMaps(namespace).
+		List(ctx, metav1.ListOptions{LabelSelector: typeLabel + "=" + stepType})
 	if err != nil {
 		return nil, err
 	}
@@ -247,13 +243,8 @@ func (i *Inventory) Delete(ctx context.Context, cluster *kube.Cluster, key Key) 
 	if !i.Exists() {
 		return nil
 	}
-	err := cluster.Typed.CoreV1().ConfigMaps(
-		key.Namespace,
-	).Delete(
-		ctx,
-		key.objectName(),
-		*metav1.NewRVDeletionPrecondition(i.resourceVersion),
-	)
+	err := cluster.Typed.CoreV1().ConfigMaps(key.Namespace).
+		Delete(ctx, key.objectName(), *metav1.NewRVDeletionPrecondition(i.resourceVersion))
 	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("deleting the inventory configmap/%s in namespace %s: %w", key.objectName(), key.Namespace, err)
 	}

@@ -50,7 +50,7 @@ func (r *run) settleEarlierRuns(ctx context.Context) (*object.Object, error) {
 	return nil, nil
 }
 
-// givenUpOn tells whether --unlock applies to a Job whose pod holds the state and has fallen silent.
+// givenUpOn tells whether --unlock applies to a Job whose pod holds the state and has stopped renewing the Lease.
 func (r *run) givenUpOn(ctx context.Context, workload *object.Object) (bool, error) {
 	if !r.env.Unlock || object.KindOf(workload) != object.Job {
 		return false, nil

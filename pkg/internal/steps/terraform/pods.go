@@ -31,7 +31,7 @@ func ownedBy(workload *object.Object, all []*object.Object) []*corev1.Pod {
 
 func finished(workload *object.Object) bool {
 	verdict := ready.Completed(workload)
-	return verdict.Ready || verdict.Hopeless
+	return verdict.Ready || verdict.Failed
 }
 
 // isOver is finished, also for a Job that goes on making pods in vain because its cluster knows no failure policy.

@@ -56,13 +56,8 @@ func (c *Component) Conceal(
 	cluster *kube.Cluster,
 	secrets *redact.Redactor,
 ) (values []string, err error) {
-	stored, err := cluster.Typed.CoreV1().Secrets(
-		c.names.namespace,
-	).Get(
-		ctx,
-		c.names.variables().Name,
-		metav1.GetOptions{},
-	)
+	stored, err := cluster.Typed.CoreV1().Secrets(c.names.namespace).
+		Get(ctx, c.names.variables().Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 		return nil, nil
 	}

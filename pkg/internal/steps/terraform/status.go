@@ -60,14 +60,9 @@ func (c *Component) Status(ctx context.Context, env *engine.Env) (*engine.Status
 
 // Find finds the configurations in a namespace, or in all, whoever stored them.
 func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.Step, error) {
-	configMaps, err := cluster.Metadata.Resource(
-		corev1.SchemeGroupVersion.WithResource("configmaps"),
-	).Namespace(
-		namespace,
-	).List(
-		ctx,
-		metav1.ListOptions{},
-	)
+	configMaps, err := cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("configmaps")).
+		Namespace(namespace).
+		List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func (s stored) unsaved() bool {
 // failed tells whether the last apply did not succeed. A Job that nobody waited for has the last word.
 func (s stored) failed() bool {
 	if s.job != nil && s.job.GetDeletionTimestamp() == nil {
-		return ready.Completed(s.job).Hopeless
+		return ready.Completed(s.job).Failed
 	}
 	return s.config != nil && s.config.GetAnnotations()[pendingAnnotation] != "" && !s.running()
 }

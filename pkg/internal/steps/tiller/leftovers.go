@@ -18,11 +18,9 @@ func leftovers(live, desired *object.Object) *object.Object {
 	if object.KindOf(live) != object.Deployment {
 		return nil
 	}
-	have, want := object.As[appsv1.Deployment](
-		live,
-	).Spec.Template.Spec, object.As[appsv1.Deployment](
-		desired,
-	).Spec.Template.Spec
+	have, want := object.As[appsv1.Deployment](live).
+		Spec.Template.Spec, object.As[appsv1.Deployment](desired).
+		Spec.Template.Spec
 	haveContainer, wantContainer := tillerContainer(have), tillerContainer(want)
 
 	container := corev1.Container{Name: haveContainer.Name, Command: haveContainer.Command}

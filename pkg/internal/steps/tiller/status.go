@@ -18,12 +18,8 @@ import (
 
 // Find returns a step for each Tiller in a namespace, or in all for "".
 func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.Step, error) {
-	deployments, err := cluster.Typed.AppsV1().Deployments(
-		namespace,
-	).List(
-		ctx,
-		metav1.ListOptions{LabelSelector: podSelector},
-	)
+	deployments, err := cluster.Typed.AppsV1().Deployments(namespace).
+		List(ctx, metav1.ListOptions{LabelSelector: podSelector})
 	if err != nil {
 		return nil, err
 	}

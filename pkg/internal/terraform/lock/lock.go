@@ -41,7 +41,7 @@ type Request struct {
 	Namespace, State string
 	// Pod is the name of the pod that asks, if one does.
 	Pod string
-	// Force takes the lock from a pod that has fallen silent, though it has not been seen to end.
+	// Force takes the lock from a pod that has stopped renewing the Lease, though it has not been seen to end.
 	Force bool
 }
 
@@ -59,7 +59,11 @@ func Acquire(ctx context.Context, r Request) (context.Context, *Lock, error) {
 		ended := hasEnded(ctx, r, holder, silent || (r.Force && lease.HasExpired(current)))
 		if silent && !ended {
 			warning.Do(func() {
-				progress.Warn(ctx, "%s holds the state but has fallen silent; if it is gone for good, pass --unlock", holder)
+				progress.Warn(
+					ctx,
+					"%s holds the state but has stopped renewing the Lease; if it is gone for good, pass --unlock",
+					holder,
+				)
 			})
 		}
 		return ended

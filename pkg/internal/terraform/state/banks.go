@@ -113,13 +113,8 @@ func (s *Store) writeBank(ctx context.Context, text []byte, used ...[]byte) ([]b
 		chunk := applyv1.ConfigMap(chunkName(s.name, p.Bank, p.Chunks), s.namespace).
 			WithAnnotations(map[string]string{object.FormatKey: format}).
 			WithBinaryData(map[string][]byte{chunkKey: data})
-		if _, err := s.client.ConfigMaps(
-			s.namespace,
-		).Apply(
-			ctx,
-			chunk,
-			metav1.ApplyOptions{FieldManager: kube.FieldManager, Force: true},
-		); err != nil {
+		if _, err := s.client.ConfigMaps(s.namespace).
+			Apply(ctx, chunk, metav1.ApplyOptions{FieldManager: kube.FieldManager, Force: true}); err != nil {
 			return nil, err
 		}
 		p.Chunks++

@@ -91,21 +91,11 @@ func (s *Store) createHead(ctx context.Context) (err error) {
 		object.FormatKey: format,
 	}
 	if s.storage == Secret {
-		_, err = s.client.Secrets(
-			s.namespace,
-		).Apply(
-			ctx,
-			applyv1.Secret(s.name, s.namespace).WithAnnotations(annotations),
-			options,
-		)
+		_, err = s.client.Secrets(s.namespace).
+			Apply(ctx, applyv1.Secret(s.name, s.namespace).WithAnnotations(annotations), options)
 	} else {
-		_, err = s.client.ConfigMaps(
-			s.namespace,
-		).Apply(
-			ctx,
-			applyv1.ConfigMap(s.name, s.namespace).WithAnnotations(annotations),
-			options,
-		)
+		_, err = s.client.ConfigMaps(s.namespace).
+			Apply(ctx, applyv1.ConfigMap(s.name, s.namespace).WithAnnotations(annotations), options)
 	}
 	return err
 }

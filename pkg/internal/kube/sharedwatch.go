@@ -12,16 +12,16 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
-// linger keeps a feed open for the next step, which would otherwise list the namespace again.
-const linger = 10 * time.Second
+// idleWatchLife keeps a watch open for the next step, which would otherwise list the namespace again.
+const idleWatchLife = 10 * time.Second
 
-type feedKey struct {
+type watchKey struct {
 	kind      schema.GroupVersionKind
 	namespace string
 }
 
-// feed is one watch, for any number of readers.
-type feed struct {
+// sharedWatch is one watch, for any number of readers.
+type sharedWatch struct {
 	objects []*object.Object
 	// changed is closed, and replaced, whenever objects is.
 	changed chan struct{}
@@ -29,10 +29,10 @@ type feed struct {
 	stop    context.CancelFunc
 }
 
-// feeds holds the open feeds. Its mutex guards their fields too.
-type feeds struct {
+// sharedWatches holds the open watches. Its mutex guards their fields too.
+type sharedWatches struct {
 	mutex sync.Mutex
-	open  map[feedKey]*feed
+	open  map[watchKey]*sharedWatch
 }
 
 // Follow calls see with all objects of a kind in a namespace, and again after changes, until ctx ends.
@@ -43,13 +43,13 @@ func (c *Cluster) Follow(
 	namespace string,
 	see func([]*object.Object),
 ) {
-	key := feedKey{kind, namespace}
+	key := watchKey{kind, namespace}
 	shared := c.join(ctx, key)
-	defer func() { time.AfterFunc(linger, func() { c.leave(key) }) }()
+	defer func() { time.AfterFunc(idleWatchLife, func() { c.leave(key) }) }()
 	for {
-		c.feeds.mutex.Lock()
+		c.sharedWatches.mutex.Lock()
 		objects, changed := shared.objects, shared.changed
-		c.feeds.mutex.Unlock()
+		c.sharedWatches.mutex.Unlock()
 		see(objects)
 		select {
 		case <-changed:
@@ -59,13 +59,13 @@ func (c *Cluster) Follow(
 	}
 }
 
-func (c *Cluster) join(ctx context.Context, key feedKey) *feed {
-	c.feeds.mutex.Lock()
-	defer c.feeds.mutex.Unlock()
-	shared := c.feeds.open[key]
+func (c *Cluster) join(ctx context.Context, key watchKey) *sharedWatch {
+	c.sharedWatches.mutex.Lock()
+	defer c.sharedWatches.mutex.Unlock()
+	shared := c.sharedWatches.open[key]
 	if shared == nil {
-		shared = &feed{changed: make(chan struct{})}
-		c.feeds.open[key] = shared
+		shared = &sharedWatch{changed: make(chan struct{})}
+		c.sharedWatches.open[key] = shared
 		// The watch outlives the step that began it.
 		ctx, shared.stop = context.WithCancel(progress.Muted(context.WithoutCancel(ctx)))
 		go c.fill(ctx, key, shared)
@@ -74,22 +74,22 @@ func (c *Cluster) join(ctx context.Context, key feedKey) *feed {
 	return shared
 }
 
-func (c *Cluster) fill(ctx context.Context, key feedKey, shared *feed) {
+func (c *Cluster) fill(ctx context.Context, key watchKey, shared *sharedWatch) {
 	_ = c.Watch(ctx, key.kind, key.namespace, metav1.ListOptions{}, func(objects []*object.Object) bool {
-		c.feeds.mutex.Lock()
-		defer c.feeds.mutex.Unlock()
+		c.sharedWatches.mutex.Lock()
+		defer c.sharedWatches.mutex.Unlock()
 		close(shared.changed)
 		shared.objects, shared.changed = objects, make(chan struct{})
 		return false
 	})
 }
 
-func (c *Cluster) leave(key feedKey) {
-	c.feeds.mutex.Lock()
-	defer c.feeds.mutex.Unlock()
-	shared := c.feeds.open[key]
+func (c *Cluster) leave(key watchKey) {
+	c.sharedWatches.mutex.Lock()
+	defer c.sharedWatches.mutex.Unlock()
+	shared := c.sharedWatches.open[key]
 	if shared.readers--; shared.readers == 0 {
 		shared.stop()
-		delete(c.feeds.open, key)
+		delete(c.sharedWatches.open, key)
 	}
 }

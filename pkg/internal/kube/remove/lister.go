@@ -26,8 +26,8 @@ var errUnserved = errors.New("it serves no version, so its resources cannot be s
 // deletion.
 var errNoAnswer = errors.New("some of what it holds cannot be listed")
 
-// census lists the metadata of objects of every kind, once for each namespace that a removal asks about.
-type census struct {
+// lister lists the metadata of objects of every kind, once for each namespace that a removal asks about.
+type lister struct {
 	cluster *kube.Cluster
 	// listed is by namespace, with "" for the whole cluster.
 	listed map[string]*listing
@@ -42,10 +42,10 @@ type listing struct {
 }
 
 // exists reports whether an object has been listed.
-func (c *census) exists(uid types.UID) bool { return c.uids[uid] }
+func (c *lister) exists(uid types.UID) bool { return c.uids[uid] }
 
 // dependentsOf returns the objects that name obj as an owner, as far as the user may see them.
-func (c *census) dependentsOf(ctx context.Context, obj *object.Object) ([]*object.Object, error) {
+func (c *lister) dependentsOf(ctx context.Context, obj *object.Object) ([]*object.Object, error) {
 	found, err := c.everything(ctx, obj.GetNamespace())
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func (c *census) dependentsOf(ctx context.Context, obj *object.Object) ([]*objec
 }
 
 // contentOf returns what is in a namespace, or of a CRD's kind. With a refusal, it still returns what the user may see.
-func (c *census) contentOf(ctx context.Context, container *object.Object) ([]*object.Object, error) {
+func (c *lister) contentOf(ctx context.Context, container *object.Object) ([]*object.Object, error) {
 	if object.KindOf(container) == object.Namespace {
 		found, err := c.everything(ctx, container.GetName())
 		if err != nil {
@@ -79,7 +79,7 @@ func (c *census) contentOf(ctx context.Context, container *object.Object) ([]*ob
 	return c.list(ctx, served[0], metav1.NamespaceAll)
 }
 
-func (c *census) everything(ctx context.Context, namespace string) (*listing, error) {
+func (c *lister) everything(ctx context.Context, namespace string) (*listing, error) {
 	if c.listed == nil {
 		c.listed, c.uids = map[string]*listing{}, map[types.UID]bool{}
 		// Whoever made a dependent may have brought its kind too.
@@ -129,7 +129,7 @@ func (c *census) everything(ctx context.Context, namespace string) (*listing, er
 }
 
 // list returns objects that have only their metadata. The server's warnings about old kinds would be noise here.
-func (c *census) list(ctx context.Context, resource kube.Resource, namespace string) ([]*object.Object, error) {
+func (c *lister) list(ctx context.Context, resource kube.Resource, namespace string) ([]*object.Object, error) {
 	client := c.cluster.Metadata.Resource(resource.GroupVersionResource).Namespace(namespace)
 	var objects []*object.Object
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {

@@ -23,11 +23,11 @@ const (
 	kindReplicaSet = "ReplicaSet.apps"
 )
 
-// Scene holds the objects of one namespace that can explain a fault, by object.KindOf.
-type Scene map[string][]*object.Object
+// Related holds the objects of one namespace that can explain a fault, by object.KindOf.
+type Related map[string][]*object.Object
 
-// SceneKinds returns the kinds that make up a Scene.
-func SceneKinds() []schema.GroupVersionKind {
+// RelatedKinds returns the kinds that Related holds.
+func RelatedKinds() []schema.GroupVersionKind {
 	var kinds []schema.GroupVersionKind
 	for _, kind := range []string{object.Pod, kindEvent, kindReplicaSet, object.Deployment, object.PersistentVolumeClaim} {
 		kinds = append(kinds, schema.ParseGroupKind(kind).WithVersion("v1"))
@@ -35,21 +35,21 @@ func SceneKinds() []schema.GroupVersionKind {
 	return kinds
 }
 
-// ReadScene lists a namespace's Scene, without the kinds that the user may not read.
-func ReadScene(ctx context.Context, cluster *kube.Cluster, namespace string) Scene {
-	kinds := SceneKinds()
+// ListRelated lists the related objects of a namespace, without the kinds that the user may not read.
+func ListRelated(ctx context.Context, cluster *kube.Cluster, namespace string) Related {
+	kinds := RelatedKinds()
 	lists, _ := parallel.Map(kinds, func(kind schema.GroupVersionKind) ([]*object.Object, error) {
 		return cluster.List(ctx, kind, namespace, metav1.ListOptions{})
 	})
-	scene := Scene{}
+	related := Related{}
 	for i, kind := range kinds {
-		scene[kind.GroupKind().String()] = lists[i]
+		related[kind.GroupKind().String()] = lists[i]
 	}
-	return scene
+	return related
 }
 
 // workloadsOf returns the objects whose pods do the work of obj.
-func (s Scene) workloadsOf(obj *object.Object) []*object.Object {
+func (s Related) workloadsOf(obj *object.Object) []*object.Object {
 	if !object.IsCustom(obj) {
 		return []*object.Object{obj}
 	}
@@ -59,7 +59,7 @@ func (s Scene) workloadsOf(obj *object.Object) []*object.Object {
 
 // podsOf returns the pods of a workload's current template. Those of an earlier
 // one may well be failing: that is often why it is being replaced.
-func (s Scene) podsOf(workload *object.Object) []*object.Object {
+func (s Related) podsOf(workload *object.Object) []*object.Object {
 	observed, reports, _ := unstructured.NestedInt64(workload.Object, "status", "observedGeneration")
 	if reports && observed < workload.GetGeneration() && object.KindOf(workload) != object.Pod {
 		return nil
@@ -88,7 +88,7 @@ func (s Scene) podsOf(workload *object.Object) []*object.Object {
 }
 
 // ownedBy returns owner's objects of a kind, newest first, without those on their way out.
-func (s Scene) ownedBy(owner *object.Object, kind string) []*object.Object {
+func (s Related) ownedBy(owner *object.Object, kind string) []*object.Object {
 	var owned []*object.Object
 	for _, obj := range s[kind] {
 		if obj.GetDeletionTimestamp() == nil &&
@@ -106,7 +106,7 @@ func (s Scene) ownedBy(owner *object.Object, kind string) []*object.Object {
 }
 
 // eventsAbout returns the events of obj, newest first.
-func (s Scene) eventsAbout(obj *object.Object) []*corev1.Event {
+func (s Related) eventsAbout(obj *object.Object) []*corev1.Event {
 	var events []*corev1.Event
 	for _, event := range s[kindEvent] {
 		if object.String(event, "involvedObject", "uid") == string(obj.GetUID()) {
@@ -123,7 +123,7 @@ func (s Scene) eventsAbout(obj *object.Object) []*corev1.Event {
 }
 
 // warningsAbout returns the warnings of obj that add something to the message known.
-func (s Scene) warningsAbout(obj *object.Object, known string) []string {
+func (s Related) warningsAbout(obj *object.Object, known string) []string {
 	var lines []string
 	for _, event := range s.eventsAbout(obj) {
 		message := strings.TrimSpace(event.Message)
