@@ -36,7 +36,7 @@ func (f *releaseFlags) add(flags *pflag.FlagSet, settings *spec.Release, helm *v
 	}{
 		{&helm.Set, "set", "KEY=VALUE", "Set a value, or several with commas, as in Helm"},
 		{&helm.String, "set-string", "KEY=VALUE", "Set a string"},
-		{&helm.JSON, "set-json", "KEY=JSON", "Set a value of any type"},
+		{&helm.JSON, "set-json", "KEY=JSON", "Set a value of any type, or merge a whole JSON object"},
 		{&helm.File, "set-file", "KEY=FILE", "Set a string to a file's content"},
 		{&helm.Literal, "set-literal", "KEY=VALUE", "Set a string exactly as written"},
 		{&f.list, "set-list", "KEY=A,B", "Set a list"},
@@ -57,7 +57,12 @@ func (f *releaseFlags) add(flags *pflag.FlagSet, settings *spec.Release, helm *v
 		alias(flags, "repository-password-"+source, "password-"+source)
 	}
 
-	flags.StringVar(&f.postrender.BinaryPath, "postrender", "", "A program that rewrites the rendered manifest")
+	flags.StringVar(
+		&f.postrender.BinaryPath,
+		"postrender",
+		"",
+		"A program that rewrites the rendered manifest; with Helm 4, also the name of a Helm plugin",
+	)
 	flags.StringArrayVar(&f.postrender.Args, "postrender-args", nil, "An argument for that program; repeat it for more")
 	alias(flags, "postrender", "post-renderer")
 	alias(flags, "postrender-args", "post-renderer-args")

@@ -20,7 +20,7 @@ It needs no running Tiller, touches none of their objects, and overwrites nothin
 		Example: `  # See what would be written
   kubectl bootstrap tiller migrate --dry-run
 
-  # Migrate one release, and delete its Helm 2 records
+  # Migrate one release, and delete its Helm 2 revisions
   kubectl bootstrap tiller migrate shop --cleanup`,
 		Args: cobra.ArbitraryArgs,
 	}
@@ -29,7 +29,7 @@ It needs no running Tiller, touches none of their objects, and overwrites nothin
 	cleanup := cmd.Flags().Bool(
 		"cleanup",
 		false,
-		"Delete a release's Helm 2 records once all of them read back from Helm 3's storage",
+		"Delete a release's Helm 2 revisions once all of them read back from Helm 3's storage",
 	)
 	timeout := spec.DefaultTimeout
 	cmd.Flags().Var(&timeout, "timeout", "How long each release may take, as 5m or 300; 0 for no limit")
@@ -43,7 +43,7 @@ It needs no running Tiller, touches none of their objects, and overwrites nothin
 				return err
 			}
 			if s.Mode == engine.Render {
-				return errors.New("the records are in the cluster; use --dry-run=server")
+				return errors.New("the revisions are in the cluster; use --dry-run=server")
 			}
 			if err := s.Connect(ctx); err != nil {
 				return err

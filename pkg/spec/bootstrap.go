@@ -20,6 +20,7 @@ type Bootstrap struct {
 	Name            string              `json:"name" help:"Names the record of what the file owns; a DNS label"`
 	Namespace       string              `json:"namespace,omitempty" default:"default" help:"Namespace of the release, manifests and terraform steps that name none"`
 	RecordNamespace string              `json:"recordNamespace,omitempty" default:"kube-system" help:"Namespace that holds the record"`
+	HelmVersion     int                 `json:"helmVersion,omitempty" help:"The Helm that renders the release steps that name none: 3 or 4"`
 	Vars            map[string]Variable `json:"vars,omitempty" help:"Variables, by name"`
 	RequireCluster  *RequireCluster     `json:"requireCluster,omitempty" help:"Refuse to run on any other cluster"`
 	Steps           []Step              `json:"steps" help:"What to install"`

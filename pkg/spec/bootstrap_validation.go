@@ -37,6 +37,7 @@ func (b *Bootstrap) headMistakes() []error {
 		}
 	}
 	label("name", b.Name)
+	check.helmVersion(b.HelmVersion)
 	label("namespace", b.Namespace)
 	label("recordNamespace", b.RecordNamespace)
 	for _, name := range slices.Sorted(maps.Keys(b.Vars)) {

@@ -16,12 +16,13 @@ type Release struct {
 	Namespace string `json:"namespace,omitempty" flag:"-" help:"The release's namespace"`
 	Chart     string `json:"chart,omitempty" flag:"-" help:"A name in the repository, REPO/NAME, a folder, an archive, an archive's URL or an oci:// reference"`
 
-	Repository       string `json:"repository,omitempty" flag:"repository,repo" group:"Chart" help:"URL of the chart's repository or registry, or the name of a configured repository"`
+	Repository       string `json:"repository,omitempty" flag:"repository,repo" group:"Chart" help:"URL of the chart's repository or registry, a folder, or the name of a configured repository"`
 	Version          string `json:"version,omitempty" group:"Chart" help:"The chart's version, or a constraint such as ^1.2. Without it, the newest"`
 	Devel            bool   `json:"devel,omitempty" group:"Chart" help:"Let the newest version be a pre-release"`
-	DependencyUpdate bool   `json:"dependencyUpdate,omitempty" group:"Chart" help:"Download the chart's missing dependencies"`
+	DependencyUpdate bool   `json:"dependencyUpdate,omitempty" group:"Chart" help:"Download the chart's dependencies that are missing, or are there in the wrong version"`
 	Verify           bool   `json:"verify,omitempty" group:"Chart" help:"Verify the chart's signature"`
 	Keyring          string `json:"keyring,omitempty" group:"Chart" path:"true" help:"Public keys to verify with, if not ~/.gnupg/pubring.gpg"`
+	HelmVersion      int    `json:"helmVersion,omitempty" group:"Chart" help:"The Helm that renders the chart: 3 or 4. Without it, the one that rendered the release last, and 3 for a new release"`
 	Lint             bool   `json:"lint,omitempty" group:"Chart" help:"Refuse a chart in which helm lint finds errors"`
 
 	RepositoryUsername              string `json:"repositoryUsername,omitempty" flag:"repository-username,username" group:"Repository" help:"User name for the repository"`
@@ -33,13 +34,14 @@ type Release struct {
 	PlainHTTP                       bool   `json:"plainHTTP,omitempty" group:"Repository" help:"Talk to an OCI registry without TLS"`
 	PassCredentials                 bool   `json:"passCredentials,omitempty" group:"Repository" help:"Send the credentials to every host that the repository names"`
 
-	ValuesFiles  []string       `json:"valuesFiles,omitempty" flag:"-" path:"true" help:"Files or URLs with values; later ones win"`
-	Values       map[string]any `json:"values,omitempty" flag:"-" help:"Values, merged over the files"`
-	Set          []Value        `json:"set,omitempty" flag:"-" help:"Single values, merged next"`
-	SetList      []ListValue    `json:"setList,omitempty" flag:"-" help:"Lists, merged next"`
-	SetSensitive []Value        `json:"setSensitive,omitempty" flag:"-" help:"Values that no output shows, merged last"`
-	ResetValues  bool           `json:"resetValues,omitempty" group:"Values" help:"Forget the last revision's values, even when none are given"`
-	ReuseValues  bool           `json:"reuseValues,omitempty" group:"Values" help:"Merge the given values over the last revision's"`
+	ValuesFiles          []string       `json:"valuesFiles,omitempty" flag:"-" path:"true" help:"Files or URLs with values; later ones win"`
+	Values               map[string]any `json:"values,omitempty" flag:"-" help:"Values, merged over the files"`
+	Set                  []Value        `json:"set,omitempty" flag:"-" help:"Single values, merged next"`
+	SetList              []ListValue    `json:"setList,omitempty" flag:"-" help:"Lists, merged next"`
+	SetSensitive         []Value        `json:"setSensitive,omitempty" flag:"-" help:"Values that no output shows, merged last"`
+	ResetValues          bool           `json:"resetValues,omitempty" group:"Values" help:"Forget the last revision's values, even when none are given"`
+	SkipSchemaValidation bool           `json:"skipSchemaValidation,omitempty" group:"Values" help:"Do not check the values against the chart's values.schema.json"`
+	ReuseValues          bool           `json:"reuseValues,omitempty" group:"Values" help:"Merge the given values over the last revision's"`
 
 	CreateNamespace      bool              `json:"createNamespace,omitempty" help:"Create the namespace if it is missing"`
 	NamespaceLabels      map[string]string `json:"namespaceLabels,omitempty" help:"Labels that the namespace must have, such as Pod Security's"`
@@ -78,7 +80,7 @@ type ListValue struct {
 
 // Postrender is a program that reads a manifest on stdin and prints the one to use.
 type Postrender struct {
-	BinaryPath string   `json:"binaryPath" help:"The program: a path, or a name on PATH"`
+	BinaryPath string   `json:"binaryPath" help:"The program: a path, a name on PATH or, with Helm 4, the name of a Helm plugin"`
 	Args       []string `json:"args,omitempty" help:"Its arguments"`
 }
 
@@ -95,6 +97,7 @@ func (r *Release) validate(check *checker) {
 	)
 	check.dnsLabel("namespace", r.Namespace)
 	check.require(r.MaxHistory >= 0, "maxHistory", "must not be negative, and is %d", r.MaxHistory)
+	check.helmVersion(r.HelmVersion)
 	check.labels("namespaceLabels", r.NamespaceLabels)
 	check.require(r.Postrender == nil || r.Postrender.BinaryPath != "", "postrender", "names no program")
 	checkValue := func(list string, i int, name, kind string) {
@@ -112,4 +115,8 @@ func (r *Release) validate(check *checker) {
 	for i, value := range r.SetSensitive {
 		checkValue("setSensitive", i, value.Name, value.Type)
 	}
+}
+
+func (c *checker) helmVersion(version int) {
+	c.require(version == 0 || version == 3 || version == 4, "helmVersion", "must be 3 or 4, and is %d", version)
 }

@@ -38,8 +38,8 @@ func layers() [][]string {
 // confined lists, for the libraries that may have to be replaced, the only packages that may import them.
 func confined() map[string][]string {
 	return map[string][]string{
-		"helm.sh/...":     internal("helm/...", "steps/release", "steps/migrate"),
-		"k8s.io/helm/...": internal("steps/tiller", "steps/migrate"),
+		"helm.sh/...":     internal("helm/..."),
+		"k8s.io/helm/...": internal("helm/helm2"),
 	}
 }
 

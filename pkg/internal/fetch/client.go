@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"oras.land/oras-go/v2/registry/remote/retry"
@@ -50,13 +51,15 @@ func (c *Client) HTTP(ctx context.Context, files TLS) (*http.Client, error) {
 	})
 }
 
-// checkRedirect is stricter than net/http, which keeps credentials on a
-// redirect to another port, scheme or subdomain.
+// checkRedirect lets credentials follow a redirect to another port, as Helm does. It is stricter than net/http,
+// which also sends them to a subdomain, and from HTTPS to HTTP.
 func checkRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) >= maxRedirects {
 		return errors.New("too many redirects")
 	}
-	if !SameOrigin(next.URL.String(), via[0].URL.String()) {
+	first := via[0].URL
+	if !strings.EqualFold(next.URL.Hostname(), first.Hostname()) ||
+		(first.Scheme == "https" && next.URL.Scheme != "https") {
 		next.Header.Del("Authorization")
 		next.Header.Del("Referer")
 	}

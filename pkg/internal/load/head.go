@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -33,7 +34,18 @@ func Head(ctx context.Context, file *spec.Bootstrap, vars *Variables) (*spec.Boo
 		}
 		return nil
 	}
+	var unknownHelm error
+	if !slices.Contains([]int{0, 3, 4}, head.HelmVersion) {
+		unknownHelm = yamlfile.OriginOf(
+			file,
+		).Errorf(
+			"helmVersion",
+			"helmVersion: must be 3 or 4, and is %d",
+			head.HelmVersion,
+		)
+	}
 	return &head, errors.Join(
+		unknownHelm,
 		label("name", head.Name), label("namespace", head.Namespace), label("recordNamespace", head.RecordNamespace),
 		checkRequired(file, head.RequireCluster),
 	)

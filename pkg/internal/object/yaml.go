@@ -149,12 +149,26 @@ func parseJSON(data []byte, isInput bool) ([]*Object, error) {
 	if len(content) == 0 {
 		return nil, nil
 	}
+	nameItems(content)
 	if isInput {
 		if err := checkTypes(content); err != nil {
 			return nil, err
 		}
 	}
 	return flatten(content)
+}
+
+// nameItems gives the items of a list such as a ConfigMapList their kind, which the API server leaves out.
+func nameItems(content map[string]any) {
+	list := &Object{Object: content}
+	if _, isList := itemsOf(list); !isList || list.GetKind() == "List" {
+		return
+	}
+	for _, item := range Maps(content, "items") {
+		if item["kind"] == nil && item["apiVersion"] == nil {
+			item["kind"], item["apiVersion"] = strings.TrimSuffix(list.GetKind(), "List"), list.GetAPIVersion()
+		}
+	}
 }
 
 func flatten(content map[string]any) ([]*Object, error) {

@@ -9,8 +9,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
@@ -60,7 +61,7 @@ func (f *Factory) Complete(step *spec.Step, file *spec.Bootstrap) {
 func (f *Factory) Build(given spec.Step) *engine.Step {
 	f.once.Do(func() {
 		f.charts = charts.NewFinder()
-		redact.MuteHelmLog()
+		helm.MuteLog()
 	})
 	kind := KindOf(given)
 	step := &engine.Step{Spec: given, Component: kind.build(f, given), Namespace: kind.namespaceOf(&given)}

@@ -1,23 +1,21 @@
 package charts
 
 import (
-	"bytes"
-	"cmp"
-	"compress/gzip"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
+
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
@@ -25,41 +23,63 @@ import (
 
 // Chart is the content of a chart that was found.
 type Chart struct {
-	// Digest identifies the content, subcharts included. A folder and the
+	// Digest identifies the content, subcharts included, as Helm 3 reads it. A folder and the
 	// archive packaged from it have the same one.
 	Digest string
 
-	loaded *chart.Chart // never handed out, since Helm's actions rewrite a chart
-	folder string       // where it was read from, if that was a folder
+	// LaterValues holds the file and line of each values.yaml's second YAML document, which only Helm 4 reads.
+	LaterValues []string
+
+	laterDigests []string     // of those files
+	loaded       *chart.Chart // never handed out, since rendering rewrites a chart
+	folder       string       // where it was read from, if that was a folder
+}
+
+// DigestFor identifies what a version of Helm reads of the chart.
+func (c *Chart) DigestFor(version helm.Version) string {
+	if version != helm.V4 || len(c.laterDigests) == 0 {
+		return c.Digest
+	}
+	return digestOf([]byte(c.Digest + strings.Join(c.laterDigests, "")))
 }
 
 // Load returns a copy of the chart that the caller may change.
-func (c *Chart) Load() (*chart.Chart, error) {
-	return loader.LoadFiles(c.files(""))
-}
+func (c *Chart) Load(version helm.Version) (*helm.Chart, error) { return version.Load(c.loaded.Raw) }
 
-func (c *Chart) files(prefix string) []*loader.BufferedFile {
-	files := make([]*loader.BufferedFile, len(c.loaded.Raw))
-	for i, file := range c.loaded.Raw {
-		files[i] = &loader.BufferedFile{Name: prefix + file.Name, Data: file.Data}
+// filesOf returns a chart's files, as they are named in a folder.
+func filesOf(loaded *chart.Chart, folder string) []*chart.File {
+	files := make([]*chart.File, len(loaded.Raw))
+	for i, file := range loaded.Raw {
+		files[i] = &chart.File{Name: path.Join(folder, file.Name), Data: file.Data}
 	}
 	return files
 }
 
-func newChart(loaded *chart.Chart, folder string) (*Chart, error) {
+func (c *Chart) findLaterValues(loaded *chart.Chart) {
 	for _, file := range loaded.Raw {
-		if path.Dir(file.Name) == "charts" && path.Ext(file.Name) == ".tgz" &&
-			strings.IndexAny(path.Base(file.Name), "_.") != 0 {
-			if err := checkSum(file.Data); err != nil {
-				return nil, fmt.Errorf("%s is not a valid chart archive: %w", file.Name, err)
-			}
+		if file.Name != "values.yaml" {
+			continue
+		}
+		if line := values.LaterDocument(file.Data); line > 0 {
+			c.LaterValues = append(c.LaterValues, fmt.Sprintf("%s/values.yaml:%d", loaded.ChartFullPath(), line))
+			c.laterDigests = append(c.laterDigests, digestOf(append([]byte(loaded.ChartFullPath()), file.Data...)))
 		}
 	}
+	for _, subchart := range loaded.Dependencies() {
+		c.findLaterValues(subchart)
+	}
+	slices.Sort(c.LaterValues)
+	slices.Sort(c.laterDigests)
+}
+
+func newChart(loaded *chart.Chart, folder string) (*Chart, error) {
 	digest, err := contentDigest(loaded)
 	if err != nil {
 		return nil, err
 	}
-	return &Chart{Digest: digest, loaded: loaded, folder: folder}, nil
+	found := &Chart{Digest: digest, loaded: loaded, folder: folder}
+	found.findLaterValues(loaded)
+	return found, nil
 }
 
 func fromPath(source Source, path string) (*Chart, error) {
@@ -67,7 +87,7 @@ func fromPath(source Source, path string) (*Chart, error) {
 		if source.Verify {
 			return nil, errors.New("a folder cannot be verified: give a signed archive, or turn verify off")
 		}
-		loaded, err := loader.LoadDir(path)
+		loaded, err := loadFolder(path)
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", path, err)
 		}
@@ -93,28 +113,11 @@ func fromArchive(source Source, filename string, archive []byte, provenance func
 			return nil, fmt.Errorf("verify %s: %w", filename, err)
 		}
 	}
-	loaded, err := loader.LoadArchive(bytes.NewReader(archive))
-	if err == nil {
-		err = checkSum(archive)
-	}
+	loaded, err := loadArchive(archive)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a valid chart archive: %w", filename, err)
 	}
 	return newChart(loaded, "")
-}
-
-// checkSum reads an archive to its end. Helm stops at the last file, before the checksum.
-func checkSum(archive []byte) error {
-	unpacker, err := gzip.NewReader(bytes.NewReader(archive))
-	if err != nil {
-		return err
-	}
-	unpacker.Multistream(false) // Some programs pad an archive with zeros.
-	limit := 2 * loader.MaxDecompressedChartSize
-	if _, err := io.CopyN(io.Discard, unpacker, limit); !errors.Is(err, io.EOF) {
-		return cmp.Or(err, fmt.Errorf("unpacked, it is larger than the limit of %d MiB", limit>>20))
-	}
-	return nil
 }
 
 // contentDigest covers what rendering can see. Packaging reformats Chart.yaml

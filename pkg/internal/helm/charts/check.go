@@ -7,27 +7,24 @@ import (
 	"path/filepath"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/lint"
-	"helm.sh/helm/v3/pkg/lint/support"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+
 	"helm.sh/helm/v3/pkg/provenance"
 )
 
 // Lint returns what "helm lint" calls errors. Its warnings are left out.
-func (c *Chart) Lint(values map[string]any, namespace string) error {
+func (c *Chart) Lint(version helm.Version, values map[string]any, namespace string, skipSchema bool) error {
 	name := c.loaded.Name()
-	return onDisk(c.files(name+"/"), func(dir string) error {
-		var problems []string
-		for _, message := range lint.All(filepath.Join(dir, name), values, namespace, false).Messages {
-			if message.Severity == support.ErrorSev {
-				problem := fmt.Sprintf("%s: %v", message.Path, message.Err)
-				problems = append(problems, strings.ReplaceAll(problem, dir+string(filepath.Separator), ""))
-			}
-		}
-		if len(problems) == 0 {
+	return onDisk(filesOf(c.loaded, name), func(dir string) error {
+		problems := strings.Join(version.Lint(filepath.Join(dir, name), values, namespace, skipSchema), "\n  ")
+		if problems == "" {
 			return nil
 		}
-		return fmt.Errorf("chart %q fails lint:\n  %s", name, strings.Join(problems, "\n  "))
+		return fmt.Errorf(
+			"chart %q fails lint:\n  %s",
+			name,
+			strings.ReplaceAll(problems, dir+string(filepath.Separator), ""),
+		)
 	})
 }
 
@@ -36,7 +33,7 @@ func verify(filename string, archive, signature []byte, keyring string) error {
 	if err != nil {
 		return fmt.Errorf("read the keyring %s, which must be as \"gpg --export\" writes it: %w", keyring, err)
 	}
-	files := []*loader.BufferedFile{{Name: filename, Data: archive}, {Name: filename + ".prov", Data: signature}}
+	files := []*helm.File{{Name: filename, Data: archive}, {Name: filename + ".prov", Data: signature}}
 	return onDisk(files, func(dir string) error {
 		path := filepath.Join(dir, filename)
 		_, err := signatory.Verify(path, path+".prov")
@@ -44,8 +41,8 @@ func verify(filename string, archive, signature []byte, keyring string) error {
 	})
 }
 
-// onDisk lends files to the parts of Helm that only take paths.
-func onDisk(files []*loader.BufferedFile, use func(dir string) error) error {
+// onDisk writes files to a temporary folder, for the parts of Helm that only take paths.
+func onDisk(files []*helm.File, use func(dir string) error) error {
 	dir, err := os.MkdirTemp("", "kubectl-bootstrap-chart-")
 	if err != nil {
 		return err

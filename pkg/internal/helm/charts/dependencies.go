@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
@@ -18,9 +21,19 @@ import (
 // maxDepth ends a cycle of file:// dependencies.
 const maxDepth = 16
 
-// withDependencies adds the declared dependencies that charts/ lacks.
+// withDependencies adds the declared dependencies that charts/ lacks, or has in the wrong version.
 func (f *Finder) withDependencies(ctx context.Context, parent *Chart, source Source, depth int) (*Chart, error) {
-	missing := missingDependencies(parent.loaded)
+	declared, present := parent.loaded.Metadata.Dependencies, slices.Clone(parent.loaded.Dependencies())
+	if parent.folder != "" {
+		present = withoutStale(ctx, present, declared, source.DependencyUpdate)
+	}
+	missing := slices.DeleteFunc(slices.Clone(declared), func(wanted *chart.Dependency) bool {
+		// Under another alias, a chart may be wanted in a second version.
+		anyVersion := !source.DependencyUpdate || parent.folder == "" || wanted.Repository == ""
+		return slices.ContainsFunc(present, func(subchart *chart.Chart) bool {
+			return subchart.Name() == wanted.Name && (anyVersion || satisfies(subchart.Metadata.Version, wanted.Version))
+		})
+	})
 	// Helm checks the top chart alone, so a published subchart may lack one.
 	if len(missing) == 0 || depth > 0 && parent.folder == "" {
 		return parent, nil
@@ -40,29 +53,59 @@ func (f *Finder) withDependencies(ctx context.Context, parent *Chart, source Sou
 		return nil, errors.New("the dependencies form a cycle")
 	}
 
-	files := parent.files("")
-	added := map[string]bool{}
 	for _, dependency := range missing {
 		found, err := f.findDependency(ctx, parent, dependency, source, depth+1)
 		if err != nil {
 			return nil, fmt.Errorf("dependency %q: %w", dependency.Name, err)
 		}
-		if folder := "charts/" + found.loaded.Name() + "-" + found.loaded.Metadata.Version + "/"; !added[folder] {
-			added[folder] = true
-			files = append(files, found.files(folder)...)
-		}
+		present = append(present, found.loaded)
 	}
-	loaded, err := loader.LoadFiles(files)
+	loaded, err := withSubcharts(parent.loaded, present)
 	if err != nil {
 		return nil, err
 	}
 	return newChart(loaded, parent.folder)
 }
 
-func missingDependencies(c *chart.Chart) []*chart.Dependency {
-	return slices.DeleteFunc(slices.Clone(c.Metadata.Dependencies), func(wanted *chart.Dependency) bool {
-		return slices.ContainsFunc(c.Dependencies(), func(present *chart.Chart) bool { return present.Name() == wanted.Name })
+// withoutStale drops, or else warns of, the subcharts that Chart.yaml wants from a repository in another version.
+func withoutStale(
+	ctx context.Context,
+	present []*chart.Chart,
+	declared []*chart.Dependency,
+	update bool,
+) []*chart.Chart {
+	return slices.DeleteFunc(present, func(subchart *chart.Chart) bool {
+		var wanted string
+		for _, dependency := range declared {
+			if dependency.Name != subchart.Name() {
+				continue
+			}
+			if dependency.Repository == "" || satisfies(subchart.Metadata.Version, dependency.Version) {
+				return false
+			}
+			wanted = dependency.Version
+		}
+		if wanted != "" && !update {
+			progress.Warn(ctx, "charts/ has %s %s, and Chart.yaml asks for %s; use %s to replace it",
+				subchart.Name(), subchart.Metadata.Version, wanted, settings.Enabled(ctx, "dependencyUpdate"))
+		}
+		return wanted != "" && update
 	})
+}
+
+// withSubcharts returns a chart with others in its charts/ folder.
+func withSubcharts(parent *chart.Chart, subcharts []*chart.Chart) (*chart.Chart, error) {
+	files := slices.DeleteFunc(filesOf(parent, ""), func(file *chart.File) bool {
+		return strings.HasPrefix(file.Name, "charts/") && path.Ext(file.Name) != ".prov"
+	})
+	added := map[string]bool{}
+	for _, subchart := range subcharts {
+		if folder := "charts/" + subchart.Name() + "-" + subchart.Metadata.Version; !added[folder] {
+			added[folder] = true
+			files = append(files, filesOf(subchart, folder)...)
+		}
+	}
+	return helm.V3.Load(files)
 }
 
 func (f *Finder) findDependency(
@@ -82,18 +125,18 @@ func (f *Finder) findDependency(
 		source.Username, source.Password = "", ""
 	}
 
-	if path, ok := strings.CutPrefix(dependency.Repository, "file://"); ok {
+	if folder, ok := strings.CutPrefix(dependency.Repository, "file://"); ok {
 		if parent.folder == "" {
 			return nil, fmt.Errorf(
 				"an archive cannot refer to %s: package the chart with its dependencies",
 				dependency.Repository,
 			)
 		}
-		path, err := filepath.Abs(Source{Dir: parent.folder}.path(path))
+		folder, err := filepath.Abs(Source{Dir: parent.folder}.path(folder))
 		if err != nil {
 			return nil, err
 		}
-		source.Chart, source.Repository = path, ""
+		source.Chart, source.Repository = folder, ""
 	} else if !isURL(dependency.Repository) {
 		if dependency.Repository == "" {
 			return nil, errors.New("it is not in charts/ and names no repository")

@@ -65,6 +65,10 @@ func (f *Finder) locate(ctx context.Context, source Source) (*Chart, error) {
 	case isURL(repository):
 		return f.fromRepository(ctx, source, source.remote(repository), name)
 	case repository != "" && !strings.Contains(name, "/"):
+		// A chart that has the name in that folder comes before the folder's index.
+		if folder := source.path(repository); exists(folder, "index.yaml") && !isChart(filepath.Join(folder, name)) {
+			return f.fromIndexedFolder(ctx, source, folder)
+		}
 		name = repository + "/" + name
 	}
 
@@ -85,4 +89,15 @@ func (f *Finder) locate(ctx context.Context, source Source) (*Chart, error) {
 		return nil, fmt.Errorf("%s does not exist, and %w", path, err)
 	}
 	return f.fromRepository(ctx, source, configured, name)
+}
+
+func exists(path ...string) bool {
+	_, err := os.Stat(filepath.Join(path...))
+	return err == nil
+}
+
+// isChart reports whether a path is an archive or a chart's folder.
+func isChart(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && (!info.IsDir() || exists(path, "Chart.yaml"))
 }

@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"helm.sh/helm/v3/pkg/chart/loader"
@@ -109,10 +111,10 @@ func TestDigestFollowsTheContent(t *testing.T) {
 	first := find(t, Source{Chart: folder})
 	assert.Equal(t, first.Digest, find(t, Source{Chart: pack(t, folder, t.TempDir())}).Digest)
 
-	changed, err := first.Load()
+	changed, err := first.Load(helm.V3)
 	require.NoError(t, err)
 	changed.Values["a"] = 2
-	fresh, err := first.Load()
+	fresh, err := first.Load(helm.V3)
 	require.NoError(t, err)
 	assert.EqualValues(t, 1, fresh.Values["a"])
 	assert.Len(t, fresh.Dependencies(), 1)
@@ -217,7 +219,7 @@ func TestDependenciesAreFetchedIntoMemory(t *testing.T) {
 	}
 	assert.Equal(t, map[string]string{"db": "1.0.0", "lib": "1.0.0"}, versions)
 	assert.NoDirExists(t, filepath.Join(dir, "web", "charts"))
-	require.NoError(t, found.Lint(nil, "default"))
+	require.NoError(t, found.Lint(helm.V3, nil, "default", false))
 
 	write(
 		t,
@@ -238,8 +240,8 @@ func TestLintReportsErrorsOnly(t *testing.T) {
 		),
 		"templates/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Values.name }}\n",
 	})})
-	require.NoError(t, found.Lint(map[string]any{"name": "web"}, "default"))
-	require.ErrorContains(t, found.Lint(map[string]any{"name": "a: b: c"}, "default"), "templates/a.yaml")
+	require.NoError(t, found.Lint(helm.V3, map[string]any{"name": "web"}, "default", false))
+	require.ErrorContains(t, found.Lint(helm.V3, map[string]any{"name": "a: b: c"}, "default", false), "templates/a.yaml")
 }
 
 func TestWhatIsMissingIsExplained(t *testing.T) {

@@ -1,15 +1,17 @@
 package charts
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
+	"strconv"
+	"strings"
 
-	"helm.sh/helm/v3/pkg/cli"
-	"helm.sh/helm/v3/pkg/getter"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/plugin"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
@@ -20,6 +22,10 @@ import (
 // host of its repository or chart, as for an archive. Without any, those of a configured repository count.
 func (f *Finder) Text(ctx context.Context, source Source, address string) (fetch.File, error) {
 	progress.Waiting(ctx, "the download of %s", fetch.Redacted(address))
+	if !fetch.IsURL(address) {
+		data, err := getWithPlugin(ctx, remote{url: address, dir: source.Dir}, address)
+		return fetch.File{URL: address, Data: data}, err
+	}
 	withheld := !source.PassCredentials && !fetch.SameOrigin(source.Repository, address) &&
 		!fetch.SameOrigin(source.Chart, address) &&
 		source.Username+source.Password != ""
@@ -32,22 +38,16 @@ func (f *Finder) Text(ctx context.Context, source Source, address string) (fetch
 }
 
 func (f *Finder) get(ctx context.Context, from remote, r fetch.Request) ([]byte, error) {
-	address, err := url.Parse(r.URL)
-	if err != nil {
-		return nil, fetch.ErrInvalidURL
-	}
 	withheld := from.Username+from.Password != "" && !from.passCredentials && !fetch.SameOrigin(from.url, r.URL)
 	if withheld {
 		from.Username, from.Password = "", ""
 	}
 	var file fetch.File
+	var err error
 	if r.Access = from.Access; fetch.IsURL(r.URL) {
 		file, err = f.files.Get(ctx, r)
-	} else if file, err = fetch.ByDigest(r.URL, r.Digest, func() ([]byte, error) {
-		return getWithPlugin(from,
-			address)
-	}); err != nil {
-		err = fmt.Errorf("downloading %s: %w", fetch.Redacted(r.URL), err)
+	} else {
+		file, err = fetch.ByDigest(r.URL, r.Digest, func() ([]byte, error) { return getWithPlugin(ctx, from, r.URL) })
 	}
 	return file.Data, withAdvice(ctx, err, from.Access, withheld)
 }
@@ -88,18 +88,21 @@ func isRefusal(err error) bool {
 }
 
 // getWithPlugin serves schemes such as s3:// through the user's Helm plugins.
-func getWithPlugin(from remote, address *url.URL) ([]byte, error) {
-	plugin, err := getter.All(cli.New()).ByScheme(address.Scheme)
+func getWithPlugin(ctx context.Context, from remote, address string) ([]byte, error) {
+	scheme, _, _ := strings.Cut(address, "://")
+	getter, err := plugin.Getter(strings.ToLower(scheme))
 	if err != nil {
-		return nil, fmt.Errorf("no installed Helm plugin downloads from %s://", address.Scheme)
+		return nil, fmt.Errorf("downloading %s: %w", fetch.Redacted(address), err)
 	}
-	body, err := plugin.Get(address.String(),
-		getter.WithURL(from.url),
-		getter.WithBasicAuth(from.Username, from.Password),
-		getter.WithPassCredentialsAll(from.passCredentials),
-		getter.WithTLSClientConfig(from.TLS.Cert, from.TLS.Key, from.TLS.CA))
+	getter.Args = append(getter.Args, from.TLS.Cert, from.TLS.Key, from.TLS.CA, address)
+	getter.Env = append(getter.Env, "HELM_PLUGIN_USERNAME="+from.Username, "HELM_PLUGIN_PASSWORD="+from.Password,
+		"HELM_PLUGIN_PASS_CREDENTIALS_ALL="+strconv.FormatBool(from.passCredentials))
+	command := getter.Cmd(ctx)
+	command.Dir = from.dir
+	data, stderr, err := textfile.OutputUpTo(command, fetch.Index.Limit())
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("downloading %s with %s: %w%s", fetch.Redacted(address), getter.Path,
+			cmp.Or(context.Cause(ctx), err), strings.TrimRight("\n"+string(stderr), "\n"))
 	}
-	return body.Bytes(), nil
+	return data, nil
 }

@@ -2,6 +2,7 @@ package charts
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,14 +10,38 @@ import (
 	"slices"
 	"sync"
 
+	"helm.sh/helm/v3/pkg/chart"
+
 	"go.yaml.in/yaml/v3"
 )
 
-// entry is the part of an index's chart version that finding it takes.
+// entry is the part of an index's chart version that checking and finding it take.
 type entry struct {
-	Version string   `json:"version" yaml:"version"`
-	URLs    []string `json:"urls"    yaml:"urls"`
-	Digest  string   `json:"digest"  yaml:"digest"`
+	Name         string      `json:"name" yaml:"name"`
+	Version      string      `json:"version" yaml:"version"`
+	Type         string      `json:"type" yaml:"type"`
+	URLs         []string    `json:"urls" yaml:"urls"`
+	Digest       string      `json:"digest" yaml:"digest"`
+	Maintainers  []*struct{} `json:"maintainers" yaml:"maintainers"`
+	Dependencies []*struct {
+		Alias string `json:"alias" yaml:"alias"`
+	} `json:"dependencies" yaml:"dependencies"`
+}
+
+// validate says why Helm skips the entry.
+func (e entry) validate() error {
+	if len(e.URLs) == 0 {
+		return errors.New("it has no URL")
+	}
+	if slices.Contains(e.Maintainers, nil) || slices.Contains(e.Dependencies, nil) {
+		return errors.New("one of its maintainers or dependencies is empty")
+	}
+	metadata := chart.Metadata{APIVersion: chart.APIVersionV1, Name: e.Name, Version: e.Version, Type: e.Type}
+	err := metadata.Validate()
+	for _, dependency := range e.Dependencies {
+		err = cmp.Or(err, (&chart.Dependency{Alias: dependency.Alias}).Validate())
+	}
+	return err
 }
 
 // sections decode one chart's entries each, by the chart's name.

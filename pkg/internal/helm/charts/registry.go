@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	godigest "github.com/opencontainers/go-digest"
+
 	"github.com/Masterminds/semver/v3"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"helm.sh/helm/v3/pkg/helmpath"
@@ -48,7 +50,7 @@ func (f *Finder) fromRegistry(ctx context.Context, source Source, reference stri
 		Credential: source.registryCredential,
 	}
 
-	found, err := pull(ctx, source, repository)
+	found, err := pull(ctx, source, repository, tagBesideDigest(reference))
 	hint := ""
 	switch err = fetch.WithoutURL(err); {
 	case err == nil:
@@ -63,12 +65,20 @@ func (f *Finder) fromRegistry(ctx context.Context, source Source, reference stri
 	return nil, fmt.Errorf("pull %s: %w%s", repository.Reference, err, hint)
 }
 
-func pull(ctx context.Context, source Source, repository *orasremote.Repository) (*Chart, error) {
+func pull(ctx context.Context, source Source, repository *orasremote.Repository, tag string) (*Chart, error) {
+	digest, _ := repository.Reference.Digest()
+	var untagged string
+	var err error
+	if digest != "" {
+		if untagged, err = checkTags(ctx, repository, digest, tag, source.Version); err != nil {
+			return nil, err
+		}
+	}
 	manifest, err := fetchManifest(ctx, repository, source.Version)
 	if err != nil {
 		return nil, err
 	}
-	layer, err := layerOf(manifest, helmregistry.ChartLayerMediaType, helmregistry.LegacyChartLayerMediaType)
+	layer, err := chartLayer(manifest)
 	if err != nil {
 		return nil, fmt.Errorf("it is not a Helm chart: %w", err)
 	}
@@ -78,6 +88,9 @@ func pull(ctx context.Context, source Source, repository *orasremote.Repository)
 	}
 	filename := path.Base(repository.Reference.Repository) + ".tgz"
 	found, err := fromArchive(Source{}, filename, archive, nil)
+	if err == nil && untagged != "" && !satisfies(found.loaded.Metadata.Version, untagged) {
+		return nil, fmt.Errorf("the digest is of version %s, which contradicts %s", found.loaded.Metadata.Version, untagged)
+	}
 	if err != nil || !source.Verify {
 		return found, err
 	}
@@ -128,13 +141,61 @@ func fetchManifest(ctx context.Context, repository *orasremote.Repository, versi
 	if err != nil {
 		return nil, err
 	}
-	for i := range tags {
-		tags[i] = tagVersion(tags[i])
-	}
-	if version, err = chooseVersion(ctx, tags, version); err != nil {
+	if version, err = chooseTag(ctx, tags, version); err != nil {
 		return nil, err
 	}
 	return fetchTagged(ctx, repository, version)
+}
+
+// chooseTag follows Helm, for which only a tag such as 1.2.3 is a version, so that a commit id of digits is none.
+// Where Helm would find nothing, a tag such as v1.2.3 counts too.
+func chooseTag(ctx context.Context, tags []string, wanted string) (string, error) {
+	versionsAfter := func(prefix string) (versions []string) {
+		for _, tag := range tags {
+			version := tagVersion(tag)
+			if _, err := semver.StrictNewVersion(strings.TrimPrefix(version, prefix)); err == nil || version == wanted {
+				versions = append(versions, version)
+			}
+		}
+		return versions
+	}
+	if chosen, err := chooseVersion(ctx, versionsAfter(""), wanted); err == nil {
+		return chosen, nil
+	}
+	return chooseVersion(ctx, versionsAfter("v"), wanted)
+}
+
+// tagBesideDigest returns the tag of NAME:TAG@DIGEST, which the library drops.
+func tagBesideDigest(reference string) string {
+	name, _, hasDigest := strings.Cut(reference, "@sha")
+	if _, tag, _ := strings.Cut(path.Base(name), ":"); hasDigest {
+		return tag
+	}
+	return ""
+}
+
+// checkTags refuses a tag or a version that names another digest. It returns the version if the registry has no
+// such tag, since then only the chart can tell.
+func checkTags(
+	ctx context.Context,
+	repository *orasremote.Repository,
+	digest godigest.Digest,
+	tag, version string,
+) (untagged string, err error) {
+	for _, name := range slices.DeleteFunc([]string{tag, version}, func(name string) bool { return name == "" }) {
+		tagged, err := repository.Resolve(ctx, strings.ReplaceAll(name, "+", "_"))
+		switch {
+		case errors.Is(err, errdef.ErrNotFound), errors.Is(err, errdef.ErrInvalidReference), isRefusal(err):
+			if name == version {
+				untagged = version
+			}
+		case err != nil:
+			return "", err
+		case tagged.Digest != digest:
+			return "", fmt.Errorf("the tag %s has the digest %s, which contradicts the one that is given", name, tagged.Digest)
+		}
+	}
+	return untagged, nil
 }
 
 func fetchTagged(ctx context.Context, repository *orasremote.Repository, version string) (*ocispec.Manifest, error) {
@@ -142,8 +203,30 @@ func fetchTagged(ctx context.Context, repository *orasremote.Repository, version
 	if err != nil {
 		return nil, err
 	}
-	manifest := &ocispec.Manifest{}
-	return manifest, json.Unmarshal(text, manifest)
+	var found struct {
+		ocispec.Manifest
+
+		// Manifests is of an image index, which may hold a chart beside images and signatures.
+		Manifests []ocispec.Descriptor `json:"manifests"`
+	}
+	if err := json.Unmarshal(text, &found); err != nil {
+		return nil, err
+	}
+	for _, listed := range found.Manifests {
+		_, text, err := oras.FetchBytes(ctx, repository, listed.Digest.String(), oras.DefaultFetchBytesOptions)
+		manifest := &ocispec.Manifest{}
+		if err = cmp.Or(err, json.Unmarshal(text, manifest)); err != nil {
+			return nil, err
+		}
+		if _, err := chartLayer(manifest); err == nil {
+			return manifest, nil
+		}
+	}
+	return &found.Manifest, nil
+}
+
+func chartLayer(manifest *ocispec.Manifest) (ocispec.Descriptor, error) {
+	return layerOf(manifest, helmregistry.ChartLayerMediaType, helmregistry.LegacyChartLayerMediaType)
 }
 
 func tagVersion(tag string) string {

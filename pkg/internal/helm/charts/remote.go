@@ -19,6 +19,8 @@ import (
 type remote struct {
 	url             string
 	passCredentials bool
+	// dir is where a Helm plugin runs, for a URL that holds a relative path.
+	dir string
 	fetch.Access
 }
 

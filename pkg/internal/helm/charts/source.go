@@ -32,7 +32,7 @@ type Source struct {
 	// PassCredentials sends Username and Password to other hosts than the repository's.
 	PassCredentials bool
 
-	// DependencyUpdate fetches the dependencies that charts/ lacks. They are
+	// DependencyUpdate fetches the dependencies that charts/ lacks, or has in the wrong version. They are
 	// kept in memory: the chart's folder is never written to.
 	DependencyUpdate bool
 

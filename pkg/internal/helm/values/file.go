@@ -6,7 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
@@ -18,39 +21,93 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
-func readFile(ctx context.Context, name string, read Reader) (map[string]any, error) {
+// Documents says how much of a values file counts.
+type Documents bool
+
+// Helm 3 reads a file's first YAML document, and Helm 4 merges them all.
+const (
+	FirstDocument Documents = false
+	AllDocuments  Documents = true
+)
+
+// readFile also returns the place of the file's second document, if it has one.
+func readFile(
+	ctx context.Context,
+	name string,
+	read Reader,
+	documents Documents,
+) (_ map[string]any, later string, err error) {
 	content, err := read(ctx, name)
 	if err != nil {
-		return nil, fmt.Errorf("reading values: %w", err)
+		return nil, "", fmt.Errorf("reading values: %w", err)
 	}
 	if name = fetch.Redacted(name); name == "-" {
 		name = "stdin"
 	}
 	text, err := textfile.Decode(name, content)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	if err := new(object.Budget).Spend(text); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, "", fmt.Errorf("%s: %w", name, err)
 	}
 	values := map[string]any{}
-	var notAMap *json.UnmarshalTypeError
-	if err := yaml.Unmarshal(text, &values); errors.As(err, &notAMap) {
-		return nil, fmt.Errorf("%s:1: values must be a map of keys, and this is a YAML %s", name, notAMap.Value)
+	line := 1
+	if documents == FirstDocument {
+		err = yaml.Unmarshal(text, &values)
+	} else if values, err = loader.LoadValues(bytes.NewReader(text)); err != nil {
+		line, err = firstMistake(text, err)
+	}
+	if notAMap, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return nil, "", fmt.Errorf("%s:%d: values must be a map of keys, and this is a YAML %s", name, line, notAMap.Value)
 	} else if err != nil {
-		return nil, object.AtLine(name, 1, text, err)
+		return nil, "", object.AtLine(name, 1, text, err)
 	}
 	warnOfChangedNumbers(ctx, name, text)
-	return values, nil
+	if line := LaterDocument(text); line > 0 {
+		later = fmt.Sprintf("%s:%d", name, line)
+	}
+	return values, later, nil
+}
+
+// firstMistake gives an error of Helm 4's its place, since Helm counts the lines of each document anew.
+func firstMistake(text []byte, fromHelm error) (line int, err error) {
+	for decoder := yamlv3.NewDecoder(bytes.NewReader(text)); ; {
+		var document yamlv3.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return 1, fromHelm
+		} else if err != nil {
+			return 1, err
+		}
+		if root := document.Content[0]; root.Kind != yamlv3.MappingNode && root.Tag != "!!null" {
+			return root.Line, fromHelm
+		}
+	}
+}
+
+// LaterDocument returns the line of the first YAML document that is not empty and that Helm 3 does not read, or 0.
+func LaterDocument(text []byte) int {
+	last := bytes.LastIndex(text, []byte("\n---"))
+	if last < 0 {
+		return 0
+	}
+	decoder := yamlv3.NewDecoder(bytes.NewReader(text))
+	for isFirst := true; ; isFirst = false {
+		var document yamlv3.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF), err != nil && isFirst:
+			return 0
+		case err != nil:
+			return bytes.Count(text[:last], []byte("\n")) + 2
+		case !isFirst && document.Content[0].Tag != "!!null":
+			return document.Line
+		}
+	}
 }
 
 // warnOfChangedNumbers reports what Helm silently makes something else of.
 func warnOfChangedNumbers(ctx context.Context, source string, text []byte) {
 	decoder := yamlv3.NewDecoder(bytes.NewReader(text))
-	var first, second yamlv3.Node
-	if decoder.Decode(&first) != nil {
-		return
-	}
 	var visit func(node *yamlv3.Node)
 	visit = func(node *yamlv3.Node) {
 		var number float64
@@ -63,9 +120,8 @@ func warnOfChangedNumbers(ctx context.Context, source string, text []byte) {
 			visit(child)
 		}
 	}
-	visit(&first)
-	if decoder.Decode(&second) == nil && len(second.Content) > 0 && second.Content[0].Tag != "!!null" {
-		progress.Warn(ctx, "%s:%d: Helm 3 reads only the first YAML document, so the rest is ignored", source, second.Line)
+	for document := new(yamlv3.Node); decoder.Decode(document) == nil; document = new(yamlv3.Node) {
+		visit(document)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 // largestExactFloat is the integer from which on a float64 skips some.
 const largestExactFloat = 1 << 53
 
-// Stored is the values in a release's record. As in Helm its numbers are floats, except for those that would lose
+// Stored is the values in a stored revision. As in Helm its numbers are floats, except for those that would lose
 // digits.
 type Stored map[string]any
 

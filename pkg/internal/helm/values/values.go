@@ -3,6 +3,7 @@ package values
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -27,6 +28,8 @@ type Merged struct {
 	Values map[string]any
 	// Sensitive holds a JSON pointer to each value that must not be shown.
 	Sensitive []string
+	// LaterDocuments holds the file and line of each values file's second YAML document.
+	LaterDocuments []string
 }
 
 // Merge reads every source of values, in order, and tells secrets of the sensitive ones.
@@ -36,15 +39,27 @@ func Merge(
 	flags Flags,
 	read Reader,
 	secrets *redact.Redactor,
+	documents Documents,
 ) (Merged, error) {
 	for _, value := range settings.SetSensitive {
 		secrets.Declare(value.Value)
 	}
 	merged := Merged{Values: map[string]any{}}
 	for _, name := range settings.ValuesFiles {
-		layer, err := readFile(ctx, name, read)
+		layer, later, err := readFile(ctx, name, read, documents)
 		if err != nil {
 			return Merged{}, err
+		}
+		if later != "" {
+			merged.LaterDocuments = append(merged.LaterDocuments, later)
+		}
+		if isDecrypted(name) {
+			walk(layer, func(path string, leaf any) {
+				merged.Sensitive = append(merged.Sensitive, path)
+				if _, isBool := leaf.(bool); !isBool {
+					secrets.AddValue(leaf)
+				}
+			})
 		}
 		overlay(merged.Values, layer)
 	}
@@ -91,6 +106,12 @@ func Merge(
 	return merged, nil
 }
 
+// isDecrypted reports whether a URL is one of helm-secrets, such as secrets:// or secrets+age-import://.
+func isDecrypted(name string) bool {
+	scheme, _, isURL := strings.Cut(name, "://")
+	return isURL && (scheme == "secrets" || strings.HasPrefix(scheme, "secrets+"))
+}
+
 func (f Flags) applyTo(ctx context.Context, values map[string]any, read Reader) error {
 	fromFile := func(text string, into map[string]any) error {
 		return strvals.ParseIntoFile(text, into, func(name []rune) (any, error) {
@@ -99,6 +120,13 @@ func (f Flags) applyTo(ctx context.Context, values map[string]any, read Reader) 
 		})
 	}
 	fromJSON := func(text string, into map[string]any) error {
+		if isObject(text) {
+			warnOfChangedNumbers(ctx, "--set-json", []byte(text))
+			var layer map[string]any
+			err := json.Unmarshal([]byte(text), &layer)
+			overlay(into, layer)
+			return err
+		}
 		key, value, _ := strings.Cut(text, "=")
 		warnOfChangedNumbers(ctx, "--set-json "+key, []byte(value))
 		return strvals.ParseJSON(text, into)
@@ -118,12 +146,17 @@ func (f Flags) applyTo(ctx context.Context, values map[string]any, read Reader) 
 		for _, text := range flag.uses {
 			if err := flag.parse(text, values); err != nil {
 				key, _, _ := strings.Cut(text, "=")
+				if isObject(text) {
+					key = "{...}"
+				}
 				return fmt.Errorf("%s %s: %w%s", flag.name, key, err, flag.hint)
 			}
 		}
 	}
 	return nil
 }
+
+func isObject(text string) bool { return strings.HasPrefix(strings.TrimSpace(text), "{") }
 
 // typed gives text the type that --set would, without splitting it.
 func typed(text, kind string) any {

@@ -28,7 +28,7 @@ func TestMergeOrderAndTypes(t *testing.T) {
 		},
 		SetList:      []spec.ListValue{{Name: "d", Value: []string{"5", "05"}}, {Name: "e", Value: []string{"5"}}},
 		SetSensitive: []spec.Value{{Name: "e[1]", Value: "pin"}, {Name: `x\.y/z`, Value: "1.10"}},
-	}, Flags{}, nameIsContent, &redact.Redactor{})
+	}, Flags{}, nameIsContent, &redact.Redactor{}, FirstDocument)
 	require.NoError(t, err)
 	assert.Equal(t, map[string]any{
 		"a": 2.0, "b": 3.0, "c": int64(4), "d": []any{int64(5), "05"}, "e": []any{int64(5), "pin"},
@@ -47,7 +47,7 @@ func TestKeysThatAreNone(t *testing.T) {
 
 func TestWarningsOfChangedNumbers(t *testing.T) {
 	for text, warns := range map[string]bool{
-		"a: 1.10": true, "a: 123456789012": true, "a: 012345670123": true, "a: [1e3]": true, "a: 1\n---\nb: 2": true,
+		"a: 1.10": true, "a: 123456789012": true, "a: 012345670123": true, "a: [1e3]": true, "a: 1\n---\nb: 2.10": true,
 		"a: '1.10'": false, "a: 1.5": false, "a: 65536": false, "a: 0644": false, "---\na: 1\n---\n": false,
 	} {
 		var warned bool

@@ -2,35 +2,34 @@ package migrate
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
-	"helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/storage/driver"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 )
 
 // missing returns the revisions to write, newest first: an interrupted
 // migration then lacks some history, but has the release as it is.
-func (r *Release) missing(ctx context.Context, cluster *kube.Cluster) ([]*release.Release, error) {
-	store, err := r.storage(ctx, cluster)
+func (r *Release) missing(ctx context.Context, cluster *kube.Cluster, store helm.Store) ([]*helm.Release, error) {
+	entries, err := store.History(ctx, r.Name)
 	if err != nil {
 		return nil, err
 	}
-	history, err := store.History(r.Name)
-	if err != nil && !errors.Is(err, driver.ErrReleaseNotFound) {
-		return nil, fmt.Errorf("reading Helm 3's records: %w", err)
+	history, err := parallel.Map(entries, func(at helm.Entry) (*helm.Release, error) { return store.Read(ctx, at) })
+	if err != nil {
+		return nil, err
 	}
 	apis, err := cluster.APIs(ctx)
 	if err != nil {
 		return nil, err
 	}
 	wanted := r.revisions(ctx, apis)
-	upgradedSince := slices.ContainsFunc(history, func(existing *release.Release) bool {
-		return existing.Version > wanted[0].Version && existing.Info.Status == release.StatusDeployed
+	upgradedSince := slices.ContainsFunc(history, func(existing *helm.Release) bool {
+		return existing.Version > wanted[0].Version && existing.Info.Status == helm.StatusDeployed
 	})
 
 	missing := slices.Clone(wanted)
@@ -44,41 +43,41 @@ func (r *Release) missing(ctx context.Context, cluster *kube.Cluster) ([]*releas
 		}
 		missing = slices.DeleteFunc(
 			missing,
-			func(revision *release.Release) bool { return revision.Version == existing.Version },
+			func(revision *helm.Release) bool { return revision.Version == existing.Version },
 		)
 	}
 	for _, revision := range missing {
-		if upgradedSince && revision.Info.Status == release.StatusDeployed {
-			revision.Info.Status = release.StatusSuperseded
+		if upgradedSince && revision.Info.Status == helm.StatusDeployed {
+			revision.Info.Status = helm.StatusSuperseded
 		}
 	}
 	return missing, nil
 }
 
 // belongs tells whether a revision in Helm 3's storage is part of the history that Helm 2 began.
-func belongs(existing *release.Release, wanted []*release.Release, upgradedSince bool) bool {
-	i := slices.IndexFunc(wanted, func(revision *release.Release) bool { return revision.Version == existing.Version })
+func belongs(existing *helm.Release, wanted []*helm.Release, upgradedSince bool) bool {
+	i := slices.IndexFunc(wanted, func(revision *helm.Release) bool { return revision.Version == existing.Version })
 	switch {
 	case existing.Version > wanted[0].Version: // Helm hands this time on from revision to revision
 		return existing.Info.FirstDeployed.Equal(wanted[0].Info.FirstDeployed)
-	case i < 0: // its Helm 2 record has been cleaned up
+	case i < 0: // its Helm 2 revision has been cleaned up
 		return existing.Labels[migratedLabel] != ""
 	}
-	sameValues := len(existing.Config)+len(wanted[i].Config) == 0 || reflect.DeepEqual(existing.Config, wanted[i].Config)
+	sameValues := values.Equal(existing.Config, wanted[i].Config)
 	// An upgrade may have mended the APIs in the manifest that it started from, and the cluster may serve others than when
 	// it was migrated.
 	sameManifest := upgradedSince || existing.Labels[migratedLabel] != "" || existing.Manifest == wanted[i].Manifest
 	return existing.Info.LastDeployed.Equal(wanted[i].Info.LastDeployed) && sameValues && sameManifest
 }
 
-// revisions returns the records as Helm 3 is to have them, newest first.
-func (r *Release) revisions(ctx context.Context, apis *kube.APIs) []*release.Release {
-	var revisions []*release.Release
-	for _, rec := range slices.Backward(r.records) {
-		revision := *rec.converted
+// revisions returns the revisions as Helm 3 is to have them, newest first.
+func (r *Release) revisions(ctx context.Context, apis *kube.APIs) []*helm.Release {
+	var revisions []*helm.Release
+	for _, old := range slices.Backward(r.stored) {
+		revision := *old.converted
 		revision.Namespace, revision.Info = r.Namespace, new(*revision.Info)
 		// An upgrade starts from one of these, and fails on an API that it cannot look up.
-		if len(revisions) == 0 || revision.Info.Status == release.StatusDeployed {
+		if len(revisions) == 0 || revision.Info.Status == helm.StatusDeployed {
 			revision.Manifest = withServedAPIs(ctx, revision.Manifest, apis)
 		}
 		revisions = append(revisions, &revision)

@@ -1,4 +1,4 @@
-// Package migrate copies Helm 2's release records into Helm 3's storage.
+// Package migrate copies Helm 2's revisions into Helm 3's storage.
 package migrate
 
 import (
@@ -6,29 +6,26 @@ import (
 	"fmt"
 	"os"
 
-	"helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/storage"
-	"helm.sh/helm/v3/pkg/storage/driver"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	clientv1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
 // Release is a Helm 2 release.
 type Release struct {
 	Name, Namespace string
-	// Cleanup deletes the Helm 2 records once they all read back.
+	// Cleanup deletes the Helm 2 revisions once they all read back.
 	Cleanup bool
 
-	records []record
-	err     error
+	stored []storedRevision
+	err    error
 }
 
 // PlanMigration is the engine.Planner that writes the revisions that Helm 3 lacks.
@@ -40,88 +37,74 @@ func (r *Release) PlanMigration(ctx context.Context, env *engine.Env) (*engine.P
 		return nil, r.err
 	}
 	plan := &engine.Plan{State: report.Current, Action: report.Unchanged, Ready: true}
-	if len(r.records) == 0 {
+	if len(r.stored) == 0 {
 		return plan, nil
 	}
 	if missing, err := env.MissingNamespace(ctx, r.Namespace); err != nil {
 		return nil, err
 	} else if missing != nil {
 		return nil, fmt.Errorf(
-			"its namespace %s no longer exists, and Helm 3 keeps a release's records there: create it, or name the "+
+			"its namespace %s no longer exists, and Helm 3 keeps a release's revisions there: create it, or name the "+
 				"other releases",
 			r.Namespace,
 		)
 	}
-	missing, err := r.missing(ctx, env.Cluster)
+	store, err := helm.NewStore(env.Cluster, r.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	missing, err := r.missing(ctx, env.Cluster, store)
 	if err != nil {
 		return nil, err
 	}
 	for _, revision := range missing {
-		plan.Elsewhere = append(plan.Elsewhere, secretOf(revision).Change(report.Created))
+		plan.Elsewhere = append(plan.Elsewhere, store.RefOf(r.Name, revision.Version).Change(report.Created))
 	}
-	for _, rec := range r.records {
+	for _, old := range r.stored {
 		if r.Cleanup {
-			plan.Elsewhere = append(plan.Elsewhere, rec.ref.Change(report.Deleted))
+			plan.Elsewhere = append(plan.Elsewhere, old.ref.Change(report.Deleted))
 		}
 	}
 	switch {
 	case len(plan.Elsewhere) == 0:
 		return plan, nil
-	case len(missing) == len(r.records):
+	case len(missing) == len(r.stored):
 		plan.State, plan.Action = report.Absent, report.Installed
 	default:
 		plan.State, plan.Action = report.Outdated, report.Upgraded
 	}
 	plan.Lock = &lease.Key{Namespace: r.Namespace, Name: "release." + r.Name}
-	plan.Execute = func(ctx context.Context) (report.Outputs, error) { return nil, r.execute(ctx, env.Cluster, missing) }
+	plan.Execute = func(ctx context.Context) (report.Outputs, error) {
+		return nil, r.execute(ctx, env.Cluster, store, missing)
+	}
 	return plan, nil
 }
 
-func (r *Release) storage(ctx context.Context, cluster *kube.Cluster) (*storage.Storage, error) {
-	client, err := clientv1.NewForConfigAndClient(cluster.Config, cluster.HTTPClient(ctx))
-	if err != nil {
-		return nil, err
-	}
-	return storage.Init(driver.NewSecrets(client.Secrets(r.Namespace))), nil
-}
-
-func (r *Release) execute(ctx context.Context, cluster *kube.Cluster, missing []*release.Release) error {
-	store, err := r.storage(ctx, cluster)
-	if err != nil {
-		return err
-	}
+func (r *Release) execute(ctx context.Context, cluster *kube.Cluster, store helm.Store, missing []*helm.Release) error {
 	for _, revision := range missing {
-		if err := store.Create(revision); err != nil {
-			return fmt.Errorf("writing %s: %w", secretOf(revision), err)
+		if err := store.Create(ctx, revision); err != nil {
+			return err
 		}
-		progress.Changed(ctx, secretOf(revision).Change(report.Created))
+		progress.Changed(ctx, store.RefOf(r.Name, revision.Version).Change(report.Created))
 	}
-	if missing, err = r.missing(ctx, cluster); err != nil {
+	if missing, err := r.missing(ctx, cluster, store); err != nil {
 		return err
 	} else if len(missing) > 0 {
-		return fmt.Errorf("%s does not read back, so Helm 2's records are kept", secretOf(missing[0]))
+		return fmt.Errorf("%s does not read back, so Helm 2's revisions are kept", store.RefOf(r.Name, missing[0].Version))
 	}
 	if !r.Cleanup {
 		return nil
 	}
 	// Oldest first, so that what an interruption leaves still ends with the newest.
-	for _, rec := range r.records {
-		client, err := cluster.Client(ctx, rec.ref.GroupKind().WithVersion("v1"), rec.ref.Namespace)
+	for _, old := range r.stored {
+		client, err := cluster.Client(ctx, old.ref.GroupKind().WithVersion("v1"), old.ref.Namespace)
 		if err == nil {
-			err = client.Delete(ctx, rec.ref.Name, *metav1.NewRVDeletionPrecondition(rec.version))
+			err = client.Delete(ctx, old.ref.Name, *metav1.NewRVDeletionPrecondition(old.version))
 		}
 		if err != nil && !apierrors.IsNotFound(err) {
-			return fmt.Errorf("deleting %s: %w", rec.ref, err)
+			return fmt.Errorf("deleting %s: %w", old.ref, err)
 		}
-		progress.Changed(ctx, rec.ref.Change(report.Deleted))
+		progress.Changed(ctx, old.ref.Change(report.Deleted))
 	}
 	return nil
-}
-
-func secretOf(revision *release.Release) object.Ref {
-	return object.Ref{
-		Kind:      object.Secret,
-		Namespace: revision.Namespace,
-		Name:      fmt.Sprintf("%s.%s.v%d", storage.HelmStorageType, revision.Name, revision.Version),
-	}
 }

@@ -3,14 +3,10 @@ package release
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"sort"
-	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
-	helm "helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/releaseutil"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1"
@@ -19,44 +15,10 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
-// crdInstall is Helm 2's hook for CRDs. Helm 3 drops it when it renders, and passes over it in a record.
-const crdInstall helm.HookEvent = "crd-install"
-
-func isCRDHook(hook *helm.Hook) bool { return slices.Contains(hook.Events, crdInstall) }
-
-// crdHooks finds the crd-install hooks among rendered files.
-func crdHooks(files map[string]string) []*helm.Hook {
-	var hooks []*helm.Hook
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if !strings.Contains(files[name], string(crdInstall)) {
-			continue
-		}
-		documents := releaseutil.SplitManifests(files[name])
-		order := slices.Collect(maps.Keys(documents))
-		sort.Sort(releaseutil.BySplitManifestsOrder(order))
-		for _, key := range order {
-			// Helm has parsed these already, and refused what is no object.
-			found, _ := object.ParseStored(name, []byte(documents[key]))
-			if len(found) == 1 &&
-				strings.Contains(object.String(found[0], "metadata", "annotations", helm.HookAnnotation), string(crdInstall)) {
-				hooks = append(
-					hooks,
-					&helm.Hook{
-						Name:     found[0].GetName(),
-						Kind:     found[0].GetKind(),
-						Path:     name,
-						Manifest: documents[key],
-						Events:   []helm.HookEvent{crdInstall},
-					},
-				)
-			}
-		}
-	}
-	return hooks
-}
+func isCRDHook(hook *helm.Hook) bool { return slices.Contains(hook.Events, helm.HookCRDInstall) }
 
 // chartCRDs returns what is in the crds/ folders of a chart and its enabled subcharts, unless those are skipped.
-func (r *Release) chartCRDs(loaded *chart.Chart) (crds []*object.Object, err error) {
+func (r *Release) chartCRDs(loaded *helm.Chart) (crds []*object.Object, err error) {
 	if r.spec.SkipCRDs {
 		return nil, nil
 	}
@@ -74,7 +36,7 @@ func (r *Release) chartCRDs(loaded *chart.Chart) (crds []*object.Object, err err
 func (r *Release) withCRDHooks(
 	ctx context.Context,
 	crds []*object.Object,
-	loaded *chart.Chart,
+	loaded *helm.Chart,
 	hooks []*helm.Hook,
 ) (_ []*object.Object, err error) {
 	if r.spec.DisableCRDHooks || (r.spec.SkipCRDs && len(loaded.CRDObjects()) > 0) {

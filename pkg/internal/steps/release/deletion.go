@@ -44,12 +44,12 @@ func (r *Release) pruningGuard(env *engine.Env, h *history, stays *revision) rem
 	guard.Stays, guard.Besides = object.RefsOf(stays.objects), object.RefsOf(stays.hookObjects())
 	// A chart may have its own namespace among its objects, and drop it.
 	for _, at := range h.entries {
-		guard.Besides = append(guard.Besides, object.Ref{Kind: h.store.kind, Namespace: at.namespace, Name: at.objectName})
+		guard.Besides = append(guard.Besides, at.Ref)
 	}
 	return guard
 }
 
-// removalGuard is for the objects of a release that goes, with its records.
+// removalGuard is for the objects of a release that goes, with its revisions.
 func (r *Release) removalGuard(env *engine.Env) remove.Guard {
 	guard := env.Guard()
 	guard.Disposable = func(_ string, obj metav1.Object) bool {

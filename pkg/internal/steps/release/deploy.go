@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	helm "helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/storage/driver"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
@@ -40,7 +39,7 @@ func (r *Release) planRevision(
 	if err != nil {
 		return nil, err
 	}
-	rendered, err := r.render(ctx, env, options)
+	rendered, err := r.renderOrExplain(ctx, env, options)
 	if err != nil {
 		return nil, err
 	}
@@ -60,12 +59,9 @@ func (r *Release) planRevision(
 	if base := options.inherits; base != nil {
 		rendered.stamp.Sensitive, rendered.stamp.ForeignValues = h.sensitive, base.stamp == nil || base.stamp.ForeignValues
 	}
-	d.prepareRecord()
-	if err := errors.Join(
-		refuseDuplicates(rendered.objects),
-		r.checkHooks(rendered.record),
-		refuseOversize(rendered.record),
-	); err != nil {
+	d.markPending()
+	err = errors.Join(rendered.checkNames(ctx), r.checkHooks(rendered.release), rendered.release.CheckSize())
+	if err != nil {
 		return nil, err
 	}
 	if err := d.preview(ctx, rendered.crds); err != nil {
@@ -103,16 +99,15 @@ func stateOf(h *history) report.State {
 	}
 }
 
-func refuseDuplicates(objects []*object.Object) error {
-	seen := map[object.Ref]bool{}
-	for _, ref := range object.RefsOf(objects) {
+// checkNames refuses an object without a name, and warns of one that is rendered twice, in different ways.
+func (r *revision) checkNames(ctx context.Context) error {
+	for _, ref := range object.RefsOf(r.objects) {
 		if ref.Name == "" {
 			return fmt.Errorf("the chart renders a %s with only a generateName, which Helm allows in hooks alone", ref.Kind)
 		}
-		if seen[ref] {
-			return fmt.Errorf("the chart renders %s twice", ref)
-		}
-		seen[ref] = true
+	}
+	for _, ref := range object.RefsOf(r.overridden) {
+		progress.Warn(ctx, "the chart renders %s more than once, in different ways; only the last one is applied", ref)
 	}
 	return nil
 }
@@ -148,7 +143,7 @@ func (d *deployment) preview(ctx context.Context, crds []*object.Object) (err er
 func (d *deployment) previewEdits(ctx context.Context) error {
 	writer := d.objectWriter()
 	writer.ChangesPending = writer.ChangesPending || len(apply.Changes(d.first)) > 0 ||
-		d.hasHooks(d.target.record, d.operation.before)
+		d.hasHooks(d.target.release, d.operation.before)
 	return writer.Preview(ctx, d.edits)
 }
 
@@ -161,12 +156,12 @@ func (d *deployment) execute(ctx context.Context) (report.Outputs, error) {
 	}
 	stale := d.newNamespace || len(apply.Changes(d.first)) > 0
 	if err := d.deploy(ctx, stale, cmp.Or(d.spec.Description, d.operation.name+" complete")); err != nil {
-		if errors.Is(err, driver.ErrReleaseExists) {
+		if errors.Is(err, helm.ErrExists) {
 			return nil, fmt.Errorf("%w: another program has just made it; run this again", err)
 		}
 		return d.afterFailure(err)
 	}
-	if notes := strings.TrimSpace(d.target.record.Info.Notes); notes != "" {
+	if notes := strings.TrimSpace(d.target.release.Info.Notes); notes != "" {
 		progress.Note(ctx, "NOTES:\n%s", notes)
 	}
 	return outputs(d.env, d.history, d.target), d.history.trim(ctx, d.spec.MaxHistory)

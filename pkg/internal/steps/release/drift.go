@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	helm "helm.sh/helm/v3/pkg/release"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
@@ -24,9 +24,9 @@ func (r *Release) drift(
 ) (apply.Writer, []*apply.Edit, error) {
 	writer := r.writer(env)
 	writer.DropUnknownFields = true // The server dropped them when the revision was made.
-	writer.DuringHooks = func(at time.Time) bool { return duringHooks(deployed.record, at) }
+	writer.DuringHooks = func(at time.Time) bool { return duringHooks(deployed.release, at) }
 	// Helm 4 would find its next apply in conflict with an update, even under its own name.
-	writer.AsApplied = deployed.serverSide
+	writer.AsApplied = deployed.release.ApplyMethod == helm.ServerSide
 	live, err := cached(ctx, env.Cluster, objects)
 	if err != nil {
 		return writer, nil, err
@@ -69,8 +69,8 @@ func cached(ctx context.Context, cluster *kube.Cluster, objects []*object.Object
 
 // duringHooks reports whether one of the Jobs or Pods that follow a revision's objects was running at a time.
 // managedFields have whole seconds.
-func duringHooks(record *helm.Release, at time.Time) bool {
-	return slices.ContainsFunc(record.Hooks, func(hook *helm.Hook) bool {
+func duringHooks(release *helm.Release, at time.Time) bool {
+	return slices.ContainsFunc(release.Hooks, func(hook *helm.Hook) bool {
 		start, end := hook.LastRun.StartedAt.Time, hook.LastRun.CompletedAt.Time
 		return canChangeObjects(hook) && !at.Before(start.Truncate(time.Second)) && !at.After(end)
 	})
@@ -92,11 +92,11 @@ func (r *Release) upgradeWithSameInputs(
 	deployed *revision,
 ) map[object.Ref]*object.Object {
 	render := func(revision int, isInstall bool) map[object.Ref]*object.Object {
-		options := renderOptions{revision: revision, isInstall: isInstall, values: deployed.record.Config}
+		options := renderOptions{revision: revision, isInstall: isInstall, values: deployed.release.Config}
 		if r.chart == nil {
-			options.stored = deployed.record.Chart
+			options.stored = deployed.release.Chart
 		} else if deployed.stamp != nil && deployed.stamp.ReusedDefaults {
-			options.defaults = deployed.record.Chart.Values
+			options.defaults = deployed.release.Chart.Values
 		}
 		rendered, err := r.render(progress.Muted(ctx), env, options)
 		if err != nil {
@@ -104,13 +104,13 @@ func (r *Release) upgradeWithSameInputs(
 		}
 		return object.ByRef(rendered.objects)
 	}
-	upgrade := render(deployed.record.Version+1, false)
+	upgrade := render(deployed.release.Version+1, false)
 	whole := deployed.stamp != nil && deployed.stamp.PostRenderer == "" &&
-		len(deployed.record.Chart.Metadata.Dependencies) == 0
+		len(deployed.release.Chart.Metadata.Dependencies) == 0
 	if r.chart == nil && !whole {
 		// status has no post-renderer and no subcharts, so it trusts the stored chart only for the objects that it
 		// reproduces.
-		again := render(deployed.record.Version, deployed.wasInstall())
+		again := render(deployed.release.Version, deployed.wasInstall())
 		for ref, obj := range object.ByRef(deployed.objects) {
 			if !reflect.DeepEqual(again[ref], obj) {
 				delete(upgrade, ref)

@@ -3,11 +3,13 @@ package release
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strconv"
 	"sync"
 
-	helm "helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/storage/driver"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -20,15 +22,17 @@ import (
 
 // history is a release's past, as far as it bears on the cluster today.
 type history struct {
-	store store
+	store helm.Store
 	name  string
 	// entries may leave out the superseded revisions of a release that is deployed, until the run has written.
-	entries []entry
+	entries []helm.Entry
 	// lineage holds the revisions whose objects may be in the cluster, oldest
 	// first: the last one that worked, if there is one, and every attempt since.
 	lineage []*revision
 	// sensitive holds the paths that any of them marks as sensitive.
 	sensitive []string
+	// lastVersion is the Helm that rendered the latest of them, and version the one that renders the next.
+	lastVersion, version helm.Version
 	// stamped says that the plugin has made one of the revisions.
 	stamped bool
 	// origins holds the adopted objects, and postponed those that are still to be pruned.
@@ -38,11 +42,11 @@ type history struct {
 
 // readHistory reads the lineage, and tells env.Secrets of what is secret in it.
 func (r *Release) readHistory(ctx context.Context, env *engine.Env) (h *history, err error) {
-	// Before the Lease is held, another run may change or delete a record between its listing and its reading.
+	// Before the Lease is held, another run may change or delete a revision between its listing and its reading.
 	for range 3 {
 		h, err = r.readHistoryOnce(ctx, env)
-		changed := err == nil && h.latest() != nil && h.latest().status() != h.last().status
-		if !changed && !errors.Is(err, driver.ErrReleaseNotFound) {
+		changed := err == nil && h.latest() != nil && h.latest().status() != h.last().Status
+		if !changed && !errors.Is(err, helm.ErrNotFound) {
 			break
 		}
 		env.Cluster.DisableListCache()
@@ -51,15 +55,15 @@ func (r *Release) readHistory(ctx context.Context, env *engine.Env) (h *history,
 }
 
 func (r *Release) readHistoryOnce(ctx context.Context, env *engine.Env) (*history, error) {
-	// Discovery takes two round trips, and so do the records.
+	// Discovery takes two round trips, and so do the revisions.
 	discover := sync.OnceValues(func() (*kube.APIs, error) { return env.Cluster.APIs(ctx) })
 	go discover() //nolint:errcheck // Whoever needs the APIs gets the error.
 	h, err := r.listHistory(ctx, env)
 	if err != nil {
 		return nil, err
 	}
-	h.lineage, err = parallel.Map(lineageOf(h.entries), func(at entry) (*revision, error) {
-		found, err := h.store.read(ctx, at)
+	h.lineage, err = parallel.Map(lineageOf(h.entries), func(at helm.Entry) (*revision, error) {
+		release, err := h.store.Read(ctx, at)
 		if err != nil {
 			return nil, err
 		}
@@ -67,9 +71,9 @@ func (r *Release) readHistoryOnce(ctx context.Context, env *engine.Env) (*histor
 		if err != nil {
 			return nil, err
 		}
-		record := found.record
-		if made := stampOf(record); made.belongsTo(record) {
-			found.stamp, record.Config = made, values.WithIntegers(record.Config, made.Integers)
+		found := &revision{release: release}
+		if made := stampOf(release); made.belongsTo(release) {
+			found.stamp, release.Config = made, values.WithIntegers(release.Config, made.Integers)
 		}
 		return found, found.parse(env, apis, object.ParseStored)
 	})
@@ -80,7 +84,10 @@ func (r *Release) readHistoryOnce(ctx context.Context, env *engine.Env) (*histor
 	if err != nil {
 		return nil, err
 	}
-	h.sensitive, h.origins = slices.Clone(r.given.Sensitive), map[object.Ref]remove.Origin{}
+	if err := h.chooseVersion(ctx, helm.Version(r.spec.HelmVersion)); err != nil {
+		return nil, err
+	}
+	h.sensitive, h.origins = slices.Clone(r.byVersion[h.version].given.Sensitive), map[object.Ref]remove.Origin{}
 	h.stamped = len(stamps) > 0
 	for _, made := range stamps {
 		h.sensitive, h.postponed = append(h.sensitive, made.Sensitive...), append(h.postponed, made.Postponed...)
@@ -95,52 +102,83 @@ func (r *Release) readHistoryOnce(ctx context.Context, env *engine.Env) (*histor
 		if found.stamp != nil && found.stamp.SensitiveNames {
 			add = env.Secrets.Declare
 		}
-		values.Conceal(found.record.Config, h.sensitive, add)
+		values.Conceal(found.release.Config, h.sensitive, add)
 	}
 	return h, nil
 }
 
 func (r *Release) listHistory(ctx context.Context, env *engine.Env) (*history, error) {
-	records, err := newStore(env.Cluster, r.spec.Namespace)
+	store, err := helm.NewStore(env.Cluster, r.spec.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	h := &history{store: records, name: r.spec.Name}
-	// So that a rerun costs the same after any number of upgrades.
-	if cache := env.Cluster.ListCache(); cache != nil {
-		h.entries, err = records.cached(ctx, cache, h.name)
+	h := &history{store: store, name: r.spec.Name}
+	// So that a rerun costs the same after any number of upgrades. See stillValid for entries that are out of date.
+	if env.Cluster.ListCache() != nil {
+		h.entries, err = store.Current(ctx)
+		h.entries = slices.DeleteFunc(h.entries, func(at helm.Entry) bool { return at.Release != h.name })
 	}
-	if err == nil && h.last().status != helm.StatusDeployed {
+	if err == nil && h.last().Status != helm.StatusDeployed {
 		h.entries, err = h.all(ctx)
 	}
 	return h, err
 }
 
-func (h *history) all(ctx context.Context) ([]entry, error) { return h.store.list(ctx, "name="+h.name) }
+func (h *history) all(ctx context.Context) ([]helm.Entry, error) { return h.store.History(ctx, h.name) }
 
 // last returns the newest entry, whose number is 0 if there is none.
-func (h *history) last() entry {
+func (h *history) last() helm.Entry {
 	if len(h.entries) == 0 {
-		return entry{}
+		return helm.Entry{}
 	}
 	return h.entries[len(h.entries)-1]
 }
 
-func lineageOf(entries []entry) []entry {
+// lastOwn returns the number of the newest revision that the plugin has made, or 0.
+func (h *history) lastOwn() int {
+	number, _ := strconv.Atoi(h.last().Labels[stampKey])
+	return number
+}
+
+// read returns a revision that may lie outside the lineage, or nil if Helm has pruned it.
+func (h *history) read(ctx context.Context, number int) (*helm.Release, error) {
+	found, err := h.store.Read(ctx, helm.Entry{Ref: h.store.RefOf(h.name, number), Number: number})
+	if errors.Is(err, helm.ErrNotFound) {
+		return nil, nil
+	}
+	return found, err
+}
+
+// errNewerRevision means that a program that takes no Lease, such as helm rollback, has made a revision during the run.
+var errNewerRevision = errors.New("another program has made a newer revision meanwhile; run this again")
+
+// checkNewest fails with errNewerRevision if a revision has a successor.
+func (h *history) checkNewest(ctx context.Context, release *helm.Release) error {
+	exists, err := h.store.Has(ctx, h.name, release.Version+1)
+	if err != nil {
+		return fmt.Errorf("looking for a newer revision: %w", err)
+	}
+	if exists {
+		return errNewerRevision
+	}
+	return nil
+}
+
+func lineageOf(entries []helm.Entry) []helm.Entry {
 	first := len(entries)
 	for i, at := range slices.Backward(entries) {
 		deployedEarlier := slices.ContainsFunc(
 			entries[:i],
-			func(earlier entry) bool { return earlier.status == helm.StatusDeployed },
+			func(earlier helm.Entry) bool { return earlier.Status == helm.StatusDeployed },
 		)
-		removing := entries[len(entries)-1].status == helm.StatusUninstalling
-		if at.status == helm.StatusUninstalled || (at.status == helm.StatusSuperseded && removing && !deployedEarlier) {
+		removing := entries[len(entries)-1].Status == helm.StatusUninstalling
+		if at.Status == helm.StatusUninstalled || (at.Status == helm.StatusSuperseded && removing && !deployedEarlier) {
 			break
 		}
 		first = i
 		// A crash can leave the last good revision superseded before its successor is deployed.
-		if at.status == helm.StatusDeployed || (at.status == helm.StatusSuperseded && !deployedEarlier) ||
-			(at.status == helm.StatusUninstalling && i < len(entries)-1) {
+		if at.Status == helm.StatusDeployed || (at.Status == helm.StatusSuperseded && !deployedEarlier) ||
+			(at.Status == helm.StatusUninstalling && i < len(entries)-1) {
 			break
 		}
 	}
@@ -152,14 +190,15 @@ func lineageOf(entries []entry) []entry {
 func (h *history) stamps(ctx context.Context) ([]*stamp, error) {
 	var stamps []*stamp
 	for _, found := range h.lineage {
-		stamps = append(stamps, stampOf(found.record))
+		stamps = append(stamps, stampOf(found.release))
 	}
-	if own := h.last().lastOwn; own != 0 && len(h.lineage) > 0 && own < h.lineage[0].record.Version {
-		// Helm may have pruned it since.
-		if found, err := h.store.read(ctx, entry{objectName: recordName(h.name, own), number: own}); err == nil {
-			stamps = append(stamps, stampOf(found.record))
-		} else if !errors.Is(err, driver.ErrReleaseNotFound) {
+	if own := h.lastOwn(); own != 0 && len(h.lineage) > 0 && own < h.lineage[0].release.Version {
+		found, err := h.read(ctx, own)
+		if err != nil {
 			return nil, err
+		}
+		if found != nil {
+			stamps = append(stamps, stampOf(found))
 		}
 	}
 	return slices.DeleteFunc(stamps, func(made *stamp) bool { return made == nil }), nil
@@ -200,20 +239,22 @@ func (h *history) good() *revision {
 // stillValid reports whether no run has written since the history was read.
 func (h *history) stillValid(ctx context.Context) (bool, error) {
 	now, err := h.all(ctx)
-	return (&history{entries: now}).last() == h.last() && !h.last().status.IsPending(), err
+	last := (&history{entries: now}).last()
+	return last.Ref == h.last().Ref && last.ResourceVersion == h.last().ResourceVersion &&
+		!h.last().Status.IsPending(), err
 }
 
 // supersede marks every deployed revision as superseded, so that a new one can be the only one.
 func (h *history) supersede(ctx context.Context) error {
 	for _, at := range h.entries {
-		if at.status != helm.StatusDeployed {
+		if at.Status != helm.StatusDeployed {
 			continue
 		}
-		found, err := h.store.read(ctx, at)
+		found, err := h.store.Read(ctx, at)
 		if err == nil {
-			err = h.store.mark(ctx, found.record, helm.StatusSuperseded, "")
+			err = h.store.SetStatus(ctx, found, helm.StatusSuperseded, "")
 		}
-		if err != nil && !errors.Is(err, driver.ErrReleaseNotFound) {
+		if err != nil && !errors.Is(err, helm.ErrNotFound) {
 			return err
 		}
 	}
@@ -230,6 +271,9 @@ func (h *history) trim(ctx context.Context, limit int) error {
 		return err
 	}
 	surplus := len(entries) - limit
-	old := slices.DeleteFunc(entries[:len(entries)-1], func(at entry) bool { return at.status == helm.StatusDeployed })
-	return h.store.purge(ctx, old[:min(surplus, len(old))])
+	old := slices.DeleteFunc(
+		entries[:len(entries)-1],
+		func(at helm.Entry) bool { return at.Status == helm.StatusDeployed },
+	)
+	return h.store.Delete(ctx, old[:min(surplus, len(old))])
 }

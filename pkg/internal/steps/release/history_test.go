@@ -4,8 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+
 	"github.com/stretchr/testify/assert"
-	helm "helm.sh/helm/v3/pkg/release"
 )
 
 func TestLineage(t *testing.T) {
@@ -24,9 +25,9 @@ func TestLineage(t *testing.T) {
 		"superseded | uninstalling failed",
 	} {
 		past, _, _ := strings.Cut(history, "|")
-		var entries []entry
+		var entries []helm.Entry
 		for i, status := range strings.Fields(strings.Replace(history, "|", "", 1)) {
-			entries = append(entries, entry{number: i + 1, status: helm.Status(status)})
+			entries = append(entries, helm.Entry{Number: i + 1, Status: helm.Status(status)})
 		}
 		assert.Equal(t, entries[len(strings.Fields(past)):], lineageOf(entries), history)
 	}

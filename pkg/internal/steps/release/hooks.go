@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	helm "helm.sh/helm/v3/pkg/release"
-	helmtime "helm.sh/helm/v3/pkg/time"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/utils/ptr"
@@ -25,9 +25,9 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/ready"
 )
 
-// hooksFor returns a record's hooks for an event, in the order in which they run.
-func (r *Release) hooksFor(record *helm.Release, event helm.HookEvent) []*helm.Hook {
-	hooks := slices.DeleteFunc(slices.Clone(record.Hooks), func(hook *helm.Hook) bool {
+// hooksFor returns a revision's hooks for an event, in the order in which they run.
+func (r *Release) hooksFor(release *helm.Release, event helm.HookEvent) []*helm.Hook {
+	hooks := slices.DeleteFunc(slices.Clone(release.Hooks), func(hook *helm.Hook) bool {
 		return r.spec.DisableWebhooks || !slices.Contains(hook.Events, event)
 	})
 	slices.SortStableFunc(
@@ -37,8 +37,8 @@ func (r *Release) hooksFor(record *helm.Release, event helm.HookEvent) []*helm.H
 	return hooks
 }
 
-func (r *Release) hasHooks(record *helm.Release, event helm.HookEvent) bool {
-	return len(r.hooksFor(record, event)) > 0
+func (r *Release) hasHooks(release *helm.Release, event helm.HookEvent) bool {
+	return len(r.hooksFor(release, event)) > 0
 }
 
 // isNeverRun reports whether a hook is a test, or holds CRDs that are applied beside the manifest.
@@ -48,8 +48,8 @@ func isNeverRun(hook *helm.Hook) bool {
 }
 
 // checkHooks finds a hook that cannot be read before the first one runs.
-func (r *Release) checkHooks(record *helm.Release) error {
-	for _, hook := range record.Hooks {
+func (r *Release) checkHooks(release *helm.Release) error {
+	for _, hook := range release.Hooks {
 		if !r.spec.DisableWebhooks && !isNeverRun(hook) {
 			if _, err := object.Parse(
 				object.Manifest,
@@ -67,18 +67,21 @@ func (r *Release) runHooks(
 	ctx context.Context,
 	env *engine.Env,
 	h *history,
-	record *helm.Release,
+	release *helm.Release,
 	event helm.HookEvent,
 ) (failure error) {
 	var spent []*object.Object
-	for _, hook := range r.hooksFor(record, event) {
-		hook.LastRun = helm.HookExecution{StartedAt: helmtime.Now(), Phase: helm.HookPhaseSucceeded}
+	for _, hook := range r.hooksFor(release, event) {
+		hook.LastRun = helm.HookExecution{StartedAt: helm.Now(), Phase: helm.HookPhaseSucceeded}
 		made, err := r.runHook(ctx, env, h, hook)
 		includeInRun(hook, time.Now())
-		policy := helm.HookSucceeded
+		policy, logPolicy := helm.HookSucceeded, helm.HookOutputOnSucceeded
 		if err != nil {
-			hook.LastRun.Phase, policy = helm.HookPhaseFailed, helm.HookFailed
+			hook.LastRun.Phase, policy, logPolicy = helm.HookPhaseFailed, helm.HookFailed, helm.HookOutputOnFailed
 			failure = fmt.Errorf("%s hook: %w", event, withValidationHint(ctx, err))
+		}
+		if slices.Contains(hook.OutputLogPolicies, logPolicy) {
+			showLogs(env, made)
 		}
 		if slices.Contains(hook.DeletePolicies, policy) {
 			spent = append(spent, made...)
@@ -91,7 +94,7 @@ func (r *Release) runHooks(
 		if _, err := r.deleteHookObjects(ctx, env, h, spent, false); err != nil {
 			return err
 		}
-		return awaitNextSecond(ctx, r.hooksFor(record, event))
+		return awaitNextSecond(ctx, r.hooksFor(release, event))
 	}
 	// The step's time may be up.
 	ctx, cancel := env.FreshTimeout()

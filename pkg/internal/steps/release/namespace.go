@@ -16,7 +16,7 @@ func (r *Release) missingNamespace(ctx context.Context, env *engine.Env) (*objec
 	case namespace == nil:
 		return nil, err
 	case r.spec.CreateNamespace:
-		return r.decorate(namespace), nil
+		return r.decorateNew(namespace), nil
 	case env.Mode == engine.PreviewLater:
 		return nil, nil
 	default:
@@ -37,4 +37,10 @@ func (r *Release) decorate(namespace *object.Object) *object.Object {
 		namespace.SetAnnotations(annotations)
 	}
 	return namespace
+}
+
+// decorateNew is decorate for a namespace that the release creates. Policies select it by the label that Helm adds.
+func (r *Release) decorateNew(namespace *object.Object) *object.Object {
+	object.Label(namespace, "name", namespace.GetName())
+	return r.decorate(namespace)
 }

@@ -12,35 +12,35 @@ import (
 
 // outputs are those of Terraform's helm_release, with secrets masked.
 func outputs(env *engine.Env, h *history, of *revision) report.Outputs {
-	record := of.record
+	release := of.release
 	shown := []byte("{}")
 	// Nobody has said which of a stranger's values are secret.
 	if of.stamp != nil && !of.stamp.ForeignValues {
-		shown, _ = json.Marshal(values.Shown(record.Config, slices.Concat(h.sensitive, of.stamp.Sensitive), env.Secrets))
+		shown, _ = json.Marshal(values.Shown(release.Config, slices.Concat(h.sensitive, of.stamp.Sensitive), env.Secrets))
 	}
 	return report.Outputs{
-		"id":      record.Name,
-		"status":  string(record.Info.Status),
-		"version": record.Chart.Metadata.Version,
+		"id":      release.Name,
+		"status":  string(release.Info.Status),
+		"version": release.Chart.Metadata.Version,
 		"manifest": engine.Lazy(func() any {
 			// The manifest was parsed before, and is again for its objects as they were rendered.
-			objects, _ := object.ParseStored(object.Manifest, []byte(record.Manifest))
+			objects, _ := object.ParseStored(object.Manifest, []byte(release.Manifest))
 			for i, obj := range objects {
 				objects[i] = env.Secrets.Object(obj)
 			}
 			return object.Format(objects...)
 		}),
 		"metadata": map[string]any{
-			"name":           record.Name,
-			"namespace":      record.Namespace,
-			"revision":       record.Version,
-			"chart":          record.Chart.Metadata.Name,
-			"version":        record.Chart.Metadata.Version,
-			"app_version":    record.Chart.Metadata.AppVersion,
+			"name":           release.Name,
+			"namespace":      release.Namespace,
+			"revision":       release.Version,
+			"chart":          release.Chart.Metadata.Name,
+			"version":        release.Chart.Metadata.Version,
+			"app_version":    release.Chart.Metadata.AppVersion,
 			"values":         string(shown),
-			"first_deployed": record.Info.FirstDeployed.Unix(),
-			"last_deployed":  record.Info.LastDeployed.Unix(),
-			"notes":          record.Info.Notes,
+			"first_deployed": release.Info.FirstDeployed.Unix(),
+			"last_deployed":  release.Info.LastDeployed.Unix(),
+			"notes":          release.Info.Notes,
 		},
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	helm "helm.sh/helm/v3/pkg/release"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
@@ -19,10 +19,10 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-func markOwned(obj *object.Object, record *helm.Release) {
+func markOwned(obj *object.Object, release *helm.Release) {
 	object.Label(obj, object.ManagedByLabel, object.ManagedByHelm)
-	object.Annotate(obj, object.ReleaseNameAnnotation, record.Name)
-	object.Annotate(obj, object.ReleaseNamespaceAnnotation, record.Namespace)
+	object.Annotate(obj, object.ReleaseNameAnnotation, release.Name)
+	object.Annotate(obj, object.ReleaseNamespaceAnnotation, release.Namespace)
 }
 
 // owns reports whether a live object is this release's. One without marks is, if

@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	helm "helm.sh/helm/v3/pkg/release"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -19,11 +20,11 @@ import (
 // One of the plugin's own needs none: its Lease tells.
 func (h *history) awaitHelm(env *engine.Env) func(context.Context) error {
 	pending := h.last()
-	if !pending.status.IsPending() || pending.lastOwn == pending.number || env.Unlock {
+	if !pending.Status.IsPending() || h.lastOwn() == pending.Number || env.Unlock {
 		return nil
 	}
 	limit := cmp.Or(env.Timeout, time.Duration(spec.DefaultTimeout))
-	deadline := h.latest().record.Info.LastDeployed.Add(limit).Time
+	deadline := h.latest().release.Info.LastDeployed.Add(limit).Time
 	if time.Now().After(deadline) {
 		return nil
 	}
@@ -31,23 +32,23 @@ func (h *history) awaitHelm(env *engine.Env) func(context.Context) error {
 		progress.Waiting(
 			ctx,
 			"helm, which may still be working on revision %d (%s); in %s it counts as abandoned, or at once with --unlock",
-			pending.number,
-			pending.status,
+			pending.Number,
+			pending.Status,
 			time.Until(deadline).Round(time.Second),
 		)
 		untilAbandoned, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()
 		err := env.Cluster.WatchOne(
 			untilAbandoned,
-			corev1.SchemeGroupVersion.WithKind(h.store.kind),
-			pending.namespace,
-			pending.objectName,
-			func(record *object.Object) bool {
-				return record == nil || record.GetLabels()["status"] != string(pending.status)
+			corev1.SchemeGroupVersion.WithKind(h.store.Kind),
+			pending.Ref.Namespace,
+			pending.Ref.Name,
+			func(live *object.Object) bool {
+				return live == nil || live.GetLabels()["status"] != string(pending.Status)
 			},
 		)
 		if err != nil && (ctx.Err() != nil || untilAbandoned.Err() == nil) {
-			return fmt.Errorf("%w waiting for the pending revision %d", err, pending.number)
+			return fmt.Errorf("%w waiting for the pending revision %d", err, pending.Number)
 		}
 		return nil
 	}
@@ -57,8 +58,13 @@ func (h *history) awaitHelm(env *engine.Env) func(context.Context) error {
 func (h *history) closePending(ctx context.Context) error {
 	for _, found := range h.lineage {
 		if found.status().IsPending() {
-			progress.Note(ctx, "revision %d was left %s; recording it as failed", found.record.Version, found.status())
-			if err := h.store.mark(ctx, found.record, helm.StatusFailed, "Abandoned by a run that did not finish"); err != nil {
+			progress.Note(ctx, "revision %d was left %s; marking it as failed", found.release.Version, found.status())
+			if err := h.store.SetStatus(
+				ctx,
+				found.release,
+				helm.StatusFailed,
+				"Abandoned by a run that did not finish",
+			); err != nil {
 				return err
 			}
 		}

@@ -4,8 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"helm.sh/helm/v3/pkg/chartutil"
-	helm "helm.sh/helm/v3/pkg/release"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
@@ -14,6 +13,9 @@ import (
 // PlanInstall implements engine.Component.
 func (r *Release) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
 	h, err := r.readHistory(ctx, env)
+	if err == nil {
+		r, err = r.withVersion(ctx, h.version)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -24,8 +26,8 @@ func (r *Release) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Pla
 	if err != nil {
 		return nil, err
 	}
-	if h.last().status == helm.StatusDeployed {
-		crds, same, err := r.sameInputs(ctx, env, h.latest(), options)
+	if h.last().Status == helm.StatusDeployed {
+		crds, same, err := r.sameInputs(ctx, env, h, options)
 		if err != nil {
 			return nil, err
 		}
@@ -39,23 +41,22 @@ func (r *Release) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Pla
 // nextRevision decides between an install and an upgrade, and which values that gets.
 // A release that has never worked is installed again, so that its install hooks do run.
 func (r *Release) nextRevision(h *history) (renderOptions, error) {
-	options := renderOptions{revision: h.last().number + 1, values: r.given.Values}
+	options := renderOptions{revision: h.last().Number + 1, values: r.given.Values}
 	base := h.good()
-	options.isInstall = base == nil || (r.spec.Replace && h.last().status == helm.StatusFailed)
+	options.isInstall = base == nil || (r.spec.Replace && h.last().Status == helm.StatusFailed)
 	if base == nil && r.spec.ReuseValues {
 		base = h.latest()
 	}
 	switch {
 	case base == nil || r.spec.ResetValues:
 	case r.spec.ReuseValues:
-		defaults, err := chartutil.CoalesceValues(base.record.Chart, base.record.Config)
+		merged, defaults, err := r.version.ReuseValues(values.Copy(r.given.Values), base.release)
 		if err != nil {
-			return options, fmt.Errorf("reusing the values of revision %d: %w", base.record.Version, err)
+			return options, fmt.Errorf("reusing the values of revision %d: %w", base.release.Version, err)
 		}
-		options.defaults, options.inherits = defaults, base
-		options.values = chartutil.CoalesceTables(values.Copy(r.given.Values), values.Copy(base.record.Config))
-	case len(r.given.Values) == 0 && len(base.record.Config) > 0 && !options.isInstall:
-		options.values, options.inherits = base.record.Config, base
+		options.values, options.defaults, options.inherits = merged, defaults, base
+	case len(r.given.Values) == 0 && len(base.release.Config) > 0 && !options.isInstall:
+		options.values, options.inherits = base.release.Config, base
 	}
 	return options, nil
 }

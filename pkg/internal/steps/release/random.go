@@ -1,20 +1,15 @@
 package release
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
-	"maps"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
@@ -51,28 +46,6 @@ func (r *Release) differsOnlyByChance(
 	return unmatched <= 0
 }
 
-// sameChart compares with what Helm's record has of a chart, which is all but the subcharts.
-func sameChart(stored, loaded *chart.Chart) bool {
-	files := func(of *chart.Chart) map[string]string {
-		content := map[string]string{}
-		for _, file := range slices.Concat(of.Templates, of.Files) {
-			content[file.Name] = string(file.Data)
-		}
-		return content
-	}
-	a, b := stored.Metadata, loaded.Metadata
-	sameDependency := func(a, b *chart.Dependency) bool { return a.Name == b.Name && a.Version == b.Version }
-	if !slices.EqualFunc(a.Dependencies, b.Dependencies, sameDependency) ||
-		(stored.Lock != nil && loaded.Lock != nil &&
-			!slices.EqualFunc(stored.Lock.Dependencies, loaded.Lock.Dependencies, sameDependency)) {
-		return false
-	}
-	// Helm 4 drops the nulls among a chart's defaults.
-	return a.Name == b.Name && a.Version == b.Version && a.AppVersion == b.AppVersion &&
-		maps.Equal(files(stored), files(loaded)) &&
-		values.Equal(values.WithoutNulls(stored.Values), values.WithoutNulls(loaded.Values))
-}
-
 // contentOf returns a revision's objects and hooks, with Secrets decoded. A hook often has a random
 // name, so hooks are named by their template and their place in it.
 func contentOf(of *revision) map[object.Ref]any {
@@ -95,7 +68,7 @@ func contentOf(of *revision) map[object.Ref]any {
 	for _, obj := range of.objects {
 		add(object.RefOf(obj), obj)
 	}
-	for _, hook := range slices.DeleteFunc(slices.Clone(of.record.Hooks), isNeverRun) {
+	for _, hook := range slices.DeleteFunc(slices.Clone(of.release.Hooks), isNeverRun) {
 		objects, _ := object.ParseStored(hook.Path, []byte(hook.Manifest))
 		for _, obj := range objects {
 			add(object.Ref{Kind: hook.Kind, Name: hook.Path}, obj)
@@ -175,20 +148,4 @@ func linesOf(text string) []string {
 		pem.ReplaceAllStringFunc(text, func(block string) string { return strings.ReplaceAll(block, "\n", "") }),
 		"\n",
 	)
-}
-
-// shiftClock makes a chart's now a time that differs from the present in every digit that a template may print.
-// Helm's engine takes no functions of its caller's.
-func shiftClock(loaded *chart.Chart) {
-	action, now := regexp.MustCompile(`(?s){{.*?}}`), regexp.MustCompile(`([\s({])now([\s)}|.])`)
-	for i, file := range loaded.Templates {
-		if bytes.Contains(file.Data, []byte("now")) {
-			loaded.Templates[i] = &chart.File{Name: file.Name, Data: action.ReplaceAllFunc(file.Data, func(text []byte) []byte {
-				return now.ReplaceAll(text, []byte(`$1(dateModify "-9805h31m31s" now)$2`))
-			})}
-		}
-	}
-	for _, subchart := range loaded.Dependencies() {
-		shiftClock(subchart)
-	}
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	helm "helm.sh/helm/v3/pkg/release"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
@@ -23,7 +23,7 @@ func (d *deployment) afterFailure(cause error) (report.Outputs, error) {
 	if ctx.Err() != nil {
 		return result, cause // An interrupt asks to stop, not to start on something else.
 	}
-	if err := d.history.store.checkNewest(ctx, d.target.record); err != nil {
+	if err := d.history.checkNewest(ctx, d.target.release); err != nil {
 		// The objects are the newer revision's now.
 		if errors.Is(cause, err) {
 			return result, cause
@@ -43,7 +43,7 @@ func (d *deployment) afterFailure(cause error) (report.Outputs, error) {
 				restored,
 			), fmt.Sprintf(
 				"Rolled back to revision %d, as %s asks",
-				good.record.Version,
+				good.release.Version,
 				atomic,
 			)
 		}
@@ -107,35 +107,40 @@ func (d *deployment) giveBack(ctx context.Context) error {
 }
 
 func (d *deployment) rollBack(ctx context.Context, good *revision) (*revision, error) {
-	progress.Note(ctx, "the upgrade failed; rolling back to revision %d", good.record.Version)
-	record, made := *good.record, stamp{ForeignValues: true, Sensitive: d.history.sensitive}
-	record.Version, record.Info = d.target.record.Version+1, &helm.Info{Notes: good.record.Info.Notes}
+	progress.Note(ctx, "the upgrade failed; rolling back to revision %d", good.release.Version)
+	version, err := d.history.versionOf(ctx, good.release)
+	if err != nil {
+		return nil, err
+	}
+	release := good.release.RollbackAs(d.target.release.Version + 1)
+	made := stamp{ForeignValues: true, Sensitive: d.history.sensitive}
 	if good.stamp != nil {
 		made = *good.stamp
 	}
+	made.Helm = version
 	created := d.created()
 	back := &rollout{
 		Release: d.Release, env: d.env, history: d.history, operation: rollingBack(),
-		target:   &revision{record: &record, stamp: &made, objects: good.objects, apis: good.apis},
+		target:   &revision{release: release, stamp: &made, objects: good.objects, apis: good.apis},
 		replaces: append(slices.Clone(d.history.lineage), d.target),
 		spared:   func(ref object.Ref) bool { return !slices.Contains(created, ref) },
 	}
-	back.prepareRecord()
+	back.markPending()
 	if err := d.giveBack(ctx); err != nil {
 		return nil, err
 	}
-	return back.target, back.deploy(ctx, true, fmt.Sprintf("Rollback to %d", good.record.Version))
+	return back.target, back.deploy(ctx, true, fmt.Sprintf("Rollback to %d", good.release.Version))
 }
 
 func (d *deployment) undoInstall(ctx context.Context) error {
 	progress.Note(ctx, "the install failed; removing what it made")
-	record := d.target.record
+	release := d.target.release
 	// Delete hooks tend to need the release working, and would act on objects that were only adopted.
 	runHooks := func(event helm.HookEvent) {
 		if len(d.created()) < len(d.before) {
 			return
 		}
-		if err := d.runHooks(ctx, d.env, d.history, record, event); err != nil {
+		if err := d.runHooks(ctx, d.env, d.history, release, event); err != nil {
 			progress.Warn(ctx, "%v", err)
 		}
 	}
@@ -148,8 +153,8 @@ func (d *deployment) undoInstall(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return d.history.store.purge(
+	return d.history.store.Delete(
 		ctx,
-		slices.DeleteFunc(entries, func(at entry) bool { return at.number != record.Version }),
+		slices.DeleteFunc(entries, func(at helm.Entry) bool { return at.Number != release.Version }),
 	)
 }

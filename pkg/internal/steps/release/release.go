@@ -1,17 +1,21 @@
 // Package release converges a Helm release.
 //
-// Helm's libraries load, render and store it, so Helm itself can read, upgrade
+// It is loaded, rendered and stored as by Helm, so Helm itself can read, upgrade
 // and roll back the result. The life cycle between those is this package's own:
 // Helm's actions render again after a preview, take no context, swallow failed
 // deletions, and delete what a failed install had only adopted.
 package release
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
@@ -43,9 +47,10 @@ type Release struct {
 	inputs Inputs
 
 	// Load sets these.
-	chart        *charts.Chart
-	given        values.Merged
-	postRenderer *postRenderer
+	chart     *charts.Chart
+	byVersion map[helm.Version]versioned
+	// withVersion sets this.
+	versioned
 }
 
 // New returns the component for settings, whose defaults and namespace are set.
@@ -54,7 +59,8 @@ func New(settings spec.Release, inputs Inputs) *Release {
 }
 
 // SetFileDefaults gives a release the defaults that hold in a bootstrap file.
-func SetFileDefaults(step *spec.Step, _ *spec.Bootstrap) {
+func SetFileDefaults(step *spec.Step, file *spec.Bootstrap) {
+	step.Release.HelmVersion = cmp.Or(step.Release.HelmVersion, file.HelmVersion)
 	// What the file says is all the values.
 	step.Release.ResetValues = step.Release.ResetValues || !step.Release.ReuseValues
 }
@@ -66,10 +72,7 @@ func (r *Release) Load(ctx context.Context, env *engine.Env) (err error) {
 		return errors.New("no chart is named")
 	}
 	env.Secrets.Add(s.RepositoryPassword)
-	if r.given, err = values.Merge(ctx, s, r.inputs.Flags, r.read, env.Secrets); err != nil {
-		return err
-	}
-	if r.postRenderer, err = findPostRenderer(s.Postrender, r.inputs.Dir); err != nil {
+	if err := r.loadVersioned(ctx, env); err != nil {
 		return err
 	}
 	r.chart, err = r.inputs.Charts.Find(ctx, r.source())
@@ -78,18 +81,22 @@ func (r *Release) Load(ctx context.Context, env *engine.Env) (err error) {
 
 // Render implements engine.Component.
 func (r *Release) Render(ctx context.Context, env *engine.Env) ([]*object.Object, error) {
+	r, err := r.withVersion(ctx, r.offlineVersion())
+	if err != nil {
+		return nil, err
+	}
 	offline := *env
 	offline.Cluster = nil
-	rendered, err := r.render(ctx, &offline, renderOptions{revision: 1, isInstall: true, values: r.given.Values})
+	rendered, err := r.renderOrExplain(ctx, &offline, renderOptions{revision: 1, isInstall: true, values: r.given.Values})
 	if err != nil {
 		return nil, err
 	}
 	var objects []*object.Object
 	if r.spec.CreateNamespace {
-		objects = append(objects, r.decorate(env.NewNamespace(r.spec.Namespace)))
+		objects = append(objects, r.decorateNew(env.NewNamespace(r.spec.Namespace)))
 	}
 	objects = slices.Concat(objects, rendered.crds, rendered.objects)
-	for _, hook := range rendered.record.Hooks {
+	for _, hook := range rendered.release.Hooks {
 		if !r.spec.DisableWebhooks && !isCRDHook(hook) {
 			found, err := object.Parse(hook.Path, []byte(hook.Manifest))
 			if err != nil {
@@ -104,6 +111,9 @@ func (r *Release) Render(ctx context.Context, env *engine.Env) ([]*object.Object
 // Wanted implements engine.Lister.
 func (r *Release) Wanted(ctx context.Context, env *engine.Env) (engine.Wanted, error) {
 	h, err := r.readHistory(ctx, env)
+	if err == nil {
+		r, err = r.withVersion(progress.Muted(ctx), h.version)
+	}
 	if err != nil {
 		return engine.Wanted{}, err
 	}
@@ -111,7 +121,7 @@ func (r *Release) Wanted(ctx context.Context, env *engine.Env) (engine.Wanted, e
 	if err != nil {
 		return engine.Wanted{}, err
 	}
-	rendered, err := r.render(ctx, env, options)
+	rendered, err := r.renderOrExplain(ctx, env, options)
 	if err != nil {
 		return engine.Wanted{}, err
 	}
@@ -119,7 +129,7 @@ func (r *Release) Wanted(ctx context.Context, env *engine.Env) (engine.Wanted, e
 	return engine.Wanted{
 		Objects: object.RefsOf(slices.Concat(rendered.crds, rendered.objects, rendered.hookObjects())),
 		MayGrow: asked.All != "" || slices.Contains(slices.Collect(maps.Values(asked.Asked)), false) ||
-			mentions(rendered.record.Chart, "lookup "),
+			helm.Mentions(rendered.release.Chart, "lookup "),
 	}, nil
 }
 

@@ -3,15 +3,10 @@ package release
 import (
 	"context"
 	"fmt"
-	"maps"
-	"path"
-	"slices"
+	"regexp"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
-	helm "helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/releaseutil"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
@@ -27,8 +22,8 @@ type renderOptions struct {
 	defaults map[string]any
 	// inherits is the revision that some of the values come from, or nil.
 	inherits *revision
-	// stored, if set, is a record's chart to render in place of the release's own. It has no subcharts.
-	stored *chart.Chart
+	// stored, if set, is a revision's chart to render in place of the release's own. It has no subcharts.
+	stored *helm.Chart
 	// atAnotherTime and withoutLookup show what of a chart's output does not follow from its inputs.
 	atAnotherTime, withoutLookup bool
 }
@@ -55,88 +50,96 @@ func (r *Release) render(ctx context.Context, env *engine.Env, options renderOpt
 	if err != nil {
 		return nil, err
 	}
-	target, err := newTarget(ctx, env.Cluster, crds)
+	target, err := helm.NewTarget(ctx, env.Cluster, crds)
 	if err != nil {
 		return nil, err
 	}
 	if options.withoutLookup {
-		target.lookup = nil
+		target = target.WithoutLookup()
 	}
-	if wanted := loaded.Metadata.KubeVersion; wanted != "" &&
-		!chartutil.IsCompatibleRange(wanted, target.capabilities.KubeVersion.String()) {
-		return nil, fmt.Errorf(
-			"the chart requires kubeVersion %s, and the cluster is %s",
-			wanted,
-			target.capabilities.KubeVersion.String(),
-		)
-	}
-	scope := func() (chartutil.Values, error) {
-		return chartutil.ToRenderValues(loaded, given, chartutil.ReleaseOptions{
-			Name:      r.spec.Name,
-			Namespace: r.spec.Namespace,
-			Revision:  options.revision,
-			IsInstall: options.isInstall,
-			IsUpgrade: !options.isInstall,
-		}, target.capabilities)
-	}
-	top, err := scope()
-	var files map[string]string
-	if err == nil {
-		files, err = target.render(loaded, top)
-	}
+	rendered, err := r.version.Render(ctx, loaded, helm.RenderOptions{
+		Name: r.spec.Name, Namespace: r.spec.Namespace, Revision: options.revision, IsInstall: options.isInstall,
+		Values: given, Target: target, PostRenderer: r.postRenderer,
+		SkipSchemaValidation: r.spec.SkipSchemaValidation, SubchartNotes: *r.spec.RenderSubchartNotes,
+	})
 	if err != nil {
-		return nil, fmt.Errorf("rendering the chart: %w", err)
+		return nil, err
 	}
+	result := &rendering{revision: r.newRevision(loaded, rendered, options)}
+	if result.crds, err = r.withCRDHooks(ctx, crds, loaded, rendered.Hooks); err != nil {
+		return nil, err
+	}
+	return result, result.parse(env, target.APIs, object.Parse)
+}
 
-	record := &helm.Release{
-		Name:      r.spec.Name,
-		Namespace: r.spec.Namespace,
-		Version:   options.revision,
-		Chart:     loaded,
-		Config:    values.Copy(options.values),
-		Info:      &helm.Info{},
+func (r *Release) newRevision(loaded *helm.Chart, rendered *helm.Rendered, options renderOptions) revision {
+	release := &helm.Release{
+		Name: r.spec.Name, Namespace: r.spec.Namespace, Version: options.revision, Chart: loaded,
+		Config: values.Copy(options.values), Manifest: rendered.Manifest, Hooks: rendered.Hooks,
+		Info: &helm.Info{Notes: rendered.Notes},
 	}
-	if err := r.assemble(record, files); err != nil {
-		return nil, err
+	if r.version == helm.V4 {
+		release.ApplyMethod = helm.ClientSide
 	}
-	result := &rendering{revision: revision{record: record, stamp: &stamp{
-		PostRenderer: r.postRenderer.identity(), Rendered: digestOf(record.Manifest),
-		IsInstall: options.isInstall, ReusedDefaults: options.defaults != nil, APIs: target.questions(loaded, scope),
-	}}}
+	made := &stamp{
+		Helm: r.version, PostRenderer: r.postRenderer.Digest(), Rendered: rendered.Digest, APIs: rendered.APIs,
+		IsInstall: options.isInstall, ReusedDefaults: options.defaults != nil,
+	}
 	if options.stored == nil {
-		result.stamp.Chart = r.chart.Digest
+		made.Chart = r.chart.DigestFor(r.version)
 	}
-	if record.Manifest, err = r.postRenderer.run(ctx, record.Manifest); err != nil {
-		return nil, err
+	return revision{release: release, stamp: made}
+}
+
+// renderOrExplain is render for a rendering whose error the user sees.
+func (r *Release) renderOrExplain(ctx context.Context, env *engine.Env, options renderOptions) (*rendering, error) {
+	rendered, failure := r.render(ctx, env, options)
+	if failure == nil || ctx.Err() != nil {
+		return rendered, failure
 	}
-	if result.crds, err = r.withCRDHooks(ctx, crds, loaded, record.Hooks); err != nil {
-		return nil, err
+	// A schema, lint or a post-renderer may quote a value, and only a rendering without them shows that it is secret.
+	lenient := *r
+	lenient.spec.SkipSchemaValidation, lenient.spec.Lint, lenient.postRenderer = true, false, nil
+	_, _ = lenient.render(progress.Muted(ctx), env, options)
+
+	other, err := r.withVersion(progress.Muted(ctx), r.version.Other())
+	if err != nil {
+		return nil, failure
 	}
-	return result, result.parse(env, target.apis, object.Parse)
+	_, err = other.render(progress.Muted(ctx), env, options)
+	unknown := regexp.MustCompile(`function "\w+" not defined`).FindString(failure.Error())
+	switch {
+	case err == nil:
+		return nil, fmt.Errorf("%w\nHelm %d renders this chart: use %s", failure, other.version, other.version.Setting(ctx))
+	case unknown != "" && !strings.Contains(err.Error(), unknown):
+		return nil, fmt.Errorf("%w\nHelm %d has that function: use %s", failure, other.version, other.version.Setting(ctx))
+	default:
+		return nil, failure
+	}
 }
 
 // loadChart returns the chart without the subcharts that the values disable.
-func (r *Release) loadChart(given map[string]any, options renderOptions) (*chart.Chart, error) {
+func (r *Release) loadChart(given map[string]any, options renderOptions) (*helm.Chart, error) {
 	if options.stored != nil {
 		return options.stored, nil
 	}
-	loaded, err := r.chart.Load()
+	loaded, err := r.chart.Load(r.version)
 	if err != nil {
 		return nil, err
 	}
 	if options.defaults != nil {
 		loaded.Values = values.Copy(options.defaults)
 	}
-	if err := chartutil.ProcessDependenciesWithMerge(loaded, given); err != nil {
+	if loaded, err = r.version.EnableDependencies(loaded, given); err != nil {
 		return nil, fmt.Errorf("resolving the chart's dependencies: %w", err)
 	}
 	if options.atAnotherTime {
-		shiftClock(loaded)
+		helm.ShiftClock(loaded)
 	}
 	return loaded, nil
 }
 
-func (r *Release) check(ctx context.Context, loaded *chart.Chart, given map[string]any) error {
+func (r *Release) check(ctx context.Context, loaded *helm.Chart, given map[string]any) error {
 	if kind := loaded.Metadata.Type; kind != "" && kind != "application" {
 		return fmt.Errorf("%s is a %s chart, which cannot be installed", loaded.Name(), kind)
 	}
@@ -144,40 +147,7 @@ func (r *Release) check(ctx context.Context, loaded *chart.Chart, given map[stri
 		progress.Warn(ctx, "the chart %s is deprecated", loaded.Name())
 	}
 	if r.spec.Lint {
-		return r.chart.Lint(values.Copy(given), r.spec.Namespace)
+		return r.chart.Lint(r.version, values.Copy(given), r.spec.Namespace, r.spec.SkipSchemaValidation)
 	}
-	return nil
-}
-
-// assemble sorts the rendered files into the record's notes, hooks and manifest.
-func (r *Release) assemble(record *helm.Release, files map[string]string) error {
-	const notesFile = "NOTES.txt"
-	var notes []string
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if !strings.HasSuffix(name, notesFile) {
-			continue
-		}
-		if *r.spec.RenderSubchartNotes || name == path.Join(record.Chart.Name(), "templates", notesFile) {
-			notes = append(notes, files[name])
-		}
-		delete(files, name)
-	}
-	record.Info.Notes = strings.Join(notes, "\n")
-
-	var budget object.Budget
-	for name, text := range files {
-		if err := budget.Spend([]byte(text)); err != nil {
-			return fmt.Errorf("rendering the chart: %s: %w", name, err)
-		}
-	}
-	hooks, manifests, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
-	if err != nil {
-		return fmt.Errorf("rendering the chart: %s", object.WithoutInput(err))
-	}
-	var manifest strings.Builder
-	for _, document := range manifests {
-		fmt.Fprintf(&manifest, "---\n# Source: %s\n%s\n", document.Name, document.Content)
-	}
-	record.Hooks, record.Manifest = slices.Concat(hooks, crdHooks(files)), manifest.String()
 	return nil
 }

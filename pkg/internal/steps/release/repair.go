@@ -53,10 +53,11 @@ func (r *Release) planRepair(
 		plan.Ready = env.Waiter.AllReady(ctx, r.awaited(apply.Results(edits)))
 	}
 
-	// A value that is now declared sensitive changes no object, but status must learn of it.
+	// A value that is now declared sensitive changes no object, but status must learn of it. Nor does a
+	// version of Helm that renders the same, but later runs must keep to it.
 	made := cmp.Or(deployed.stamp, &stamp{ForeignValues: true})
 	left := h.postponedBy(pruning)
-	restamp := len(taken) > 0 || !slices.Equal(left, h.postponed) ||
+	restamp := len(taken) > 0 || h.version != h.lastVersion || !slices.Equal(left, h.postponed) ||
 		slices.ContainsFunc(r.given.Sensitive, func(path string) bool { return !slices.Contains(made.Sensitive, path) })
 	if restamp {
 		plan.Lock = r.Lock()
@@ -64,8 +65,11 @@ func (r *Release) planRepair(
 	store := func(ctx context.Context, left []postponed) error {
 		made.Sensitive, made.Postponed, deployed.stamp = h.sensitive, left, made
 		made.Adopted = h.adopted(slices.Concat(deployed.objects, deployed.hookObjects()), left)
+		if made.Helm = h.version; made.Chart != "" {
+			made.Chart = r.chart.DigestFor(h.version)
+		}
 		deployed.seal()
-		return h.store.mark(ctx, deployed.record, deployed.status(), "")
+		return h.store.SetStatus(ctx, deployed.release, deployed.status(), "")
 	}
 	plan.Execute = func(ctx context.Context) (_ report.Outputs, err error) {
 		if len(taken) > 0 {

@@ -1,14 +1,14 @@
 package release
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 
-	helm "helm.sh/helm/v3/pkg/release"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
@@ -24,24 +24,26 @@ const (
 	stampFormat = 1
 )
 
-// stamp is what the plugin keeps with a revision, beyond what Helm's record has.
+// stamp is what the plugin keeps with a revision, beyond what Helm stores.
 type stamp struct {
 	Format int `json:"format"`
-	// Revision and Manifest bind it to its record, since helm rollback copies it to another.
+	// Revision and Manifest bind it to its revision, since helm rollback copies it to another.
 	Revision int    `json:"revision"`
 	Manifest string `json:"manifest"`
 
+	// Helm is the version that rendered the chart. A stamp that lacks it is from before the plugin had Helm 4.
+	Helm helm.Version `json:"helm,omitempty"`
 	// Chart is empty when the inputs are not known.
 	Chart        string `json:"chart,omitempty"`
 	PostRenderer string `json:"postRenderer,omitempty"`
-	// Integers holds a JSON pointer to each value that was one. Helm's record does not tell them from floats, but
+	// Integers holds a JSON pointer to each value that was one. Helm's JSON does not tell them from floats, but
 	// templates do.
 	Integers []string `json:"integers,omitempty"`
 	// Rendered is the digest of the manifest before post-rendering.
-	Rendered       string     `json:"rendered,omitempty"`
-	IsInstall      bool       `json:"isInstall,omitempty"`
-	ReusedDefaults bool       `json:"reusedDefaults,omitempty"`
-	APIs           apiAnswers `json:"apis,omitzero"`
+	Rendered       string          `json:"rendered,omitempty"`
+	IsInstall      bool            `json:"isInstall,omitempty"`
+	ReusedDefaults bool            `json:"reusedDefaults,omitempty"`
+	APIs           helm.APIAnswers `json:"apis,omitzero"`
 	// CRDs names what was applied beside the manifest, and outlives the release.
 	CRDs []object.Ref `json:"crds,omitempty"`
 
@@ -70,31 +72,31 @@ type postponed struct {
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 }
 
-// revision is one of Helm's records, and what it means.
+// revision is what Helm stores of an install, an upgrade or a rollback, and what it means.
 type revision struct {
-	record *helm.Release
+	release *helm.Release
 	// stamp is nil for a revision that someone else made.
 	stamp *stamp
 	// objects are the manifest's, as Helm writes them: with their namespace and its marks of ownership.
 	objects []*object.Object
 	// apis is what placed the objects in their namespaces, or nil.
 	apis *kube.APIs
-	// serverSide says that Helm 4 applied the objects server-side, and will in its next upgrade.
-	serverSide bool
+	// overridden holds the objects of which the manifest has a different copy further down.
+	overridden []*object.Object
 }
 
-// wasInstall reports whether the chart was rendered for an install. Helm's own record tells only by its number.
+// wasInstall reports whether the chart was rendered for an install. Helm's own revision tells only by its number.
 func (r *revision) wasInstall() bool {
 	if r.stamp != nil && r.stamp.Chart != "" {
 		return r.stamp.IsInstall
 	}
-	return r.record.Version == 1
+	return r.release.Version == 1
 }
 
 // hookObjects returns the objects of the hooks that an install, an upgrade or a rollback can leave in the cluster.
 func (r *revision) hookObjects() []*object.Object {
 	var objects []*object.Object
-	for _, hook := range r.record.Hooks {
+	for _, hook := range r.release.Hooks {
 		if isNeverRun(hook) ||
 			!slices.ContainsFunc(hook.Events, func(event helm.HookEvent) bool { return !isDeleteEvent(event) }) {
 			continue
@@ -102,38 +104,38 @@ func (r *revision) hookObjects() []*object.Object {
 		// A hook that cannot be parsed has never been created.
 		found, _ := object.ParseStored(hook.Path, []byte(hook.Manifest))
 		for _, obj := range found {
-			r.apis.Place(obj, r.record.Namespace)
+			r.apis.Place(obj, r.release.Namespace)
 		}
 		objects = append(objects, found...)
 	}
 	return objects
 }
 
-func (r *revision) status() helm.Status { return r.record.Info.Status }
+func (r *revision) status() helm.Status { return r.release.Info.Status }
 
-// stampOf returns the stamp in a record, which may have been made for another.
-func stampOf(record *helm.Release) *stamp {
+// stampOf returns the stamp in a revision, which may have been made for another.
+func stampOf(release *helm.Release) *stamp {
 	found := &stamp{}
-	if json.Unmarshal([]byte(record.Chart.Metadata.Annotations[stampKey]), found) != nil || found.Format != stampFormat {
+	if json.Unmarshal([]byte(release.Chart.Metadata.Annotations[stampKey]), found) != nil || found.Format != stampFormat {
 		return nil
 	}
 	return found
 }
 
-func (s *stamp) belongsTo(record *helm.Release) bool {
-	return s != nil && s.Revision == record.Version && s.Manifest == digestOf(record.Manifest)
+func (s *stamp) belongsTo(release *helm.Release) bool {
+	return s != nil && s.Revision == release.Version && s.Manifest == helm.Digest(release.Manifest)
 }
 
-// seal writes the stamp into the record.
+// seal writes the stamp into the revision.
 func (r *revision) seal() {
-	r.stamp.Format, r.stamp.Revision, r.stamp.Manifest = stampFormat, r.record.Version, digestOf(r.record.Manifest)
-	r.stamp.Integers = values.Integers(r.record.Config)
+	r.stamp.Format, r.stamp.Revision, r.stamp.Manifest = stampFormat, r.release.Version, helm.Digest(r.release.Manifest)
+	r.stamp.Integers = values.Integers(r.release.Config)
 	data, _ := json.Marshal(r.stamp)
-	loaded, metadata := *r.record.Chart, *r.record.Chart.Metadata
+	loaded, metadata := *r.release.Chart, *r.release.Chart.Metadata
 	metadata.Annotations = with(metadata.Annotations, map[string]string{stampKey: string(data)})
 	loaded.Metadata = &metadata
-	r.record.Chart = &loaded
-	r.record.Labels = with(r.record.Labels, map[string]string{stampKey: strconv.Itoa(r.record.Version)})
+	r.release.Chart = &loaded
+	r.release.Labels = with(r.release.Labels, map[string]string{stampKey: strconv.Itoa(r.release.Version)})
 }
 
 // parse reads the manifest's objects. Without apis they stay as rendered.
@@ -142,18 +144,18 @@ func (r *revision) parse(
 	apis *kube.APIs,
 	parse func(string, []byte) ([]*object.Object, error),
 ) (err error) {
-	if r.objects, err = parse(object.Manifest, []byte(r.record.Manifest)); err != nil {
-		return fmt.Errorf("revision %d: %w", r.record.Version, err)
+	if r.objects, err = parse(object.Manifest, []byte(r.release.Manifest)); err != nil {
+		return fmt.Errorf("revision %d: %w", r.release.Version, err)
 	}
 	all := slices.Clip(r.objects)
-	for _, hook := range r.record.Hooks {
+	for _, hook := range r.release.Hooks {
 		if hook.Kind == object.Secret {
 			secrets, _ := object.ParseStored(hook.Path, []byte(hook.Manifest))
 			all = append(all, secrets...)
 		}
 	}
 	env.Secrets.AddSecrets(all...)
-	env.Secrets.AddInputs(r.record.Config, all)
+	env.Secrets.AddInputs(r.release.Config, all)
 	if apis == nil {
 		return nil
 	}
@@ -161,10 +163,26 @@ func (r *revision) parse(
 	r.apis = apis
 	for _, obj := range r.objects {
 		obj.SetGroupVersionKind(apis.Moved(obj.GroupVersionKind()))
-		apis.Place(obj, r.record.Namespace)
-		markOwned(obj, r.record)
+		apis.Place(obj, r.release.Namespace)
+		markOwned(obj, r.release)
 	}
+	r.keepLastCopies()
 	return nil
+}
+
+// keepLastCopies leaves one of the objects that have the same name. Helm writes them all, so the last one stays.
+func (r *revision) keepLastCopies() {
+	last := map[object.Ref]*object.Object{}
+	for _, obj := range r.objects {
+		last[object.RefOf(obj)] = obj
+	}
+	r.objects = slices.DeleteFunc(slices.Clone(r.objects), func(obj *object.Object) bool {
+		kept := last[object.RefOf(obj)]
+		if !reflect.DeepEqual(kept, obj) {
+			r.overridden = append(r.overridden, obj)
+		}
+		return kept != obj
+	})
 }
 
 func with[K comparable, V any](base, extra map[K]V) map[K]V {
@@ -172,14 +190,6 @@ func with[K comparable, V any](base, extra map[K]V) map[K]V {
 	maps.Copy(merged, base)
 	maps.Copy(merged, extra)
 	return merged
-}
-
-func digestOf(parts ...string) string {
-	hash := sha256.New()
-	for _, part := range parts {
-		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part)
-	}
-	return fmt.Sprintf("%.16x", hash.Sum(nil))
 }
 
 // moveToServedAPI gives a stored object the version in which the cluster serves its kind, and reports whether there is

@@ -8,9 +8,7 @@ import (
 	"slices"
 	"time"
 
-	helm "helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/storage/driver"
-	helmtime "helm.sh/helm/v3/pkg/time"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
@@ -122,7 +120,7 @@ func (o *rollout) objectWriter() apply.Writer {
 func inputsOf(revisions []*revision, further []*object.Object) map[object.Ref][]*object.Object {
 	var all []*object.Object
 	for _, found := range revisions {
-		all = slices.Concat(all, found.objects, found.hookObjects())
+		all = slices.Concat(all, found.overridden, found.objects, found.hookObjects())
 	}
 	inputs := map[object.Ref][]*object.Object{}
 	for _, obj := range append(all, further...) {
@@ -148,15 +146,15 @@ func refsOf(revisions []*revision) []object.Ref {
 // write stores the target as pending, puts it in place, and stores it as deployed. stale says that the cluster has
 // changed since observe.
 func (o *rollout) write(ctx context.Context, stale bool) error {
-	record := o.target.record
-	if err := o.history.store.helm(ctx).Create(record); err != nil {
-		return fmt.Errorf("recording revision %d: %w", record.Version, err)
-	}
-	if err := o.runHooks(ctx, o.env, o.history, record, o.operation.before); err != nil {
+	release := o.target.release
+	if err := o.history.store.Create(ctx, release); err != nil {
 		return err
 	}
-	if stale || o.hasHooks(record, o.operation.before) {
-		if err := o.history.store.checkNewest(ctx, record); err != nil {
+	if err := o.runHooks(ctx, o.env, o.history, release, o.operation.before); err != nil {
+		return err
+	}
+	if stale || o.hasHooks(release, o.operation.before) {
+		if err := o.history.checkNewest(ctx, release); err != nil {
 			return err
 		}
 		if err := o.observe(ctx, false); err != nil {
@@ -173,11 +171,11 @@ func (o *rollout) write(ctx context.Context, stale bool) error {
 	if err == nil && o.waits(o.env) {
 		err = o.env.Waiter.Ready(ctx, o.awaited(objects))
 	}
-	if err == nil && o.hasHooks(record, o.operation.after) {
-		err = o.history.store.checkNewest(ctx, record)
+	if err == nil && o.hasHooks(release, o.operation.after) {
+		err = o.history.checkNewest(ctx, release)
 	}
 	if err == nil {
-		err = o.runHooks(ctx, o.env, o.history, record, o.operation.after)
+		err = o.runHooks(ctx, o.env, o.history, release, o.operation.after)
 	}
 	if err == nil {
 		err = o.history.supersede(ctx)
@@ -196,14 +194,14 @@ func withValidationHint(ctx context.Context, err error) error {
 	return err
 }
 
-// prepareRecord makes the target a pending revision that follows the history.
-func (o *rollout) prepareRecord() {
-	record := o.target.record
-	record.Info.FirstDeployed, record.Info.LastDeployed = helmtime.Now(), helmtime.Now()
+// markPending makes the target a pending revision that follows the history.
+func (o *rollout) markPending() {
+	release := o.target.release
+	release.Info.FirstDeployed, release.Info.LastDeployed = helm.Now(), helm.Now()
 	if latest := o.history.latest(); latest != nil {
-		record.Info.FirstDeployed, record.Labels = latest.record.Info.FirstDeployed, latest.record.Labels
+		release.Info.FirstDeployed, release.Labels = latest.release.Info.FirstDeployed, latest.release.Labels
 	}
-	record.SetStatus(o.operation.pending, o.operation.name+" underway")
+	release.SetStatus(o.operation.pending, o.operation.name+" underway")
 	o.target.seal()
 }
 
@@ -211,22 +209,22 @@ func (o *rollout) prepareRecord() {
 func (o *rollout) deploy(ctx context.Context, stale bool, description string) error {
 	err := o.write(ctx, stale)
 	if err == nil {
-		err = o.history.store.mark(ctx, o.target.record, helm.StatusDeployed, description)
+		err = o.history.store.SetStatus(ctx, o.target.release, helm.StatusDeployed, description)
 	}
 	// Only a look after that write is sure to see a rollback that has not seen it. A first revision has nothing to roll
 	// back to.
-	if err == nil && o.target.record.Version > 1 {
-		if err = o.history.store.checkNewest(ctx, o.target.record); !errors.Is(err, errOvertaken) {
+	if err == nil && o.target.release.Version > 1 {
+		if err = o.history.checkNewest(ctx, o.target.release); !errors.Is(err, errNewerRevision) {
 			return err
 		}
 	}
-	if err != nil && !errors.Is(err, driver.ErrReleaseExists) {
+	if err != nil && !errors.Is(err, helm.ErrExists) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stoppedWriteTimeout)
 		defer cancel()
 		// If this fails too, the next run finds the revision pending and does it.
-		_ = o.history.store.mark(
+		_ = o.history.store.SetStatus(
 			ctx,
-			o.target.record,
+			o.target.release,
 			helm.StatusFailed,
 			o.env.Secrets.String(fmt.Sprintf("%s failed: %v", o.operation.name, err)),
 		)

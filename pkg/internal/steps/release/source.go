@@ -2,8 +2,8 @@ package release
 
 import (
 	"context"
+	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
@@ -24,7 +24,7 @@ func (r *Release) read(ctx context.Context, name string) ([]byte, error) {
 	switch {
 	case name == "-" && r.inputs.Stdin != nil:
 		return r.inputs.Stdin()
-	case fetch.IsURL(name):
+	case strings.Contains(name, "://"):
 		file, err := r.inputs.Charts.Text(ctx, r.source(), name)
 		return file.Data, err
 	default:

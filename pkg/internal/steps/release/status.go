@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	helm "helm.sh/helm/v3/pkg/release"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
@@ -19,14 +19,14 @@ import (
 
 // Find returns a step for each Helm release in a namespace, or in all for "".
 func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.Step, error) {
-	records, err := newStore(cluster, namespace)
+	store, err := helm.NewStore(cluster, namespace)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := records.list(ctx, notSuperseded)
+	entries, err := store.Current(ctx)
 	newest := map[[2]string]helm.Status{}
 	for _, at := range entries {
-		newest[[2]string{at.namespace, at.name}] = at.status
+		newest[[2]string{at.Ref.Namespace, at.Release}] = at.Status
 	}
 	var steps []spec.Step
 	for key, status := range newest {
@@ -43,6 +43,9 @@ func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.
 // Status implements engine.Component.
 func (r *Release) Status(ctx context.Context, env *engine.Env) (*engine.Status, error) {
 	h, err := r.readHistory(ctx, env)
+	if err == nil {
+		r, err = r.withVersion(progress.Muted(ctx), h.lastVersion)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +53,7 @@ func (r *Release) Status(ctx context.Context, env *engine.Env) (*engine.Status, 
 	if latest == nil {
 		return status, nil
 	}
-	status.Version, status.Outputs = latest.record.Chart.Metadata.Version, outputs(env, h, latest)
+	status.Version, status.Outputs = latest.release.Chart.Metadata.Version, outputs(env, h, latest)
 	live, err := r.inspect(ctx, env, h, status)
 	status.Objects, status.Rows.Objects = r.awaited(live), live
 	return status, err
@@ -67,7 +70,7 @@ func (r *Release) inspect(
 	if status.State == report.Broken {
 		status.Problems = []report.Problem{{
 			Object: "release/" + r.spec.Name, Namespace: r.spec.Namespace, Reason: string(latest.status()),
-			Message: fmt.Sprintf("revision %d: %s", latest.record.Version, latest.record.Info.Description),
+			Message: fmt.Sprintf("revision %d: %s", latest.release.Version, latest.release.Info.Description),
 		}}
 		live, err := env.Cluster.Existing(ctx, append(refsOf(h.lineage), r.failedHooks(ctx, env, latest)...))
 		status.Problems = append(
@@ -116,7 +119,7 @@ func (r *Release) inspect(
 // failedHooks names the objects of the hooks that did not succeed.
 func (r *Release) failedHooks(ctx context.Context, env *engine.Env, of *revision) []object.Ref {
 	var refs []object.Ref
-	for _, hook := range of.record.Hooks {
+	for _, hook := range of.release.Hooks {
 		if phase := hook.LastRun.Phase; phase == helm.HookPhaseFailed || phase == helm.HookPhaseRunning {
 			objects, _ := r.hookObjects(ctx, env, hook)
 			refs = append(refs, object.RefsOf(objects)...)

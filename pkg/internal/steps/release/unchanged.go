@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
@@ -15,15 +17,16 @@ import (
 func (r *Release) sameInputs(
 	ctx context.Context,
 	env *engine.Env,
-	deployed *revision,
+	h *history,
 	options renderOptions,
 ) (crds []*object.Object, same bool, err error) {
-	if !r.sameValues(deployed.record.Config, options.values) {
+	deployed := h.latest()
+	if !r.sameValues(deployed.release.Config, options.values) {
 		return nil, false, nil
 	}
 	made := deployed.stamp
 	known := made != nil && made.Chart != ""
-	if known && (made.Chart != r.chart.Digest || made.PostRenderer != r.postRenderer.identity()) {
+	if known && (made.Chart != r.chart.DigestFor(h.lastVersion) || made.PostRenderer != r.postRenderer.Digest()) {
 		return nil, false, nil
 	}
 	loaded, err := r.loadChart(values.Copy(options.values), options)
@@ -43,24 +46,27 @@ func (r *Release) sameInputs(
 		_, served := complete.Find(obj.GroupVersionKind())
 		return !served
 	})
-	trusted := known && !unserved && made.APIs.holdFor(apis) && (!made.ReusedDefaults || options.defaults != nil) &&
+	sameHelm := h.version == h.lastVersion
+	trusted := known && sameHelm && !unserved && made.APIs.HoldFor(apis) &&
+		(!made.ReusedDefaults || options.defaults != nil) &&
 		slices.Equal(made.Integers, values.Integers(options.values))
 	if trusted && r.postRenderer == nil {
 		if err := r.check(ctx, loaded, options.values); err != nil {
 			return nil, false, err
 		}
-		crds, err = r.withCRDHooks(ctx, crds, loaded, deployed.record.Hooks)
+		crds, err = r.withCRDHooks(ctx, crds, loaded, deployed.release.Hooks)
 		return crds, true, err
 	}
 
-	options.revision, options.isInstall = deployed.record.Version, deployed.wasInstall()
-	again, err := r.render(ctx, env, options)
+	options.revision, options.isInstall = deployed.release.Version, deployed.wasInstall()
+	again, err := r.renderOrExplain(ctx, env, options)
 	if err != nil {
 		return nil, false, err
 	}
-	// Two renderings show what a post-renderer has read of its own, and what is in subcharts, which Helm's record lacks.
-	mayBeRandom := (trusted && again.stamp.Rendered != made.Rendered) ||
-		(!known && sameChart(deployed.record.Chart, again.record.Chart))
+	// Two renderings show what a post-renderer has read of its own, and what is in subcharts, which a stored revision
+	// lacks.
+	mayBeRandom := (trusted && again.stamp.Rendered != made.Rendered) || (known && !sameHelm) ||
+		(!known && helm.SameChart(deployed.release.Chart, again.release.Chart))
 	same = sameRendering(deployed, &again.revision) ||
 		(mayBeRandom && r.differsOnlyByChance(ctx, env, deployed, &again.revision, options))
 	return again.crds, same, nil
@@ -78,7 +84,7 @@ func (r *Release) sameValues(stored, wanted map[string]any) bool {
 func sameRendering(a, b *revision) bool {
 	hooks := func(of *revision) map[object.Ref]*object.Object {
 		var objects []*object.Object
-		for _, hook := range of.record.Hooks {
+		for _, hook := range of.release.Hooks {
 			if !isNeverRun(hook) {
 				found, _ := object.ParseStored(hook.Path, []byte(hook.Manifest))
 				objects = append(objects, found...)
@@ -86,7 +92,7 @@ func sameRendering(a, b *revision) bool {
 		}
 		return object.ByRef(objects)
 	}
-	chartA, chartB := a.record.Chart.Metadata, b.record.Chart.Metadata
+	chartA, chartB := a.release.Chart.Metadata, b.release.Chart.Metadata
 	return chartA.Name == chartB.Name && chartA.Version == chartB.Version && chartA.AppVersion == chartB.AppVersion &&
 		reflect.DeepEqual(object.ByRef(a.objects), object.ByRef(b.objects)) && reflect.DeepEqual(hooks(a), hooks(b))
 }

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	helm "helm.sh/helm/v3/pkg/release"
-	helmtime "helm.sh/helm/v3/pkg/time"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -16,7 +16,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
-// PlanRemoval implements engine.Component. The records go last, so that a run that fails or is killed can be repeated.
+// PlanRemoval implements engine.Component. The revisions go last, so that a run that fails or is killed can be
+// repeated.
 func (r *Release) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
 	h, err := r.readHistory(ctx, env)
 	if err != nil {
@@ -66,10 +67,10 @@ func (r *Release) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pla
 			if err != nil {
 				return nil, err
 			}
-			if (&history{entries: entries}).last().number > h.last().number {
-				return nil, errOvertaken
+			if (&history{entries: entries}).last().Number > h.last().Number {
+				return nil, errNewerRevision
 			}
-			return nil, h.store.purge(ctx, entries)
+			return nil, h.store.Delete(ctx, entries)
 		},
 	}, nil
 }
@@ -79,25 +80,25 @@ func (r *Release) uninstall(ctx context.Context, env *engine.Env, h *history, re
 	if latest == nil {
 		return nil
 	}
-	record := latest.record
+	release := latest.release
 	// Once objects have gone, these hooks may lack what they need.
 	resumed := latest.status() == helm.StatusUninstalling &&
-		!slices.ContainsFunc(r.hooksFor(record, helm.HookPreDelete), func(hook *helm.Hook) bool {
+		!slices.ContainsFunc(r.hooksFor(release, helm.HookPreDelete), func(hook *helm.Hook) bool {
 			return hook.LastRun.Phase != helm.HookPhaseSucceeded
 		})
 	if !resumed {
-		if err := r.runHooks(ctx, env, h, record, helm.HookPreDelete); err != nil {
+		if err := r.runHooks(ctx, env, h, release, helm.HookPreDelete); err != nil {
 			return r.withNoHooksHint(err)
 		}
-		record.Info.Deleted = helmtime.Now()
-		if err := h.store.mark(ctx, record, helm.StatusUninstalling, "Deletion in progress"); err != nil {
+		release.Info.Deleted = helm.Now()
+		if err := h.store.SetStatus(ctx, release, helm.StatusUninstalling, "Deletion in progress"); err != nil {
 			return err
 		}
 	}
 	if err := removal.Execute(ctx, env.Wait); err != nil {
 		return err
 	}
-	if err := r.runHooks(ctx, env, h, record, helm.HookPostDelete); err != nil {
+	if err := r.runHooks(ctx, env, h, release, helm.HookPostDelete); err != nil {
 		return r.withNoHooksHint(err)
 	}
 	return nil

@@ -1,11 +1,12 @@
 package tiller
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
 	"slices"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/helm2"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
@@ -13,8 +14,6 @@ import (
 	"google.golang.org/grpc/status"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/helm/pkg/proto/hapi/services"
-	"k8s.io/helm/pkg/proto/hapi/version"
 	"k8s.io/kubectl/pkg/util/podutils"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
@@ -33,7 +32,7 @@ func AskVersion(
 	cluster *kube.Cluster,
 	namespace string,
 	client ClientTLS,
-) (*version.Version, error) {
+) (*helm2.Version, error) {
 	transport, err := client.credentials()
 	if err != nil {
 		return nil, err
@@ -71,11 +70,11 @@ func AskVersion(
 		return nil, err
 	}
 	defer func() { _ = connection.Close() }()
-	reply, err := services.NewReleaseServiceClient(connection).GetVersion(ctx, &services.GetVersionRequest{})
+	version, err := helm2.AskVersion(ctx, connection)
 	if err != nil {
 		return nil, fmt.Errorf("asking pod/%s for its version: %s", pod.Name, status.Convert(err).Message())
 	}
-	return cmp.Or(reply.GetVersion(), &version.Version{}), nil
+	return &version, nil
 }
 
 func (c ClientTLS) credentials() (credentials.TransportCredentials, error) {

@@ -1,10 +1,20 @@
-package migrate
+// Package helm2 reads what Tiller has stored, and asks it for its version.
+package helm2
 
 import (
+	"bytes"
 	"cmp"
+	"compress/gzip"
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/protoadapt"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"helm.sh/helm/v3/pkg/chart"
@@ -12,15 +22,32 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	helmtime "helm.sh/helm/v3/pkg/time"
 	chart2 "k8s.io/helm/pkg/proto/hapi/chart"
-	helm2 "k8s.io/helm/pkg/proto/hapi/release"
-
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	release2 "k8s.io/helm/pkg/proto/hapi/release"
 )
 
-// migratedLabel marks the revisions that were written here, and holds the format.
-const migratedLabel = object.Prefix + "migrated"
+// maxSize is far above what Tiller's 20 MiB messages could hold.
+const maxSize = 128 << 20
 
-func convert(old *helm2.Release) (*release.Release, error) {
+// Decode reads a revision as Tiller stores it, and converts it to Helm 3's form.
+func Decode(encoded string) (*helm.Release, error) {
+	data, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil {
+		return nil, err
+	}
+	// The oldest Tillers did not compress.
+	if zipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
+		if data, err = io.ReadAll(io.LimitReader(zipped, maxSize)); err != nil {
+			return nil, err
+		}
+	}
+	old := &release2.Release{}
+	if err := proto.Unmarshal(data, protoadapt.MessageV2Of(old)); err != nil {
+		return nil, err
+	}
+	return convert(old)
+}
+
+func convert(old *release2.Release) (*helm.Release, error) {
 	if old.GetInfo() == nil || old.GetChart().GetMetadata() == nil || old.GetVersion() < 1 {
 		return nil, errors.New("it lacks its chart, its status or its revision")
 	}
@@ -39,14 +66,13 @@ func convert(old *helm2.Release) (*release.Release, error) {
 	).Replace(
 		kebab(info.GetStatus().GetCode()),
 	)
-	converted := &release.Release{
+	converted := &helm.Release{
 		Name:      old.GetName(),
 		Namespace: old.GetNamespace(),
 		Version:   int(old.GetVersion()),
 		Manifest:  old.GetManifest(),
-		Config:    values,
+		Config:    map[string]any(values),
 		Chart:     convertChart(old.GetChart(), defaults),
-		Labels:    map[string]string{migratedLabel: "1"},
 		Info: &release.Info{
 			FirstDeployed: timeOf(info.GetFirstDeployed()),
 			LastDeployed:  timeOf(info.GetLastDeployed()),
@@ -62,7 +88,7 @@ func convert(old *helm2.Release) (*release.Release, error) {
 	return converted, nil
 }
 
-// convertChart leaves out the subcharts, for which Helm 3's record has no place.
+// convertChart leaves out the subcharts, for which Helm 3's revision has no place.
 func convertChart(old *chart2.Chart, defaults map[string]any) *chart.Chart {
 	m := old.GetMetadata()
 	converted := &chart.Chart{Values: defaults, Metadata: &chart.Metadata{
@@ -86,7 +112,7 @@ func convertChart(old *chart2.Chart, defaults map[string]any) *chart.Chart {
 	return converted
 }
 
-func convertHook(old *helm2.Hook, tests *helm2.TestSuite) *release.Hook {
+func convertHook(old *release2.Hook, tests *release2.TestSuite) *release.Hook {
 	hook := &release.Hook{
 		Name:     old.GetName(),
 		Kind:     old.GetKind(),
@@ -95,24 +121,24 @@ func convertHook(old *helm2.Hook, tests *helm2.TestSuite) *release.Hook {
 		Weight:   int(old.GetWeight()),
 	}
 	for _, event := range old.GetEvents() {
-		if event == helm2.Hook_RELEASE_TEST_SUCCESS || event == helm2.Hook_RELEASE_TEST_FAILURE {
+		if event == release2.Hook_RELEASE_TEST_SUCCESS || event == release2.Hook_RELEASE_TEST_FAILURE {
 			hook.Events = append(hook.Events, release.HookTest)
 		} else {
 			hook.Events = append(hook.Events, release.HookEvent(kebab(event)))
 		}
 	}
-	policies := map[helm2.Hook_DeletePolicy]release.HookDeletePolicy{
-		helm2.Hook_SUCCEEDED:            release.HookSucceeded,
-		helm2.Hook_FAILED:               release.HookFailed,
-		helm2.Hook_BEFORE_HOOK_CREATION: release.HookBeforeHookCreation,
+	policies := map[release2.Hook_DeletePolicy]release.HookDeletePolicy{
+		release2.Hook_SUCCEEDED:            release.HookSucceeded,
+		release2.Hook_FAILED:               release.HookFailed,
+		release2.Hook_BEFORE_HOOK_CREATION: release.HookBeforeHookCreation,
 	}
 	for _, policy := range old.GetDeletePolicies() {
 		hook.DeletePolicies = append(hook.DeletePolicies, policies[policy])
 	}
-	phases := map[helm2.TestRun_Status]release.HookPhase{
-		helm2.TestRun_SUCCESS: release.HookPhaseSucceeded,
-		helm2.TestRun_FAILURE: release.HookPhaseFailed,
-		helm2.TestRun_RUNNING: release.HookPhaseRunning,
+	phases := map[release2.TestRun_Status]release.HookPhase{
+		release2.TestRun_SUCCESS: release.HookPhaseSucceeded,
+		release2.TestRun_FAILURE: release.HookPhaseFailed,
+		release2.TestRun_RUNNING: release.HookPhaseRunning,
 	}
 	for _, run := range tests.GetResults() {
 		if run.GetName() == hook.Name {

@@ -1,4 +1,4 @@
-package redact
+package helm
 
 import (
 	"io"
@@ -8,9 +8,9 @@ import (
 	"strings"
 )
 
-// MuteHelmLog drops the lines that Helm's libraries write to the standard logger on the
+// MuteLog drops the lines that Helm's libraries write to the standard logger on the
 // plugin's behalf. They quote values, and Helm takes no other logger. The program's own lines still pass.
-func MuteHelmLog() {
+func MuteLog() {
 	if _, done := log.Writer().(withoutHelm); !done && log.Writer() != io.Discard {
 		log.SetOutput(withoutHelm{log.Writer()})
 	}
@@ -19,7 +19,7 @@ func MuteHelmLog() {
 type withoutHelm struct{ io.Writer }
 
 func (w withoutHelm) Write(line []byte) (int, error) {
-	plugin := strings.TrimSuffix(reflect.TypeFor[withoutHelm]().PkgPath(), "engine/redact")
+	plugin := strings.TrimSuffix(reflect.TypeFor[withoutHelm]().PkgPath(), "helm")
 	callers := make([]uintptr, 1024)
 	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers)])
 	var inHelm bool

@@ -1,7 +1,6 @@
-package release
+package helm
 
 import (
-	"bytes"
 	"cmp"
 	"compress/gzip"
 	"encoding/base64"
@@ -10,20 +9,19 @@ import (
 	"slices"
 	"strings"
 
-	helm "helm.sh/helm/v3/pkg/release"
 	corev1 "k8s.io/api/core/v1"
 )
 
-// refuseOversize fails if Helm's record would not fit in its Secret, and names what takes the room.
-func refuseOversize(record *helm.Release) error {
+// CheckSize fails if the revision would not fit in its Secret, and names what takes the room.
+func (r *Release) CheckSize() error {
 	// The description and the hooks' times are filled in later.
 	const limit = corev1.MaxSecretSize - 2<<10
-	data, err := json.Marshal(record)
+	data, err := json.Marshal(r)
 	if err != nil || base64.StdEncoding.EncodedLen(len(data)) < limit {
 		return err
 	}
 	// Helm compresses as hard as it can, which takes far longer than this.
-	if base64.StdEncoding.EncodedLen(compressedSizeAt(gzip.BestSpeed, data)) < limit*9/10 {
+	if base64.StdEncoding.EncodedLen(len(compress(gzip.BestSpeed, data))) < limit*9/10 {
 		return nil
 	}
 	size := base64.StdEncoding.EncodedLen(compressedSize(data))
@@ -34,12 +32,12 @@ func refuseOversize(record *helm.Release) error {
 		name string
 		size int
 	}
-	config, _ := json.Marshal(record.Config)
+	config, _ := json.Marshal(r.Config)
 	parts := []part{
-		{"the rendered manifest", compressedSize([]byte(record.Manifest))},
+		{"the rendered manifest", compressedSize([]byte(r.Manifest))},
 		{"the values", compressedSize(config)},
 	}
-	for _, file := range slices.Concat(record.Chart.Files, record.Chart.Templates) {
+	for _, file := range slices.Concat(r.Chart.Files, r.Chart.Templates) {
 		parts = append(parts, part{file.Name, compressedSize(file.Data)})
 	}
 	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(b.size, a.size) })
@@ -48,20 +46,11 @@ func refuseOversize(record *helm.Release) error {
 		fmt.Fprintf(&largest, "- %s, %d KiB compressed\n", found.name, found.size>>10)
 	}
 	return fmt.Errorf(
-		"the release's record would take %d KiB, and its Secret holds 1024. The largest parts are:\n"+
+		"the revision would take %d KiB, and its Secret holds 1024. The largest parts are:\n"+
 			"%sList the files that the chart does not need in .helmignore",
 		size>>10,
 		&largest,
 	)
 }
 
-func compressedSize(data []byte) int { return compressedSizeAt(gzip.BestCompression, data) }
-
-func compressedSizeAt(level int, data []byte) int {
-	var packed bytes.Buffer
-	// Neither the level nor writing to memory can fail.
-	writer, _ := gzip.NewWriterLevel(&packed, level)
-	_, _ = writer.Write(data)
-	_ = writer.Close()
-	return packed.Len()
-}
+func compressedSize(data []byte) int { return len(compress(gzip.BestCompression, data)) }

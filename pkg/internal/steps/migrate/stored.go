@@ -1,25 +1,21 @@
 package migrate
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/protoadapt"
-	"helm.sh/helm/v3/pkg/release"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/helm2"
+
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	helm2 "k8s.io/helm/pkg/proto/hapi/release"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
@@ -27,22 +23,22 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
 )
 
-// maxRecord is far above what Tiller's 20 MiB messages could hold.
-const maxRecord = 128 << 20
+// migratedLabel marks the revisions that were written here, and holds the format.
+const migratedLabel = object.Prefix + "migrated"
 
-// record is one revision as Tiller stored it.
-type record struct {
+// storedRevision is one revision as Tiller stored it.
+type storedRevision struct {
 	ref       object.Ref
 	version   string // the object's resourceVersion
-	converted *release.Release
+	converted *helm.Release
 }
 
 // Find returns the named releases of the Tiller in a namespace, or all. One
 // that cannot be migrated is among them, and fails when it is planned.
 func Find(ctx context.Context, cluster *kube.Cluster, namespace string, names []string) ([]*Release, error) {
-	stored, err := listRecords(ctx, cluster, namespace)
+	stored, err := listStored(ctx, cluster, namespace)
 	if err != nil {
-		return nil, fmt.Errorf("reading Tiller's records: %w", err)
+		return nil, fmt.Errorf("reading Tiller's revisions: %w", err)
 	}
 	all := slices.Sorted(maps.Keys(stored))
 	if len(names) == 0 {
@@ -61,7 +57,7 @@ func Find(ctx context.Context, cluster *kube.Cluster, namespace string, names []
 	return releases, nil
 }
 
-func listRecords(ctx context.Context, cluster *kube.Cluster, namespace string) (map[string][]*object.Object, error) {
+func listStored(ctx context.Context, cluster *kube.Cluster, namespace string) (map[string][]*object.Object, error) {
 	stored := map[string][]*object.Object{}
 	var denied []error
 	for _, kind := range []string{"ConfigMap", "Secret"} {
@@ -85,12 +81,12 @@ func listRecords(ctx context.Context, cluster *kube.Cluster, namespace string) (
 		return nil, errors.Join(denied...)
 	}
 	for _, err := range denied {
-		progress.Warn(ctx, "some records may be missing: %v", err)
+		progress.Warn(ctx, "some revisions may be missing: %v", err)
 	}
 	return stored, nil
 }
 
-// migratedTo finds a release whose records an earlier --cleanup has deleted.
+// migratedTo finds a release whose revisions an earlier --cleanup has deleted.
 func migratedTo(ctx context.Context, cluster *kube.Cluster, name string) (namespace string) {
 	selector, err := labels.ValidatedSelectorFromSet(labels.Set{"owner": "helm", "name": name, migratedLabel: "1"})
 	if err != nil {
@@ -104,10 +100,10 @@ func migratedTo(ctx context.Context, cluster *kube.Cluster, name string) (namesp
 	return found.Items[0].Namespace
 }
 
-// decode fills in the records, oldest first.
+// decode fills in the revisions, oldest first.
 func (r *Release) decode(stored []*object.Object) {
 	for _, obj := range stored {
-		converted, err := decodeRecord(obj)
+		converted, err := decodeStored(obj)
 		if err == nil && converted.Name != r.Name {
 			err = fmt.Errorf("it describes the release %q", converted.Name)
 		}
@@ -115,42 +111,40 @@ func (r *Release) decode(stored []*object.Object) {
 			r.err = errors.Join(r.err, fmt.Errorf("%s cannot be decoded: %w", object.RefOf(obj), err))
 			continue
 		}
-		r.records = append(r.records, record{ref: object.RefOf(obj), version: obj.GetResourceVersion(), converted: converted})
+		r.stored = append(
+			r.stored,
+			storedRevision{ref: object.RefOf(obj), version: obj.GetResourceVersion(), converted: converted},
+		)
 	}
-	slices.SortFunc(r.records, func(a, b record) int { return a.converted.Version - b.converted.Version })
-	for i, rec := range r.records {
-		r.Namespace = cmp.Or(rec.converted.Namespace, metav1.NamespaceDefault)
-		if i > 0 && rec.converted.Version == r.records[i-1].converted.Version {
+	slices.SortFunc(r.stored, func(a, b storedRevision) int { return a.converted.Version - b.converted.Version })
+	for i, old := range r.stored {
+		r.Namespace = cmp.Or(old.converted.Namespace, metav1.NamespaceDefault)
+		if i > 0 && old.converted.Version == r.stored[i-1].converted.Version {
 			r.err = errors.Join(
 				r.err,
 				fmt.Errorf(
 					"%s and %s both hold revision %d: delete the one that is out of date",
-					r.records[i-1].ref,
-					rec.ref,
-					rec.converted.Version,
+					r.stored[i-1].ref,
+					old.ref,
+					old.converted.Version,
 				),
 			)
 		}
 	}
 }
 
-func decodeRecord(obj *object.Object) (*release.Release, error) {
-	data, err := base64.StdEncoding.DecodeString(object.String(obj, "data", "release"))
-	if err == nil && object.KindOf(obj) == object.Secret {
-		data, err = base64.StdEncoding.DecodeString(string(data))
-	}
-	if err != nil {
-		return nil, err
-	}
-	// The oldest Tillers did not compress.
-	if zipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		if data, err = io.ReadAll(io.LimitReader(zipped, maxRecord)); err != nil {
+func decodeStored(obj *object.Object) (*helm.Release, error) {
+	encoded := object.String(obj, "data", "release")
+	if object.KindOf(obj) == object.Secret {
+		data, err := base64.StdEncoding.DecodeString(encoded)
+		if err != nil {
 			return nil, err
 		}
+		encoded = string(data)
 	}
-	old := &helm2.Release{}
-	if err := proto.Unmarshal(data, protoadapt.MessageV2Of(old)); err != nil {
-		return nil, err
+	converted, err := helm2.Decode(encoded)
+	if err == nil {
+		converted.Labels = map[string]string{migratedLabel: "1"}
 	}
-	return convert(old)
+	return converted, err
 }
