@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -52,7 +54,8 @@ func (f *fileFlags) addFile(flags *pflag.FlagSet) {
 	)
 	f.variables.add(
 		flags,
-		"A YAML or JSON `file` of variables; later ones win, and --var wins over all. For Terraform files, as in Terraform",
+		"A YAML or JSON `file` of variables, or - for stdin; later ones win, and --var wins over all. For Terraform "+
+			"files, as in Terraform",
 	)
 	f.inputs = addInputs(flags)
 	group(flags, "Terraform files", "input")
@@ -131,6 +134,11 @@ func (s *session) readBootstrap(
 	if options.Variables.Values, options.Variables.Files, err = flags.variables.split(); err != nil {
 		return nil, err
 	}
+	paths := append([]string{flags.path}, options.Variables.Files...)
+	if first := slices.Index(paths, "-"); first >= 0 && slices.Contains(paths[first+1:], "-") {
+		return nil, errors.New("stdin can be read only once, and two flags name it")
+	}
+	options.Variables.Stdin = s.Streams.In
 	return readBootstrapFile(flags.path, s.Streams.In)
 }
 
@@ -139,7 +147,21 @@ func readBootstrapFile(path string, stdin io.Reader) (*spec.Bootstrap, error) {
 		return spec.Read("stdin", stdin)
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, "bootstrap.yaml")
+		found := bootstrapFileIn(path)
+		if found == "" {
+			return nil, fmt.Errorf("%s holds no bootstrap.yaml, bootstrap.yml or Terraform files", path)
+		}
+		path = found
 	}
 	return spec.ReadFile(path)
+}
+
+// bootstrapFileIn returns the path of a folder's bootstrap file, or "".
+func bootstrapFileIn(folder string) string {
+	for _, name := range []string{"bootstrap.yaml", "bootstrap.yml"} {
+		if _, err := os.Lstat(filepath.Join(folder, name)); !errors.Is(err, fs.ErrNotExist) {
+			return filepath.Join(folder, name)
+		}
+	}
+	return ""
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -26,8 +25,7 @@ func isTerraform(path string) bool {
 	if err != nil {
 		return module.IsConfiguration(path)
 	}
-	_, err = os.Stat(filepath.Join(path, "bootstrap.yaml"))
-	return err != nil &&
+	return bootstrapFileIn(path) == "" &&
 		slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return module.IsConfiguration(entry.Name()) })
 }
 
@@ -86,10 +84,8 @@ func (a *app) follow(cluster terraform.Cluster) error {
 		return fmt.Errorf("%s, and the current context may be another cluster: pass --context", cluster.Unresolved)
 	}
 	// Helm turns --kubeconfig, which wins over the providers, into the variable, which does not.
-	if named := os.Getenv(
-		"KUBECONFIG",
-	); a.name == ui.UnderHelm && named != "" && cluster.Kubeconfig != "" &&
-		!sameFile(named, cluster.Kubeconfig) {
+	named := os.Getenv("KUBECONFIG")
+	if a.name == ui.UnderHelm && named != "" && cluster.Kubeconfig != "" && !sameFile(named, cluster.Kubeconfig) {
 		return fmt.Errorf(
 			"the providers use the kubeconfig %s and Helm uses %s; pass the first as --kubeconfig, or use the file from "+
 				"`kubectl bootstrap convert`",
@@ -97,13 +93,8 @@ func (a *app) follow(cluster terraform.Cluster) error {
 			named,
 		)
 	}
-	*c.flags.KubeConfig, *c.flags.Context = cmp.Or(
-		*c.flags.KubeConfig,
-		cluster.Kubeconfig,
-	), cmp.Or(
-		*c.flags.Context,
-		cluster.Context,
-	)
+	*c.flags.KubeConfig = cmp.Or(*c.flags.KubeConfig, cluster.Kubeconfig)
+	*c.flags.Context = cmp.Or(*c.flags.Context, cluster.Context)
 	return nil
 }
 

@@ -58,7 +58,14 @@ func schemaOf(field reflect.Type) map[string]any {
 func TestGeneratedSchema(t *testing.T) {
 	schema := schemaOf(reflect.TypeFor[Bootstrap]())
 	schema["$schema"], schema["title"] = "http://json-schema.org/draft-07/schema#", "kubectl bootstrap file"
-	schema["required"], schema["patternProperties"] = []string{"apiVersion", "kind", "name"}, map[string]any{"^x-": true}
+	schema["required"], schema["patternProperties"] = []string{
+		"apiVersion",
+		"kind",
+		"name",
+	}, map[string]any{
+		"^x-":        true,
+		`^\$schema$`: true,
+	}
 	text, err := json.MarshalIndent(schema, "", " ")
 	require.NoError(t, err)
 	generated.Check(t, "../../docs/bootstrap.schema.json", string(text)+"\n")

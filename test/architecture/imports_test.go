@@ -2,9 +2,12 @@ package architecture
 
 import (
 	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/stretchr/testify/assert"
 )
@@ -104,4 +107,11 @@ func TestWrongImportsAreFound(t *testing.T) {
 	} {
 		assert.Error(t, checkImport(c.pkg, c.imported), "%v", c)
 	}
+}
+
+func TestTheBinaryHasNoWasmRuntime(t *testing.T) {
+	packages, err := exec.Command("go", "list", "-deps", module+"cmd/kubectl-bootstrap").Output()
+	require.NoError(t, err)
+	assert.Contains(t, string(packages), "helm.sh/helm/v4/pkg/engine")
+	assert.NotRegexp(t, "wazero|extism", string(packages))
 }

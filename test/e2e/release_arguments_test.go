@@ -306,3 +306,16 @@ func TestReleaseRefusesBadInput(t *testing.T) {
 	)
 	r.Bootstrap("release", "install", "upgrade", "./chart", "--set=a=x").OK()
 }
+
+func TestReleaseShowsTheLogsThatAHookAsksFor(t *testing.T) {
+	hook := func(name, weight, policy, end string) string {
+		annotations := `helm.sh/hook: post-install, helm.sh/hook-weight: "` + weight +
+			`", helm.sh/hook-delete-policy: "hook-succeeded,hook-failed", helm.sh/hook-output-log-policy: ` + policy
+		// The log is longer than the part that a diagnosis shows.
+		return scriptJob(name, annotations, "echo said by "+name+" | tr a-z A-Z; seq 100; "+end)
+	}
+	r := newReleaseLab(t, settingsMap(greetingLine), hook("first", "1", "hook-succeeded", "true"),
+		hook("second", "2", "hook-failed", "true"), hook("third", "3", "hook-failed", "false"))
+	printed := r.install().Fails("SAID BY FIRST", "SAID BY THIRD").Stderr
+	assert.NotContains(t, printed, "SAID BY SECOND")
+}

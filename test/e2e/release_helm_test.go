@@ -1,16 +1,10 @@
 package e2e
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-	"helm.sh/helm/v3/pkg/releaseutil"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/test/internal/lab"
@@ -63,64 +57,4 @@ func TestReleaseKeepsRecordsWhereHelmDriverSays(t *testing.T) {
 	assert.Contains(t, r.Helm3("get", "values", "app").Env(driver).OK().Stdout, "greeting: ours")
 	assert.Empty(t, r.revisions())
 	r.install().Env("HELM_DRIVER=sql").Fails("HELM_DRIVER")
-}
-
-func TestReleaseRendersHelmsOwnTestCharts(t *testing.T) {
-	t.Parallel()
-	e := cluster.Env(t)
-	locate := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "helm.sh/helm/v3")
-	locate.Dir = e.Path(".")
-	module, err := locate.Output()
-	require.NoError(t, err)
-	folder := filepath.Join(strings.TrimSpace(string(module)), "cmd", "helm", "testdata", "testcharts")
-	charts, err := os.ReadDir(folder)
-	require.NoError(t, err)
-
-	objectsIn := func(manifest string) (objects []map[string]any) {
-		for _, document := range releaseutil.SplitManifests(manifest) {
-			var content map[string]any
-			if yaml.Unmarshal([]byte(document), &content) == nil && content != nil {
-				objects = append(objects, content)
-			}
-		}
-		return objects
-	}
-	// Without a cluster, each program assumes the Kubernetes that it was built for.
-	e.WriteFile("probe/Chart.yaml", "{apiVersion: v2, name: probe, version: 1.0.0}")
-	e.WriteFile("probe/templates/version.yaml", settingsMap("version: {{ .Capabilities.KubeVersion }}"))
-	version := e.Bootstrap(
-		"release",
-		"app",
-		"./probe",
-		"--dry-run=client",
-		"-ojsonpath={.items[0].data.version}",
-	).OK().Stdout
-
-	var compared, rejected int
-	for _, entry := range charts {
-		chart := filepath.Join(folder, entry.Name())
-		theirs := e.Helm3("template", "app", chart, "--include-crds", "--kube-version", version).Run()
-		ours := e.Bootstrap("release", "app", chart, "--dry-run=client").Run()
-		switch {
-		case theirs.ExitCode != 0:
-			rejected++
-			assert.Equal(t, 1, ours.ExitCode, entry.Name())
-		case ours.ExitCode != 0:
-			// helm template also prints what helm install then rejects.
-			rejected++
-			assert.NotZero(
-				t,
-				e.Helm3("install", "app", chart, "--dry-run=server").Run().ExitCode,
-				"%s: %s",
-				entry.Name(),
-				ours.Stderr,
-			)
-		default:
-			compared++
-			assert.ElementsMatch(t, objectsIn(theirs.Stdout), objectsIn(ours.Stdout), entry.Name())
-		}
-	}
-	t.Logf("%d charts render alike, and %d are rejected by both", compared, rejected)
-	assert.Greater(t, compared, 15)
-	assert.Greater(t, rejected, 10)
 }

@@ -43,15 +43,13 @@ func forBothKinds(t *testing.T, test func(*testing.T, step)) {
 	t.Run("manifests", func(t *testing.T) { test(t, newManifests(t)) })
 }
 
-func (s step) writeSteps(steps ...string) {
-	s.WriteFile(
-		"bootstrap.yaml",
-		fmt.Sprintf(
-			"{apiVersion: bootstrap/v1, kind: Bootstrap, name: %s, namespace: %[1]s, recordNamespace: %[1]s, steps: [%s]}",
-			s.Namespace,
-			strings.Join(steps, ", "),
-		),
-	)
+func (s step) writeSteps(steps ...string) { s.writeWithHead("", steps...) }
+
+// writeWithHead writes a bootstrap file of one line. head adds to its fields.
+func (s step) writeWithHead(head string, steps ...string) {
+	names := fmt.Sprintf("name: %s, namespace: %[1]s, recordNamespace: %[1]s", s.Namespace)
+	s.WriteFile("bootstrap.yaml", "{"+join("apiVersion: bootstrap/v1, kind: Bootstrap", names, head,
+		"steps: ["+strings.Join(steps, ", ")+"]")+"}")
 }
 
 // write replaces the step's objects.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -153,7 +155,7 @@ func (r *run) load(ctx context.Context) error {
 	if r.step.loaded {
 		return nil
 	}
-	err := r.step.Component.Load(ctx, r.env)
+	err := r.step.Component.Load(reference.WithDeclared(ctx, r.runner.IsDeclared), r.env)
 	r.step.loaded = err == nil
 	return err
 }

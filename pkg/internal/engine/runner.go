@@ -65,6 +65,8 @@ type Runner struct {
 	Cluster  *kube.Cluster
 	Listener progress.Listener
 	Secrets  *redact.Redactor
+	// IsDeclared, if set, reports whether the run's file has the variable or the step that a reference names.
+	IsDeclared func(reference.Reference) bool
 	// OmitLazyOutputs says that nobody will read the results' outputs.
 	OmitLazyOutputs bool
 }

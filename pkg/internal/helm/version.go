@@ -50,10 +50,15 @@ func (v Version) EnableDependencies(chart *Chart, values map[string]any) (*Chart
 	return v.library().enableDependencies(chart, values)
 }
 
+// CoalesceValues returns a revision's values over those of its chart, as its templates get them.
+func (v Version) CoalesceValues(of *Release) (map[string]any, error) {
+	return v.library().coalesceValues(of.Chart, of.Config)
+}
+
 // ReuseValues does what --reuse-values does: it returns the given values over those of a revision, and the defaults
 // that take the place of the new chart's. It may change given.
 func (v Version) ReuseValues(given map[string]any, from *Release) (values, defaults map[string]any, err error) {
-	defaults, err = v.library().coalesceValues(from.Chart, from.Config)
+	defaults, err = v.CoalesceValues(from)
 	return v.library().coalesceTables(given, from.Values()), defaults, err
 }
 

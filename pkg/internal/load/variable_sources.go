@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 // fromSource reads a variable's env, file or command.
 func (v *Variables) fromSource(ctx context.Context, declared spec.Variable) (text string, found bool, err error) {
 	var content []byte
+	source := cmp.Or(declared.File, "its command's output")
 	switch {
 	case declared.Env != "":
 		// CI systems set a secret that is missing to the empty text.
@@ -26,11 +28,8 @@ func (v *Variables) fromSource(ctx context.Context, declared spec.Variable) (tex
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(v.file.Dir, path)
 		}
-		if content, err = textfile.ReadFileBytes(
-			path,
-			textfile.MaxSize,
-		); errors.Is(err, os.ErrNotExist) &&
-			declared.Default != nil {
+		content, err = textfile.ReadFileBytes(path, textfile.MaxSize)
+		if errors.Is(err, os.ErrNotExist) && declared.Default != nil {
 			return "", false, nil
 		}
 	case len(declared.Command) > 0:
@@ -39,9 +38,9 @@ func (v *Variables) fromSource(ctx context.Context, declared spec.Variable) (tex
 		return "", false, nil
 	}
 	if err == nil && declared.Sensitive {
-		text, err = textfile.Secret("it", content)
+		text, err = textfile.Secret(source, content)
 	} else if err == nil {
-		text, err = textfile.Value("it", content)
+		text, err = textfile.Value(source, content)
 	}
 	return text, true, err
 }

@@ -2,17 +2,13 @@ package load
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -34,47 +30,15 @@ type variable struct {
 	err   error
 }
 
-// Given is the values for variables that come from outside the file.
-type Given struct {
-	// Values win over Files, of which later ones win.
-	Values map[string]any
-	Files  []string
-}
-
 // NewVariables reads the files of variables, and refuses a variable that the bootstrap file does not declare.
-func NewVariables(file *spec.Bootstrap, given Given, secrets *redact.Redactor) (*Variables, error) {
-	v := &Variables{file: file, secrets: secrets, given: map[string]any{}, read: map[string]variable{}}
-	var errs []error
-	give := func(origin yamlfile.Origin, values map[string]any) {
-		for _, name := range slices.Sorted(maps.Keys(values)) {
-			if _, declared := file.Vars[name]; !declared {
-				errs = append(
-					errs,
-					origin.Errorf(
-						name,
-						"the file declares no variable %q%s",
-						name,
-						suggest.Hint(name, slices.Sorted(maps.Keys(file.Vars))),
-					),
-				)
-			}
-			v.given[name] = values[name]
-		}
-	}
-	for _, path := range given.Files {
-		text, err := textfile.ReadFile(path)
-		if err != nil {
-			return nil, fmt.Errorf("reading variables: %w", err)
-		}
-		var values map[string]any
-		origin, mistakes, err := yamlfile.Read(path, text, &values, nil)
-		if err = errors.Join(append(mistakes, err)...); err != nil {
-			return nil, err
-		}
-		give(origin, values)
-	}
-	give(yamlfile.Origin{}, given.Values)
-	return v, errors.Join(errs...)
+func NewVariables(
+	ctx context.Context,
+	file *spec.Bootstrap,
+	given Given,
+	secrets *redact.Redactor,
+) (*Variables, error) {
+	values, err := given.read(ctx, file.Vars)
+	return &Variables{file: file, secrets: secrets, given: values, read: map[string]variable{}}, err
 }
 
 // Lookup returns the value of a reference to a variable.

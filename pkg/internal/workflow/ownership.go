@@ -119,7 +119,7 @@ func (w *Workflow) wantedBy(ctx context.Context, s *step, ended bool) (steps.Wan
 		return wanted, err
 	}
 	if len(unknown) > 0 && slices.ContainsFunc(found.Objects, func(ref object.Ref) bool {
-		return strings.Contains(ref.Namespace+ref.String(), reference.UnknownPrefix)
+		return reference.HasPlaceholder(ref)
 	}) {
 		return wanted, fmt.Errorf("%s is not known yet", unknown[0])
 	}

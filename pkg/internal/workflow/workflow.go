@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
@@ -79,7 +81,7 @@ func (s *Session) OfFile(ctx context.Context, file *spec.Bootstrap, options Opti
 	if options.Concurrency < 0 {
 		return nil, fmt.Errorf("the concurrency must be at least 1, and is %d", options.Concurrency)
 	}
-	vars, err := load.NewVariables(file, options.Variables, s.Runner.Secrets)
+	vars, err := load.NewVariables(ctx, file, options.Variables, s.Runner.Secrets)
 	if err != nil {
 		return nil, err
 	}
@@ -97,6 +99,13 @@ func (s *Session) OfFile(ctx context.Context, file *spec.Bootstrap, options Opti
 			order,
 			reference.Step{Name: added.Name, Type: added.kind.Name, DependsOn: added.DependsOn, Uses: added.uses},
 		)
+	}
+	for _, warning := range reference.NearMisses(*file) {
+		progress.Warn(ctx, "%v", warning)
+	}
+	w.runner.IsDeclared = func(ref reference.Reference) bool {
+		_, isVariable := file.Vars[ref.Keys[0]]
+		return (ref.Step == "" && isVariable) || w.byKey[ref.Step] != nil
 	}
 	w.needs = reference.Needs[spec.Step](order)
 	return w, nil

@@ -39,7 +39,9 @@ type Conversion struct {
 	// Unsupported names, with file and line, what only Terraform can apply.
 	Unsupported []string
 	Warnings    []string
-	Cluster     Cluster
+	// OnHelm3 names the release steps for which Helm 4 is not known to give the same.
+	OnHelm3 []string
+	Cluster Cluster
 }
 
 // Convert reads a root module's folder, or one file.
@@ -92,6 +94,11 @@ func Convert(path string, options Options) (*Conversion, error) {
 			why+": add requireCluster, since the file runs on the current context",
 		)
 	}
+	conversion.File, err = format(loaded.Dir, context, secrets.declared, steps)
+	if err != nil || options.ToRun {
+		return conversion, err
+	}
+	conversion.OnHelm3 = chooseHelm(loaded.Dir, conversion.File, steps)
 	conversion.File, err = format(loaded.Dir, context, secrets.declared, steps)
 	return conversion, err
 }

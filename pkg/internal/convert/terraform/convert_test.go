@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -325,4 +326,33 @@ func TestTheReplacedModulesExamples(t *testing.T) {
 - {name: tiller, tiller: {}}
 - {name: web, release: {chart: ./web, namespace: default}}`, conversion)
 	assert.Len(t, conversion.Unsupported, 1)
+}
+
+func TestAReleaseGetsHelm4IfThatIsSureToRenderTheSame(t *testing.T) {
+	const object = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: '{{ .Values.a }}'}}"
+	for name, test := range map[string]struct {
+		arguments, values, template string
+		same                        bool
+	}{
+		"a plain chart":     {values: "a: 1", template: object, same: true},
+		"a null default":    {values: "{a: 1, b: null}", template: object},
+		"several documents": {values: "a: 1\n---\nb: 2", template: object},
+		"Helm's version":    {template: "{{ if false }}{{ .Capabilities.HelmVersion }}{{ end }}"},
+		"a post-renderer":   {arguments: `postrender = { binary_path = "cat" }`, template: object},
+		"a repository":      {arguments: `repository = "stable"`, template: object},
+	} {
+		dir := t.TempDir()
+		require.NoError(t, os.CopyFS(dir, fstest.MapFS{
+			"main.tf": {
+				Data: []byte("resource \"helm_release\" \"a\" {\nname = \"a\"\nchart = \"./c\"\n" + test.arguments + "\n}"),
+			},
+			"c/Chart.yaml":       {Data: []byte("{apiVersion: v2, name: c, version: 1.0.0}")},
+			"c/values.yaml":      {Data: []byte(test.values)},
+			"c/templates/a.yaml": {Data: []byte(test.template)},
+		}))
+		conversion, err := Convert(dir, Options{})
+		require.NoError(t, err, name)
+		assert.Equal(t, test.same, strings.Contains(string(conversion.File), "helmVersion: 4"), name)
+		assert.Equal(t, test.same, len(conversion.OnHelm3) == 0, name)
+	}
 }

@@ -23,6 +23,9 @@ func (r *reader) release() fields {
 	r.ignore("upgrade_install", "set_wo_revision", "timeouts")
 	release := fields{"namespace": defaultNamespace()}
 	for _, setting := range settings.Of(reflect.TypeFor[spec.Release]()) {
+		if setting.Key == "helmVersion" {
+			continue // The provider has Helm 3 alone.
+		}
 		name := settings.Kebab(setting.Key)
 		if len(setting.Flags) > 0 {
 			name = setting.Flags[0]

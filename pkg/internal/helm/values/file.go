@@ -9,6 +9,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
+
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	yamlv3 "go.yaml.in/yaml/v3"
@@ -64,6 +66,7 @@ func readFile(
 		return nil, "", object.AtLine(name, 1, text, err)
 	}
 	warnOfChangedNumbers(ctx, name, text)
+	reference.WarnOfUnreplaced(ctx, name, text)
 	if line := LaterDocument(text); line > 0 {
 		later = fmt.Sprintf("%s:%d", name, line)
 	}

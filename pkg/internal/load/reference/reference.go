@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
 const escape = "$${"
@@ -48,14 +50,20 @@ func Is(text string) bool {
 	return strings.HasPrefix(text, "${") && pattern.FindString(text) == text
 }
 
+// parse reads a text of which Is is true.
+func parse(text string) Reference {
+	parts := pattern.FindStringSubmatch(text)
+	return Reference{Step: parts[1], Keys: strings.Split(parts[2], ".")}
+}
+
 // expand replaces the references in text. One that stands alone keeps its type.
 func expand(text, field string, lookup Lookup) (result Value, err error) {
 	if !strings.Contains(text, "${") {
 		return Value{Data: text}, nil
 	}
 	find := func(match string) (Value, error) {
-		parts := pattern.FindStringSubmatch(match)
-		ref := Reference{Step: parts[1], Keys: strings.Split(parts[2], "."), Field: field}
+		ref := parse(match)
+		ref.Field = field
 		value, err := lookup(ref)
 		if value.Unknown {
 			value.Data = UnknownPrefix + ref.Step + ")"
@@ -120,3 +128,9 @@ func Descend(value any, keys []string) (found any, ok bool) {
 
 // UnknownPrefix starts the text that stands in for a value that is not known yet.
 const UnknownPrefix = "(known after "
+
+// HasPlaceholder reports whether a name holds a value that is not known yet. Two such names may be alike, and
+// still turn out to differ.
+func HasPlaceholder(ref object.Ref) bool {
+	return strings.Contains(ref.Namespace+ref.String(), UnknownPrefix)
+}

@@ -43,6 +43,8 @@ type resolver struct {
 	origin  yamlfile.Origin
 	lookup  Lookup
 	secrets *redact.Redactor
+	// visit, if set, sees each text as it is written.
+	visit   func(text, path string)
 	unknown []string
 	errs    []error
 	// size is that of all values that have been put in.
@@ -50,6 +52,9 @@ type resolver struct {
 }
 
 func (r *resolver) expand(text, path string) (Value, bool) {
+	if r.visit != nil {
+		r.visit(text, path)
+	}
 	value, err := expand(text, path, r.boundedLookup)
 	if value.Sensitive {
 		r.secrets.Declare(value.Data)

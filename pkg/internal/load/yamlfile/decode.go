@@ -48,7 +48,8 @@ func Read[T any](
 }
 
 // Decode puts a node into what target points to, and returns every mistake. A scalar goes into a string as
-// written: 1.10 stays "1.10". Top-level keys that begin with "x-" are for anchors, and are passed over.
+// written: 1.10 stays "1.10". Top-level keys that begin with "x-" are for anchors, and $schema is for editors; both are
+// passed over.
 func Decode[T any](root *Node, target *T, isReference func(string) bool) (Origin, []error) {
 	d := newDecoder(isReference)
 	d.decode(root, reflect.ValueOf(target).Elem(), "")
@@ -151,7 +152,7 @@ func (d *decoder) decodeStruct(node *Node, into reflect.Value, path string) {
 		if i := slices.IndexFunc(known, func(setting settings.Setting) bool { return setting.Key == key }); i >= 0 {
 			d.origin.places[Field(path, key)] = pair[0].place()
 			d.decode(pair[1], into.FieldByIndex(known[i].Index), Field(path, key))
-		} else if path != "" || !strings.HasPrefix(key, "x-") {
+		} else if path != "" || (!strings.HasPrefix(key, "x-") && key != "$schema") {
 			d.fail(pair[0], "unknown field %q%s", key, hintAmong(key, known))
 		}
 	}

@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -42,6 +43,26 @@ func (p place) errorf(format string, args ...any) error {
 }
 
 func (n *Node) isMap() bool { return n != nil && n.parsed.Kind == yaml.MappingNode }
+
+// Fields returns the keys and values of a map, and nothing for any other node.
+func (n *Node) Fields() iter.Seq2[string, *Node] {
+	return func(yield func(string, *Node) bool) {
+		for i := 0; n.isMap() && i < len(n.content); i += 2 {
+			if !yield(n.content[i].parsed.Value, n.content[i+1]) {
+				return
+			}
+		}
+	}
+}
+
+// Items returns the items of a list.
+func (n *Node) Items() []*Node { return n.content }
+
+// Text returns a scalar as it is written, without its quotes.
+func (n *Node) Text() string { return n.parsed.Value }
+
+// Errorf returns an error that begins with the node's file and line.
+func (n *Node) Errorf(format string, args ...any) error { return n.place().errorf(format, args...) }
 
 // Merge returns the layers as one. Maps merge. Anything else in a later layer replaces what is there, and so do null
 // and false. A nil layer is an empty file.

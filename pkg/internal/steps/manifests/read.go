@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
@@ -65,6 +67,11 @@ func (m *Manifests) readPath(ctx context.Context, path string, within ...os.File
 	if err != nil {
 		return nil, err
 	}
+	name := fetch.Redacted(path)
+	if isKustomization(filepath.Base(path)) {
+		name = "what " + name + " builds"
+	}
+	reference.WarnOfUnreplaced(ctx, name, text)
 	objects, err := object.Parse(fetch.Redacted(path), text)
 	if err == nil && len(objects) == 0 && len(within) > 0 && !bytes.Contains(text, []byte("#")) {
 		return nil, errEmptied(path)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
@@ -38,6 +40,7 @@ func (s *Shared) add(step string, objects []*object.Object) error {
 		switch other := s.wanted[ref]; {
 		case ref.Name == "":
 			errs = append(errs, fmt.Errorf("a %s has only a generateName, so no later run could find it", ref.Kind))
+		case reference.HasPlaceholder(ref):
 		case seen[ref]:
 			errs = append(errs, fmt.Errorf("%s is there twice", ref))
 		case other != "" && other != step:

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -178,6 +180,9 @@ func (r *revision) keepLastCopies() {
 	}
 	r.objects = slices.DeleteFunc(slices.Clone(r.objects), func(obj *object.Object) bool {
 		kept := last[object.RefOf(obj)]
+		if reference.HasPlaceholder(object.RefOf(obj)) {
+			return false
+		}
 		if !reflect.DeepEqual(kept, obj) {
 			r.overridden = append(r.overridden, obj)
 		}

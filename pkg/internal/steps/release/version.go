@@ -112,3 +112,30 @@ func (r *Release) loadVersioned(ctx context.Context, env *engine.Env) error {
 func (r *Release) offlineVersion() helm.Version {
 	return cmp.Or(helm.Version(r.spec.HelmVersion), helm.V3)
 }
+
+// SameInBothVersions reports whether Helm 3 and Helm 4 are sure to give a release the same objects and hooks,
+// on any cluster. The release must have been loaded.
+func (r *Release) SameInBothVersions(ctx context.Context, env *engine.Env) bool {
+	if r.spec.Postrender != nil || len(r.chart.LaterValues)+len(r.byVersion[helm.V3].given.LaterDocuments) > 0 {
+		return false
+	}
+	var renderings []*revision
+	var coalesced []map[string]any
+	for _, version := range []helm.Version{helm.V3, helm.V4} {
+		chosen, err := r.withVersion(ctx, version)
+		if err != nil {
+			return false
+		}
+		rendered, err := chosen.render(ctx, env, renderOptions{revision: 1, isInstall: true, values: chosen.given.Values})
+		if err != nil || helm.Mentions(rendered.release.Chart, "HelmVersion") {
+			return false
+		}
+		// A template that renders nothing here may use any of the values on a cluster.
+		all, err := version.CoalesceValues(rendered.release)
+		if err != nil {
+			return false
+		}
+		renderings, coalesced = append(renderings, &rendered.revision), append(coalesced, all)
+	}
+	return sameRendering(renderings[0], renderings[1]) && values.Equal(coalesced[0], coalesced[1])
+}
