@@ -33,6 +33,12 @@ type wholeBody struct {
 }
 
 func (t wholeReplies) RoundTrip(request *http.Request) (*http.Response, error) {
+	reply, err := t.read(request)
+	noteAttempt(request.Context(), reply, err)
+	return reply, err
+}
+
+func (t wholeReplies) read(request *http.Request) (*http.Response, error) {
 	kind, known := request.Context().Value(kindKey{}).(Kind)
 	if !known {
 		kind = Archive
@@ -47,6 +53,9 @@ func (t wholeReplies) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	defer func(body io.Closer) { _ = body.Close() }(reply.Body)
 	data, err := readSized(io.TeeReader(reply.Body, resets{silent, t.silence}), reply.ContentLength, kind.Limit())
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, fmt.Errorf("the reply broke off: %w", err)
+	}
 	if err != nil {
 		return nil, err
 	}

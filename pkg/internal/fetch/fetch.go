@@ -3,7 +3,6 @@
 package fetch
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -69,9 +68,10 @@ var ErrInvalidURL = errors.New("the URL is not valid")
 
 // Get returns a file. The error for a 404 is fs.ErrNotExist.
 func (c *Client) Get(ctx context.Context, r Request) (File, error) {
+	ctx = WithAttempts(ctx)
 	file, err := ByDigest(r.URL, r.Digest, func() ([]byte, error) { return c.get(ctx, r) })
 	if err != nil {
-		return File{}, fmt.Errorf("downloading %s: %w", Redacted(r.URL), cmp.Or(context.Cause(ctx), err))
+		return File{}, fmt.Errorf("downloading %s: %w", Redacted(r.URL), Cause(ctx, err))
 	}
 	progress.Verbose(ctx, progress.Downloads, "got %s (%d bytes)", file.URL, len(file.Data))
 	return file, nil

@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"compress/gzip"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -125,5 +126,32 @@ func TestOnlyAFileOfTheRightDigestIsUsedAndCached(t *testing.T) {
 		file, err := get(served)
 		require.NoError(t, err)
 		assert.Equal(t, "right", string(file.Data))
+	}
+}
+
+func TestATimeoutNamesWhatWasBeingRetried(t *testing.T) {
+	for want, first := range map[string]http.HandlerFunc{
+		"timed out while retrying: 429 Too Many Requests": func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(http.StatusTooManyRequests)
+		},
+		"timed out while retrying: the reply broke off: unexpected EOF": func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Length", "100")
+			_, _ = io.WriteString(w, "half")
+		},
+		"timed out": http.RedirectHandler("/elsewhere", http.StatusFound).ServeHTTP,
+	} {
+		ctx, end := context.WithCancelCause(t.Context())
+		var requests atomic.Int32
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if requests.Add(1) == 1 {
+				first(w, r)
+				return
+			}
+			end(errors.New("timed out"))
+			<-r.Context().Done()
+		}))
+		_, err := new(Client).Get(ctx, Request{URL: server.URL})
+		assert.EqualError(t, err, "downloading "+server.URL+": "+want)
+		server.Close()
 	}
 }

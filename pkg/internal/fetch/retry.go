@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"oras.land/oras-go/v2/registry/remote/errcode"
@@ -50,15 +52,51 @@ func WithoutURL(err error) error {
 	return err
 }
 
+// failureKey holds, in a context, why its last attempt failed. The retrying transport forgets that when time runs out.
+type failureKey struct{}
+
+// WithAttempts returns a context in which requests note their failures, for Cause.
+func WithAttempts(ctx context.Context) context.Context {
+	return context.WithValue(ctx, failureKey{}, new(atomic.Pointer[error]))
+}
+
+// Cause returns err, or if the context has ended, why it has, and what was being retried then.
+func Cause(ctx context.Context, err error) error {
+	if ctx.Err() == nil {
+		return err
+	}
+	if last, notes := ctx.Value(failureKey{}).(*atomic.Pointer[error]); notes && last.Load() != nil {
+		return fmt.Errorf("%w while retrying: %s", context.Cause(ctx), (*last.Load()).Error())
+	}
+	return context.Cause(ctx)
+}
+
+func noteAttempt(ctx context.Context, reply *http.Response, err error) {
+	last, notes := ctx.Value(failureKey{}).(*atomic.Pointer[error])
+	if !notes || (err != nil && ctx.Err() != nil) {
+		return // An attempt that the context has ended says nothing about the server.
+	}
+	if again, _ := isRetryable(reply, err); !again {
+		last.Store(nil)
+		return
+	}
+	if err == nil {
+		err = StatusError(reply.StatusCode)
+	}
+	last.Store(&err)
+}
+
+func isRetryable(reply *http.Response, err error) (bool, error) {
+	if err != nil {
+		return mayPass(err), nil
+	}
+	return retry.DefaultPredicate(reply, nil)
+}
+
 func retryPolicy() retry.Policy {
 	return &retry.GenericPolicy{
-		Retryable: func(reply *http.Response, err error) (bool, error) {
-			if err != nil {
-				return mayPass(err), nil
-			}
-			return retry.DefaultPredicate(reply, nil)
-		},
-		Backoff: retry.ExponentialBackoff(firstRetryDelay, 2, 0.1), MaxWait: longestRetryDelay, MaxRetry: attempts - 1,
+		Retryable: isRetryable,
+		Backoff:   retry.ExponentialBackoff(firstRetryDelay, 2, 0.1), MaxWait: longestRetryDelay, MaxRetry: attempts - 1,
 	}
 }
 
