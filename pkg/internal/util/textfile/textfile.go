@@ -63,28 +63,40 @@ func errTooLarge(name string, limit int64) error {
 
 // Decode returns UTF-8 text with Unix line ends and no byte-order mark, from UTF-8, or from UTF-16 that has one.
 func Decode(name string, content []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), content)
+	text, badLine, err := decode(name, content)
+	if badLine > 0 {
+		return nil, fmt.Errorf("%s:%d: the text is %s; save the file as UTF-8", name, badLine, notText)
+	}
+	return text, err
+}
+
+const notText = "neither UTF-8 nor UTF-16 with a byte-order mark"
+
+// decode also returns the number of the first line that is not text, or 0.
+func decode(name string, content []byte) (text []byte, badLine int, err error) {
+	text, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), content)
 	if err != nil {
-		return nil, fmt.Errorf("decoding %s: %w", name, err)
+		return nil, 0, fmt.Errorf("decoding %s: %w", name, err)
 	}
 	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	number := 0
 	for line := range bytes.Lines(text) {
 		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, fmt.Errorf(
-				"%s:%d: the text is neither UTF-8 nor UTF-16 with a byte-order mark; save the file as UTF-8",
-				name,
-				number,
-			)
+			return nil, number, nil
 		}
 	}
-	return text, nil
+	return text, 0, nil
 }
 
 // Value returns the value that a file or a command's output holds. One of a
 // single line loses the line end that editors and echo add.
 func Value(name string, content []byte) (string, error) {
-	text, err := Decode(name, content)
+	text, badLine, err := decode(name, content)
+	if badLine > 0 {
+		return "", fmt.Errorf(
+			"%s is not text: line %d is %s; save text as UTF-8, and give binary data in base64", name, badLine, notText,
+		)
+	}
 	if line := bytes.TrimSuffix(text, []byte("\n")); !bytes.Contains(line, []byte("\n")) {
 		text = line
 	}

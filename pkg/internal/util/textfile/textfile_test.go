@@ -58,3 +58,9 @@ func TestEndlessOutputEndsTheCommand(t *testing.T) {
 	_, _, err := Output(exec.CommandContext(t.Context(), "yes"))
 	assert.EqualError(t, err, "its output is larger than the limit of 32 MiB")
 }
+
+func TestABinarySecretIsRefused(t *testing.T) {
+	_, err := Secret("it", []byte("a\n\x00\xfe"))
+	assert.EqualError(t, err, "it is not text: line 2 is neither UTF-8 nor UTF-16 with a byte-order mark; "+
+		"save text as UTF-8, and give binary data in base64")
+}
