@@ -14,9 +14,11 @@ import (
 // describe returns each change with a masked diff against the live object.
 func describe(changes []apply.Change, secrets *redact.Redactor) []report.Change {
 	// One object may repeat the secret of another that comes later.
+	var objects []*object.Object
 	for _, change := range changes {
-		secrets.AddSecrets(change.Before, change.After)
+		objects = append(objects, change.Before, change.After)
 	}
+	secrets.AddSecrets(objects...)
 	described := make([]report.Change, len(changes))
 	for i, change := range changes {
 		described[i] = change.Report()

@@ -66,6 +66,12 @@ func (x *index) add(spelling string, at level) {
 	x.texts[anchor] = append(x.texts[anchor], text)
 }
 
+func (x *index) addAll(spellings []string, at level) {
+	for _, spelling := range spellings {
+		x.add(spelling, at)
+	}
+}
+
 func (x *index) build() {
 	anchors := x.fresh
 	for last := len(x.automata) - 1; last >= 0 && len(x.automata[last].anchors) <= 2*len(anchors); last-- {
@@ -106,15 +112,19 @@ func (x *index) find(original string) (matches []match) {
 	return matches
 }
 
-// condense drops white space, backslashes, the escapes of white space, and the
-// repeats of a single quote. kept, if set, is told where each of the other bytes was.
+// condense drops white space, backslashes and the escapes of white space. Of a run of quotes, which is how YAML
+// and shells escape one, it leaves a single quote. kept, if set, is told where each of the other bytes was.
 func condense(text string, kept func(at int)) string {
 	condensed := make([]byte, 0, len(text))
 	for i := range len(text) {
-		switch character := text[i]; {
+		character := text[i]
+		if character == '"' {
+			character = '\''
+		}
+		switch {
 		case character == ' ', character == '\t', character == '\n', character == '\r', character == '\\':
 		case i > 0 && text[i-1] == '\\' && (character == 't' || character == 'n' || character == 'r'):
-		case i > 0 && text[i-1] == '\'' && character == '\'':
+		case character == '\'' && len(condensed) > 0 && condensed[len(condensed)-1] == '\'':
 		default:
 			if condensed = append(condensed, character); kept != nil {
 				kept(i)

@@ -1,7 +1,7 @@
 package redact
 
 import (
-	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -21,8 +21,8 @@ func (r *Redactor) AddInputs(values map[string]any, objects []*object.Object) {
 	var inputs index
 	spelled := map[string][]string{}
 	eachText(values, func(value string) {
-		for _, spelling := range spellings(value, inSecret) {
-			inputs.add(spelling, inSecret)
+		for _, spelling := range slices.Concat(spellings(value, part), linesOf(value)) {
+			inputs.add(spelling, part)
 			spelled[condense(spelling, nil)] = append(spelled[condense(spelling, nil)], value)
 		}
 	})
@@ -33,28 +33,17 @@ func (r *Redactor) AddInputs(values map[string]any, objects []*object.Object) {
 			delete(spelled, found.text)
 		}
 	}
-	if hidden.Len() == 0 {
-		return
-	}
 
-	// Only the whole of a value counts as shown, not one of its lines.
-	var wholes index
+	var texts index
 	for value := range hidden {
-		wholes.add(value, inSecret)
+		texts.addAll(append(partsOf(value), value), part)
 	}
-	shown := sets.New[string]()
-	for _, obj := range objects {
-		var content any = obj.Object
-		if object.KindOf(obj) == object.Secret {
-			content = obj.Object["metadata"]
-		}
-		for _, found := range wholes.find(fmt.Sprint(content)) {
-			shown.Insert(found.text)
-		}
-	}
+	shown := shownBy(objects, &texts)
+	r.addPublic(shown)
 	for value := range hidden {
+		// Only the whole of a value counts as shown, not one of its lines.
 		if !shown.Has(condense(value, nil)) {
-			r.AddData(value)
+			r.add(value, part)
 		}
 	}
 }

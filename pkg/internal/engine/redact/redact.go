@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
@@ -23,8 +25,10 @@ const shortest = 6
 type level int
 
 const (
+	// part is for a piece of a Secret's text, such as a line of a config file. Most are ordinary text.
+	part level = iota + 1
 	// inSecret is for a Secret's data, which is often no more than a user name or a host.
-	inSecret level = iota + 1
+	inSecret
 	// sensitive is for a value that is known to be secret, or to hold one.
 	sensitive
 	// declared is for one that the user has called sensitive in this run. It is masked in objects' names too.
@@ -39,13 +43,17 @@ type Redactor struct {
 	// pending holds the values that are not in the index yet. Some runs never search.
 	pending []string
 	index   index
+	// public holds, condensed, the parts that another object beside their Secret has in clear.
+	public sets.Set[string]
+	// plain holds the parts that read like ordinary words, as they are written.
+	plain sets.Set[string]
 }
 
 func (r *Redactor) add(value string, at level) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.levels == nil {
-		r.levels = map[string]level{}
+		r.levels, r.plain = map[string]level{}, sets.New[string]()
 	}
 	if value != "" && at > r.levels[value] {
 		r.levels[value], r.pending = at, append(r.pending, value)
@@ -68,13 +76,18 @@ func (r *Redactor) Declare(value any) { eachText(value, func(text string) { r.ad
 // AddData makes a value of a Secret's data secret.
 func (r *Redactor) AddData(value string) { r.add(value, inSecret) }
 
-// AddSecrets makes the data of the Secrets among objects secret.
+// AddSecrets makes the data of the Secrets among one step's objects secret, but for
+// the parts of it that the other objects have in clear.
 func (r *Redactor) AddSecrets(objects ...*object.Object) {
+	var parts index
 	for _, obj := range objects {
 		for _, value := range dataOf(obj) {
-			r.AddData(value)
+			if r.AddData(value); len(objects) > 1 {
+				parts.addAll(partsOf(value), part)
+			}
 		}
 	}
+	r.addPublic(shownBy(objects, &parts))
 }
 
 // dataOf returns the decoded values of a Secret, and nothing for another object or nil.
@@ -129,7 +142,7 @@ func (r *Redactor) Taints(scalar any) bool {
 }
 
 // String returns text with a Mask in place of every secret. Secrets that overlap share one.
-func (r *Redactor) String(text string) string { return r.mask(text, inSecret) }
+func (r *Redactor) String(text string) string { return r.mask(text, part) }
 
 // Name is String for the name of an object, and for a text of such names. Scripts
 // read those, so a user name in a Secret that is also an object's name must not hide it.
@@ -139,12 +152,27 @@ func (r *Redactor) find(text string) []match {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	for _, value := range r.pending {
-		for _, spelling := range spellings(value, r.levels[value]) {
-			r.index.add(spelling, r.levels[value])
+		at := r.levels[value]
+		r.search(spellings(value, at), at)
+		if at < sensitive {
+			r.search(partsOf(value), part)
+			continue
 		}
+		r.search(linesOf(value), at)
+		r.search(credentialsIn(value), sensitive)
 	}
 	r.pending = nil
-	return r.index.find(text)
+	return slices.DeleteFunc(r.index.find(text), func(found match) bool { return r.isOrdinary(text, found) })
+}
+
+// search has the index look for texts from now on.
+func (r *Redactor) search(texts []string, at level) {
+	r.index.addAll(texts, at)
+	for _, text := range texts {
+		if at == part && isPlain(condense(text, nil)) {
+			r.plain.Insert(text)
+		}
+	}
 }
 
 func (r *Redactor) mask(text string, least level) string {

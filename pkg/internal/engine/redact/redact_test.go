@@ -120,3 +120,21 @@ func FuzzEverySecretIsFound(f *testing.F) {
 		}
 	})
 }
+
+func TestEscapedSecretsAreFound(t *testing.T) {
+	for _, c := range []struct{ secret, text, want string }{
+		{"it's-hunter2", `+ echo 'it'\''s-hunter2'`, "+ echo '#'"},
+		{"it's-hunter2", `+ echo 'it'"'"'s-hunter2'`, "+ echo '#'"},
+		{"it's-hunter2", `+ sh -c 'echo '\''it'\''\'\'''\''s-hunter2'\'''`, `+ sh -c 'echo '\''#'\'''`},
+		{"it's-hunter2", `a: 'it''s-hunter2'`, "a: '#'"},
+		{"hun${ter}%{2}", `a = "hun$${ter}%%{2}"`, `a = "#"`},
+		{"first line\nhun${ter}2", `+ hun$${ter}2`, "+ #"},
+		{"123456789012345678901234567890", "1.2345678901234568e+29", "#"},
+	} {
+		for _, at := range []level{inSecret, declared} {
+			var secrets Redactor
+			secrets.add(c.secret, at)
+			assert.Equal(t, strings.ReplaceAll(c.want, "#", Mask), secrets.String(c.text))
+		}
+	}
+}

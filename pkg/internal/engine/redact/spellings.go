@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"text/template"
@@ -34,18 +35,9 @@ func spellings(value string, at level) []string {
 	asJSON, _ := json.Marshal(value)
 	quoted := strconv.Quote(value)
 	// After a backslash, a first letter may be read as an escape.
-	all := append(
-		inBase64(value),
-		value,
-		`\`+value,
-		quoted[1:len(quoted)-1],
-		string(asJSON[1:len(asJSON)-1]),
-		url.QueryEscape(value),
-	)
-	// A log, a diff or a prefix may part the lines.
-	for line := range strings.Lines(value) {
-		all = append(all, strings.TrimSpace(line))
-	}
+	all := slices.Concat(inBase64(value), withEscaped(value), asFloat(value), []string{
+		`\` + value, quoted[1 : len(quoted)-1], string(asJSON[1 : len(asJSON)-1]), url.QueryEscape(value),
+	})
 	if at < sensitive || len(value) > longestPassword {
 		return all
 	}
@@ -84,6 +76,20 @@ func spellings(value string, at level) []string {
 		}
 	}
 	return all
+}
+
+// withEscaped returns a text, and how it is written in an HCL string if that differs.
+func withEscaped(text string) []string {
+	return slices.Compact([]string{text, strings.ReplaceAll(strings.ReplaceAll(text, "${", "$${"), "%{", "%%{")})
+}
+
+// asFloat returns what becomes of an integer that a program reads as a float. It still has its first digits then.
+func asFloat(value string) []string {
+	number, err := strconv.ParseFloat(value, 64)
+	if err != nil || strings.Trim(value, "-0123456789") != "" {
+		return nil
+	}
+	return []string{strconv.FormatFloat(number, 'f', -1, 64), strconv.FormatFloat(number, 'g', -1, 64)}
 }
 
 // inBase64 returns a value's own encoding, and the three that it has inside a longer text, less the characters that it

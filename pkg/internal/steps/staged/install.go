@@ -93,7 +93,10 @@ func (in *installation) observe(ctx context.Context) (err error) {
 	}
 	in.absent = sets.New[object.Ref]()
 	for _, edit := range in.edits {
-		in.env.Secrets.AddSecrets(edit.Live)
+		objects = append(objects, edit.Live)
+	}
+	in.env.Secrets.AddSecrets(objects...)
+	for _, edit := range in.edits {
 		entry := entryFor(edit.Desired)
 		entry.Empty = apply.EmptyFields(edit.Desired)
 		in.wanted.Entries = append(in.wanted.Entries, entry)
