@@ -122,11 +122,27 @@ func TestParseRefusesWhatWouldFillTheMemory(t *testing.T) {
 	for name, text := range map[string]string{
 		"nested aliases":               head + nested,
 		"a long string, two documents": long + "---\n" + long,
-		"a list":                       head + "a: [" + strings.Repeat("1,", maxValues) + "]",
+		"nested maps":                  head + "a:\n" + strings.Repeat("- "+nestedMaps(50)+"\n", maxSeparators/50),
+		"deep maps":                    head + "a: " + nestedMaps(maxDepth),
+		"many keys":                    head + strings.Repeat("a: 1\n", maxDocumentValues),
+		"a list":                       head + "a: [" + strings.Repeat("1,", maxSeparators) + "]",
 	} {
 		_, err := Parse("f.yaml", []byte(text))
 		assert.ErrorContains(t, err, "the limit of", name)
 	}
+}
+
+func nestedMaps(depth int) string { return strings.Repeat("{a: ", depth) + strings.Repeat("}", depth) }
+
+func TestTheDocumentsOfAFileShareALimit(t *testing.T) {
+	budget := Budget{values: maxValues - 4}
+	require.NoError(t, budget.Spend([]byte("a: [1, 2]")))
+	assert.ErrorContains(t, budget.Spend([]byte("a: 1")), "together have more than the limit of")
+}
+
+func TestWhatAStringHoldsCountsAsOneValue(t *testing.T) {
+	text := "a: '" + strings.Repeat("{,", maxDocumentValues) + "'"
+	assert.NoError(t, new(Budget).Spend([]byte(text)))
 }
 
 func FuzzParse(f *testing.F) {

@@ -50,7 +50,9 @@ func (w *Workflow) prepare(ctx context.Context) error {
 	}
 	for _, s := range w.running() {
 		var err error
-		if s.prepared, err = w.resolve(s.Step, w.lookup(ctx)); err != nil {
+		if s.prepared, err = w.resolve(s.Step, w.lookup(ctx)); errors.Is(err, errTooMuchInserted) {
+			return errors.Join(append(errs, err)...) // Every later step would say the same.
+		} else if err != nil {
 			errs = append(errs, err)
 			continue
 		}

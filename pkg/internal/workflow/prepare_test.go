@@ -158,3 +158,14 @@ func TestWhatCanBeDoneBeforeAnOutputIsKnown(t *testing.T) {
 		assert.Equal(t, want, can{isIdentified(early), canRecord(early), canLoad(early)}, step)
 	}
 }
+
+func TestWhatReferencesPutIntoAllStepsHasALimit(t *testing.T) {
+	text := "vars: {big: {}}\nsteps:\n"
+	for _, name := range strings.Fields("a b c d e") {
+		text += "- {name: " + name + ", release: {chart: ./chart, values: {a: '${var.big}'}}}\n"
+	}
+	var options Options
+	options.Variables.Values = map[string]any{"big": strings.Repeat("x", maxInserted/3)}
+	_, err := prepared(t, text, options)
+	assert.EqualError(t, err, "f:8: what references put into all steps passes the limit of 64 MiB")
+}

@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
@@ -36,12 +37,19 @@ func (w *Workflow) resolve(written spec.Step, lookup reference.Lookup) (*engine.
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	var unknown []reference.Reference
+	var size int
 	known, err := reference.Resolve(written, func(ref reference.Reference) (reference.Value, error) {
 		value, err := lookup(ref)
 		if value.Unknown {
 			unknown = append(unknown, ref)
 		}
-		return value, err
+		if size += reference.Size(value.Data); err != nil || size > reference.MaxSize {
+			return value, err // One step has a limit of its own.
+		}
+		if err := w.inserted.grow(written.Name, size); err != nil {
+			return reference.Value{}, err
+		}
+		return value, nil
 	}, w.runner.Secrets)
 	if err != nil {
 		return nil, err
@@ -53,6 +61,30 @@ func (w *Workflow) resolve(written spec.Step, lookup reference.Lookup) (*engine.
 	resolved := w.factory.Build(known)
 	resolved.Unknown, resolved.FollowsChanges = unknown, w.followsChanges(w.byKey[written.Name])
 	return resolved, nil
+}
+
+// maxInserted bounds what references put into all steps. Each step keeps several copies of its share until the end.
+const maxInserted = 2 * reference.MaxSize
+
+var errTooMuchInserted = fmt.Errorf("what references put into all steps passes the limit of %d MiB", maxInserted>>20)
+
+// inserted counts each step once, however often it is resolved.
+type inserted struct {
+	byStep map[string]int
+	total  int
+}
+
+func (i *inserted) grow(step string, size int) error {
+	more := max(size-i.byStep[step], 0)
+	if i.total+more > maxInserted {
+		return errTooMuchInserted
+	}
+	if i.byStep == nil {
+		i.byStep = map[string]int{}
+	}
+	i.byStep[step] += more
+	i.total += more
+	return nil
 }
 
 // followsChanges must be called under the mutex.

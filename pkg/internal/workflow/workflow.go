@@ -57,8 +57,9 @@ type Workflow struct {
 	lock      fileLock
 
 	// mutex guards what running steps share.
-	mutex sync.Mutex
-	vars  *load.Variables
+	mutex    sync.Mutex
+	vars     *load.Variables
+	inserted inserted
 	// owners holds the step that stands for each Owner.
 	owners map[string]string
 }

@@ -17,6 +17,9 @@ import (
 // MaxSize bounds every text. The largest sets of CRDs are about a third of it.
 const MaxSize = 32 << 20
 
+// maxSecretSize is what a Secret can hold. Masking takes up to a few hundred times a secret's size in memory.
+const maxSecretSize = 1 << 20
+
 // ReadFile returns the text of the file at path, as Decode does.
 func ReadFile(path string) ([]byte, error) {
 	content, err := ReadFileBytes(path, MaxSize)
@@ -105,6 +108,9 @@ func Value(name string, content []byte) (string, error) {
 
 // Secret is Value, except that UTF-8 text of several lines keeps every byte, as a key or a signed file must.
 func Secret(name string, content []byte) (string, error) {
+	if len(content) > maxSecretSize {
+		return "", fmt.Errorf("%w for a sensitive value", errTooLarge(name, maxSecretSize))
+	}
 	value, err := Value(name, content)
 	if err == nil && strings.Contains(value, "\n") && utf8.Valid(content) {
 		return string(content), nil

@@ -64,3 +64,8 @@ func TestABinarySecretIsRefused(t *testing.T) {
 	assert.EqualError(t, err, "it is not text: line 2 is neither UTF-8 nor UTF-16 with a byte-order mark; "+
 		"save text as UTF-8, and give binary data in base64")
 }
+
+func TestASecretHasALimit(t *testing.T) {
+	_, err := Secret("f", []byte(strings.Repeat("a", maxSecretSize+1)))
+	assert.EqualError(t, err, "f is larger than the limit of 1 MiB for a sensitive value")
+}
