@@ -2,9 +2,11 @@ package manifests
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -24,12 +26,14 @@ func (s *Shared) kustomize(folder string) ([]byte, error) {
 	s.kustomizing.Lock()
 	defer s.kustomizing.Unlock()
 	files := &checkedFiles{FileSystem: filesys.MakeFsOnDisk(), resources: map[string]bool{}}
+	// A kustomization may hold a transformer, which holds a patch, which holds a text that a replacement edits.
+	files.budget.InnerLevels = 3
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(files, folder)
 	if files.refusal != nil {
-		err = files.refusal
+		return nil, fmt.Errorf("building the kustomization in %s: %w", folder, files.refusal)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("building the kustomization in %s: %s", folder, object.WithoutInput(err))
+		return nil, fmt.Errorf("building the kustomization in %s: %s", folder, withoutContent(err, files.read))
 	}
 	return built.AsYaml()
 }
@@ -40,8 +44,25 @@ type checkedFiles struct {
 	budget object.Budget
 	// resources holds the paths that the kustomizations so far list as such.
 	resources map[string]bool
+	// read holds the content of each file, which an error may quote.
+	read [][]byte
 	// refusal outlasts the reading, after which Kustomize tries the path as a folder and reports that too.
 	refusal error
+}
+
+// CleanedAbs is where an inline text ends up that Kustomize cannot parse, and so takes for a path. Its error would
+// quote that, cut at each slash.
+func (f *checkedFiles) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
+	folder, name, err := f.FileSystem.CleanedAbs(path)
+	if err != nil && isInline(path) {
+		f.refusal = errors.New("an inline patch, generator or transformer is not the valid YAML of an object")
+	}
+	return folder, name, err
+}
+
+// isInline tells a document, such as a patch, from a path or a name.
+func isInline(text string) bool {
+	return strings.Contains(text, "\n") || strings.Contains(text, ": ") || strings.Contains(text, `":`)
 }
 
 func (f *checkedFiles) ReadFile(path string) ([]byte, error) {
@@ -63,5 +84,6 @@ func (f *checkedFiles) ReadFile(path string) ([]byte, error) {
 			f.resources[filepath.Join(filepath.Dir(path), resource)] = true
 		}
 	}
+	f.read = append(f.read, content)
 	return content, nil
 }
