@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -96,7 +97,10 @@ func (s *session) printReport() error {
 	data, err := json.Marshal(s.Report)
 	printable := &unstructured.Unstructured{}
 	if err == nil {
-		err = printable.UnmarshalJSON(data)
+		decoder := json.NewDecoder(bytes.NewReader(data))
+		decoder.UseNumber()
+		err = decoder.Decode(&printable.Object)
+		object.WithGoNumbers(printable.Object)
 	}
 	if err == nil {
 		err = s.printer.PrintObj(printable, s.Streams.Out)

@@ -144,3 +144,40 @@ func TestHelmsLoggerIsSilentForCallersOfTheGoAPI(t *testing.T) {
 	assert.Contains(t, logged.String(), "the program's own line")
 	assert.NotContains(t, logged.String(), "hunter2")
 }
+
+func TestABigIntegerOfTerraformKeepsItsDigitsAndItsSecrecy(t *testing.T) {
+	const public, secret = "123456789012345678901234567890", "987654321098765432109876543210"
+	f := newFile(t)
+	f.WriteFile("infra/main.tf", `variable "pin" { type = number }
+output "pin" { value = var.pin }
+output "ids" { value = [`+public+`] }`)
+	f.writeWithPassword(
+		`"`+secret+`"`,
+		`{name: infra, terraform: {dir: infra, local: true, vars: {pin: "${var.password}"}}}`,
+		"{name: app, manifests: {objects: ["+configMap("one", `both: "${step.infra.ids.0} ${step.infra.pin}"`)+"]}}",
+	)
+	for _, command := range []*lab.Command{f.apply("-ojson"), f.Bootstrap("terraform", "status", "infra", "-ojson")} {
+		printed := command.Env("PATH=" + filepath.Dir(f.Tool("tofu"))).OK().Stdout
+		assert.Contains(t, printed, public)
+		assert.NotContains(t, printed, "87654321")
+	}
+	assert.Equal(t, public+" "+secret, f.Get("{.data.both}", "configmap/one"))
+}
+
+func TestWhatAnotherObjectHasInClearIsNotHiddenByASecretsText(t *testing.T) {
+	forEachKind(t, func(t *testing.T, f file, kind string) {
+		write := func(replicas int) {
+			f.writeSteps(f.stepOf(kind, "app", "",
+				`{apiVersion: v1, kind: Secret, metadata: {name: app},
+  stringData: {config: "replicas: 3\nlabels:\n- namespace\npassword: hunter2\n"}}`,
+				configMap("one", fmt.Sprintf(`config: "replicas: %d\nflag: --namespace\n"`, replicas)),
+			))
+		}
+		write(3)
+		f.apply().OK()
+		write(5)
+		result := f.plan().OK()
+		assert.Regexp(t, `- +replicas: 3\n *\+ +replicas: 5\n +flag: --namespace`, result.Stdout)
+		assert.NotContains(t, result.Stdout+result.Stderr, "hunter2")
+	})
+}

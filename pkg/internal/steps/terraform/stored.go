@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/json"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
@@ -75,8 +73,7 @@ func (s stored) failed() bool {
 func (s stored) outputs(env *engine.Env) report.Outputs {
 	outputs := report.Outputs{}
 	for name, output := range s.file.Outputs {
-		var value any
-		_ = json.Unmarshal(output.Value, &value) // it was parsed as part of the state
+		value := object.WithGoNumbers(output.Decoded())
 		if outputs[name] = value; output.Sensitive {
 			env.Secrets.AddValue(value)
 			outputs[name] = engine.Sensitive(value)
