@@ -50,6 +50,7 @@ func (f *Finder) fromRegistry(ctx context.Context, source Source, reference stri
 		Credential: source.registryCredential,
 	}
 
+	ctx = fetch.WithAttempts(ctx)
 	found, err := pull(ctx, source, repository, tagBesideDigest(reference))
 	hint := ""
 	switch err = fetch.WithoutURL(err); {
@@ -60,7 +61,7 @@ func (f *Finder) fromRegistry(ctx context.Context, source Source, reference stri
 	case errors.Is(err, http.ErrSchemeMismatch):
 		hint = ": use " + settings.Enabled(ctx, "plainHTTP")
 	default:
-		err = withAdvice(ctx, cmp.Or(context.Cause(ctx), err), fetch.Access{}, false)
+		err = withAdvice(ctx, fetch.Cause(ctx, err), fetch.Access{}, false)
 	}
 	return nil, fmt.Errorf("pull %s: %w%s", repository.Reference, err, hint)
 }
