@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -75,6 +76,11 @@ func (s step) assertSameAsHelm(version, chart string, flags ...string) bool {
 		require.NoError(s.t, json.Unmarshal(data, &found))
 		// Helm joins the notes of subcharts in no particular order.
 		found.Info.Notes = strings.Join(slices.Sorted(strings.FieldsSeq(found.Info.Notes)), " ")
+		// Releases of Helm 4 differ in the blank lines that they keep at the end of a document.
+		found.Manifest = regexp.MustCompile(`\s*\n---\n`).ReplaceAllString(strings.TrimSpace(found.Manifest), "\n---\n")
+		for i := range found.Hooks {
+			found.Hooks[i].Manifest = strings.TrimSpace(found.Hooks[i].Manifest)
+		}
 		return found
 	}
 	return assert.Equal(s.t, read(theirs), read(ours))
@@ -133,9 +139,6 @@ func TestOurChartsAreInstalledAsByHelm(t *testing.T) {
 			files: map[string]string{"chart/values.yaml": "a: {b: 1}\n---\na: {c: 2}", "v.yaml": "d: 1\n---\n---\nd: [2]"},
 			flags: []string{"-f", "v.yaml"},
 		},
-		"a whole object of JSON": {
-			flags: []string{"--set-json", `a={"x": 1}`, "--set-json", ` {"a": {"y": [1.5]}, "b": "c=d"}`, "--set", "a.x=2"},
-		},
 		"a function of Helm 4": {
 			files: map[string]string{objectsFile: configMap("one", "a: {{ mustToYaml 1 | quote }}")}, refusedBy: "3",
 		},
@@ -160,7 +163,7 @@ func TestOurChartsAreInstalledAsByHelm(t *testing.T) {
 			},
 		},
 		"a kind that is not served": {files: map[string]string{objectsFile: configMap("one",
-			`a: "{{ lookup "v1" "secret" "" "x" }} {{ lookup "policy/v1" "PodSecurityPolicy" "" "" }}"`)}},
+			`a: "{{ lookup "v1" "secret" "" "x" }} {{ lookup "policy/v1" "PodSecurityPolicy" "" "x" }}"`)}},
 		"an API version that is not served": {refusedBy: "34", files: map[string]string{
 			objectsFile: configMap("one", `a: "{{ lookup "example.com/v1" "Thing" "" "x" }}"`),
 		}},
@@ -168,7 +171,7 @@ func TestOurChartsAreInstalledAsByHelm(t *testing.T) {
 			objectsFile: "{apiVersion: v1, kind: ConfigMapList, items: [{metadata: {name: one}}]}",
 		}},
 		"the version of Helm": {files: map[string]string{objectsFile: configMap("one",
-			`a: "{{ regexReplaceAll "\\.[0-9]+\\.[0-9]+$" .Capabilities.HelmVersion.Version ".MINOR.PATCH" }}"`)}},
+			`a: "{{ regexReplaceAll "\\.[0-9]+\\.[0-9].*" .Capabilities.HelmVersion.Version ".MINOR.PATCH" }}"`)}},
 	} {
 		for _, version := range []string{"3", "4"} {
 			t.Run(name+"/Helm "+version, func(t *testing.T) {
@@ -187,4 +190,11 @@ func TestOurChartsAreInstalledAsByHelm(t *testing.T) {
 			})
 		}
 	}
+}
+
+// Helm 3.19 refuses a whole object, and the plugin takes one with either version.
+func TestSetJSONTakesAWholeObjectAsHelm4Does(t *testing.T) {
+	s := newRelease(t).write(configMap("one", "all: {{ toJson .Values | quote }}"))
+	assert.True(t, s.assertSameAsHelm("4", "./chart",
+		"--set-json", `a={"x": 1}`, "--set-json", ` {"a": {"y": [1.5]}, "b": "c=d"}`, "--set", "a.x=2"))
 }
