@@ -13,11 +13,11 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 )
 
-// A chart that has been loaded, and one of its files.
-type (
-	Chart = chart.Chart
-	File  = chart.File
-)
+// Chart is a chart that has been loaded.
+type Chart = chart.Chart
+
+// File is one of its files.
+type File = chart.File
 
 // Mentions reports whether a template of the chart or of a subchart has a word.
 func Mentions(loaded *Chart, word string) bool {

@@ -28,17 +28,23 @@ type Release struct {
 	stored *storedRelease
 }
 
-// The parts of a Release, which are the same in both versions.
-type (
-	Info             = release.Info
-	Status           = release.Status
-	Time             = helmtime.Time
-	Hook             = release.Hook
-	HookEvent        = release.HookEvent
-	HookExecution    = release.HookExecution
-	HookPhase        = release.HookPhase
-	HookDeletePolicy = release.HookDeletePolicy
-)
+// Info holds a revision's status, times and notes.
+type Info = release.Info
+
+// Status is the status of a revision.
+type Status = release.Status
+
+// Time is a time as a revision stores it.
+type Time = helmtime.Time
+
+// Hook is one rendered hook.
+type Hook = release.Hook
+
+// HookEvent says when a hook runs.
+type HookEvent = release.HookEvent
+
+// HookExecution is a hook's last run.
+type HookExecution = release.HookExecution
 
 // The values of Release.ApplyMethod.
 const (

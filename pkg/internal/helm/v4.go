@@ -30,7 +30,7 @@ func (helm4) load(files []*File) (*Chart, error) {
 		return nil, err
 	}
 	if format := loaded.Metadata.APIVersion; format != chartv2.APIVersionV1 && format != chartv2.APIVersionV2 {
-		return nil, fmt.Errorf("Chart.yaml has the apiVersion %q, and Helm 4 installs only v1 and v2", format)
+		return nil, fmt.Errorf("the chart has the apiVersion %q, and Helm 4 installs only v1 and v2", format)
 	}
 	return fromHelm4(loaded), nil
 }

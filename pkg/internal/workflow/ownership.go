@@ -118,9 +118,7 @@ func (w *Workflow) wantedBy(ctx context.Context, s *step, ended bool) (steps.Wan
 	if err != nil {
 		return wanted, err
 	}
-	if len(unknown) > 0 && slices.ContainsFunc(found.Objects, func(ref object.Ref) bool {
-		return reference.HasPlaceholder(ref)
-	}) {
+	if len(unknown) > 0 && slices.ContainsFunc(found.Objects, reference.HasPlaceholder) {
 		return wanted, fmt.Errorf("%s is not known yet", unknown[0])
 	}
 	wanted.Objects = sets.New(found.Objects...)

@@ -15,8 +15,11 @@ func TestAnEntryIsSkippedIfHelmSkipsIt(t *testing.T) {
 	for fields, isValid := range map[string]bool{
 		"name: web": true, "name: web, dependencies: [{name: a}, {name: a}]": true,
 		"name: web, maintainers: [{name: a}]": true,
-		"name: ''":                            false, "name: a/b": false, "name: web, type: odd": false, "name: web, maintainers: [null]": false,
-		"name: web, dependencies: [null]": false, "name: web, dependencies: [{name: a, alias: a b}]": false,
+		"name: ''":                            false,
+		"name: a/b":                           false,
+		"name: web, type: odd":                false,
+		"name: web, maintainers: [null]":      false,
+		"name: web, dependencies: [null]":     false, "name: web, dependencies: [{name: a, alias: a b}]": false,
 	} {
 		text := "apiVersion: v1\nentries:\n  web:\n  - {name: web, version: 1.0.0, urls: [a]}\n" +
 			"  - {version: 2.0.0, urls: [b], " + fields + "}\n"
