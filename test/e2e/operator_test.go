@@ -212,7 +212,7 @@ func operatorFitsItsGroup(t *testing.T, o operatorLab) {
 func operatorListsWhatExists(_ *testing.T, o operatorLab) {
 	o.refuses("widgit", "broken, gadget, global, local, needy, widget", `did you mean "widget"`)
 	o.refuses("widget --channel=beta", "it has fast, stable")
-	o.refuses("widget --version=2.0.0", "it has 1.2.0, 1.1.0, 1.0.0", "--channel fast has it")
+	o.refuses("widget --version=2.0.0", "it has 1.2.0, 1.1.0, 1.0.0", "--channel=fast, which has it")
 	o.refuses("widget --catalog=olm/demi", "there is no catalog olm/demi", "olm/demo")
 }
 
