@@ -1,6 +1,7 @@
 package fast
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -9,14 +10,8 @@ import (
 
 func TestAnAdoptedObjectIsGivenBack(t *testing.T) {
 	forEachKind(t, func(t *testing.T, f file, kind string) {
-		f.Kubectl(
-			"create",
-			"configmap",
-			"theirs",
-			"--from-literal=same=a",
-			"--from-literal=replaced=b",
-			"--from-literal=other=c",
-		).OK()
+		f.Kubectl("create", "configmap", "theirs", "--from-literal=same=a", "--from-literal=replaced=b",
+			"--from-literal=other=c").OK()
 		f.Kubectl("create", "secret", "generic", "theirs", "--from-literal=replaced=canary").OK()
 		content := func() string { return f.Get("{.data}{.metadata.labels}{.metadata.annotations}", "configmap/theirs") }
 		before := content()
@@ -32,18 +27,11 @@ func TestAnAdoptedObjectIsGivenBack(t *testing.T) {
 			assert.NotContains(t, f.Get("{.metadata}", "secret/theirs"), "Y2FuYXJ5", "a Secret's value is not copied")
 			f.assertNoWrites()
 
-			assert.Contains(
-				t,
-				f.applySteps(f.stepOf(kind, "app", "", tweaks[0])).Stdout,
-				"configmap/theirs kept: it was there before",
-			)
+			assert.Contains(t, f.applySteps(f.stepOf(kind, "app", "", tweaks[0])).Stdout,
+				"configmap/theirs kept: it was there before")
 			assert.Equal(t, before, content())
-			assert.JSONEq(
-				t,
-				`{"replaced": "b3Vycw=="}`,
-				f.Get("{.data}", "secret/theirs"),
-				"its earlier value is not known, and ours is better than none",
-			)
+			assert.JSONEq(t, `{"replaced": "b3Vycw=="}`, f.Get("{.data}", "secret/theirs"),
+				"its earlier value is not known, and ours is better than none")
 
 			f.applySteps(adopting(f.stepOf(kind, "app", "", tweaks...)))
 			f.destroy("--allow-data-loss").OK()
@@ -63,17 +51,26 @@ func TestAnAdoptedObjectThatWasUpgradedSinceStaysAsItIs(t *testing.T) {
 	})
 }
 
+func TestObjectsThatWereRestoredWithTheirStepAreStillItsOwn(t *testing.T) {
+	forEachKind(t, func(t *testing.T, f file, kind string) {
+		for _, restore := range []string{"create", "apply"} {
+			f.applySteps(f.stepOf(kind, "app", "", configMap("own", "a: b")))
+			backup := f.Kubectl("get", "configmaps,secrets", "-oyaml").OK().Stdout
+			f.Kubectl("delete", "configmaps,secrets", "--all").OK()
+			f.Kubectl(restore, "-f-").Stdin(regexp.MustCompile(`(?m)^ +(resourceVersion|uid): .*\n`).
+				ReplaceAllString(backup, "")).OK()
+			f.destroy().OK()
+			assert.False(t, f.exists("configmap/own"), restore)
+		}
+	})
+}
+
 func TestOriginsInAnInventoryOfFormat1AreInferred(t *testing.T) {
 	f := newFile(t)
 	const inventory = "kubectl-bootstrap.manifests."
 	applyAsBefore := func(manifest string) {
-		f.Kubectl(
-			"apply",
-			"--server-side",
-			"--force-conflicts",
-			"--field-manager=kubectl-bootstrap",
-			"-f-",
-		).Stdin("---\n" + manifest).
+		f.Kubectl("apply", "--server-side", "--force-conflicts", "--field-manager=kubectl-bootstrap",
+			"-f-").Stdin("---\n" + manifest).
 			OK()
 	}
 	f.applySteps(f.stepOf("manifests", "app", "", configMap("first", "")))
@@ -82,24 +79,15 @@ func TestOriginsInAnInventoryOfFormat1AreInferred(t *testing.T) {
 	applyAsBefore(configMap("theirs, labels: {added: ours}", "a: ours"))
 	var entries []string
 	for _, name := range []string{"made", "theirs"} {
-		entries = append(
-			entries,
-			`{\"kind\":\"ConfigMap\",\"namespace\":\"`+f.Namespace+`\",\"name\":\"`+name+`\",\"digest\":\"0\"}`,
-		)
+		entries = append(entries,
+			`{\"kind\":\"ConfigMap\",\"namespace\":\"`+f.Namespace+`\",\"name\":\"`+name+`\",\"digest\":\"0\"}`)
 	}
-	f.edit(
-		"kubectl-bootstrap",
-		"configmap/"+inventory+f.Namespace+".app",
-		`{"data": {"inventory.json": "{\"objects\":[`+strings.Join(entries, ",")+`]}"}}`,
-	)
+	f.edit("kubectl-bootstrap", "configmap/"+inventory+f.Namespace+".app",
+		`{"data": {"inventory.json": "{\"objects\":[`+strings.Join(entries, ",")+`]}"}}`)
 
 	f.assertSurvives(func() { f.destroy().OK() }, "configmap/theirs")
-	assert.Equal(
-		t,
-		"ours",
-		f.Get("{.data.a}{.metadata.labels}", "configmap/theirs"),
-		"what may have replaced a value stays",
-	)
+	assert.Equal(t, "ours", f.Get("{.data.a}{.metadata.labels}", "configmap/theirs"),
+		"what may have replaced a value stays")
 	assert.False(t, f.exists("configmap/made"))
 }
 
@@ -183,11 +171,8 @@ func TestAHookLeavesAStrangersObjectAlone(t *testing.T) {
 				"'before-hook-creation,hook-succeeded'}",
 			"",
 		)
-		assert.Contains(
-			t,
-			f.applySteps(adopting(f.stepOf("release", "app", "", hook))).Stderr,
-			"adopting configmap/theirs as a hook",
-		)
+		assert.Contains(t, f.applySteps(adopting(f.stepOf("release", "app", "", hook))).Stderr,
+			"adopting configmap/theirs as a hook")
 		f.applySteps(f.stepOf("release", "app", "", hook, configMap("more", "")))
 	}, "configmap/theirs")
 }

@@ -52,6 +52,8 @@ type Entry struct {
 	Number          int
 	Status          Status
 	Labels          map[string]string
+	// Creators holds the field managers that created it. After a restore from a backup, that is not Helm's.
+	Creators []string
 }
 
 // NewStore returns the store that HELM_DRIVER names, for a namespace or for all.
@@ -97,6 +99,7 @@ func (s Store) entriesOf(found *metav1.PartialObjectMetadataList, err error) ([]
 		entries[i] = Entry{
 			Ref: object.Ref{Kind: s.Kind, Namespace: item.Namespace, Name: item.Name}, ResourceVersion: item.ResourceVersion,
 			Release: item.Labels["name"], Status: Status(item.Labels["status"]), Labels: item.Labels,
+			Creators: kube.CreatorsOf(&item),
 		}
 		entries[i].Number, _ = strconv.Atoi(item.Labels["version"])
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -115,13 +114,4 @@ func (warnings) HandleWarningHeaderWithContext(ctx context.Context, _ int, _, te
 	if text != "" {
 		progress.Warn(ctx, "%s", text)
 	}
-}
-
-// FileManager returns the field manager for an object that a file shares with another, so that each removes only its
-// own fields.
-func FileManager(file string) string { return FieldManager + "." + file }
-
-// IsOwnManager reports whether a field manager is FieldManager or a FileManager.
-func IsOwnManager(manager string) bool {
-	return manager == FieldManager || strings.HasPrefix(manager, FileManager(""))
 }

@@ -85,11 +85,8 @@ func (r *Release) takeOver(
 		edit.Borrowed = h.origins[object.RefOf(edit.Desired)] == remove.Adopted
 	}
 	if len(lines) > 0 && !r.spec.TakeOwnership {
-		return nil, fmt.Errorf(
-			"these objects exist already, and are not this release's:\n%s\nUse %s to adopt them",
-			strings.Join(lines, "\n"),
-			settings.Enabled(ctx, "takeOwnership"),
-		)
+		return nil, fmt.Errorf("these objects exist already, and are not this release's:\n%s\nUse %s to adopt them",
+			strings.Join(lines, "\n"), settings.Enabled(ctx, "takeOwnership"))
 	}
 	return taken, nil
 }
@@ -101,6 +98,9 @@ func (h *history) originOf(live *object.Object) remove.Origin {
 	// Neither Helm nor the first release recorded what they adopted.
 	var byKubectl, byHelm bool
 	for _, entry := range live.GetManagedFields() {
+		if entry.Manager != FieldManager && h.wasRestoredBy(entry.Manager) {
+			continue
+		}
 		atCreation := entry.Time != nil && entry.Time.Time.Equal(live.GetCreationTimestamp().Time)
 		if entry.Manager == "kubectl-create" {
 			return remove.AdoptedWhole
@@ -112,6 +112,11 @@ func (h *history) originOf(live *object.Object) remove.Origin {
 		return remove.AdoptedWhole
 	}
 	return remove.Created
+}
+
+// wasRestoredBy reports whether a field manager has created the release's revisions, and so its objects too.
+func (h *history) wasRestoredBy(manager string) bool {
+	return slices.ContainsFunc(h.entries, func(at helm.Entry) bool { return slices.Contains(at.Creators, manager) })
 }
 
 // takeOverForHooks is takeOver for the objects that have the name of one of the hooks, and are neither a hook nor the
@@ -174,11 +179,8 @@ func Origins(
 
 func describeOwner(live *object.Object) string {
 	if name := live.GetAnnotations()[object.ReleaseNameAnnotation]; name != "" {
-		return fmt.Sprintf(
-			"owned by the release %s in namespace %s",
-			name,
-			live.GetAnnotations()[object.ReleaseNamespaceAnnotation],
-		)
+		return fmt.Sprintf("owned by the release %s in namespace %s", name,
+			live.GetAnnotations()[object.ReleaseNamespaceAnnotation])
 	}
 	if owners := live.GetOwnerReferences(); len(owners) > 0 {
 		return fmt.Sprintf("owned by %s/%s", strings.ToLower(owners[0].Kind), owners[0].Name)

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
@@ -78,17 +79,13 @@ func decode(stored *corev1.ConfigMap) (inventory *Inventory, err error) {
 			return nil, err
 		}
 	default:
-		return nil, fmt.Errorf(
-			"its format is %q, and this version reads %q and %q; upgrade the plugin",
-			format,
-			plainFormat,
-			packedFormat,
-		)
+		return nil, fmt.Errorf("its format is %q, and this version reads %q and %q; upgrade the plugin", format, plainFormat,
+			packedFormat)
 	}
 	inventory = &Inventory{
 		resourceVersion: stored.ResourceVersion,
 		created:         stored.CreationTimestamp.Time,
-		restoredBy:      creatorsOf(stored),
+		restoredBy:      kube.CreatorsOf(stored),
 	}
 	for _, entry := range stored.ManagedFields {
 		if entry.Time != nil && entry.Time.After(inventory.written) {

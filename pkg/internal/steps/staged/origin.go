@@ -24,7 +24,7 @@ func (i *Inventory) OriginOf(live *object.Object) remove.Origin {
 		return i.inferOrigin(live)
 	case entry.Origin != remove.Created:
 		return entry.Origin
-	case remove.IsManagedBy(live, i.ManagerOf(entry.Ref)) || len(creatorsOf(live)) == 0 ||
+	case remove.IsManagedBy(live, i.ManagerOf(entry.Ref)) || len(kube.CreatorsOf(live)) == 0 ||
 		live.GetAnnotations()[object.MovedFromAnnotation] != "":
 		return remove.Created
 	case entry.Digest == "" || live.GetCreationTimestamp().After(i.written):
@@ -37,7 +37,7 @@ func (i *Inventory) OriginOf(live *object.Object) remove.Origin {
 
 // inferOrigin is for an entry from before origins were recorded. In doubt, the object was adopted.
 func (i *Inventory) inferOrigin(live *object.Object) remove.Origin {
-	inventoryMade, creators := i.created, creatorsOf(live)
+	inventoryMade, creators := i.created, kube.CreatorsOf(live)
 	if len(i.restoredBy) > 0 {
 		// A restore makes the inventory and the objects under its own name, in any order.
 		inventoryMade = inventoryMade.Add(-time.Second)
@@ -53,20 +53,6 @@ func (i *Inventory) inferOrigin(live *object.Object) remove.Origin {
 		// It may be the plugin's own, from before its step was renamed. Giving back would empty it.
 		return remove.AdoptedWhole
 	}
-}
-
-// creatorsOf returns the field managers, other than the plugin and the control plane, that may have created an object.
-func creatorsOf(obj metav1.Object) []string {
-	var managers []string
-	for _, entry := range obj.GetManagedFields() {
-		atCreation := entry.Time != nil && entry.Time.Time.Equal(obj.GetCreationTimestamp().Time)
-		isCreate := entry.Manager == "kubectl-create"
-		if (atCreation || isCreate) && entry.Subresource == "" && !kube.IsOwnManager(entry.Manager) &&
-			!strings.HasPrefix(entry.Manager, "kube-") && entry.Manager != "clusterrole-aggregation-controller" {
-			managers = append(managers, entry.Manager)
-		}
-	}
-	return managers
 }
 
 // findOrigins sets the origin of each wanted entry, and tells the edits which objects they adopt or move.
