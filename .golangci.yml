@@ -1,11 +1,11 @@
 version: "2"
 
 formatters:
-  enable: [gofumpt, goimports, golines]
+  enable: [gci, gofumpt, golines]
   settings:
     golines: {max-len: 120, tab-len: 1, reformat-tags: false, chain-split-dots: false}
-    goimports:
-      local-prefixes: [github.com/kubectl-bootstrap/kubectl-bootstrap]
+    gci:
+      sections: [standard, default, prefix(github.com/kubectl-bootstrap/kubectl-bootstrap)]
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused

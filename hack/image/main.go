@@ -108,9 +108,6 @@ func baseImage(o options) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	return remote.Image(
-		reference,
-		remote.WithAuthFromKeychain(authn.DefaultKeychain),
-		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: o.arch}),
-	)
+	return remote.Image(reference, remote.WithAuthFromKeychain(authn.DefaultKeychain),
+		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: o.arch}))
 }

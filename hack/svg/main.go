@@ -41,15 +41,9 @@ func draw(screen string) string {
 			}
 			// Each run is placed and sized, so that the columns line up in any font.
 			length := utf8.RuneCountInString(run[0])
-			fmt.Fprintf(
-				&body,
-				"<text x=\"%.1f\" y=\"%d\" textLength=\"%.1f\"%s>%s</text>\n",
-				margin+float64(column)*cellWidth,
-				margin+lineHeight*row+13,
-				float64(length)*cellWidth,
-				current,
-				html.EscapeString(strings.ReplaceAll(run[0], " ", "\u00a0")),
-			)
+			fmt.Fprintf(&body, "<text x=\"%.1f\" y=\"%d\" textLength=\"%.1f\"%s>%s</text>\n", margin+float64(column)*cellWidth,
+				margin+lineHeight*row+13, float64(length)*cellWidth, current,
+				html.EscapeString(strings.ReplaceAll(run[0], " ", "\u00a0")))
 			column += length
 		}
 		columns = max(columns, column)

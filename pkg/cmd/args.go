@@ -14,19 +14,12 @@ func takes(names ...string) cobra.PositionalArgs {
 		required := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name[0] == '[' })
 		switch {
 		case len(args) < len(required):
-			return fmt.Errorf(
-				"missing %s; the usage is `%s %s`",
-				strings.Join(required[len(args):], " and "),
-				cmd.CommandPath(),
-				strings.Join(names, " "),
-			)
+			return fmt.Errorf("missing %s; the usage is `%s %s`", strings.Join(required[len(args):], " and "),
+				cmd.CommandPath(), strings.Join(names, " "))
 		case len(args) > len(names):
 			// Only the position is named: a stray argument may be the rest of a password.
-			return fmt.Errorf(
-				"too many arguments (%d); the usage is `%s`",
-				len(args),
-				strings.TrimSpace(cmd.CommandPath()+" "+strings.Join(names, " ")),
-			)
+			return fmt.Errorf("too many arguments (%d); the usage is `%s`", len(args),
+				strings.TrimSpace(cmd.CommandPath()+" "+strings.Join(names, " ")))
 		default:
 			return nil
 		}

@@ -58,11 +58,8 @@ func (a *app) componentNames(ctx context.Context, cmd *cobra.Command) []string {
 		cmd = cmd.Parent()
 	}
 	kind := steps.KindNamed(cmd.Name())
-	found, _ := kind.Find(
-		ctx,
-		cluster,
-		cmp.Or(a.connection.givenNamespace(), kind.DefaultNamespace(), a.connection.namespace()),
-	)
+	found, _ := kind.Find(ctx, cluster,
+		cmp.Or(a.connection.givenNamespace(), kind.DefaultNamespace(), a.connection.namespace()))
 	return namesOf(found)
 }
 

@@ -60,10 +60,8 @@ func advice(conversion *terraform.Conversion) string {
 	}
 	section("Warning: these are not converted, and stay with Terraform:", conversion.Unsupported)
 	section("Warning:", conversion.Warnings)
-	section(
-		"These stay with Helm 3. To move one, give it helmVersion: 4; plan shows what that changes:",
-		conversion.OnHelm3,
-	)
+	section("These stay with Helm 3. To move one, give it helmVersion: 4; plan shows what that changes:",
+		conversion.OnHelm3)
 	section("The file reads its secrets from these environment variables:", conversion.Environment)
 	return text.String() + "# To make Terraform let go of what was converted, replace its blocks with these " +
 		"and apply:\n" + conversion.Removed

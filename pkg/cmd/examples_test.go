@@ -39,10 +39,7 @@ func checkCommandLines(t *testing.T, script string) int {
 	t.Helper()
 	uses := regexp.MustCompile(
 		`(?m)^[^#\n]*?(?:kubectl|helm) bootstrap ([^|>\n]*)`,
-	).FindAllStringSubmatch(
-		strings.ReplaceAll(script, "\\\n", ""),
-		-1,
-	)
+	).FindAllStringSubmatch(strings.ReplaceAll(script, "\\\n", ""), -1)
 	for _, use := range uses {
 		words, err := shlex.Split(use[1])
 		require.NoError(t, err, use[0])

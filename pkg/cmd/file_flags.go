@@ -46,17 +46,11 @@ func (p onePath) String() string { return *p.path }
 func (onePath) Type() string     { return "string" }
 
 func (f *fileFlags) addFile(flags *pflag.FlagSet) {
-	flags.VarP(
-		onePath{&f.path},
-		"filename",
-		"f",
-		"The bootstrap file, a .tf file, a folder that holds either, or - for stdin",
-	)
-	f.variables.add(
-		flags,
+	flags.VarP(onePath{&f.path}, "filename", "f",
+		"The bootstrap file, a .tf file, a folder that holds either, or - for stdin")
+	f.variables.add(flags,
 		"A YAML or JSON `file` of variables, or - for stdin; later ones win, and --var wins over all. For Terraform "+
-			"files, as in Terraform",
-	)
+			"files, as in Terraform")
 	f.inputs = addInputs(flags)
 	group(flags, "Terraform files", "input")
 	flags.IntVar(&f.options.Concurrency, "concurrency", workflow.DefaultConcurrency, "How many steps may run at once")
@@ -74,19 +68,11 @@ func (f *fileFlags) addApply(flags *pflag.FlagSet) {
 	f.addWriting(flags)
 	offerRendering(flags)
 	flags.BoolVar(&f.options.Prune, "prune", false, "Remove the steps that have left the file")
-	flags.StringSliceVar(
-		&f.options.Forget,
-		"forget",
-		nil,
-		"Drop these `steps`, which have left the file, from its record, and remove nothing",
-	)
+	flags.StringSliceVar(&f.options.Forget, "forget", nil,
+		"Drop these `steps`, which have left the file, from its record, and remove nothing")
 	group(flags, "Steps", "prune", "forget")
-	flags.BoolVar(
-		&f.skipUnsupported,
-		"skip-unsupported",
-		false,
-		"Go on without the resources that only Terraform can apply",
-	)
+	flags.BoolVar(&f.skipUnsupported, "skip-unsupported", false,
+		"Go on without the resources that only Terraform can apply")
 	group(flags, "Terraform files", "skip-unsupported")
 	f.addOverrides(flags)
 }

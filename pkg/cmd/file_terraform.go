@@ -52,10 +52,8 @@ func (s *session) readTerraform(
 	}
 	if unsupported := strings.Join(conversion.Unsupported, "\n"); unsupported != "" && !flags.skipUnsupported {
 		if s.Mode == engine.Apply {
-			return nil, fmt.Errorf(
-				"only Terraform can apply these; pass --skip-unsupported to go on without them:\n%s",
-				unsupported,
-			)
+			return nil, fmt.Errorf("only Terraform can apply these; pass --skip-unsupported to go on without them:\n%s",
+				unsupported)
 		}
 		progress.Warn(ctx, "only Terraform can apply these, so apply needs --skip-unsupported:\n%s", unsupported)
 	}

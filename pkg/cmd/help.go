@@ -37,11 +37,8 @@ func printHelp(cmd *cobra.Command, _ []string) {
 		fmt.Fprintf(&text, "  %s COMMAND\n%s", cmd.CommandPath(), commandList(cmd))
 	}
 	if cmd.HasExample() {
-		fmt.Fprintf(
-			&text,
-			"\nExamples:\n%s\n",
-			strings.ReplaceAll(cmd.Example, string(ui.UnderKubectl), cmd.Root().DisplayName()),
-		)
+		fmt.Fprintf(&text, "\nExamples:\n%s\n",
+			strings.ReplaceAll(cmd.Example, string(ui.UnderKubectl), cmd.Root().DisplayName()))
 	}
 	for _, topic := range flagGroups(cmd.LocalNonPersistentFlags()) {
 		fmt.Fprintf(&text, "\n%s:\n%s", topic.Name(), flagList(cmd, topic))

@@ -13,11 +13,8 @@ import (
 type ignoreDriftFlag struct{ step *spec.Step }
 
 func addIgnoreDrift(flags *pflag.FlagSet, step *spec.Step) {
-	flags.Var(
-		ignoreDriftFlag{step},
-		"ignore-drift",
-		"Let a field keep its value in the cluster, as in deployment/web=/spec/replicas; repeat it for more",
-	)
+	flags.Var(ignoreDriftFlag{step}, "ignore-drift",
+		"Let a field keep its value in the cluster, as in deployment/web=/spec/replicas; repeat it for more")
 	nameValue(flags, "ignore-drift", "TYPE/NAME=POINTER")
 }
 

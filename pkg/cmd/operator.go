@@ -41,11 +41,9 @@ runs and its CRDs can be used. Without -n it goes into the namespace operators.`
 	}
 	c := a.operatorStep(cmd)
 	bindSettings(cmd.Flags(), c.step.Operator)
-	c.addForce(
-		cmd.Flags(),
+	c.addForce(cmd.Flags(),
 		"Allow the run to unpin the operator, upgrade another pinned one in its namespace, replace a CSV that has no "+
-			"Subscription, or change a catalog's image",
-	)
+			"Subscription, or change a catalog's image")
 	return c.asInstall(cmd)
 }
 

@@ -109,24 +109,10 @@ works, and says why when it does not. Running it again is always safe.`,
 	root.SetHelpCommand(helpCommand())
 	root.SetUsageFunc((*cobra.Command).Help)
 	a.connection.addFlags(root.PersistentFlags())
-	addUnder(
-		root,
-		"One component",
-		a.releaseCommand(),
-		a.olmCommand(),
-		a.operatorCommand(),
-		a.terraformCommand(),
-		a.tillerCommand(),
-	)
-	addUnder(
-		root,
-		"A whole cluster",
-		a.planCommand(),
-		a.applyCommand(),
-		a.statusCommand(),
-		a.destroyCommand(),
-		a.convertCommand(),
-	)
+	addUnder(root, "One component", a.releaseCommand(), a.olmCommand(), a.operatorCommand(), a.terraformCommand(),
+		a.tillerCommand())
+	addUnder(root, "A whole cluster", a.planCommand(), a.applyCommand(), a.statusCommand(), a.destroyCommand(),
+		a.convertCommand())
 	root.AddCommand(a.versionCommand(), optionsCommand(), a.terraformerCommand())
 	if a.name == ui.UnderKubectl {
 		root.AddCommand(completionCommand()) // Helm finds plugin.complete by itself.

@@ -22,13 +22,8 @@ type releaseFlags struct {
 }
 
 func (f *releaseFlags) add(flags *pflag.FlagSet, settings *spec.Release, helm *values.Flags) {
-	flags.StringSliceVarP(
-		&settings.ValuesFiles,
-		"values",
-		"f",
-		nil,
-		"A values file, a URL, or - for stdin; later ones win",
-	)
+	flags.StringSliceVarP(&settings.ValuesFiles, "values", "f", nil,
+		"A values file, a URL, or - for stdin; later ones win")
 	group(flags, "Values", "values")
 	for _, flag := range []struct {
 		target            *[]string
@@ -57,12 +52,8 @@ func (f *releaseFlags) add(flags *pflag.FlagSet, settings *spec.Release, helm *v
 		alias(flags, "repository-password-"+source, "password-"+source)
 	}
 
-	flags.StringVar(
-		&f.postrender.BinaryPath,
-		"postrender",
-		"",
-		"A program that rewrites the rendered manifest; with Helm 4, also the name of a Helm plugin",
-	)
+	flags.StringVar(&f.postrender.BinaryPath, "postrender", "",
+		"A program that rewrites the rendered manifest; with Helm 4, also the name of a Helm plugin")
 	flags.StringArrayVar(&f.postrender.Args, "postrender-args", nil, "An argument for that program; repeat it for more")
 	alias(flags, "postrender", "post-renderer")
 	alias(flags, "postrender-args", "post-renderer-args")
@@ -100,10 +91,8 @@ func (f *releaseFlags) resolve(settings *spec.Release, stdin func() ([]byte, err
 		if !found {
 			return fmt.Errorf("--set-list %s: write KEY=A,B", use)
 		}
-		settings.SetList = append(
-			settings.SetList,
-			spec.ListValue{Name: key, Value: strings.FieldsFunc(items, func(r rune) bool { return r == ',' })},
-		)
+		settings.SetList = append(settings.SetList,
+			spec.ListValue{Name: key, Value: strings.FieldsFunc(items, func(r rune) bool { return r == ',' })})
 	}
 	return f.resolvePassword(settings, fromFile)
 }

@@ -54,12 +54,8 @@ func (f *runFlags) addWriting(flags *pflag.FlagSet) {
 	flags.Var(&f.failFast, "fail-fast", "Give up once a pod has been failing for this long")
 	flags.Lookup("fail-fast").NoOptDefVal = "30s"
 	group(flags, "Waiting", "fail-fast")
-	flags.BoolVar(
-		&f.allowDataLoss,
-		"allow-data-loss",
-		false,
-		"Also delete PersistentVolumeClaims, and CRDs and namespaces that hold objects of others",
-	)
+	flags.BoolVar(&f.allowDataLoss, "allow-data-loss", false,
+		"Also delete PersistentVolumeClaims, and CRDs and namespaces that hold objects of others")
 	group(flags, "Overrides", "allow-data-loss")
 }
 

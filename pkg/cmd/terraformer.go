@@ -42,19 +42,11 @@ It exits with 2 if a plan has changes, and with 3 if a retry cannot help.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(
-		&f.config,
-		"configuration-configmap-name",
-		"",
-		"ConfigMap with the configuration. Without it, /tf and /tfvars are read",
-	)
+	flags.StringVar(&f.config, "configuration-configmap-name", "",
+		"ConfigMap with the configuration. Without it, /tf and /tfvars are read")
 	flags.StringVar(&f.variables, "variables-secret-name", "", "Secret with terraform.tfvars")
-	flags.StringVar(
-		&f.state,
-		"state-configmap-name",
-		"",
-		"ConfigMap or Secret with the state, if not $TF_STATE_CONFIG_MAP_NAME",
-	)
+	flags.StringVar(&f.state, "state-configmap-name", "",
+		"ConfigMap or Secret with the state, if not $TF_STATE_CONFIG_MAP_NAME")
 	flags.StringVar(&f.storage, "state-storage", string(state.ConfigMap), "Where a new state is kept: configmap or secret")
 	flags.StringVar(&f.baseDir, "base-dir", "/", "Folder under which tf and tfvars are mounted")
 	for _, name := range []string{"devel", "encoder", "log-level", "stacktrace-level", "time-encoding"} {

@@ -26,11 +26,8 @@ It needs no running Tiller, touches none of their objects, and overwrites nothin
 	}
 	flags, resolveNamespace := &runFlags{}, a.tillerNamespace(cmd.Flags())
 	flags.addWriting(cmd.Flags())
-	cleanup := cmd.Flags().Bool(
-		"cleanup",
-		false,
-		"Delete a release's Helm 2 revisions once all of them read back from Helm 3's storage",
-	)
+	cleanup := cmd.Flags().Bool("cleanup", false,
+		"Delete a release's Helm 2 revisions once all of them read back from Helm 3's storage")
 	timeout := spec.DefaultTimeout
 	cmd.Flags().Var(&timeout, "timeout", "How long each release may take, as 5m or 300; 0 for no limit")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {

@@ -40,13 +40,8 @@ func (a *app) tillerVersionCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		_, err = fmt.Fprintf(
-			a.Streams.Out,
-			"Server: &version.Version{SemVer:%q, GitCommit:%q, GitTreeState:%q}\n",
-			version.SemVer,
-			version.GitCommit,
-			version.GitTreeState,
-		)
+		_, err = fmt.Fprintf(a.Streams.Out, "Server: &version.Version{SemVer:%q, GitCommit:%q, GitTreeState:%q}\n",
+			version.SemVer, version.GitCommit, version.GitTreeState)
 		return err
 	}
 	return cmd
@@ -58,12 +53,8 @@ func addClientTLS(flags *pflag.FlagSet) *tiller.ClientTLS {
 	verify, _ := strconv.ParseBool(os.Getenv("HELM_TLS_VERIFY"))
 	flags.BoolVar(&client.Enable, "tls", enable, "Use TLS, without checking Tiller's certificate")
 	flags.BoolVar(&client.Verify, "tls-verify", verify, "Use TLS, and check Tiller's certificate")
-	flags.StringVar(
-		&client.CACert,
-		"tls-ca-cert",
-		"",
-		"Authority that signed Tiller's certificate, if not $HELM_HOME/ca.pem",
-	)
+	flags.StringVar(&client.CACert, "tls-ca-cert", "",
+		"Authority that signed Tiller's certificate, if not $HELM_HOME/ca.pem")
 	flags.StringVar(&client.Cert, "tls-cert", "", "Client certificate, if not $HELM_HOME/cert.pem")
 	flags.StringVar(&client.Key, "tls-key", "", "Client key, if not $HELM_HOME/key.pem")
 	flags.StringVar(&client.Hostname, "tls-hostname", "", "Name in Tiller's certificate, if not 127.0.0.1")

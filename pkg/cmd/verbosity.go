@@ -24,13 +24,8 @@ type verbosity struct {
 }
 
 func (v *verbosity) addFlags(flags *pflag.FlagSet) {
-	flags.IntVarP(
-		&v.level,
-		"v",
-		"v",
-		0,
-		"Print more: 2 for each step's decision, 4 for downloads, 6 for requests, 7 for their headers",
-	)
+	flags.IntVarP(&v.level, "v", "v", 0,
+		"Print more: 2 for each step's decision, 4 for downloads, 6 for requests, 7 for their headers")
 	nameValue(flags, "v", "level")
 }
 

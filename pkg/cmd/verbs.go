@@ -51,13 +51,8 @@ func refuseVerbs(cmd *cobra.Command, args []string) error {
 	case meant == "":
 		return errNoSuchVerb(cmd, args[0])
 	case takesName:
-		return fmt.Errorf(
-			"%s has no verb %q; did you mean `%s %s`?\nTo use it as a name, write `%[3]s install %[2]s`",
-			cmd.Name(),
-			args[0],
-			cmd.CommandPath(),
-			meant,
-		)
+		return fmt.Errorf("%s has no verb %q; did you mean `%s %s`?\nTo use it as a name, write `%[3]s install %[2]s`",
+			cmd.Name(), args[0], cmd.CommandPath(), meant)
 	default:
 		return fmt.Errorf("%s has no verb %q; did you mean `%s %s`?", cmd.Name(), args[0], cmd.CommandPath(), meant)
 	}

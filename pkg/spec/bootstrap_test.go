@@ -51,9 +51,7 @@ func TestReadKeepsWhatWasWritten(t *testing.T) {
 	assert.Equal(t, Duration(90*time.Second), *file.Steps[0].Timeout)
 	assert.Equal(t, []any{"./chart", true, "1.10"}, []any{release.Chart, release.Atomic, release.Version})
 	assert.Equal(t, map[string]any{
-		"id": json.Number(
-			"123456789012345678901",
-		),
+		"id":   json.Number("123456789012345678901"),
 		"tag":  json.Number("1.10"),
 		"flag": false,
 		"text": "off",

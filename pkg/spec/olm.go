@@ -19,24 +19,15 @@ type OLM struct {
 }
 
 func (o *OLM) validate(check *checker) {
-	check.require(
-		o.Version == "" || o.Version == "latest" || isVersion(o.Version),
-		"version",
-		"%q is neither a version such as %s nor latest",
-		o.Version,
-		DefaultOLMVersion,
-	)
+	check.require(o.Version == "" || o.Version == "latest" || isVersion(o.Version), "version",
+		"%q is neither a version such as %s nor latest", o.Version, DefaultOLMVersion)
 	check.image("image", o.Image)
 	if o.ImagePullPolicy != "" {
 		check.oneOf("imagePullPolicy", o.ImagePullPolicy, "Always", "IfNotPresent", "Never")
 	}
 	if scheme, _, isURL := strings.Cut(o.Source, "://"); isURL {
-		check.require(
-			scheme == "http" || scheme == "https",
-			"source",
-			"must be a folder or an http or https URL, not a %s URL",
-			scheme,
-		)
+		check.require(scheme == "http" || scheme == "https", "source",
+			"must be a folder or an http or https URL, not a %s URL", scheme)
 	}
 }
 

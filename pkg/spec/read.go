@@ -46,10 +46,8 @@ func Read(name string, source io.Reader) (*Bootstrap, error) {
 		if file.Kind != Kind && file.APIVersion != APIVersion && len(file.Steps) == 0 {
 			mistakes = nil
 		}
-		mistakes = append(
-			mistakes,
-			origin.Errorf("apiVersion", "a bootstrap file begins with apiVersion: %s and kind: %s", APIVersion, Kind),
-		)
+		mistakes = append(mistakes,
+			origin.Errorf("apiVersion", "a bootstrap file begins with apiVersion: %s and kind: %s", APIVersion, Kind))
 		if len(file.Steps) == 0 {
 			return nil, inOrder(mistakes)
 		}

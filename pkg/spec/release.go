@@ -88,13 +88,8 @@ func (r *Release) setDefaults(step *Step) { r.Name = cmp.Or(r.Name, step.Name) }
 
 func (r *Release) validate(check *checker) {
 	check.valid("name", r.Name, validation.IsDNS1123Subdomain)
-	check.require(
-		len(r.Name) <= maxReleaseName,
-		"name",
-		"%q is longer than Helm's limit of %d characters",
-		r.Name,
-		maxReleaseName,
-	)
+	check.require(len(r.Name) <= maxReleaseName, "name", "%q is longer than Helm's limit of %d characters", r.Name,
+		maxReleaseName)
 	check.dnsLabel("namespace", r.Namespace)
 	check.require(r.MaxHistory >= 0, "maxHistory", "must not be negative, and is %d", r.MaxHistory)
 	check.helmVersion(r.HelmVersion)

@@ -58,10 +58,7 @@ func TestStructureCannotBeAReference(t *testing.T) {
 func TestDurationInJSON(t *testing.T) {
 	var found []Duration
 	require.NoError(t, json.Unmarshal([]byte(`["1m30s", 90, 0.5, null]`), &found))
-	assert.Equal(
-		t,
-		[]Duration{Duration(90 * time.Second), Duration(90 * time.Second), Duration(time.Second / 2), 0},
-		found,
-	)
+	assert.Equal(t, []Duration{Duration(90 * time.Second), Duration(90 * time.Second), Duration(time.Second / 2), 0},
+		found)
 	assert.ErrorContains(t, json.Unmarshal([]byte(`["-1s"]`), &found), "not a length of time")
 }

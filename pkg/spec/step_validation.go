@@ -22,11 +22,8 @@ func (s *Step) mistakes() []error {
 		check.valid(field+"object", condition.Object, isTypeAndName)
 		check.dnsLabel(field+"namespace", condition.Namespace)
 		findsValue := strings.HasPrefix(condition.For, "jsonpath=") || check.origin.IsUnknown(field+"for")
-		check.require(
-			condition.Output == "" || findsValue,
-			field+"output",
-			"needs a jsonpath= condition to take its value from",
-		)
+		check.require(condition.Output == "" || findsValue, field+"output",
+			"needs a jsonpath= condition to take its value from")
 	}
 	for i, object := range s.NoWait {
 		check.valid(fmt.Sprintf("noWait[%d]", i), object, isTypeAndName)

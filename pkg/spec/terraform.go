@@ -32,27 +32,16 @@ func (t *Terraform) setDefaults(step *Step) {
 
 func (t *Terraform) validate(check *checker) {
 	check.valid("name", t.Name, validation.IsDNS1123Subdomain)
-	check.require(
-		len(t.Name) <= validation.LabelValueMaxLength,
-		"name",
-		"%q is longer than %d characters",
-		t.Name,
-		validation.LabelValueMaxLength,
-	)
+	check.require(len(t.Name) <= validation.LabelValueMaxLength, "name", "%q is longer than %d characters", t.Name,
+		validation.LabelValueMaxLength)
 	check.dnsLabel("namespace", t.Namespace)
-	check.require(
-		t.Dir != "" || len(t.Vars)+len(t.VarFiles) == 0,
-		"dir",
-		"is needed with variables; without a folder, the stored variables are used",
-	)
+	check.require(t.Dir != "" || len(t.Vars)+len(t.VarFiles) == 0, "dir",
+		"is needed with variables; without a folder, the stored variables are used")
 	check.image("image", t.Image)
 	check.oneOf("stateStorage", t.StateStorage, "secret", "configmap")
 	check.require(*t.Retries >= 0, "retries", "must not be negative, and is %d", *t.Retries)
-	check.require(
-		!t.Local || t.Image == "" && t.ServiceAccount == "" && len(t.EnvFromSecret) == 0,
-		"local",
-		"runs no pod, so it takes no image, service account or environment from Secrets",
-	)
+	check.require(!t.Local || t.Image == "" && t.ServiceAccount == "" && len(t.EnvFromSecret) == 0, "local",
+		"runs no pod, so it takes no image, service account or environment from Secrets")
 	if t.ServiceAccount != "" {
 		check.valid("serviceAccount", t.ServiceAccount, validation.IsDNS1123Subdomain)
 	}

@@ -41,19 +41,11 @@ func (t *Tiller) validate(check *checker) {
 	check.require(*t.Replicas <= math.MaxInt32, "replicas", "%d is more than Kubernetes can count", *t.Replicas)
 	check.require(t.History >= 0, "history", "must not be negative, and is %d", t.History)
 	check.valid("serviceAccount", t.ServiceAccount, validation.IsDNS1123Subdomain)
-	check.require(
-		!strings.ContainsAny(path.Base(t.Image), ":@"),
-		"image",
-		"%q has a tag or digest; give the tag as the version",
-		t.Image,
-	)
+	check.require(!strings.ContainsAny(path.Base(t.Image), ":@"), "image",
+		"%q has a tag or digest; give the tag as the version", t.Image)
 	check.image("image", t.Image)
-	check.require(
-		t.Version == "" || imageTag.MatchString(t.Version) && len(t.Version) <= 128,
-		"version",
-		"%q cannot be an image tag",
-		t.Version,
-	)
+	check.require(t.Version == "" || imageTag.MatchString(t.Version) && len(t.Version) <= 128, "version",
+		"%q cannot be an image tag", t.Version)
 	check.labels("nodeSelector", t.NodeSelector)
 	check.oneOf("storage", t.Storage, "configmap", "secret")
 

@@ -38,11 +38,8 @@ func TestTheAPIOnlyGrows(t *testing.T) {
 		require.NoError(t, os.WriteFile(promises, []byte(strings.Join(promised, "\n")+"\n"), 0o644))
 	}
 	assert.Empty(t, without(promised, exported), "programs depend on these, which are gone or have changed")
-	assert.Empty(
-		t,
-		without(exported, promised),
-		"these would be promises for ever; if so, run GENERATE=true go test ./test/architecture",
-	)
+	assert.Empty(t, without(exported, promised),
+		"these would be promises for ever; if so, run GENERATE=true go test ./test/architecture")
 }
 
 func without(lines, others []string) []string {
@@ -112,13 +109,8 @@ func (l *lister) namedType(spec *ast.TypeSpec) {
 	l.add("type %s struct", spec.Name)
 	for _, field := range structure.Fields.List {
 		// An embedded type would export its methods. yamlfile tests that located has none.
-		assert.True(
-			l.t,
-			len(field.Names) > 0 || types.ExprString(field.Type) == "located",
-			"%s: %s embeds a type",
-			l.path,
-			spec.Name,
-		)
+		assert.True(l.t, len(field.Names) > 0 || types.ExprString(field.Type) == "located", "%s: %s embeds a type", l.path,
+			spec.Name)
 		for _, name := range field.Names {
 			if name.IsExported() {
 				l.add("field %s.%s %s %s", spec.Name, name, l.text(field.Type), promisedTags(field))
@@ -160,13 +152,8 @@ func (l *lister) text(expression ast.Expr) string {
 	}
 	for node := range ast.Preorder(expression) {
 		if name, isName := node.(*ast.Ident); isName && !name.IsExported() {
-			assert.True(
-				l.t,
-				types.Universe.Lookup(name.Name) != nil || l.isPublicImport(name.Name),
-				"%s exports the internal %s",
-				l.path,
-				name,
-			)
+			assert.True(l.t, types.Universe.Lookup(name.Name) != nil || l.isPublicImport(name.Name),
+				"%s exports the internal %s", l.path, name)
 		}
 	}
 	return types.ExprString(expression)

@@ -7,9 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // layers lists every package, from the top. One may import those in lower layers and
@@ -22,10 +21,8 @@ func layers() [][]string {
 		internal("workflow", "convert/..."),
 		internal("ui", "load"),
 		internal("steps"),
-		internal(
-			"steps/tiller", "steps/release", "steps/olm", "steps/operator",
-			"steps/manifests", "steps/terraform", "steps/migrate",
-		),
+		internal("steps/tiller", "steps/release", "steps/olm", "steps/operator", "steps/manifests", "steps/terraform",
+			"steps/migrate"),
 		internal("steps/staged", "helm/...", "terraform/..."),
 		internal("engine"),
 		{"pkg/spec"},

@@ -214,10 +214,6 @@ func (b *bench) history(ctx context.Context) error {
 	if _, err := s.run(ctx, install("new", 1)...); err != nil {
 		return err
 	}
-	return b.alternate(
-		ctx,
-		s,
-		turn{newRelease, byPlugin, install("new", 1)},
-		turn{oldRelease, byPlugin, install("old", revisions)},
-	)
+	return b.alternate(ctx, s, turn{newRelease, byPlugin, install("new", 1)},
+		turn{oldRelease, byPlugin, install("old", revisions)})
 }

@@ -104,12 +104,8 @@ func pluginFile() contender {
 	return contender{name: byPlugin, prepare: func(_ context.Context, s *site, w workload) ([]string, error) {
 		file := fmt.Sprintf("apiVersion: bootstrap/v1\nkind: Bootstrap\nname: %s\nnamespace: %[1]s\nsteps:\n", s.namespace) +
 			w.each(
-				fmt.Sprintf(
-					"  - name: NAME\n    release: {repository: %q, chart: %q, version: %s}\n",
-					w.repository,
-					w.chart(s),
-					chartVersion,
-				),
+				fmt.Sprintf("  - name: NAME\n    release: {repository: %q, chart: %q, version: %s}\n", w.repository, w.chart(s),
+					chartVersion),
 				"    dependsOn: [NAME]\n",
 				"",
 			)
@@ -125,12 +121,8 @@ func helmfile() contender {
 		}
 		file := repositories + "helmDefaults: {wait: true, createNamespace: false}\nreleases:\n" +
 			w.each(
-				fmt.Sprintf(
-					"  - name: NAME\n    namespace: %s\n    chart: %q\n    version: %s\n",
-					s.namespace,
-					cmp.Or(chart, s.chart),
-					chartVersion,
-				),
+				fmt.Sprintf("  - name: NAME\n    namespace: %s\n    chart: %q\n    version: %s\n", s.namespace,
+					cmp.Or(chart, s.chart), chartVersion),
 				"    needs: [NAME]\n",
 				"",
 			)
@@ -158,10 +150,8 @@ provider "helm" {
 		if w.repository != "" {
 			resource += fmt.Sprintf("  repository = %q\n", w.repository)
 		}
-		err := s.write(
-			"main.tf",
-			fmt.Sprintf(provider, s.kubeconfig)+w.each(resource, "  depends_on = [helm_release.NAME]\n", "}\n"),
-		)
+		err := s.write("main.tf",
+			fmt.Sprintf(provider, s.kubeconfig)+w.each(resource, "  depends_on = [helm_release.NAME]\n", "}\n"))
 		if err == nil {
 			_, err = s.run(ctx, s.tools["tofu"], "init", "-plugin-dir", s.tools["provider-helm"])
 		}

@@ -56,11 +56,8 @@ func (r *results) add(heading, name string, measured sample) {
 }
 
 func (r results) print(out io.Writer) {
-	_, _ = fmt.Fprint(
-		out,
-		"| Case | Contender | Median | Range | Runs | To the plugin | Peak memory |\n"+
-			"| --- | --- | --: | --: | --: | --: | --: |\n",
-	)
+	_, _ = fmt.Fprint(out, "| Case | Contender | Median | Range | Runs | To the plugin | Peak memory |\n"+
+		"| --- | --- | --: | --: | --: | --: | --: |\n")
 	for i, f := range r {
 		heading, ratio, sorted := f.heading, "", f.byTime()
 		if i > 0 && r[i-1].heading == heading {
@@ -76,14 +73,8 @@ func (r results) print(out io.Writer) {
 	for _, t := range targets() {
 		if plugin := r.of(t.heading, byPlugin); plugin != nil {
 			if measured, holds, known := t.check(plugin, r); known {
-				_, _ = fmt.Fprintf(
-					out,
-					"| %s | %s | %s | %s |\n",
-					t.heading,
-					t.text,
-					measured,
-					map[bool]string{true: "yes", false: "no"}[holds],
-				)
+				_, _ = fmt.Fprintf(out, "| %s | %s | %s | %s |\n", t.heading, t.text, measured,
+					map[bool]string{true: "yes", false: "no"}[holds])
 			}
 		}
 	}

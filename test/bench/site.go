@@ -65,15 +65,8 @@ func (s *site) measure(ctx context.Context, command []string) (sample, error) {
 
 // requireReady fails unless that many Deployments are available, so that nobody wins by returning early.
 func (s *site) requireReady(ctx context.Context, deployments int) error {
-	counts, err := s.run(
-		ctx,
-		s.tools["kubectl"],
-		"get",
-		"deployments",
-		"-n",
-		s.namespace,
-		"-o=jsonpath={.items[*].status.availableReplicas}",
-	)
+	counts, err := s.run(ctx, s.tools["kubectl"], "get", "deployments", "-n", s.namespace,
+		"-o=jsonpath={.items[*].status.availableReplicas}")
 	if found := len(strings.Fields(counts)); err == nil && found != deployments {
 		return fmt.Errorf("%d of %d Deployments are available", found, deployments)
 	}

@@ -31,12 +31,8 @@ func (h hostLab) completer() func(line string) []string {
 	return func(line string) (offered []string) {
 		result := h.Command(program, strings.Split("__complete bootstrap "+line, " ")...).
 			Env(h.helmHomes()...).Env("PATH=" + filepath.Join(h.Home, "bin") + ":" + os.Getenv("PATH")).OK()
-		assert.Regexp(
-			h.t,
-			`^(\[Debug\].*\n)*Completion ended with directive: \w+\n$`,
-			result.Stderr,
-			"only the host may write there",
-		)
+		assert.Regexp(h.t, `^(\[Debug\].*\n)*Completion ended with directive: \w+\n$`, result.Stderr,
+			"only the host may write there")
 		for candidate := range strings.Lines(result.Stdout) {
 			if candidate[0] != ':' {
 				offered = append(offered, strings.Fields(candidate)[0])

@@ -27,12 +27,8 @@ func TestOnDeleteWorkloadsAreReadyWithTheirOldPods(t *testing.T) {
 
 func TestJobsThatDeleteThemselvesKeepTheirResult(t *testing.T) {
 	selfDeleting := func(name, annotations, script string) string {
-		return strings.Replace(
-			scriptJob(name, annotations, script),
-			"backoffLimit: 0",
-			"backoffLimit: 0\n  ttlSecondsAfterFinished: 0",
-			1,
-		)
+		return strings.Replace(scriptJob(name, annotations, script), "backoffLimit: 0",
+			"backoffLimit: 0\n  ttlSecondsAfterFinished: 0", 1)
 	}
 	r := newReleaseLab(t, selfDeleting("once", "", "true"), selfDeleting("hook", "helm.sh/hook: pre-upgrade", "false"))
 	r.converge("--wait-for-jobs")
@@ -51,11 +47,8 @@ func TestUninstallLeavesNoAggregatedRole(t *testing.T) {
 		names = append(names, "clusterrole/"+name, "clusterrole/"+name+"-part")
 		roles = append(
 			roles,
-			fmt.Sprintf(
-				head+"metadata: {name: %s}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {into: %s}}]}}",
-				name,
-				r.Namespace,
-			),
+			fmt.Sprintf(head+"metadata: {name: %s}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {into: %s}}]}}",
+				name, r.Namespace),
 			fmt.Sprintf(
 				head+"metadata: {name: %s-part, labels: {into: %s}}, rules: [{apiGroups: [a], resources: [r%d], verbs: [get]}]}",
 				name,
@@ -67,10 +60,9 @@ func TestUninstallLeavesNoAggregatedRole(t *testing.T) {
 	r.templates(roles...)
 	for range 5 {
 		r.converge()
-		r.Eventually(
-			"the roles are filled",
-			func() bool { return len(strings.Fields(r.Get("{..verbs[0]}", names...))) == 8*8+8 },
-		)
+		r.Eventually("the roles are filled", func() bool {
+			return len(strings.Fields(r.Get("{..verbs[0]}", names...))) == 8*8+8
+		})
 		r.assertNothingToDo()
 		r.uninstall().OK()
 		assert.False(t, isPresent(r.Env, names...))

@@ -33,20 +33,12 @@ func TestConvertEvaluatesAsOpenTofuDoes(t *testing.T) {
 		e.WriteFile(dir+"/given.tfvars", "a = \"file\"\nb = \"file\"")
 	}
 	e.WriteFile("theirs/main.tf", `output "all" { value = local.all }`)
-	e.WriteFile(
-		"ours/main.tf",
-		"resource \"helm_release\" \"a\" {\nname = \"a\"\nchart = \"c\"\nvalues = [jsonencode(local.all)]\n}",
-	)
+	e.WriteFile("ours/main.tf",
+		"resource \"helm_release\" \"a\" {\nname = \"a\"\nchart = \"c\"\nvalues = [jsonencode(local.all)]\n}")
 
 	var want map[string]string
-	e.Tofu(
-		"-chdir=theirs",
-		"apply",
-		"-auto-approve",
-		"-var=a=flag",
-		"-var-file=given.tfvars",
-		"-var=b=flag",
-	).Env("TF_VAR_a=env", "TF_VAR_c=[1,2]").
+	e.Tofu("-chdir=theirs", "apply", "-auto-approve", "-var=a=flag", "-var-file=given.tfvars",
+		"-var=b=flag").Env("TF_VAR_a=env", "TF_VAR_c=[1,2]").
 		OK()
 	require.NoError(t, json.Unmarshal([]byte(e.Tofu("-chdir=theirs", "output", "-json", "all").OK().Stdout), &want))
 	var got struct {
@@ -54,13 +46,8 @@ func TestConvertEvaluatesAsOpenTofuDoes(t *testing.T) {
 			Release struct{ Values map[string]string }
 		}
 	}
-	converted := e.Bootstrap(
-		"convert",
-		"ours",
-		"--var=a=flag",
-		"--var-file=ours/given.tfvars",
-		"--var=b=flag",
-	).Env("TF_VAR_a=env", "TF_VAR_c=[1,2]").
+	converted := e.Bootstrap("convert", "ours", "--var=a=flag", "--var-file=ours/given.tfvars",
+		"--var=b=flag").Env("TF_VAR_a=env", "TF_VAR_c=[1,2]").
 		OK()
 	require.NoError(t, yaml.Unmarshal([]byte(converted.Stdout), &got))
 	require.Len(t, want, len(expressions))

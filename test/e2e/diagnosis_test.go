@@ -84,11 +84,8 @@ func TestDiagnosis(t *testing.T) {
 func TestDiagnosisOfAHookOutlivesIt(t *testing.T) {
 	r := newReleaseLab(
 		t,
-		scriptJob(
-			"migrate",
-			"helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-failed",
-			"echo table is locked; exit 4",
-		),
+		scriptJob("migrate", "helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-failed",
+			"echo table is locked; exit 4"),
 	)
 	step := soleStep(t, r.install("-ojson").Fails("pre-install hook: job.batch/migrate failed", "exited with code 4"))
 	require.Len(t, step.Problems, 2)
@@ -108,12 +105,8 @@ func TestWaitingEndsEarlyOnlyOnWhatCannotHeal(t *testing.T) {
 	assert.Zero(t, run.Wait().ExitCode)
 
 	r.templates(
-		strings.Replace(
-			workload("slow", "", "nodeSelector: {no-such: node}"),
-			"replicas: 1",
-			"progressDeadlineSeconds: 1",
-			1,
-		),
+		strings.Replace(workload("slow", "", "nodeSelector: {no-such: node}"), "replicas: 1", "progressDeadlineSeconds: 1",
+			1),
 	)
 	r.install().Fails("cannot become ready: ProgressDeadlineExceeded")
 }
@@ -151,15 +144,11 @@ func TestWaitingForACustomResource(t *testing.T) {
 func TestWaitingOnlyWarnsOfWhatNobodyNeedsYet(t *testing.T) {
 	r := newReleaseLab(t)
 	t.Cleanup(func() { r.Kubectl("delete", "storageclass", r.Namespace).Run() })
-	r.Apply(
-		"{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: " + r.Namespace +
-			"}, provisioner: example.com/none, volumeBindingMode: WaitForFirstConsumer}",
-	)
-	r.templates(
-		"{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, ports: [{port: 80}]}}",
+	r.Apply("{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: " + r.Namespace +
+		"}, provisioner: example.com/none, volumeBindingMode: WaitForFirstConsumer}")
+	r.templates("{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, ports: [{port: 80}]}}",
 		"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {storageClassName: "+r.Namespace+
-			", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
-	)
+			", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}")
 	step := r.converge()
 	assert.True(t, step.Ready)
 	assert.ElementsMatch(

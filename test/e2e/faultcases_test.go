@@ -65,17 +65,13 @@ func fileOperations() []operation {
 		e.WriteFile("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}")
 		e.WriteFile("chart/templates/map.yaml", emptyMap("of-chart"))
 		file := func(name, steps string) string {
-			return e.WriteFile(
-				name,
+			return e.WriteFile(name,
 				"{apiVersion: bootstrap/v1, kind: Bootstrap, name: faults, namespace: "+e.Namespace+", recordNamespace: "+
-					e.Namespace+", steps: ["+steps+"]}",
-			)
+					e.Namespace+", steps: ["+steps+"]}")
 		}
-		first := file(
-			"first.yaml",
+		first := file("first.yaml",
 			"{name: base, manifests: {objects: ["+emptyMap("stays")+", "+emptyMap("moves")+", "+emptyMap("goes")+"]}},"+
-				"{name: app, dependsOn: [base], release: {chart: ./chart}}",
-		)
+				"{name: app, dependsOn: [base], release: {chart: ./chart}}")
 		second := file("second.yaml", "{name: base, manifests: {objects: ["+emptyMap("stays")+"]}},"+
 			"{name: new, dependsOn: [base], manifests: {objects: ["+emptyMap("moves")+"]}}")
 		return e, []string{
@@ -100,13 +96,10 @@ func fileOperations() []operation {
 func olmOperations() []operation {
 	return lifeCycle("olm", lab.SharedObjects, func(t *testing.T) (e *lab.Env, install, upgrade, uninstall []string) {
 		o := withOLMImages(t)
-		return o.Env, o.installArgs(), o.installArgs(
-				"--version=v0.28.0",
-				"--default-catalog=false",
-			), []string{
-				"olm",
-				"uninstall",
-			}
+		return o.Env, o.installArgs(), o.installArgs("--version=v0.28.0", "--default-catalog=false"), []string{
+			"olm",
+			"uninstall",
+		}
 	})
 }
 

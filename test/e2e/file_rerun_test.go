@@ -38,11 +38,8 @@ func TestFileTakesBackFieldsOfManifests(t *testing.T) {
 	f.run("apply").OK()
 	assert.Empty(t, f.Get("{.data.b}", "configmap/settings"), "dropped while the step was renamed")
 
-	write(
-		"renamed",
-		settingsMap("a: x", "c: x"),
-		strings.Replace(unreadyPod, "spec: {", "spec: {priorityClassName: absent, ", 1),
-	)
+	write("renamed", settingsMap("a: x", "c: x"),
+		strings.Replace(unreadyPod, "spec: {", "spec: {priorityClassName: absent, ", 1))
 	f.run("apply").Fails("PriorityClass")
 	write("renamed", settingsMap("a: x"))
 	f.run("apply").OK()
@@ -53,12 +50,8 @@ func TestFileRunsAnUnfinishedJobAgain(t *testing.T) {
 	f := newFileLab(t)
 	f.WriteFile(
 		"setup/job.yaml",
-		strings.Replace(
-			scriptJob("once", "", "true"),
-			"restartPolicy:",
-			"nodeSelector: {no-such: node}\n      restartPolicy:",
-			1,
-		),
+		strings.Replace(scriptJob("once", "", "true"), "restartPolicy:",
+			"nodeSelector: {no-such: node}\n      restartPolicy:", 1),
 	)
 	f.write("\nsteps: [{name: job, manifests: {paths: [job.yaml]}}]")
 	f.run("apply", "--fail-fast=1ms").Fails("Unschedulable")
@@ -68,26 +61,19 @@ func TestFileRunsAnUnfinishedJobAgain(t *testing.T) {
 
 func TestFileWaitsForAnInstallOnlyStep(t *testing.T) {
 	f := newFileLab(t)
-	f.write(
-		"\nsteps: [{name: once, installOnly: true, manifests: {objects: [" + unreadyPod +
-			"]}}, {name: next, dependsOn: [once], release: {chart: ./chart}}]",
-	)
+	f.write("\nsteps: [{name: once, installOnly: true, manifests: {objects: [" + unreadyPod +
+		"]}}, {name: next, dependsOn: [once], release: {chart: ./chart}}]")
 	for range 2 {
-		assert.Equal(
-			t,
-			"once=failed next=skipped",
-			actionsIn(t, f.run("apply", "--fail-fast=1ms", "-ojson").Fails("Unschedulable")),
-		)
+		assert.Equal(t, "once=failed next=skipped",
+			actionsIn(t, f.run("apply", "--fail-fast=1ms", "-ojson").Fails("Unschedulable")))
 	}
 }
 
 func TestFileStepsShareANewNamespace(t *testing.T) {
 	f := newFileLab(t)
-	f.WriteFile(
-		"setup/chart/templates/hook.yaml",
+	f.WriteFile("setup/chart/templates/hook.yaml",
 		"{apiVersion: v1, kind: ConfigMap, metadata: {name: 'hook-{{ .Release.Name }}', annotations: {helm.sh/hook: "+
-			"pre-delete}}, unknown: field}",
-	)
+			"pre-delete}}, unknown: field}")
 	f.write(`
 steps:
 - {name: a, release: {chart: ./chart, namespace: NAMESPACE-new, createNamespace: true, namespaceLabels: {a: x}}}
@@ -112,35 +98,15 @@ func TestFileKeepsObjectsThatMove(t *testing.T) {
 	const upgraded = "\nsteps:\n- {name: upgraded, release: {chart: ./chart, values: {more: MORE}}}"
 	f.WriteFile("setup/chart/templates/more.yaml", "{{ if .Values.more }}\n"+emptyMap("from-upgraded")+"\n{{ end }}")
 	f.write(
-		strings.Replace(
-			upgraded,
-			"MORE",
-			"true",
-			1,
-		) + "\n- {name: pruned, release: {chart: ./chart}}" + plain(
-			"first",
-			"stays",
-			"from-first",
-		),
+		strings.Replace(upgraded, "MORE", "true", 1) + "\n- {name: pruned, release: {chart: ./chart}}" + plain("first",
+			"stays", "from-first"),
 	)
 	f.run("apply").OK()
 	before := uids()
 
 	f.write(
-		strings.Replace(
-			upgraded,
-			"MORE",
-			"false",
-			1,
-		) + plain(
-			"first",
-			"stays",
-		) + plain(
-			"second",
-			"pruned",
-			"from-upgraded",
-			"from-first",
-		),
+		strings.Replace(upgraded, "MORE", "false", 1) + plain("first", "stays") + plain("second", "pruned", "from-upgraded",
+			"from-first"),
 	)
 	assert.Contains(t, f.run("apply", "--only=first").OK().Stdout, "configmap/from-first kept: it is in the step second")
 	f.run("apply", "--prune", "--yes").OK()
@@ -154,11 +120,9 @@ func TestFileListsTheNamespaceOfItsRecord(t *testing.T) {
 	f := newFileLab(t)
 	home := f.Namespace + "-record"
 	t.Cleanup(func() { f.Kubectl("delete", "namespace", home, "--wait=false").Run() })
-	f.WriteFile(
-		"setup/bootstrap.yaml",
+	f.WriteFile("setup/bootstrap.yaml",
 		"{apiVersion: bootstrap/v1, kind: Bootstrap, name: test, namespace: "+f.Namespace+", recordNamespace: "+home+
-			", steps: [{name: app, release: {chart: ./chart}}]}",
-	)
+			", steps: [{name: app, release: {chart: ./chart}}]}")
 	f.run("apply").OK()
 	assert.Contains(t, f.run("destroy", "--yes").OK().Stderr, "namespace/"+home+": it was created for the record")
 }

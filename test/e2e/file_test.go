@@ -28,11 +28,9 @@ func newFileLab(t *testing.T) fileLab {
 	t.Parallel()
 	f := fileLab{Env: cluster.Env(t), t: t}
 	f.WriteFile("setup/chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}")
-	f.WriteFile(
-		"setup/chart/templates/all.yaml",
+	f.WriteFile("setup/chart/templates/all.yaml",
 		"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Release.Name }}}\n"+
-			"data: {values: {{ toJson .Values | quote }}}\n---\n"+unreadyIfAsked,
-	)
+			"data: {values: {{ toJson .Values | quote }}}\n---\n"+unreadyIfAsked)
 	return f
 }
 
@@ -76,10 +74,8 @@ func TestFilePlansOnAnEmptyCluster(t *testing.T) {
 	f := newFileLab(t)
 	crd, group := newWidgetCRD(t, f.Env, "size")
 	f.WriteFile("setup/crds/widget.yaml", crd)
-	f.WriteFile(
-		"setup/chart/templates/widget.yaml",
-		`{{ if .Capabilities.APIVersions.Has "`+group+`/v1" }}`+widgetObject(group, "from-chart", "")+"{{ end }}",
-	)
+	f.WriteFile("setup/chart/templates/widget.yaml",
+		`{{ if .Capabilities.APIVersions.Has "`+group+`/v1" }}`+widgetObject(group, "from-chart", "")+"{{ end }}")
 	f.write(`
 steps:
 - name: apis
@@ -130,20 +126,16 @@ steps:
 - {name: broken, release: {chart: ./chart, values: {stuck: true}}}
 - {name: after-broken, dependsOn: [broken], release: {chart: ./chart}}
 - {name: last, dependsOn: [after-broken], release: {chart: ./chart}}`)
-	assert.Equal(
-		t,
+	assert.Equal(t,
 		"slow=skipped quick=installed after-quick=installed off=skipped broken=skipped after-broken=skipped last=skipped",
-		f.applied("--only=after-quick", "--concurrency=1"),
-	)
+		f.applied("--only=after-quick", "--concurrency=1"))
 	f.run("destroy", "--yes").OK()
 
 	result := f.run("apply", "--fail-fast=1ms", "-ojson").
 		Fails("Unschedulable", "last (it needs broken, which failed)", "failed     broken")
-	assert.Equal(
-		t,
+	assert.Equal(t,
 		"slow=installed quick=installed after-quick=installed off=skipped broken=failed after-broken=skipped last=skipped",
-		actionsIn(t, result),
-	)
+		actionsIn(t, result))
 	assertRefused(t, f.Env, f.run("apply", "--only=quik"), `did you mean "quick"`)
 }
 
@@ -171,14 +163,8 @@ steps:
     set: [{name: 'a\.b', value: "1,2"}, {name: "n", value: "7", type: string}]
     setList: [{name: list, value: ["1", "x,y"]}]
 - {name: extra, enabled: "${var.extra}", release: {chart: ./chart, values: {x: "${var.unused}"}}}`)
-	assertRefused(
-		t,
-		f.Env,
-		f.run("apply"),
-		"the variable tier (which one) has no value",
-		"set SECRET in the environment",
-		"bootstrap.yaml:",
-	)
+	assertRefused(t, f.Env, f.run("apply"), "the variable tier (which one) has no value", "set SECRET in the environment",
+		"bootstrap.yaml:")
 	assertRefused(t, f.Env, f.run("apply", "--var=teir=x"), `did you mean "tier"`)
 
 	flags := []string{"--var-file=staging.yaml", "--var=count=3", "--var=tier=a: [b]", "-oyaml"}
@@ -197,12 +183,8 @@ steps:
 	status := f.run("status", "-oyaml").OK()
 	assert.Regexp(t, `"env":"\(sensitive\s+value\)"`, status.Stdout)
 	assert.NotContains(t, shown+status.Stdout+f.Get("{.data}", "configmap/kubectl-bootstrap.file.test"), "canary")
-	assertRefused(
-		t,
-		f.Env,
-		f.run("apply", append(flags, "--var=extra=maybe")...).Env("SECRET=pin"),
-		"extra must be true or false",
-	)
+	assertRefused(t, f.Env, f.run("apply", append(flags, "--var=extra=maybe")...).Env("SECRET=pin"),
+		"extra must be true or false")
 
 	f.write("\nsteps: [{name: app, release: {chart: ./chart}}]")
 	f.run("apply").OK()
@@ -216,10 +198,8 @@ func TestFileManifests(t *testing.T) {
 	)
 	defer server.Close()
 	f.WriteFile("setup/one.yaml", "\ufeff"+settingsMap("a: '1'", "b: '2'")+"\r\n---\r\n"+emptyMap("moving"))
-	f.WriteFile(
-		"setup/folder/deep/two.json",
-		`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "from-folder"}}`,
-	)
+	f.WriteFile("setup/folder/deep/two.json",
+		`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "from-folder"}}`)
 	f.WriteFile("setup/folder/README.md", "no manifest")
 	f.WriteFile("setup/overlay/kustomization.yaml", "{namePrefix: built-, resources: [map.yaml]}")
 	f.WriteFile("setup/overlay/map.yaml", emptyMap("map"))
@@ -231,12 +211,8 @@ func TestFileManifests(t *testing.T) {
 	uids := f.Get("{.items[*].metadata.uid}", "configmap/moving", "configmap/settings")
 
 	f.WriteFile("setup/one.yaml", settingsMap("a: '1'"))
-	f.write(
-		"\nsteps: [{name: first, manifests: {paths: [one.yaml]}}, {name: second, dependsOn: [first], manifests: " +
-			"{objects: [" + emptyMap(
-			"moving",
-		) + "]}}]",
-	)
+	f.write("\nsteps: [{name: first, manifests: {paths: [one.yaml]}}, {name: second, dependsOn: [first], manifests: " +
+		"{objects: [" + emptyMap("moving") + "]}}]")
 	f.run("apply").OK()
 	assert.Equal(t, "kube-root-ca.crt moving settings", names())
 	assert.Equal(t, `{"a":"1"}`, f.Get("{.data}", "configmap/settings"))
@@ -274,10 +250,8 @@ steps:
 	assert.Equal(t, "mine", f.valuesOf("loose"))
 	assert.Equal(t, "second", f.Get("{.metadata.labels.tier}", "namespace", f.Namespace))
 
-	f.write(
-		"\nsteps: [{name: once, timeout: 5, release: {chart: ./chart}, waitFor: [{object: pod/unready, for: " +
-			"condition=Ready}]}]",
-	)
+	f.write("\nsteps: [{name: once, timeout: 5, release: {chart: ./chart}, waitFor: [{object: pod/unready, for: " +
+		"condition=Ready}]}]")
 	f.run("apply").Fails("timed out after 5s waiting for pod/unready", "Unschedulable")
 }
 
@@ -297,18 +271,12 @@ steps:
 	assertRefused(t, f.Env, f.run("apply", "--prune", "--yes", "--only=renamed"), "--prune needs the whole file")
 	assertRefused(t, f.Env, f.run("apply", "--prune"), "configmap/leaves", "--yes")
 	assertRefused(t, f.Env, f.run("apply", "--forget=renamed"), "still in the file")
-	assert.Equal(
-		t,
-		"renamed=unchanged guarded=skipped base=skipped leaves=removed",
-		f.applied("--prune", "--yes", "--forget=forgotten"),
-	)
+	assert.Equal(t, "renamed=unchanged guarded=skipped base=skipped leaves=removed",
+		f.applied("--prune", "--yes", "--forget=forgotten"))
 	assert.Equal(t, "base\nfixed\nforgotten\nguarded\n", f.Helm3("list", "--short").OK().Stdout)
 
-	f.WriteFile(
-		"other.yaml",
-		"{apiVersion: bootstrap/v1, kind: Bootstrap, name: other, namespace: "+f.Namespace+
-			", steps: [{name: fixed, release: {chart: setup/chart}}]}",
-	)
+	f.WriteFile("other.yaml", "{apiVersion: bootstrap/v1, kind: Bootstrap, name: other, namespace: "+f.Namespace+
+		", steps: [{name: fixed, release: {chart: setup/chart}}]}")
 	assertRefused(t, f.Env, f.Bootstrap("apply", "-f", "other.yaml"), "belongs to the file test", "--forget renamed")
 	f.write("\nsteps: [{name: a, release: {chart: ./chart, name: b}}, {name: b, release: {chart: ./chart}}]")
 	assertRefused(t, f.Env, f.run("apply"), "the steps a and b both install release/"+f.Namespace+"/b")

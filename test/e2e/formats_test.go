@@ -22,13 +22,8 @@ func TestFormat1OpensWhole(t *testing.T) {
 	e.Kubectl("delete", "namespace", namespace, "--ignore-not-found").OK()
 	e.Kubectl("create", "namespace", namespace).OK()
 	t.Cleanup(func() {
-		e.Kubectl(
-			"delete",
-			"namespace/"+namespace,
-			"clusterrolebinding/tiller:"+namespace,
-			"--ignore-not-found",
-			"--wait=false",
-		).OK()
+		e.Kubectl("delete", "namespace/"+namespace, "clusterrolebinding/tiller:"+namespace, "--ignore-not-found",
+			"--wait=false").OK()
 	})
 	e.Kubectl("create", "-f", filepath.Join(dir, "stored.yaml")).OK()
 	plugin := func(args ...string) *lab.Command {
@@ -46,11 +41,8 @@ func TestFormat1OpensWhole(t *testing.T) {
 	e.Eventually("Tiller's Deployment has been observed", func() bool {
 		return e.Get("{.status.observedGeneration}", "-n", namespace, "deployment/tiller-deploy") != ""
 	})
-	assert.Equal(
-		t,
-		"tiller=unchanged small=unchanged large=unchanged app=unchanged extras=unchanged",
-		actionsIn(t, onFile("apply", "-ojson").OK()),
-	)
+	assert.Equal(t, "tiller=unchanged small=unchanged large=unchanged app=unchanged extras=unchanged",
+		actionsIn(t, onFile("apply", "-ojson").OK()))
 
 	t.Log("The stamp and the inventory still know which old values are secret")
 	rotated := onFile("plan", "--only=extras", "--var=password=canary-new").OK().Stdout
@@ -60,11 +52,8 @@ func TestFormat1OpensWhole(t *testing.T) {
 
 	t.Log("Tiller's inventory still knows what was applied")
 	e.Kubectl("label", "-n", namespace, "service/tiller-deploy", "name=edited", "--overwrite").OK()
-	assert.Contains(
-		t,
-		inNamespace("tiller", "status", "--detailed-exitcode").Exits(2).Stderr,
-		"service/tiller-deploy has been changed",
-	)
+	assert.Contains(t, inNamespace("tiller", "status", "--detailed-exitcode").Exits(2).Stderr,
+		"service/tiller-deploy has been changed")
 
 	// Not the record, which the other tests' files read too. The workflow package tests its refusal.
 	t.Log("A newer format is refused")
@@ -84,12 +73,8 @@ func TestFormat1OpensWhole(t *testing.T) {
 	t.Log("The record and the inventories are enough to remove everything")
 	head := "{apiVersion: bootstrap/v1, kind: Bootstrap, name: stored, recordNamespace: " + namespace + "}"
 	plugin("destroy", "-f", "-", "--yes").Stdin(head).OK()
-	left := e.Get(
-		"{.items[*].metadata.name}",
-		"-n",
-		namespace,
-		"configmaps,secrets,serviceaccounts,services,deployments,leases",
-	)
+	left := e.Get("{.items[*].metadata.name}", "-n", namespace,
+		"configmaps,secrets,serviceaccounts,services,deployments,leases")
 	assert.Subset(t, []string{"kube-root-ca.crt", "default"}, strings.Fields(left))
 	assert.False(t, isPresent(e, "clusterrolebinding/tiller:"+namespace))
 }

@@ -24,13 +24,8 @@ func TestHelmPluginReachesTheNamedCluster(t *testing.T) {
 
 		// What a shell, or another of Helm's plugins, leaves in the environment counts for nothing under kubectl.
 		h.Bootstrap("release", "direct", "./chart").
-			Env(
-				"HELM_KUBECONTEXT=other",
-				"HELM_KUBEAPISERVER="+address,
-				"HELM_NAMESPACE="+elsewhere,
-				"HELM_PLUGIN_NAME=bootstrap",
-				"HELM_PLUGIN_DIR="+filepath.Dir(h.Plugin()),
-			).OK()
+			Env("HELM_KUBECONTEXT=other", "HELM_KUBEAPISERVER="+address, "HELM_NAMESPACE="+elsewhere,
+				"HELM_PLUGIN_NAME=bootstrap", "HELM_PLUGIN_DIR="+filepath.Dir(h.Plugin())).OK()
 		h.plugin("release current ./chart").OK()
 		assert.True(t, isPresent(h.Env, "configmap/direct") && isPresent(h.Env, "configmap/current"))
 		assert.Empty(t, proxy.Requests())
@@ -57,11 +52,8 @@ resource "helm_release" "app" {
   chart = "../chart"
 }`)
 		h.plugin("plan -f tf").Fails("the providers use the kubeconfig " + proxy.Kubeconfig)
-		assert.Equal(
-			t,
-			"default",
-			h.plugin("plan -f tf -o jsonpath={.steps[0].namespace} --kubeconfig", proxy.Kubeconfig).OK().Stdout,
-		)
+		assert.Equal(t, "default",
+			h.plugin("plan -f tf -o jsonpath={.steps[0].namespace} --kubeconfig", proxy.Kubeconfig).OK().Stdout)
 	})
 }
 
@@ -82,26 +74,11 @@ func TestHelmPluginUsesTheNamedCredentials(t *testing.T) {
 		status("--kube-token", token).Fails("certificate")
 		status("--kube-ca-file", authority).Fails("rejects the credentials")
 		status("--kube-token", token, "--kube-insecure-skip-tls-verify=true").OK()
-		status(
-			"--kube-token",
-			token,
-			"--kube-ca-file",
-			authority,
-			"--kube-tls-server-name",
-			"wrong.example.com",
-		).Fails(
-			"wrong.example.com",
-		)
+		status("--kube-token", token, "--kube-ca-file", authority, "--kube-tls-server-name",
+			"wrong.example.com").Fails("wrong.example.com")
 
-		debug := status(
-			"--kube-token",
-			token,
-			"--kube-ca-file",
-			authority,
-			"--debug",
-			"--qps=50",
-			"--burst-limit=2",
-		).OK().Stderr
+		debug := status("--kube-token", token, "--kube-ca-file", authority, "--debug", "--qps=50",
+			"--burst-limit=2").OK().Stderr
 		assert.Regexp(t, `"verb"="GET" "url"="\S+/api/v1/namespaces/`+h.Namespace+`/secrets\S*" "status"="200 OK"`, debug)
 		assert.NotContains(t, debug+h.plugin("options --kube-token", token).OK().Stdout, token)
 	})
@@ -114,10 +91,8 @@ func TestHelmPluginUsesTheNamedRepositories(t *testing.T) {
 		config := h.WriteFile("team.yaml", "repositories: [{name: team, url: '"+repository.serve(repository.files())+"'}]")
 
 		h.plugin("release web team/web").Fails(`no Helm repository is named "team"`)
-		repository.installs(
-			"published",
-			h.plugin("release web team/web --repository-config", config, "--repository-cache", filepath.Join(h.Home, "kept")),
-		)
+		repository.installs("published",
+			h.plugin("release web team/web --repository-config", config, "--repository-cache", filepath.Join(h.Home, "kept")))
 		assert.DirExists(t, filepath.Join(h.Home, "kept", "kubectl-bootstrap"))
 	})
 }
@@ -128,10 +103,8 @@ func TestHelmPluginNamespaces(t *testing.T) {
 		h.addContext("bare", proxy.Kubeconfig, "")
 		h.addContext("other", proxy.Kubeconfig, other)
 		h.addContext("own", proxy.Kubeconfig, own)
-		h.WriteFile(
-			"bootstrap.yaml",
-			"{apiVersion: bootstrap/v1, kind: Bootstrap, name: "+own+", steps: [{name: app, release: {chart: ./chart}}]}",
-		)
+		h.WriteFile("bootstrap.yaml",
+			"{apiVersion: bootstrap/v1, kind: Bootstrap, name: "+own+", steps: [{name: app, release: {chart: ./chart}}]}")
 
 		for line, namespace := range map[string]string{
 			"release app ./chart --dry-run":                          own,

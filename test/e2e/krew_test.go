@@ -18,10 +18,8 @@ func TestKrewInstallsThePluginForKubectl(t *testing.T) {
 	krewRoot, index := filepath.Join(e.Home, "krew"), filepath.Join(e.Home, "index.git")
 	e.link(e.Tool("kubectl"), "bin/kubectl")
 	// The validator passes on no variables, and krew must not look for its own index or updates.
-	e.writeProgram(
-		"bin/kubectl-krew",
-		"#!/bin/sh\nKREW_NO_UPGRADE_CHECK=1 KREW_DEFAULT_INDEX_URI='"+index+"' exec '"+e.Tool("krew")+`' "$@"`,
-	)
+	e.writeProgram("bin/kubectl-krew",
+		"#!/bin/sh\nKREW_NO_UPGRADE_CHECK=1 KREW_DEFAULT_INDEX_URI='"+index+"' exec '"+e.Tool("krew")+`' "$@"`)
 	variables := []string{
 		"KREW_ROOT=" + krewRoot,
 		"PATH=" + filepath.Join(krewRoot, "bin") + ":" + filepath.Join(e.Home, "bin") + ":" + os.Getenv("PATH"),
@@ -30,10 +28,8 @@ func TestKrewInstallsThePluginForKubectl(t *testing.T) {
 
 	published, err := os.ReadFile(filepath.Join(e.Dist(), "bootstrap.yaml"))
 	require.NoError(t, err)
-	manifest := e.WriteFile(
-		"index/plugins/bootstrap.yaml",
-		regexp.MustCompile(`uri: .*/`).ReplaceAllString(string(published), "uri: "+serveFolder(t, e.Dist())+"/"),
-	)
+	manifest := e.WriteFile("index/plugins/bootstrap.yaml",
+		regexp.MustCompile(`uri: .*/`).ReplaceAllString(string(published), "uri: "+serveFolder(t, e.Dist())+"/"))
 	e.Command(e.Tool("validate-krew-manifest"), "-manifest", manifest).Env(variables...).OK()
 
 	commitAll(e.Env, filepath.Join(e.Home, "index"), index, "first")
@@ -46,12 +42,7 @@ func TestKrewInstallsThePluginForKubectl(t *testing.T) {
 
 	// Building needs the developer's Go settings and caches.
 	dist := filepath.Join(e.Home, "dist")
-	e.Command(
-		"make",
-		"install",
-		"VERSION=v1.2.4",
-		"DIST="+dist,
-	).Dir(e.Path(".")).
+	e.Command("make", "install", "VERSION=v1.2.4", "DIST="+dist).Dir(e.Path(".")).
 		Env(
 			os.Environ()...).Env("KREW_ROOT=" + krewRoot).
 		OK()

@@ -31,11 +31,8 @@ func TestLabProxy(t *testing.T) {
 	e.Kubectl("create", "configmap", "unanswered").Kubeconfig(proxy.Kubeconfig).Fails("EOF")
 
 	assert.Len(t, proxy.Writes(), 2)
-	assert.Equal(
-		t,
-		"unanswered",
-		e.Get("{.items[*].metadata.name}", "configmap/unanswered", "secret/refused", "--ignore-not-found"),
-	)
+	assert.Equal(t, "unanswered",
+		e.Get("{.items[*].metadata.name}", "configmap/unanswered", "secret/refused", "--ignore-not-found"))
 }
 
 func TestLabRestrictedKubeconfig(t *testing.T) {

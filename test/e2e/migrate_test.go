@@ -81,11 +81,9 @@ func TestMigrateKeepsHistoryValuesAndManifest(t *testing.T) {
 	e.Kubectl("apply", "-n", "legacy", "-f", e.Path(helm2Data+"shop-manifest.yaml")).OK()
 
 	proxy := e.Proxy(nil)
-	assert.Contains(
-		t,
+	assert.Contains(t,
 		migrate(e, "--dry-run", "--cleanup", "--detailed-exitcode").Kubeconfig(proxy.Kubeconfig).Exits(2).Stdout,
-		"secret/sh.helm.release.v1.shop.v4 created",
-	)
+		"secret/sh.helm.release.v1.shop.v4 created")
 	assert.Empty(t, proxy.Writes())
 	migrate(e).Kubeconfig(proxy.Kubeconfig).OK()
 	writes := proxy.Writes()
@@ -97,11 +95,8 @@ func TestMigrateKeepsHistoryValuesAndManifest(t *testing.T) {
 
 	for _, program := range []func(...string) *lab.Command{e.Helm3, e.Helm4} {
 		helm := func(args ...string) string { return program(append(args, "-n", "legacy")...).OK().Stdout }
-		assert.Regexp(
-			t,
-			`(?s)1 .*superseded.*2 .*superseded.*3 .*superseded.*4 .*deployed.*Rollback to 2`,
-			helm("history", "shop"),
-		)
+		assert.Regexp(t, `(?s)1 .*superseded.*2 .*superseded.*3 .*superseded.*4 .*deployed.*Rollback to 2`,
+			helm("history", "shop"))
 		assert.JSONEq(t, `{"greeting": "two", "cache": {"size": 128}}`, helm("get", "values", "shop", "-o", "json"))
 		assert.Equal(t, helm2Manifest(t, e), strings.TrimSpace(helm("get", "manifest", "shop")))
 		assert.Contains(t, helm("get", "hooks", "shop"), "shop-hook")
@@ -127,11 +122,8 @@ func TestMigrateOverwritesNothing(t *testing.T) {
 
 	result := migrate(e, "--cleanup").Fails("the name is in use by Helm 3", "secret/gone.v1 cannot be decoded")
 	assert.Contains(t, result.Stdout, "release/broken installed")
-	assert.Equal(
-		t,
-		"gone.v1 shop.v1 shop.v2 shop.v3 shop.v4",
-		e.Get("{.items[*].metadata.name}", "secrets", "-l", "OWNER=TILLER"),
-	)
+	assert.Equal(t, "gone.v1 shop.v1 shop.v2 shop.v3 shop.v4",
+		e.Get("{.items[*].metadata.name}", "secrets", "-l", "OWNER=TILLER"))
 	assert.Equal(t, "sh.helm.release.v1.shop.v1", e.Get("{.items[*].metadata.name}", "secrets", "-l", "name=shop"))
 }
 
@@ -173,17 +165,12 @@ func TestMigratedReleaseIsUpgradedByThePlugin(t *testing.T) {
 	pods := e.Get("{.items[*].metadata.uid}", "pods")
 	migrate(e, "shop").OK()
 
-	assert.Contains(
-		t,
+	assert.Contains(t,
 		e.Bootstrap("release", "shop", e.Path(helm2Data+"shop"), "--reuse-values", "--set=greeting=five").OK().Stdout,
-		"release/shop upgraded",
-	)
+		"release/shop upgraded")
 	assert.Equal(t, "five", e.Get("{.data.greeting}", "configmap/shop-web"))
-	assert.JSONEq(
-		t,
-		`{"greeting": "five", "cache": {"size": 128}}`,
-		e.Helm3("get", "values", "shop", "-o", "json").OK().Stdout,
-	)
+	assert.JSONEq(t, `{"greeting": "five", "cache": {"size": 128}}`,
+		e.Helm3("get", "values", "shop", "-o", "json").OK().Stdout)
 	assert.Equal(t, pods, e.Get("{.items[*].metadata.uid}", "pods"))
 	assert.Contains(t, migrate(e, "shop").OK().Stdout, "release/shop unchanged")
 }
@@ -220,9 +207,8 @@ func TestMigrateKnowsItsOwnWorkWhenTheClustersAPIsHaveChanged(t *testing.T) {
 	migrate(e, "shop").OK()
 	e.Apply(crd)
 	e.Kubectl("wait", "--for=condition=Established", "crd/widgets."+group).OK()
-	e.Eventually(
-		"the API is listed",
-		func() bool { return strings.Contains(e.Kubectl("api-versions").OK().Stdout, group) },
-	)
+	e.Eventually("the API is listed", func() bool {
+		return strings.Contains(e.Kubectl("api-versions").OK().Stdout, group)
+	})
 	assert.Contains(t, migrate(e, "shop", "--cleanup").OK().Stderr, "no longer serves Widget")
 }

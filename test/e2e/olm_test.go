@@ -38,10 +38,9 @@ func (o olmLab) installLikeUpstream(version string) {
 	o.Kubectl("wait", "--for=condition=Established", "-f", "-").Stdin(o.file(version, "crds.yaml")).OK()
 	o.Kubectl("create", "-f", "-").
 		Stdin(strings.ReplaceAll(o.file(version, "olm.yaml"), "Policy: Always", "Policy: IfNotPresent")).OK()
-	o.Eventually(
-		"packageserver has succeeded",
-		func() bool { return o.Get("{.status.phase}", "-n", "olm", "csv/packageserver") == "Succeeded" },
-	)
+	o.Eventually("packageserver has succeeded", func() bool {
+		return o.Get("{.status.phase}", "-n", "olm", "csv/packageserver") == "Succeeded"
+	})
 }
 
 func TestOLMLifeCycle(t *testing.T) {
@@ -61,11 +60,8 @@ func TestOLMLifeCycle(t *testing.T) {
 	defer mirror.Close()
 	step = soleStep(t, o.install("--source", mirror.URL, "-ojson").OK())
 	assert.Equal(t, report.Installed, step.Action)
-	assert.Equal(
-		t,
-		report.Outputs{"subscription_resource": "subscriptions.operators.coreos.com", "version": "v0.26.0"},
-		step.Outputs,
-	)
+	assert.Equal(t, report.Outputs{"subscription_resource": "subscriptions.operators.coreos.com", "version": "v0.26.0"},
+		step.Outputs)
 	o.requireServing(o.image("v0.26.0"))
 
 	t.Log("A rerun needs no mirror and writes nothing, although OLM has rewritten its CSV")
@@ -93,16 +89,10 @@ func TestOLMLifeCycle(t *testing.T) {
 	o.requireServing(o.image("v0.28.0"))
 
 	t.Log("The newer version is kept, with its files or without")
-	assert.Equal(
-		t,
-		report.Unchanged,
-		soleStep(t, o.install("--default-catalog=false", "-ojson").Kubeconfig(proxy.Kubeconfig).OK()).Action,
-	)
-	assert.Contains(
-		t,
-		o.Bootstrap("olm", "--source", o.Home).Kubeconfig(proxy.Kubeconfig).OK().Stderr,
-		"leaving OLM v0.28.0 as it is",
-	)
+	assert.Equal(t, report.Unchanged,
+		soleStep(t, o.install("--default-catalog=false", "-ojson").Kubeconfig(proxy.Kubeconfig).OK()).Action)
+	assert.Contains(t, o.Bootstrap("olm", "--source", o.Home).Kubeconfig(proxy.Kubeconfig).OK().Stderr,
+		"leaving OLM v0.28.0 as it is")
 	o.install("--version=v0.26.0").Kubeconfig(proxy.Kubeconfig).Fails("v0.28.0 is installed", "--force")
 	assert.Empty(t, proxy.Writes())
 	o.install("--version=v0.26.0", "--force").OK()
@@ -128,10 +118,9 @@ func TestOLMAdoptsAnUpstreamInstall(t *testing.T) {
 
 	// The next version drops a ClusterRole, and changes the Deployments' strategy.
 	documents := strings.Split(o.file("v0.28.0", "olm.yaml"), "---\n")
-	documents = slices.DeleteFunc(
-		documents,
-		func(text string) bool { return strings.Contains(text, "name: aggregate-olm-edit") },
-	)
+	documents = slices.DeleteFunc(documents, func(text string) bool {
+		return strings.Contains(text, "name: aggregate-olm-edit")
+	})
 	o.WriteFile("mirror/v0.28.0/olm.yaml", strings.Join(documents, "---\n"))
 	o.WriteFile("mirror/v0.28.0/crds.yaml", o.file("v0.28.0", "crds.yaml"))
 	require.NoError(t, os.Symlink(filepath.Join(o.releases, "v0.26.0"), filepath.Join(o.Home, "mirror", "v0.26.0")))
@@ -145,17 +134,11 @@ func TestOLMAdoptsAnUpstreamInstall(t *testing.T) {
 	o.Apply(`{apiVersion: operators.coreos.com/v1, kind: OperatorGroup, metadata: {name: mine}}`)
 	step = soleStep(t, o.Bootstrap("olm", "uninstall", "-ojson").OK())
 	require.Len(t, step.Kept, 2)
-	assert.Equal(
-		t,
-		"customresourcedefinition.apiextensions.k8s.io/operatorgroups.operators.coreos.com",
-		step.Kept[0].Object,
-	)
+	assert.Equal(t, "customresourcedefinition.apiextensions.k8s.io/operatorgroups.operators.coreos.com",
+		step.Kept[0].Object)
 	assert.Contains(t, step.Kept[1].Reason, "deployment.apps/mine")
-	assert.Equal(
-		t,
-		"operators Active",
-		o.Get("{.items[*].metadata.name} {.items[*].status.phase}", "namespace", "olm", "operators", "--ignore-not-found"),
-	)
+	assert.Equal(t, "operators Active",
+		o.Get("{.items[*].metadata.name} {.items[*].status.phase}", "namespace", "olm", "operators", "--ignore-not-found"))
 	assert.Equal(t, report.Absent, soleStep(t, o.Bootstrap("olm", "status", "-ojson").OK()).State)
 }
 
@@ -177,11 +160,8 @@ func TestOLMFinishesAHalfInstallAndFreesAWedgedCluster(t *testing.T) {
 	}
 	o.install("--version=v0.28.0", "--image", image).OK()
 	o.requireServing(image)
-	assert.Contains(
-		t,
-		o.Get("{.spec.template.spec.containers[0].args}", "-n", "olm", "deployment/catalog-operator"),
-		image,
-	)
+	assert.Contains(t, o.Get("{.spec.template.spec.containers[0].args}", "-n", "olm", "deployment/catalog-operator"),
+		image)
 
 	t.Log("With olm-operator gone first, nothing removes the CSV's finalizer or the APIService")
 	o.Kubectl("delete", "-n", "olm", "deployment/olm-operator", "--cascade=foreground").OK()
@@ -237,12 +217,8 @@ func TestOLMRendersWithoutACluster(t *testing.T) {
 	t.Parallel()
 	o := newOLMLab(t)
 
-	rendered := o.install(
-		"--dry-run=client",
-		"--image",
-		mirroredOLM,
-		"--default-catalog=false",
-	).Kubeconfig(filepath.Join(o.Home, "none")).
+	rendered := o.install("--dry-run=client", "--image", mirroredOLM,
+		"--default-catalog=false").Kubeconfig(filepath.Join(o.Home, "none")).
 		OK().Stdout
 
 	assert.Equal(t, 4, strings.Count(rendered, mirroredOLM))

@@ -80,17 +80,8 @@ func (o olmLab) installWithCatalog() {
 	o.install("--version=v0.28.0", "--default-catalog=false").OK()
 	o.Apply(catalogSource("olm", "demo", catalogImage()))
 	o.t.Cleanup(func() {
-		o.Kubectl(
-			"delete",
-			"crd",
-			"--ignore-not-found",
-			"--wait=false",
-			"widgets.example.com",
-			"gadgets.example.com",
-			"locals.example.com",
-			"globals.example.com",
-			"brokens.example.com",
-		).OK()
+		o.Kubectl("delete", "crd", "--ignore-not-found", "--wait=false", "widgets.example.com", "gadgets.example.com",
+			"locals.example.com", "globals.example.com", "brokens.example.com").OK()
 	})
 }
 

@@ -44,10 +44,9 @@ func (o operatorLab) succeeded() []string {
 
 func (o operatorLab) awaitOffer(subscription, csv string) {
 	o.t.Helper()
-	o.Eventually(
-		csv+" is on offer",
-		func() bool { return o.Get("{.status.currentCSV}", "subscription/"+subscription) == csv },
-	)
+	o.Eventually(csv+" is on offer", func() bool {
+		return o.Get("{.status.currentCSV}", "subscription/"+subscription) == csv
+	})
 }
 
 func TestOperator(t *testing.T) {
@@ -89,10 +88,8 @@ func TestOperator(t *testing.T) {
 
 func operatorHoldsAPin(t *testing.T, o operatorLab) {
 	proxy := o.Proxy(nil)
-	preview := soleStep(
-		t,
-		o.operator("widget", "--version=1.0.0", "--dry-run", "-ojson").Kubeconfig(proxy.Kubeconfig).OK(),
-	)
+	preview := soleStep(t,
+		o.operator("widget", "--version=1.0.0", "--dry-run", "-ojson").Kubeconfig(proxy.Kubeconfig).OK())
 	assert.Equal(
 		t,
 		[]string{
@@ -156,11 +153,8 @@ func operatorUninstallKeepsResources(t *testing.T, o operatorLab) {
 
 	require.Len(t, step.Kept, 1)
 	assert.Equal(t, "customresourcedefinition.apiextensions.k8s.io/gadgets.example.com", step.Kept[0].Object)
-	assert.Equal(
-		t,
-		"mine",
-		o.Get("{.items[*].metadata.name}", "gadgets,subscriptions,csv,operatorgroups", "--selector=!olm.copiedFrom"),
-	)
+	assert.Equal(t, "mine",
+		o.Get("{.items[*].metadata.name}", "gadgets,subscriptions,csv,operatorgroups", "--selector=!olm.copiedFrom"))
 	assert.Equal(t, report.Unchanged, o.converge("uninstall", "gadget").Action)
 	o.operator("status", "gadget", "--detailed-exitcode").Exits(2)
 }
@@ -225,12 +219,8 @@ func operatorSaysWhyItFails(t *testing.T, o operatorLab) {
 	o.converge("uninstall", "broken")
 
 	o.Apply(catalogSource(o.Namespace, "dead", "cluster.invalid/absent:1"))
-	o.refuses(
-		"widget",
-		"catalogsource.operators.coreos.com/dead",
-		"cluster.invalid/absent:1",
-		"until every catalog answers",
-	)
+	o.refuses("widget", "catalogsource.operators.coreos.com/dead", "cluster.invalid/absent:1",
+		"until every catalog answers")
 }
 
 func operatorBringsItsCatalog(t *testing.T, o operatorLab) {

@@ -28,11 +28,8 @@ func TestReleaseLifeCycle(t *testing.T) {
 	assert.Equal(t, "web", r.Get("{.metadata.labels.tier}", "namespace", namespace))
 	assert.Contains(t, r.Helm3("history", "app", "-n", namespace).OK().Stdout, "first try")
 
-	assert.Equal(
-		t,
-		[]any{"app", "deployed", "1.0.0"},
-		[]any{step.Outputs["id"], step.Outputs["status"], step.Outputs["version"]},
-	)
+	assert.Equal(t, []any{"app", "deployed", "1.0.0"},
+		[]any{step.Outputs["id"], step.Outputs["status"], step.Outputs["version"]})
 	assert.Contains(t, step.Outputs["manifest"], "greeting: hi\n")
 	assert.Subset(t, step.Outputs["metadata"], map[string]any{
 		"name": "app", "namespace": namespace, "revision": 1.0, "chart": "chart", "version": "1.0.0", "app_version": "7",
@@ -75,28 +72,17 @@ func TestReleaseValuesAreHelms(t *testing.T) {
 	assert.Contains(t, result.Stderr, "one.yaml:1: Helm reads a number here that templates print in another way")
 	assert.Contains(t, result.Stderr, "one.yaml:2: Helm reads a number")
 	assert.Equal(t, "1.23456789012e+11 123456789012 1.1", r.setting("printed"))
-	assert.Equal(
-		t,
-		r.Helm3(append([]string{"template", "app", "./chart"}, flags...)...).Stdin(stdin).OK().Stdout+"\n",
-		r.Helm3("get", "manifest", "app").OK().Stdout,
-	)
+	assert.Equal(t, r.Helm3(append([]string{"template", "app", "./chart"}, flags...)...).Stdin(stdin).OK().Stdout+"\n",
+		r.Helm3("get", "manifest", "app").OK().Stdout)
 
 	r.WriteFile("secret.txt", "from a file\n")
-	r.install(
-		"--set-list=ports=80,http",
-		"--set-sensitive=a=1,2",
-		"--set-sensitive-env=b=SECRET",
-		"--set-sensitive-file=c=secret.txt",
-		"--set-sensitive-file=d=-",
-	).
+	r.install("--set-list=ports=80,http", "--set-sensitive=a=1,2", "--set-sensitive-env=b=SECRET",
+		"--set-sensitive-file=c=secret.txt", "--set-sensitive-file=d=-").
 		Env("SECRET=007").
 		Stdin("from stdin\n").
 		OK()
-	assert.JSONEq(
-		t,
-		`{"ports": [80, "http"], "a": "1,2", "b": "007", "c": "from a file", "d": "from stdin"}`,
-		r.setting("all"),
-	)
+	assert.JSONEq(t, `{"ports": [80, "http"], "a": "1,2", "b": "007", "c": "from a file", "d": "from stdin"}`,
+		r.setting("all"))
 }
 
 func TestReleaseKeepsReusesAndResetsValues(t *testing.T) {
@@ -124,12 +110,8 @@ func decodeJSON(t *testing.T, text string) (decoded map[string]any) {
 }
 
 func TestReleaseAtomic(t *testing.T) {
-	r := newReleaseLab(
-		t,
-		workload("web", imageByValue, ""),
-		"{{ if .Values.image }}\n"+emptyMap("extra")+"\n{{ end }}",
-		markerHook("post-rollback"),
-	)
+	r := newReleaseLab(t, workload("web", imageByValue, ""), "{{ if .Values.image }}\n"+emptyMap("extra")+"\n{{ end }}",
+		markerHook("post-rollback"))
 	r.install("--atomic", "--wait=false", "--set=image=UPPER").Fails("InvalidImageName", "Removed what this run made")
 	assert.False(t, isPresent(r.Env, "deployment/web", "configmap/extra"))
 	assert.Empty(t, r.revisions())
@@ -167,11 +149,8 @@ func TestReleaseHooks(t *testing.T) {
 		markerHook("post-upgrade"),
 		markerHook("pre-delete"),
 		markerHook("post-delete"),
-		scriptJob(
-			"second",
-			`helm.sh/hook: post-install, helm.sh/hook-weight: "2", helm.sh/hook-delete-policy: hook-succeeded`,
-			"true",
-		),
+		scriptJob("second",
+			`helm.sh/hook: post-install, helm.sh/hook-weight: "2", helm.sh/hook-delete-policy: hook-succeeded`, "true"),
 		`{apiVersion: v1, kind: ConfigMap, metadata: {generateName: z-first-, annotations: {helm.sh/hook: post-install, `+
 			`helm.sh/hook-weight: "1"}}}`,
 	)
@@ -187,16 +166,11 @@ job.batch/second deleted
 release/app installed
 $`, r.install().OK().Stdout)
 	assert.Contains(t, r.install("--set=greeting=2").OK().Stdout, "configmap/post-upgrade created")
-	assert.Contains(
-		t,
-		r.install("--set=greeting=3").OK().Stdout,
-		"configmap/post-upgrade deleted\nconfigmap/post-upgrade created",
-	)
-	assert.Equal(
-		t,
+	assert.Contains(t, r.install("--set=greeting=3").OK().Stdout,
+		"configmap/post-upgrade deleted\nconfigmap/post-upgrade created")
+	assert.Equal(t,
 		"configmap/pre-delete created\nconfigmap/settings deleted\nconfigmap/post-delete created\nrelease/app removed\n",
-		r.uninstall().OK().Stdout,
-	)
+		r.uninstall().OK().Stdout)
 }
 
 func TestReleaseReplaceInstallsAfresh(t *testing.T) {
@@ -292,18 +266,10 @@ func TestReleaseRefusesBadInput(t *testing.T) {
 	}
 	assertRefused(t, r.Env, r.Bootstrap("release", "app", "./no-such-chart"), "no-such-chart")
 	assertRefused(t, r.Env, r.Bootstrap("release", "App_1", "./chart"), `"App_1" is not valid`)
-	assertRefused(
-		t,
-		r.Env,
-		r.Bootstrap("release", "upgrade", "./chart"),
-		"did you mean `kubectl bootstrap release install`",
-	)
-	assertRefused(
-		t,
-		r.Env,
-		r.Bootstrap("release", "unistall", "app"),
-		"did you mean `kubectl bootstrap release uninstall`",
-	)
+	assertRefused(t, r.Env, r.Bootstrap("release", "upgrade", "./chart"),
+		"did you mean `kubectl bootstrap release install`")
+	assertRefused(t, r.Env, r.Bootstrap("release", "unistall", "app"),
+		"did you mean `kubectl bootstrap release uninstall`")
 	r.Bootstrap("release", "install", "upgrade", "./chart", "--set=a=x").OK()
 }
 

@@ -51,25 +51,16 @@ func TestReleaseRepairsDrift(t *testing.T) {
 	r := newReleaseLab(t)
 	crd, group := newWidgetCRD(t, r.Env, "size")
 	r.WriteFile("chart/crds/widget.yaml", crd)
-	r.templates(
-		settingsMap(greetingLine),
-		widgetObject(group, "one", "size: big"),
-		markerHook("post-upgrade"),
+	r.templates(settingsMap(greetingLine), widgetObject(group, "one", "size: big"), markerHook("post-upgrade"),
 		scriptJob("once", "", "true"),
 		"{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{name: http, port: 80}]}}",
 		"{apiVersion: v1, kind: ServiceAccount, metadata: {name: web}, automountServiceAccountToken: false}",
-		strings.Replace(workload("web", "", "hostNetwork: false"), "replicas: 1", "replicas: 0", 1),
-	)
+		strings.Replace(workload("web", "", "hostNetwork: false"), "replicas: 1", "replicas: 0", 1))
 	r.converge()
 	r.Kubectl("delete", "job/once", "configmap/settings").OK()
 	r.Kubectl("patch", "widgets."+group, "one", "--type=merge", "-p", `{"spec": {"size": "small"}}`).OK()
-	r.Kubectl(
-		"patch",
-		"service/web",
-		"--type=json",
-		"-p",
-		`[{"op": "replace", "path": "/spec/ports/0/port", "value": 81}]`,
-	).OK()
+	r.Kubectl("patch", "service/web", "--type=json", "-p",
+		`[{"op": "replace", "path": "/spec/ports/0/port", "value": 81}]`).OK()
 	r.Kubectl("patch", "serviceaccount/web", "-p", `{"automountServiceAccountToken": null}`).OK()
 	r.Kubectl("scale", "deployment/web", "--replicas=1").OK()
 	drift := []string{
@@ -119,20 +110,12 @@ func TestReleaseLeavesOthersFieldsAlone(t *testing.T) {
 	r.converge("--wait=false")
 	r.Kubectl("scale", "deployment/web", "--replicas=2").OK()
 	r.Kubectl("label", "deployment/web", "added=by-hand").OK()
-	r.Kubectl(
-		"patch",
-		webhooks,
-		"--field-manager=injector",
-		"-p",
-		`{"webhooks": [{"name": "a.example.com", "clientConfig": {"caBundle": "aW5qZWN0ZWQ="}}]}`,
-	).OK()
+	r.Kubectl("patch", webhooks, "--field-manager=injector", "-p",
+		`{"webhooks": [{"name": "a.example.com", "clientConfig": {"caBundle": "aW5qZWN0ZWQ="}}]}`).OK()
 
 	r.assertNothingToDo("--wait=false")
-	assert.Equal(
-		t,
-		[]string{"configmap/settings configured"},
-		changedObjects(r.converge("--wait=false", "--set=greeting=2")),
-	)
+	assert.Equal(t, []string{"configmap/settings configured"},
+		changedObjects(r.converge("--wait=false", "--set=greeting=2")))
 	assert.Equal(t, "2", r.Get("{.spec.replicas}", "deployment/web"))
 	assert.Equal(t, "aW5qZWN0ZWQ=", r.Get("{.webhooks[0].clientConfig.caBundle}", webhooks))
 }
@@ -140,10 +123,8 @@ func TestReleaseLeavesOthersFieldsAlone(t *testing.T) {
 func TestReleaseUpgradesCRDs(t *testing.T) {
 	r := newReleaseLab(t, settingsMap(greetingLine))
 	crd, group := newWidgetCRD(t, r.Env, "size")
-	r.WriteFile(
-		"chart/Chart.yaml",
-		"{apiVersion: v2, name: chart, version: 1.0.0, dependencies: [{name: sub, version: 1.0.0, condition: enable}]}",
-	)
+	r.WriteFile("chart/Chart.yaml",
+		"{apiVersion: v2, name: chart, version: 1.0.0, dependencies: [{name: sub, version: 1.0.0, condition: enable}]}")
 	r.WriteFile("chart/charts/sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}")
 	r.WriteFile("chart/charts/sub/crds/widget.yaml", crd)
 	r.converge("--set=enable=false")
@@ -215,11 +196,8 @@ func TestReleaseGuardsData(t *testing.T) {
 func TestReleaseWithRemovedAPIs(t *testing.T) {
 	r := newReleaseLab(t, workload("web", "", ""), workload("old", "", ""))
 	age := func(record *helm.Release) {
-		record.Manifest = strings.ReplaceAll(
-			record.Manifest,
-			"apps/v1",
-			"extensions/v1beta1",
-		) + "\n---\n{apiVersion: policy/v1beta1, kind: PodSecurityPolicy, metadata: {name: gone}}"
+		record.Manifest = strings.ReplaceAll(record.Manifest, "apps/v1",
+			"extensions/v1beta1") + "\n---\n{apiVersion: policy/v1beta1, kind: PodSecurityPolicy, metadata: {name: gone}}"
 	}
 	r.converge("--wait=false")
 	r.editRecord(1, age)
@@ -236,12 +214,8 @@ func TestReleaseAdoptsOnlyWhenAsked(t *testing.T) {
 	r.Helm3("install", "other", "./chart").OK()
 	r.Kubectl("create", "configmap", "settings", "--from-literal=greeting=mine").OK()
 	r.templates(settingsMap(greetingLine), emptyMap("theirs"), emptyMap("new"), unreadyIfAsked)
-	r.assertRefused(
-		nil,
-		"configmap/settings, in no release, written by kubectl-create",
-		"configmap/theirs, owned by the release other",
-		"--take-ownership",
-	)
+	r.assertRefused(nil, "configmap/settings, in no release, written by kubectl-create",
+		"configmap/theirs, owned by the release other", "--take-ownership")
 
 	r.install("--take-ownership", "--atomic", "--set=stuck=true", "--fail-fast=1ms").Fails("Unschedulable")
 	assert.Equal(t, "mine", r.setting("greeting"))
@@ -266,11 +240,8 @@ func TestReleaseShowsNoSensitiveValue(t *testing.T) {
 	const first, second, generated = `canary"one`, "canary-two", "canary-in-a-secret"
 	r := newReleaseLab(
 		t,
-		settingsMap(
-			`plain: {{ index .Values "a.b" | quote }}`,
-			`encoded: {{ printf "user:%s" (first .Values.list) | b64enc }}`,
-			`json: {{ toJson .Values | quote }}`,
-		),
+		settingsMap(`plain: {{ index .Values "a.b" | quote }}`,
+			`encoded: {{ printf "user:%s" (first .Values.list) | b64enc }}`, `json: {{ toJson .Values | quote }}`),
 		"{apiVersion: v1, kind: Secret, metadata: {name: own}, stringData: {key: "+generated+"}}",
 		`{{ if .Values.fail }}{{ fail (index .Values "a.b") }}{{ end }}`,
 		`{{ if .Values.invalid }}{apiVersion: v1, kind: ConfigMap, metadata: {name: x, labels: {l: "not valid {{ first `+
@@ -278,14 +249,8 @@ func TestReleaseShowsNoSensitiveValue(t *testing.T) {
 	)
 	r.WriteFile("chart/templates/NOTES.txt", `The password is {{ index .Values "a.b" }}`)
 	with := func(secret string, flags ...string) []string {
-		return append(
-			flags,
-			`--set-sensitive=a\.b=`+secret,
-			"--set-sensitive=list[0]="+secret,
-			"--set-sensitive=pin=x12",
-			"--set=open=visible",
-			"-oyaml",
-		)
+		return append(flags, `--set-sensitive=a\.b=`+secret, "--set-sensitive=list[0]="+secret, "--set-sensitive=pin=x12",
+			"--set=open=visible", "-oyaml")
 	}
 	var shown strings.Builder
 	for _, args := range [][]string{with(first, "--dry-run"), with(first), with(second, "--dry-run"), with(second,
@@ -294,11 +259,8 @@ func TestReleaseShowsNoSensitiveValue(t *testing.T) {
 		shown.WriteString(result.Stdout + result.Stderr)
 	}
 	assert.Equal(t, first, r.setting("plain"), "the cluster gets the real value")
-	assert.Contains(
-		t,
-		r.status("-ojsonpath={.steps[0].outputs.metadata.values}").OK().Stdout,
-		`"open":"visible","pin":"(sensitive value)"`,
-	)
+	assert.Contains(t, r.status("-ojsonpath={.steps[0].outputs.metadata.values}").OK().Stdout,
+		`"open":"visible","pin":"(sensitive value)"`)
 	assert.Contains(t, shown.String(), "plain: (sensitive value) (changed)")
 
 	r.Kubectl("patch", "configmap/settings", "-p", `{"data": {"plain": "edited"}}`).OK()

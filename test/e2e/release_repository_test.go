@@ -39,10 +39,8 @@ func newRepositoryLab(t *testing.T) repositoryLab {
 // writeChart writes the chart "web", whose one ConfigMap holds mark.
 func (e repositoryLab) writeChart(dir, version, mark string) {
 	e.WriteFile(dir+"/Chart.yaml", fmt.Sprintf("apiVersion: v2\nname: web\nversion: %s\n", version))
-	e.WriteFile(
-		dir+"/templates/mark.yaml",
-		fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {mark: %q}}", mark),
-	)
+	e.WriteFile(dir+"/templates/mark.yaml",
+		fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {mark: %q}}", mark))
 }
 
 func (e repositoryLab) publish(version, mark string, flags ...string) {
@@ -173,11 +171,8 @@ func TestReleaseSendsCredentialsToTheRepositoryAlone(t *testing.T) {
 	credentials := []string{"--repo", url, "--repository-username=me", "--repository-password=hunter2-hunter2"}
 
 	e.install("web", "--repo", url).Fails("401", "--repository-username")
-	assert.NotContains(
-		t,
-		e.install("web", "--repo", url, "--username=me", "--password=wrong-wrong").Fails("refused").Stderr,
-		"wrong-wrong",
-	)
+	assert.NotContains(t,
+		e.install("web", "--repo", url, "--username=me", "--password=wrong-wrong").Fails("refused").Stderr, "wrong-wrong")
 	e.installs("private", e.install("web", credentials...))
 
 	e.publish("1.1.0", "elsewhere")
@@ -205,10 +200,8 @@ func TestReleaseUsesTheRepositorysCertificates(t *testing.T) {
 	}
 	server.StartTLS()
 	defer server.Close()
-	authority := "--repository-ca-file=" + e.WriteFile(
-		"ca.pem",
-		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
-	)
+	authority := "--repository-ca-file=" + e.WriteFile("ca.pem",
+		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	identity := []string{
 		"--repo",
 		server.URL,
@@ -247,17 +240,13 @@ func TestReleasePullsFromARegistry(t *testing.T) {
 	// A password from a flag is used once and not stored.
 	password.Store("second-password")
 	e.install(charts+"/web", "--plain-http").Fails("helm registry login")
-	e.installs(
-		"1.1.0+build",
-		e.install(charts+"/web", "--plain-http", "--version=1.1.0+build", "--username=me", "--password=second-password"),
-	)
+	e.installs("1.1.0+build",
+		e.install(charts+"/web", "--plain-http", "--version=1.1.0+build", "--username=me", "--password=second-password"))
 	e.install(charts+"/web", "--plain-http").Fails("helm registry login")
 
 	e.Helm3("registry", "logout", host).OK()
-	e.WriteFile(
-		".docker/config.json",
-		fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host, base64.StdEncoding.EncodeToString([]byte("me:second-password"))),
-	)
+	e.WriteFile(".docker/config.json",
+		fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host, base64.StdEncoding.EncodeToString([]byte("me:second-password"))))
 	e.installs("1.0.0", e.install(charts+"/web", "--plain-http", "--version=1.0.0"))
 
 	server.Close()

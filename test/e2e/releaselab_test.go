@@ -60,11 +60,8 @@ func (r releaseLab) uninstall(flags ...string) *lab.Command {
 // revisions returns the history as "1=superseded 2=deployed".
 func (r releaseLab) revisions() string {
 	return strings.TrimSpace(
-		r.Get(
-			"{range .items[*]}{.metadata.labels.version}={.metadata.labels.status} {end}",
-			"secrets",
-			"-lowner=helm,name=app",
-		),
+		r.Get("{range .items[*]}{.metadata.labels.version}={.metadata.labels.status} {end}", "secrets",
+			"-lowner=helm,name=app"),
 	)
 }
 
@@ -174,10 +171,8 @@ spec:
 
 // markerHook is a hook that leaves a ConfigMap of the event's name.
 func markerHook(event string) string {
-	return fmt.Sprintf(
-		"{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, annotations: {helm.sh/hook: %[1]s}}}",
-		event,
-	)
+	return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, annotations: {helm.sh/hook: %[1]s}}}",
+		event)
 }
 
 const (

@@ -93,11 +93,8 @@ func TestAStepSeesWhatHappenedDuringAnEarlierOne(t *testing.T) {
 			deleteLast()
 		}
 	})
-	assert.Contains(
-		t,
-		actionsIn(t, f.run("apply", "-ojson").Kubeconfig(proxy.Kubeconfig).OK()),
-		"r5=unchanged changed=upgraded last=repaired",
-	)
+	assert.Contains(t, actionsIn(t, f.run("apply", "-ojson").Kubeconfig(proxy.Kubeconfig).OK()),
+		"r5=unchanged changed=upgraded last=repaired")
 }
 
 func TestARerunReadsOnlyTheNewestRevision(t *testing.T) {
@@ -127,10 +124,8 @@ func TestProcessesShareACacheThatMayBeDamaged(t *testing.T) {
 	renderTogether := func() {
 		var runs []*lab.Process
 		for range 4 {
-			runs = append(
-				runs,
-				e.install("web", "--repo", url, "--dry-run=client").Env("KUBECTL_BOOTSTRAP_CACHE="+cache).Start(),
-			)
+			runs = append(runs,
+				e.install("web", "--repo", url, "--dry-run=client").Env("KUBECTL_BOOTSTRAP_CACHE="+cache).Start())
 		}
 		for _, run := range runs {
 			assert.Contains(t, run.Wait().Stdout, "mark: whole")
@@ -154,11 +149,8 @@ func TestStepsThatAreHeldUpShareTheirWatches(t *testing.T) {
 	}
 	f.write(steps)
 	proxy := f.Proxy(nil)
-	assert.Equal(
-		t,
-		"a=failed b=failed c=failed",
-		actionsIn(t, f.run("apply", "--fail-fast=1ms", "-ojson").Kubeconfig(proxy.Kubeconfig).Fails("Unschedulable")),
-	)
+	assert.Equal(t, "a=failed b=failed c=failed",
+		actionsIn(t, f.run("apply", "--fail-fast=1ms", "-ojson").Kubeconfig(proxy.Kubeconfig).Fails("Unschedulable")))
 
 	watchesOfAllPods := slices.DeleteFunc(proxy.Requests(), func(r lab.Request) bool {
 		return !r.IsWatch() || !strings.HasSuffix(r.Path, "/pods") || r.Query.Has("fieldSelector")

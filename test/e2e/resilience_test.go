@@ -141,10 +141,9 @@ func TestWebhookThatIsNotUpYet(t *testing.T) {
 			r.Namespace,
 		),
 	)
-	r.Eventually(
-		"the webhook is in force",
-		func() bool { return r.Kubectl("create", "configmap", "probe", "--dry-run=server").Run().ExitCode != 0 },
-	)
+	r.Eventually("the webhook is in force", func() bool {
+		return r.Kubectl("create", "configmap", "probe", "--dry-run=server").Run().ExitCode != 0
+	})
 	run := r.install().Start()
 	run.WaitFor(`failed calling webhook "late.example.com"`)
 	r.Kubectl("delete", webhooks).OK()
@@ -171,14 +170,8 @@ func TestClusterThatDoesNotAnswer(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	require.NoError(t, listener.Close())
-	result := r.install(
-		"--server=https://"+listener.Addr().String(),
-		"-ojson",
-	).Fails(
-		"cannot reach the cluster",
-		"connection refused",
-		"--wait-for-cluster",
-	)
+	result := r.install("--server=https://"+listener.Addr().String(),
+		"-ojson").Fails("cannot reach the cluster", "connection refused", "--wait-for-cluster")
 	assert.Equal(t, report.Failed, soleStep(t, result).Action)
 	r.install("--context=absent").Fails(`context "absent" does not exist; the kubeconfig has: ` + lab.Context)
 

@@ -185,10 +185,8 @@ resource "terraform_data" "slow" {
 
 func TestTerraformSavesThroughACrashOfTheAPIServer(t *testing.T) {
 	// The resource finishes, and so the save begins, the moment that the API server stops answering.
-	e := newTerraformLab(
-		t,
-		twoResources(`bash -c 'while : >/dev/tcp/$KUBERNETES_SERVICE_HOST/$KUBERNETES_SERVICE_PORT; do sleep 0.05; done'`),
-	)
+	e := newTerraformLab(t,
+		twoResources(`bash -c 'while : >/dev/tcp/$KUBERNETES_SERVICE_HOST/$KUBERNETES_SERVICE_PORT; do sleep 0.05; done'`))
 	run := e.inPod("apply").Start()
 	run.WaitFor(atTheGate)
 	e.CrashAPIServer()

@@ -30,9 +30,7 @@ func newTerraformLab(t *testing.T, mainTF string) terraformLab {
 
 func (e terraformLab) terraform(args ...string) *lab.Command {
 	return e.Bootstrap(
-		append([]string{"terraform"}, args...)...).Env(
-		"PATH=" + filepath.Dir(e.Tool("tofu")) + ":/usr/bin:/bin",
-	)
+		append([]string{"terraform"}, args...)...).Env("PATH=" + filepath.Dir(e.Tool("tofu")) + ":/usr/bin:/bin")
 }
 
 func (e terraformLab) inPod(verb string, flags ...string) *lab.Command {
@@ -133,16 +131,8 @@ func TestTerraformErrorsNameTheirCause(t *testing.T) {
 	e.local("apply", "--retries=-1").Fails("--retries")
 	assert.Empty(t, e.left(everyTerraformKind))
 
-	e.terraform(
-		"apply",
-		"net",
-		"net",
-		"--image=cluster.invalid/missing:1",
-		"--fail-fast=1s",
-	).Fails(
-		"cluster.invalid/missing:1",
-		"ImagePull",
-	)
+	e.terraform("apply", "net", "net", "--image=cluster.invalid/missing:1",
+		"--fail-fast=1s").Fails("cluster.invalid/missing:1", "ImagePull")
 	e.local("apply").OK()
 	before := e.state()
 
@@ -151,11 +141,8 @@ func TestTerraformErrorsNameTheirCause(t *testing.T) {
 	failed := e.inPod("apply").Fails("bad.tf line 3")
 	assert.NotContains(t, failed.Stderr, "trying again")
 	assert.Equal(t, before, e.state())
-	assert.Contains(
-		t,
-		e.terraform("status", "net", "--detailed-exitcode").Exits(2).Stderr,
-		"the last apply did not succeed",
-	)
+	assert.Contains(t, e.terraform("status", "net", "--detailed-exitcode").Exits(2).Stderr,
+		"the last apply did not succeed")
 
 	e.WriteFile("net/bad.tf", "terraform {\n  backend \"s3\" {}\n}")
 	e.local("apply").Fails("bad.tf:2", "backend")
@@ -257,11 +244,8 @@ resource "terraform_data" "large" {
 	assert.True(t, strings.Contains(backup, noise) && !strings.Contains(backup, `"more"`))
 
 	// A tool that knows only the one key fails on it.
-	head := e.Kubectl(
-		"get",
-		"secret/net.tf-state",
-		`--template={{index .data "terraform.tfstate" | base64decode}}`,
-	).OK().Stdout
+	head := e.Kubectl("get", "secret/net.tf-state",
+		`--template={{index .data "terraform.tfstate" | base64decode}}`).OK().Stdout
 	e.WriteFile("old/terraform.tfstate", head)
 	e.Tofu("-chdir=old", "state", "list").Fails("state file")
 }

@@ -67,10 +67,8 @@ tiller installed
 	assert.Equal(
 		t,
 		"1 true tiller",
-		get(
-			"{.status.readyReplicas} {.spec.template.spec.hostNetwork} {.spec.template.spec.serviceAccountName}",
-			"deployment/tiller-deploy",
-		),
+		get("{.status.readyReplicas} {.spec.template.spec.hostNetwork} {.spec.template.spec.serviceAccountName}",
+			"deployment/tiller-deploy"),
 	)
 	assert.Equal(
 		t,
@@ -83,42 +81,28 @@ tiller installed
 		),
 	)
 	e.Kubectl("auth", "can-i", "*", "*", "--as=system:serviceaccount:kube-system:tiller").OK()
-	assert.Regexp(
-		t,
-		`^Server: &version.Version\{SemVer:"v2.14.1", GitCommit:"[\w-]+", GitTreeState:"\w*"\}\n$`,
-		e.Bootstrap("tiller", "version").OK().Stdout,
-	)
+	assert.Regexp(t, `^Server: &version.Version\{SemVer:"v2.14.1", GitCommit:"[\w-]+", GitTreeState:"\w*"\}\n$`,
+		e.Bootstrap("tiller", "version").OK().Stdout)
 
-	assert.Equal(
-		t,
-		report.Upgraded,
-		soleStep(t, e.Bootstrap("tiller", "--version=2.16.8", "--timeout=90s", "-ojson").OK()).Action,
-	)
+	assert.Equal(t, report.Upgraded,
+		soleStep(t, e.Bootstrap("tiller", "--version=2.16.8", "--timeout=90s", "-ojson").OK()).Action)
 	assert.Contains(t, e.Bootstrap("tiller", "version").OK().Stdout, `"v2.16.8"`)
 	proxy := e.Proxy(nil)
-	assert.Equal(
-		t,
-		"tiller unchanged\n",
-		e.Bootstrap("tiller").Kubeconfig(proxy.Kubeconfig).OK().Stdout,
-		"the newer Tiller is kept",
-	)
+	assert.Equal(t, "tiller unchanged\n", e.Bootstrap("tiller").Kubeconfig(proxy.Kubeconfig).OK().Stdout,
+		"the newer Tiller is kept")
 	assert.Empty(t, proxy.Writes())
 
 	// AGE is the last column, so no other depends on its width.
 	age := regexp.MustCompile(`(?m)(\d+[smhd])+$`)
-	assert.Equal(
-		t,
+	assert.Equal(t,
 		age.ReplaceAllString(e.Kubectl("get", "all", "-n", "kube-system", "-l", "app=helm").OK().Stdout, "AGE"),
-		age.ReplaceAllString(e.Bootstrap("tiller", "status", "--detailed-exitcode").OK().Stdout, "AGE"),
-	)
+		age.ReplaceAllString(e.Bootstrap("tiller", "status", "--detailed-exitcode").OK().Stdout, "AGE"))
 
 	e.Bootstrap("tiller", "--net-host=false").OK()
 	assert.Empty(
 		t,
-		get(
-			"{.spec.template.spec.hostNetwork}{.spec.template.spec.containers[0].ports[*].hostPort}",
-			"deployment/tiller-deploy",
-		),
+		get("{.spec.template.spec.hostNetwork}{.spec.template.spec.containers[0].ports[*].hostPort}",
+			"deployment/tiller-deploy"),
 	)
 }
 
@@ -151,11 +135,8 @@ func TestTillerSettingsDriftAndRemoval(t *testing.T) {
 	second := e.Namespace + "-second"
 	e.Bootstrap("tiller", "--tiller-namespace", second, "--service-account=deployer", "--replicas=0").OK()
 	assert.Regexp(t, `(?m)^NAMESPACE +NAME`, e.Bootstrap("status").Run().Stdout)
-	assert.Contains(
-		t,
-		e.Bootstrap("tiller", "uninstall", "-n", second, "--wait=false").OK().Stdout,
-		"namespace/"+second+" deleted",
-	)
+	assert.Contains(t, e.Bootstrap("tiller", "uninstall", "-n", second, "--wait=false").OK().Stdout,
+		"namespace/"+second+" deleted")
 	e.Kubectl("auth", "can-i", "*", "*", "--as=system:serviceaccount:"+e.Namespace+":deployer").OK()
 
 	e.Kubectl("delete", "service/tiller-deploy", "clusterrolebinding/deployer:"+e.Namespace).OK()
@@ -170,14 +151,8 @@ func TestTillerSettingsDriftAndRemoval(t *testing.T) {
 	e.tiller("uninstall", "--force").OK()
 	assert.False(
 		t,
-		isPresent(
-			e.Env,
-			"deployment/tiller-deploy",
-			"service/tiller-deploy",
-			"serviceaccount/deployer",
-			"clusterrolebinding/deployer:"+e.Namespace,
-			"configmap/kubectl-bootstrap.tiller",
-		),
+		isPresent(e.Env, "deployment/tiller-deploy", "service/tiller-deploy", "serviceaccount/deployer",
+			"clusterrolebinding/deployer:"+e.Namespace, "configmap/kubectl-bootstrap.tiller"),
 	)
 	assert.True(t, isPresent(e.Env, "secret/shop.v1"))
 	assert.Contains(t, e.tiller("status", "--detailed-exitcode").Exits(2).Stderr, "not installed")
@@ -201,13 +176,8 @@ spec:
 func TestTillerTakesOverFromTheModule(t *testing.T) {
 	e := newTillerLab(t)
 	account := e.Namespace // The module names its binding after a variable.
-	e.Kubectl(
-		"create",
-		"clusterrolebinding",
-		account,
-		"--clusterrole=cluster-admin",
-		"--serviceaccount="+e.Namespace+":"+account,
-	).OK()
+	e.Kubectl("create", "clusterrolebinding", account, "--clusterrole=cluster-admin",
+		"--serviceaccount="+e.Namespace+":"+account).OK()
 	uid := e.createOldTiller(
 		"v2.14.1",
 		`env: [{name: TILLER_HISTORY, value: "7"}], volumeMounts: [{name: token, mountPath: `+
@@ -227,23 +197,11 @@ func TestTillerTakesOverFromTheModule(t *testing.T) {
 
 func TestTillerRefusesToHarmARunningOne(t *testing.T) {
 	e := newTillerLab(t)
-	uid := e.createOldTiller(
-		"v2.17.0",
-		`command: [/tiller, --storage=secret], env: [{name: TILLER_TLS_ENABLE, value: "1"}]`,
-		"",
-	)
+	uid := e.createOldTiller("v2.17.0",
+		`command: [/tiller, --storage=secret], env: [{name: TILLER_TLS_ENABLE, value: "1"}]`, "")
 	assert.Contains(t, e.tiller("status").OK().Stderr, "v2.17.0, not ready")
-	assertRefused(
-		t,
-		e.Env,
-		e.tiller("--version=v2.16.8"),
-		"downgrade it from v2.17.0 to v2.16.8",
-		"storage from secret to configmap",
-		"drop its TLS",
-		"host network",
-		"cluster-admin",
-		"--force",
-	)
+	assertRefused(t, e.Env, e.tiller("--version=v2.16.8"), "downgrade it from v2.17.0 to v2.16.8",
+		"storage from secret to configmap", "drop its TLS", "host network", "cluster-admin", "--force")
 
 	e.install("--force").OK()
 	assert.Equal(t, uid, e.Get("{.metadata.uid}", "deployment/tiller-deploy"))
@@ -278,12 +236,8 @@ func TestTillerTLS(t *testing.T) {
 	serving := func(name string, flags ...string) *lab.Command {
 		return e.install(append(flags, "--tls-cert="+name+".crt", "--tls-key="+name+".key")...)
 	}
-	assertRefused(
-		t,
-		e.Env,
-		e.install("--tls", "--tls-cert=server.crt", "--tls-key=client.key"),
-		"not a certificate and its key",
-	)
+	assertRefused(t, e.Env, e.install("--tls", "--tls-cert=server.crt", "--tls-key=client.key"),
+		"not a certificate and its key")
 	assert.NotContains(t, serving("server", "--tls", "--dry-run").OK().Stdout, "LS0tLS1", "the key is masked")
 	assert.Contains(t, serving("server", "--tls").OK().Stderr, "Warning")
 	e.tiller("version").Fails("serves TLS")

@@ -53,14 +53,8 @@ func (s step) mutateDeployments(mutate func(next, old *appsv1.Deployment)) {
 		),
 	)
 	s.Eventually("the webhook is in force", func() bool {
-		return s.Kubectl(
-			"create",
-			"deployment",
-			"probe",
-			"--image=a",
-			"--dry-run=server",
-			"-ojsonpath={.spec.minReadySeconds}",
-		).Run().Stdout == "77"
+		return s.Kubectl("create", "deployment", "probe", "--image=a", "--dry-run=server",
+			"-ojsonpath={.spec.minReadySeconds}").Run().Stdout == "77"
 	})
 }
 

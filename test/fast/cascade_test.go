@@ -82,10 +82,8 @@ func TestAnOwnerStaysForItsDependents(t *testing.T) {
 		}
 		f.applySteps(f.stepOf(kind, "app", "", owners...))
 		ownedBy := func(name string) string {
-			return "ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: " + name + ", uid: " + f.Get(
-				"{.metadata.uid}",
-				"configmap/"+name,
-			) + "}]"
+			return "ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: " + name + ", uid: " + f.Get("{.metadata.uid}",
+				"configmap/"+name) + "}]"
 		}
 		f.Apply(configMap("between, "+ownedBy("of-claim"), ""))
 		f.Apply(claim("data", ownedBy("between")))
@@ -94,17 +92,11 @@ func TestAnOwnerStaysForItsDependents(t *testing.T) {
 
 		f.writeSteps(f.stepOf(kind, "app", "", owners[0]))
 		assert.Contains(t, f.plan("--allow-data-loss").OK().Stdout, "configmap/of-claim deleted")
-		assert.Contains(
-			t,
-			f.plan("--allow-data-loss").OK().Stdout,
-			"configmap/of-kept kept: configmap/kept would be deleted with it",
-		)
+		assert.Contains(t, f.plan("--allow-data-loss").OK().Stdout,
+			"configmap/of-kept kept: configmap/kept would be deleted with it")
 		f.assertSurvives(func() {
-			assert.Contains(
-				t,
-				f.apply().OK().Stdout,
-				"configmap/of-claim kept: persistentvolumeclaim/data would be deleted with it; --allow-data-loss",
-			)
+			assert.Contains(t, f.apply().OK().Stdout,
+				"configmap/of-claim kept: persistentvolumeclaim/data would be deleted with it; --allow-data-loss")
 		}, "configmap/of-claim", "configmap/of-kept")
 		assert.False(t, f.exists("configmap/of-plain"))
 	})
@@ -116,29 +108,20 @@ func TestANamespaceStaysForAClaimThatIsReportedAsKept(t *testing.T) {
 	set := `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db, namespace: ` + inner +
 		`}, spec: {selector: {matchLabels: {app: db}},
   template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}}, volumeClaimTemplates: [` +
-		claim(
-			"data",
-			"",
-		) + `]}}`
+		claim("data", "") + `]}}`
 	f.applySteps(f.stepOf("release", "db", "", namespace(inner), set))
 	f.Apply(claim("data-db-0", "labels: {app: db}, namespace: "+inner))
-	f.assertSurvives(
-		func() { assert.Contains(t, f.destroy("--allow-data-loss").OK().Stdout, "data-db-0 kept") },
-		"namespace/"+inner,
-	)
+	f.assertSurvives(func() { assert.Contains(t, f.destroy("--allow-data-loss").OK().Stdout, "data-db-0 kept") },
+		"namespace/"+inner)
 }
 
 func TestAServiceAccountStaysForItsKeptToken(t *testing.T) {
 	f := newFile(t)
 	f.applySteps(f.stepOf("manifests", "app", "", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: ci}}"))
-	f.Apply(
-		`{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token,
+	f.Apply(`{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token,
 		  annotations: {helm.sh/resource-policy: keep,
-  kubernetes.io/service-account.name: ci, kubernetes.io/service-account.uid: ` + f.Get(
-			"{.metadata.uid}",
-			"serviceaccount/ci",
-		) + `}}}`,
-	)
+  kubernetes.io/service-account.name: ci, kubernetes.io/service-account.uid: ` + f.Get("{.metadata.uid}",
+		"serviceaccount/ci") + `}}}`)
 	f.assertSurvives(func() { f.destroy().OK() }, "serviceaccount/ci")
 }
 
@@ -149,12 +132,8 @@ func TestAChartsNamespaceGoesWithTheLastStepInIt(t *testing.T) {
 	f.applySteps(base)
 	f.applySteps(
 		base,
-		strings.Replace(
-			f.stepOf("release", "app", "", configMap("app", "")),
-			"release: {",
-			"release: {namespace: "+inner+", ",
-			1,
-		),
+		strings.Replace(f.stepOf("release", "app", "", configMap("app", "")), "release: {",
+			"release: {namespace: "+inner+", ", 1),
 	)
 	f.writeSteps()
 	assert.Contains(t, f.plan("--prune").OK().Stdout, "namespace/"+inner+" deleted")

@@ -13,11 +13,8 @@ import (
 func TestDriftIsRepairedAndItsManagerNamed(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, s step) {
 		s.write(
-			deployment(
-				"env: [{name: A, value: a}], livenessProbe: {httpGet: {port: 80}}",
-				"serviceAccount: own",
-				"strategy: {type: Recreate}",
-			),
+			deployment("env: [{name: A, value: a}], livenessProbe: {httpGet: {port: 80}}", "serviceAccount: own",
+				"strategy: {type: Recreate}"),
 			service("selector: {app: web}, ports: [{name: http, port: 80}]"),
 			configMap("one", "a: b"),
 		).converge()
@@ -35,11 +32,8 @@ func TestDriftIsRepairedAndItsManagerNamed(t *testing.T) {
 
 		assert.Contains(t, s.plan("--detailed-exitcode").Exits(2).Stdout, "# changed by a-controller: data.a\n")
 		status := s.status("-ojson", "--detailed-exitcode").Exits(2)
-		assert.Contains(
-			t,
-			s.reportOf(status).Drift,
-			report.Drift{Object: "configmap/one", Namespace: s.Namespace, Field: "data.a", Manager: "a-controller"},
-		)
+		assert.Contains(t, s.reportOf(status).Drift,
+			report.Drift{Object: "configmap/one", Namespace: s.Namespace, Field: "data.a", Manager: "a-controller"})
 		assert.Contains(t, status.Stderr, "# changed by someone: ")
 		assert.Equal(t, report.Repaired, s.converge().Action)
 		assert.Equal(t, before, specs())
@@ -79,39 +73,26 @@ func TestAFilledPlaceholderStays(t *testing.T) {
 		for _, version := range []string{"one", "two", "three"} {
 			write(version, "")
 			s.converge()
-			assert.Equal(
-				t,
-				"Y3J0 a2V5 ",
-				s.Get(`{.data.tls\.crt} {.data.tls\.key} {.data.token}`, "secret/tls"),
-				"only what the input itself has emptied is emptied",
-			)
-			assert.JSONEq(
-				t,
-				`{"version": "`+version+`", "ca": "ca", "peers": ["a"], "extra": {"a": "b"}}`,
-				s.Get("{.spec}", "things."+group+"/one"),
-			)
+			assert.Equal(t, "Y3J0 a2V5 ", s.Get(`{.data.tls\.crt} {.data.tls\.key} {.data.token}`, "secret/tls"),
+				"only what the input itself has emptied is emptied")
+			assert.JSONEq(t, `{"version": "`+version+`", "ca": "ca", "peers": ["a"], "extra": {"a": "b"}}`,
+				s.Get("{.spec}", "things."+group+"/one"))
 		}
 	})
 }
 
 func TestAClaimThatHasGrownStays(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, s step) {
-		s.Apply(
-			"{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: " + s.Namespace +
-				"}, provisioner: example.com/none, allowVolumeExpansion: true}",
-		)
+		s.Apply("{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: " + s.Namespace +
+			"}, provisioner: example.com/none, allowVolumeExpansion: true}")
 		claim := func(size, label string) string {
 			return "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, labels: {a: " + label +
 				"}}, spec: {storageClassName: " + s.Namespace +
 				", accessModes: [ReadWriteOnce], resources: {requests: {storage: " + size + "}}}}"
 		}
 		resize := func(size string) {
-			s.edit(
-				"binder",
-				"pvc/data",
-				`{"status": {"phase": "Bound", "capacity": {"storage": "`+size+`"}}}`,
-				"--subresource=status",
-			)
+			s.edit("binder", "pvc/data", `{"status": {"phase": "Bound", "capacity": {"storage": "`+size+`"}}}`,
+				"--subresource=status")
 		}
 		s.write(claim("1Gi", "one")).converge()
 		s.edit("binder", "pvc/data", `{"spec": {"volumeName": "disk"}}`)
@@ -120,11 +101,8 @@ func TestAClaimThatHasGrownStays(t *testing.T) {
 		resize("2Gi")
 		s.assertSettled()
 		s.write(claim("1Gi", "two")).converge()
-		assert.Equal(
-			t,
-			"2Gi disk two",
-			s.Get("{.spec.resources.requests.storage} {.spec.volumeName} {.metadata.labels.a}", "pvc/data"),
-		)
+		assert.Equal(t, "2Gi disk two",
+			s.Get("{.spec.resources.requests.storage} {.spec.volumeName} {.metadata.labels.a}", "pvc/data"))
 
 		s.write(claim("3Gi", "two")).converge()
 		resize("3Gi")
@@ -172,11 +150,8 @@ func TestAggregatedRulesStayUntilTheRuleGoes(t *testing.T) {
 		}
 		const rule = "aggregationRule: {clusterRoleSelectors: [{matchLabels: {into: it}}]}, "
 		s.write(role("one", rule)).converge()
-		s.edit(
-			"clusterrole-aggregation-controller",
-			"clusterrole/"+s.Namespace,
-			`{"rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]}`,
-		)
+		s.edit("clusterrole-aggregation-controller", "clusterrole/"+s.Namespace,
+			`{"rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]}`)
 		s.assertSettled()
 		s.write(role("two", rule)).converge()
 		assert.Equal(t, "get", s.Get("{..verbs[0]}", "clusterrole/"+s.Namespace))
@@ -194,11 +169,8 @@ func (s step) webhook(failurePolicy string) string {
 }
 
 func (s step) editWebhook(manager, field, value string) {
-	s.edit(
-		manager,
-		"validatingwebhookconfiguration/"+s.Namespace,
-		`[{"op": "replace", "path": "/webhooks/0/`+field+`", "value": `+value+`}]`,
-	)
+	s.edit(manager, "validatingwebhookconfiguration/"+s.Namespace,
+		`[{"op": "replace", "path": "/webhooks/0/`+field+`", "value": `+value+`}]`)
 }
 
 func (s step) webhookSettings() string {
@@ -228,10 +200,8 @@ func TestAFieldThatAnUpgradeWouldLeaveIsNotDrift(t *testing.T) {
 func TestAValueThatTheChartLooksUpIsNotDrift(t *testing.T) {
 	s := newRelease(t)
 	s.write(
-		configMap(
-			"one",
-			`fixed: a, token: "{{ dig "data" "token" (randAlpha 8) (lookup "v1" "ConfigMap" .Release.Namespace "one") }}"`,
-		),
+		configMap("one",
+			`fixed: a, token: "{{ dig "data" "token" (randAlpha 8) (lookup "v1" "ConfigMap" .Release.Namespace "one") }}"`),
 	).converge()
 	s.edit("someone", "configmap/one", `{"data": {"token": "rotated", "fixed": "edited"}}`)
 	s.converge()
@@ -290,28 +260,18 @@ func TestAFieldThatTheInputEmptiesIsNoPlaceholder(t *testing.T) {
 		s.Kubectl("set", "subject", "rolebinding/admins", "--user=two").OK()
 		s.edit("kubectl-edit", "configmap/one", `{"data": {"proxy": "b"}}`)
 		s.edit("kubectl-edit", "secret/filled", `{"stringData": {"password": "typed"}}`)
-		s.edit(
-			"kubectl-edit",
-			"deployment/web",
+		s.edit("kubectl-edit", "deployment/web",
 			`[{"op": "add", "path": "/spec/template/spec/nodeSelector", "value": {"a": "b"}},
 			{"op": "add", "path": "/spec/template/spec/containers/0/env", "value": [{"name": "A"}]},
-			{"op": "add", "path": "/spec/template/spec/containers/0/livenessProbe", "value": {"exec": {"command": ["ok"]}}}]`,
-		)
+			{"op": "add", "path": "/spec/template/spec/containers/0/livenessProbe", "value": {"exec": {"command": ["ok"]}}}]`)
 
-		s.write(
-			binding(""),
-			configMap("one", "proxy: ''"),
+		s.write(binding(""), configMap("one", "proxy: ''"),
 			deployment("env: [], livenessProbe: null", "nodeSelector: {}", ""),
-			"{apiVersion: v1, kind: Secret, metadata: {name: filled, labels: {a: b}}, stringData: {password: ''}}",
-		).converge()
+			"{apiVersion: v1, kind: Secret, metadata: {name: filled, labels: {a: b}}, stringData: {password: ''}}").converge()
 		assert.Empty(
 			t,
-			s.Get(
-				"{..subjects}{..proxy}{..nodeSelector}{..env}{..livenessProbe}",
-				"rolebinding/admins",
-				"configmap/one",
-				"deployment/web",
-			),
+			s.Get("{..subjects}{..proxy}{..nodeSelector}{..env}{..livenessProbe}", "rolebinding/admins", "configmap/one",
+				"deployment/web"),
 		)
 		assert.Equal(t, "dHlwZWQ=", s.Get("{.data.password}", "secret/filled"))
 	})
@@ -324,18 +284,12 @@ func TestWhatAPersonAddsToAPolicyOrASelectorIsDrift(t *testing.T) {
 				"ingress: []}}",
 			service("selector: {app: web}, ports: [{port: 80}]"),
 		).converge()
-		s.edit(
-			"kubectl-patch",
-			"networkpolicy/deny",
-			`{"spec": {"ingress": [{}], "podSelector": {"matchLabels": {"a": "b"}}}}`,
-		)
+		s.edit("kubectl-patch", "networkpolicy/deny",
+			`{"spec": {"ingress": [{}], "podSelector": {"matchLabels": {"a": "b"}}}}`)
 		s.edit("kubectl-patch", "service/web", `{"spec": {"selector": {"extra": "key"}}}`)
 		s.converge()
-		assert.Equal(
-			t,
-			`{}{"app":"web"}`,
-			s.Get("{..podSelector}{..ingress}{..selector}", "networkpolicy/deny", "service/web"),
-		)
+		assert.Equal(t, `{}{"app":"web"}`,
+			s.Get("{..podSelector}{..ingress}{..selector}", "networkpolicy/deny", "service/web"))
 
 		s.edit("rollouts-controller", "service/web", `{"spec": {"selector": {"hash": "abc"}}}`)
 		s.assertSettled()

@@ -25,13 +25,8 @@ func (s step) expireLeases() {
 	all, err := leases.List(s.t.Context(), metav1.ListOptions{})
 	require.NoError(s.t, err)
 	for _, lease := range all.Items {
-		_, err := leases.Patch(
-			s.t.Context(),
-			lease.Name,
-			types.MergePatchType,
-			[]byte(`{"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}}`),
-			metav1.PatchOptions{},
-		)
+		_, err := leases.Patch(s.t.Context(), lease.Name, types.MergePatchType,
+			[]byte(`{"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}}`), metav1.PatchOptions{})
 		require.NoError(s.t, err)
 	}
 }

@@ -35,11 +35,9 @@ func shapes() []string {
 			"}"
 	}
 	return []string{
-		workload(
-			"Deployment",
+		workload("Deployment",
 			`<|replicas: 0,|replicas: 3,> <|strategy: {},|strategy: {type: Recreate},|strategy: {rollingUpdate: `+
-				`{maxSurge: 2}},>`,
-		),
+				`{maxSurge: 2}},>`),
 		workload("DaemonSet", `<|updateStrategy: {type: OnDelete},|updateStrategy: {rollingUpdate: {maxUnavailable: 2}},>`),
 		workload("StatefulSet", `serviceName: s, <|replicas: 2,> <|updateStrategy: {type: OnDelete},>
     volumeClaimTemplates: [{metadata: {name: d}, spec: {accessModes: [ReadWriteOnce],

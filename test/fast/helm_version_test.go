@@ -160,11 +160,8 @@ func TestGetterPluginsOfBothFormatsWorkSideBySide(t *testing.T) {
 	s.writePlugin("old", "{name: old, downloaders: [{command: run, protocols: [secrets]}]}", script)
 	s.writePlugin("new", `{apiVersion: v1, type: getter/v1, name: new, runtime: subprocess, config: {protocols: [new]},
   runtimeConfig: {protocolCommands: [{protocols: [new], platformCommand: [{command: run}]}]}}`, script)
-	s.writePlugin(
-		"wasm",
-		"{apiVersion: v1, type: getter/v1, name: wasm, runtime: extism/v1, config: {protocols: [wasm]}}",
-		"",
-	)
+	s.writePlugin("wasm",
+		"{apiVersion: v1, type: getter/v1, name: wasm, runtime: extism/v1, config: {protocols: [wasm]}}", "")
 	s.writePlugin("broken", "[", "")
 	s.WriteFile("a.yaml", "a: decrypted-text")
 	s.WriteFile("b.yaml", "b: plain-text")

@@ -36,10 +36,8 @@ func (s step) endJob(name string, conditions ...batchv1.JobConditionType) {
 		}
 		found.Status.StartTime = new(metav1.Now())
 		for _, condition := range conditions {
-			found.Status.Conditions = append(
-				found.Status.Conditions,
-				batchv1.JobCondition{Type: condition, Status: corev1.ConditionTrue, Reason: "ByTheTest"},
-			)
+			found.Status.Conditions = append(found.Status.Conditions,
+				batchv1.JobCondition{Type: condition, Status: corev1.ConditionTrue, Reason: "ByTheTest"})
 			if condition == batchv1.JobComplete {
 				found.Status.CompletionTime = found.Status.StartTime
 			}
@@ -67,11 +65,8 @@ func TestAnObjectBecomesAHookAndAnObjectAgain(t *testing.T) {
 
 			uid := s.Get("{.metadata.uid}", "configmap/one")
 			s.write(configMap("one", "again: c")).converge()
-			assert.Equal(
-				t,
-				uid+` {"again":"c"}`,
-				s.Get(`{.metadata.uid} {.data}{.metadata.annotations.helm\.sh/hook}`, "configmap/one"),
-			)
+			assert.Equal(t, uid+` {"again":"c"}`,
+				s.Get(`{.metadata.uid} {.data}{.metadata.annotations.helm\.sh/hook}`, "configmap/one"))
 			s.Bootstrap("release", "uninstall", "app").OK()
 			assert.False(t, s.exists("configmap/one"))
 		})
@@ -140,26 +135,13 @@ func TestHooksRunInOrderAndStopAtAFailure(t *testing.T) {
 	hook := func(name, event, weight string) string {
 		return configMap(name+", annotations: {helm.sh/hook: "+event+", helm.sh/hook-weight: '"+weight+"'}", "")
 	}
-	run := s.write(
-		hook("b", "pre-install", "1"),
-		hook("a", "pre-install", "1"),
-		hook("c", "pre-install", "-1"),
-		configMap("object", ""),
-		hook(
-			"d",
-			"post-install",
-			"-1",
-		),
-		job("e", "helm.sh/hook: post-install"),
-		hook("f", "post-install", "1"),
-	).apply().Start()
+	run := s.write(hook("b", "pre-install", "1"), hook("a", "pre-install", "1"), hook("c", "pre-install", "-1"),
+		configMap("object", ""), hook("d", "post-install", "-1"), job("e", "helm.sh/hook: post-install"),
+		hook("f", "post-install", "1")).apply().Start()
 	s.failJob("e")
 	result := run.Wait()
 	assert.Equal(t, 1, result.ExitCode)
-	assert.Equal(
-		t,
-		"configmap/c configmap/a configmap/b configmap/object configmap/d job.batch/e ",
-		strings.ReplaceAll(result.Stdout, "created\n", ""),
-	)
+	assert.Equal(t, "configmap/c configmap/a configmap/b configmap/object configmap/d job.batch/e ",
+		strings.ReplaceAll(result.Stdout, "created\n", ""))
 	assert.Equal(t, "1=failed", s.revisions())
 }

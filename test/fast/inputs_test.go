@@ -62,17 +62,13 @@ data:
 			s.WriteFile("chart/templates/secret.yaml", secret)
 			s.WriteFile("chart/charts/sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}")
 			subchart := func(host string) {
-				s.WriteFile(
-					"chart/charts/sub/templates/map.yaml",
-					configMap("sub", `url: "db://app:{{ randAlphaNum 9 }}@`+host+`/db"`),
-				)
+				s.WriteFile("chart/charts/sub/templates/map.yaml",
+					configMap("sub", `url: "db://app:{{ randAlphaNum 9 }}@`+host+`/db"`))
 			}
 			subchart("a")
 			s.write(
-				configMap(
-					"one",
-					`greeting: {{ .Values.greeting }}, checksum: {{ include "chart/templates/secret.yaml" . | sha256sum | quote }}`,
-				),
+				configMap("one",
+					`greeting: {{ .Values.greeting }}, checksum: {{ include "chart/templates/secret.yaml" . | sha256sum | quote }}`),
 				configMap("hook-{{ randAlpha 6 | lower }}, annotations: {helm.sh/hook: post-install}", ""),
 			)
 			program(s.Env, "install", "app", "./chart").OK()

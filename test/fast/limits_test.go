@@ -50,12 +50,10 @@ func TestEveryInputHasALimit(t *testing.T) {
 		"release: {chart: ./chart, postrender: {binaryPath: yes}}",
 		"release: {chart: '" + endless.URL + "/chart.tgz'}",
 	} {
-		f.WriteFile(
-			"bootstrap.yaml",
+		f.WriteFile("bootstrap.yaml",
 			fmt.Sprintf(`{apiVersion: bootstrap/v1, kind: Bootstrap, name: %s, namespace: %[1]s, recordNamespace: %[1]s,
   vars: {file: {file: huge.yaml}, command: {command: [yes]}, %s}, steps: [{name: app, %s}]}`, f.Namespace, repeating,
-				settings),
-		)
+				settings))
 		f.assertRefused("the limit of")
 	}
 }

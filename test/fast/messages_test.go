@@ -10,10 +10,8 @@ import (
 func TestEachLevelOfVAddsLinesAndNoSecret(t *testing.T) {
 	f := newFile(t)
 	// The name puts the secret into URLs, and the data into bodies.
-	f.writeWithPassword(
-		"hunter2-name",
-		"{name: one, manifests: {objects: ["+configMap(`"${var.password}"`, "key: body-only")+"]}}",
-	)
+	f.writeWithPassword("hunter2-name",
+		"{name: one, manifests: {objects: ["+configMap(`"${var.password}"`, "key: body-only")+"]}}")
 	f.apply().OK()
 	const decision, request, headers = `its state is "current"`, `"status"="200 OK"`, `"headers"=`
 

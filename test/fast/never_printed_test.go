@@ -161,12 +161,8 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 				rotate(shapes[(first+2*round)%len(shapes)])
 				run(0, s.plan, "", "json")
 				run(0, s.apply, anyFormat())
-				assert.Equal(
-					t,
-					base64.StdEncoding.EncodeToString([]byte(secret)),
-					s.Get("{.data.whole}", "secret/app"),
-					"it arrives unchanged",
-				)
+				assert.Equal(t, base64.StdEncoding.EncodeToString([]byte(secret)), s.Get("{.data.whole}", "secret/app"),
+					"it arrives unchanged")
 			}
 
 			s.edit("someone", "configmap/app", `{"data": {"p0": "edited", "p3": null}}`)
@@ -212,12 +208,10 @@ func writeChartWithSecret(s step, more string) {
 }
 
 func writeFileWithSecret(s step, variable string) {
-	s.WriteFile(
-		"bootstrap.yaml",
+	s.WriteFile("bootstrap.yaml",
 		fmt.Sprintf(`{apiVersion: bootstrap/v1, kind: Bootstrap, name: %s, namespace: %[1]s, recordNamespace: %[1]s,
   vars: {secret: {%s}},
   steps: [{name: app, wait: false, release: {chart: ./chart, values: {secret: "${var.secret}"}}}, {name: plain,
     manifests: {objects: [%s]}}]}`,
-			s.Namespace, join("sensitive: true", variable), configMap("plain", `url: "db://app:${var.secret}@db"`)),
-	)
+			s.Namespace, join("sensitive: true", variable), configMap("plain", `url: "db://app:${var.secret}@db"`)))
 }

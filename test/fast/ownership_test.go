@@ -106,9 +106,7 @@ func TestAStepInARecordOfFormat1MayNeverHaveStarted(t *testing.T) {
 	f.applySteps(db)
 	record := "configmap/kubectl-bootstrap.file." + f.Namespace
 	f.Kubectl("replace", "-f-").
-		Stdin(
-			strings.ReplaceAll(f.Kubectl("get", record, "-o=json").OK().Stdout, `,\"started\":true`, ""),
-		).OK()
+		Stdin(strings.ReplaceAll(f.Kubectl("get", record, "-o=json").OK().Stdout, `,\"started\":true`, "")).OK()
 	f.assertSurvives(func() { assert.Contains(t, f.destroy().OK().Stdout, "release/db kept") }, "configmap/data")
 	assert.False(t, f.exists(record))
 }
@@ -118,11 +116,9 @@ func TestFilesThatShareAnObjectRemoveOnlyTheirOwnFields(t *testing.T) {
 	f.applySteps(f.stepOf("manifests", "app", "", configMap("shared", "a: first")))
 	applyOther := func(labels string) {
 		step := f.stepOf("manifests", "other", "", configMap("shared, labels: {"+labels+"}", ""))
-		f.WriteFile(
-			"other.yaml",
+		f.WriteFile("other.yaml",
 			"{apiVersion: bootstrap/v1, kind: Bootstrap, name: other, namespace: "+f.Namespace+", recordNamespace: "+
-				f.Namespace+", steps: ["+step+"]}",
-		)
+				f.Namespace+", steps: ["+step+"]}")
 		f.Bootstrap("apply", "-f", "other.yaml").OK()
 	}
 	applyOther("team: b, dropped: c")
@@ -147,11 +143,9 @@ func TestTheLastOfTwoFilesDeletesWhatTheyShare(t *testing.T) {
 	shared := f.stepOf("manifests", "app", "", configMap("shared", "a: b"))
 	f.applySteps(shared)
 	elsewhere := f.NewNamespace()
-	f.WriteFile(
-		"other.yaml",
+	f.WriteFile("other.yaml",
 		"{apiVersion: bootstrap/v1, kind: Bootstrap, name: other, namespace: "+f.Namespace+", recordNamespace: "+elsewhere+
-			", steps: ["+shared+"]}",
-	)
+			", steps: ["+shared+"]}")
 	f.Bootstrap("apply", "-f", "other.yaml").OK()
 	f.assertSurvives(func() {
 		assert.Contains(t, f.destroy().OK().Stdout, "configmap/shared kept: the step app of the file other has it too")

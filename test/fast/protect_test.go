@@ -17,12 +17,10 @@ func TestProtectionCountsAsSoonAsTheFileSaysIt(t *testing.T) {
 			)
 			f.destroy().OK()
 
-			f.WriteFile(
-				"bootstrap.yaml",
+			f.WriteFile("bootstrap.yaml",
 				"{apiVersion: bootstrap/v1, kind: Bootstrap, name: "+f.Namespace+", namespace: "+f.Namespace+
 					", recordNamespace: "+f.Namespace+", vars: {prod: {}}, steps: ["+f.stepOf(kind, "db", "protect: '${var.prod}'",
-					data)+"]}",
-			)
+					data)+"]}")
 			f.destroy().Fails("whether the step db is protected", "the variable prod has no value")
 			f.destroy("--var=prod=true").OK()
 
@@ -56,15 +54,8 @@ func TestTheResourcePolicyIsReadAsHelmReadsIt(t *testing.T) {
 			return configMap(name+", annotations: {helm.sh/resource-policy: '"+value+"'}", "")
 		}
 		f.applySteps(
-			f.stepOf(
-				kind,
-				"app",
-				"",
-				policy("upper", "Keep"),
-				policy("space", "keep "),
-				policy("stored", "keep"),
-				policy("other", "delete"),
-			),
+			f.stepOf(kind, "app", "", policy("upper", "Keep"), policy("space", "keep "), policy("stored", "keep"),
+				policy("other", "delete")),
 		)
 		f.Kubectl("annotate", "configmap/stored", "helm.sh/resource-policy-").OK()
 		f.assertSurvives(func() { f.destroy().OK() }, "configmap/upper", "configmap/space", "configmap/stored")

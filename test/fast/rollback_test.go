@@ -27,10 +27,8 @@ func TestARollbackRestoresEveryField(t *testing.T) {
 		configMap("pruned", "a: b"),
 		service("ports: [{name: t, port: 53}]"),
 	}
-	s.WriteFile(
-		"chart/templates/hook.yaml",
-		"{apiVersion: v1, kind: Secret, metadata: {name: hook, annotations: {helm.sh/hook: post-rollback}}}",
-	)
+	s.WriteFile("chart/templates/hook.yaml",
+		"{apiVersion: v1, kind: Secret, metadata: {name: hook, annotations: {helm.sh/hook: post-rollback}}}")
 	s.write(good...).converge()
 	state := func() string { return s.Get("{.items[*].data} {.items[*].spec}", "configmaps,services") }
 	before := state()
@@ -53,11 +51,8 @@ func TestAFailedInstallGivesBackWhatItAdopted(t *testing.T) {
 	s := newRelease(t)
 	s.Kubectl("create", "configmap", "one", "--from-literal=a=theirs", "--from-literal=b=theirs").OK()
 	s.failUpgrade([]string{configMap("one", "a: ours, c: ours"), configMap("new", "")}, "--atomic", "--take-ownership")
-	assert.Equal(
-		t,
-		`{"a":"theirs","b":"theirs"}`,
-		s.Get("{.data}{.metadata.labels}{.metadata.annotations}", "configmap/one"),
-	)
+	assert.Equal(t, `{"a":"theirs","b":"theirs"}`,
+		s.Get("{.data}{.metadata.labels}{.metadata.annotations}", "configmap/one"))
 	assert.False(t, s.exists("configmap/new"))
 	assert.Empty(t, s.revisions())
 }

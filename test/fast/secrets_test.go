@@ -20,11 +20,9 @@ const masked = "(sensitive value)"
 
 // writeWithPassword is writeSteps for a file that has the sensitive variable "password".
 func (f file) writeWithPassword(password string, steps ...string) {
-	f.WriteFile(
-		"bootstrap.yaml",
+	f.WriteFile("bootstrap.yaml",
 		fmt.Sprintf(`{apiVersion: bootstrap/v1, kind: Bootstrap, name: %s, namespace: %[1]s, recordNamespace: %[1]s,
-  vars: {password: {sensitive: true, default: %s}}, steps: [%s]}`, f.Namespace, password, strings.Join(steps, ", ")),
-	)
+  vars: {password: {sensitive: true, default: %s}}, steps: [%s]}`, f.Namespace, password, strings.Join(steps, ", ")))
 }
 
 // assertMasked checks that a command has printed a mask, and no password that begins with "hunter2".
@@ -77,9 +75,7 @@ func TestASensitiveNameStaysSecretWithoutItsVariable(t *testing.T) {
 
 func TestAValueInsideASecretsTextIsMaskedInTheReportedValues(t *testing.T) {
 	s := newRelease(t).
-		write(
-			`{apiVersion: v1, kind: Secret, metadata: {name: app}, data: {config: {{ toYaml .Values.smtp | b64enc }} }}`,
-		)
+		write(`{apiVersion: v1, kind: Secret, metadata: {name: app}, data: {config: {{ toYaml .Values.smtp | b64enc }} }}`)
 	flags := []string{
 		"--set=smtp.password=hunter2-smtp,smtp.port=25,title=shown-title",
 		"-ojsonpath={.steps[0].outputs.metadata.values}",
@@ -151,11 +147,9 @@ func TestABigIntegerOfTerraformKeepsItsDigitsAndItsSecrecy(t *testing.T) {
 	f.WriteFile("infra/main.tf", `variable "pin" { type = number }
 output "pin" { value = var.pin }
 output "ids" { value = [`+public+`] }`)
-	f.writeWithPassword(
-		`"`+secret+`"`,
+	f.writeWithPassword(`"`+secret+`"`,
 		`{name: infra, terraform: {dir: infra, local: true, vars: {pin: "${var.password}"}}}`,
-		"{name: app, manifests: {objects: ["+configMap("one", `both: "${step.infra.ids.0} ${step.infra.pin}"`)+"]}}",
-	)
+		"{name: app, manifests: {objects: ["+configMap("one", `both: "${step.infra.ids.0} ${step.infra.pin}"`)+"]}}")
 	for _, command := range []*lab.Command{f.apply("-ojson"), f.Bootstrap("terraform", "status", "infra", "-ojson")} {
 		printed := command.Env("PATH=" + filepath.Dir(f.Tool("tofu"))).OK().Stdout
 		assert.Contains(t, printed, public)

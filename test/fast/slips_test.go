@@ -86,12 +86,8 @@ func TestAnEmptiedResourceOfAKustomizationIsAnError(t *testing.T) {
 func TestDeletingAllOfAStepNeedsConsentAlsoAfterWaitingForAnother(t *testing.T) {
 	f := newFile(t)
 	const output = "waitFor: [{object: ns/default, for: 'jsonpath={.metadata.name}', output: name}]"
-	later := strings.Replace(
-		f.stepOf("release", "later", "", configMap("later", "")),
-		"release: {",
-		"release: {values: {name: '${step.app.name}'}, ",
-		1,
-	)
+	later := strings.Replace(f.stepOf("release", "later", "", configMap("later", "")), "release: {",
+		"release: {values: {name: '${step.app.name}'}, ", 1)
 	f.applySteps(f.stepOf("manifests", "app", output, configMap("keys", "")), later)
 	f.assertSurvives(func() {
 		f.applySteps(f.stepOf("manifests", "app", output, configMap("keys, namespace: "+f.NewNamespace(), "")), later)

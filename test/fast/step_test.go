@@ -168,10 +168,7 @@ func deployment(container, pod, spec string) string {
 	return fmt.Sprintf(
 		`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {%s,
   template: {metadata: {labels: {app: web}}, spec: {%s}}}}`,
-		join(
-			"selector: {matchLabels: {app: web}}",
-			spec,
-		),
+		join("selector: {matchLabels: {app: web}}", spec),
 		join("containers: [{"+join("name: main, image: 'app:1'", container)+"}]", pod),
 	)
 }

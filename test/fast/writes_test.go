@@ -33,35 +33,22 @@ func TestChangesLand(t *testing.T) {
 		).converge()
 
 		s.write(
-			deployment(
-				"env: [{name: LEVEL, value: info}, {name: LEVEL, value: debug}], livenessProbe: {exec: {command: [ok]}}",
-				"",
-				"strategy: {type: Recreate}",
-			),
-			service(
-				"ports: ["+tcp+", "+udp+"]",
-			),
+			deployment("env: [{name: LEVEL, value: info}, {name: LEVEL, value: debug}], livenessProbe: {exec: {command: [ok]}}",
+				"", "strategy: {type: Recreate}"),
+			service("ports: ["+tcp+", "+udp+"]"),
 			secret("keep: first"),
 			thing("spec: {budget: {}, values: {a: 1, profile: null}}, status: {phase: open}"),
 		).converge()
-		assert.Equal(
-			t,
-			`info debug||{"type":"Recreate"}`,
-			s.Get("{..env[*].value}|{..httpGet}{..serviceAccountName}|{.spec.strategy}", "deployment/web"),
-		)
+		assert.Equal(t, `info debug||{"type":"Recreate"}`,
+			s.Get("{..env[*].value}|{..httpGet}{..serviceAccountName}|{.spec.strategy}", "deployment/web"))
 		assert.Equal(t, "TCP UDP", s.Get("{..protocol}", "service/web"))
 		assert.JSONEq(t, `{"keep": "Zmlyc3Q="}`, s.Get("{.data}", "secret/one"))
-		assert.Equal(
-			t,
-			`{"unit":"percent"} {"a":1,"profile":null} open`,
-			s.Get("{.spec.budget} {.spec.values} {.status.phase}", "things."+things+"/one"),
-		)
+		assert.Equal(t, `{"unit":"percent"} {"a":1,"profile":null} open`,
+			s.Get("{.spec.budget} {.spec.values} {.status.phase}", "things."+things+"/one"))
 		s.assertSettled()
 
-		s.write(
-			deployment("env: [{name: LEVEL, value: info}, {name: LEVEL, value: trace}]", "", ""),
-			service("ports: ["+udp+"]"),
-		).converge()
+		s.write(deployment("env: [{name: LEVEL, value: info}, {name: LEVEL, value: trace}]", "", ""),
+			service("ports: ["+udp+"]")).converge()
 		assert.Equal(t, "info trace", s.Get("{..env[*].value}", "deployment/web"))
 		assert.Equal(t, "UDP", s.Get("{..protocol}", "service/web"))
 	})
@@ -89,23 +76,12 @@ func TestAChangeThatCannotBeMadeFailsBeforeAnyWrite(t *testing.T) {
 
 		s.write(first, deployment("", "", ""), headless).assertRefused("spec.selector", "immutable")
 		s.write(first, twoLabels, service("ports: [{port: 80}]")).assertRefused("a headless Service must be deleted")
-		unknown := s.write(
-			first,
-			twoLabels,
-			strings.Replace(headless, "ports:", "colour: red, ports:", 1),
-		).assertRefused(
-			`unknown field "spec.colour"`,
-		)
+		unknown := s.write(first, twoLabels,
+			strings.Replace(headless, "ports:", "colour: red, ports:", 1)).assertRefused(`unknown field "spec.colour"`)
 		assert.NotContains(t, unknown.Stderr, "resourceVersion", "the server quotes the whole object")
-		s.write(
-			first,
-			twoLabels,
-			service("clusterIP: None, sessionAffinityConfig: {clientIP: {timeoutSeconds: 5}}, ports: [{port: 80}]"),
-		).
-			assertRefused(
-				"drops /spec/sessionAffinityConfig",
-				"list the field in",
-			)
+		s.write(first, twoLabels,
+			service("clusterIP: None, sessionAffinityConfig: {clientIP: {timeoutSeconds: 5}}, ports: [{port: 80}]")).
+			assertRefused("drops /spec/sessionAffinityConfig", "list the field in")
 	})
 }
 
@@ -114,52 +90,33 @@ func TestAValueOfTheWrongTypeIsRefused(t *testing.T) {
 		s.write(
 			"{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {verify: on, helm.sh/resource-policy: keep}}}",
 		).
-			assertRefused(
-				objectsFile,
-				"configmap/a: metadata.annotations.verify must be a string, and is read as a boolean",
-			)
+			assertRefused(objectsFile, "configmap/a: metadata.annotations.verify must be a string, and is read as a boolean")
 		s.write(
 			"{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: 2024, annotations: {helm.sh/hook: post-install}}}",
 		).
-			assertRefused(
-				objectsFile,
-				"metadata.namespace",
-			)
+			assertRefused(objectsFile, "metadata.namespace")
 	})
 }
 
 func TestOthersFieldsSurviveAChange(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, s step) {
 		s.write(
-			strings.Replace(
-				deployment("env: [{name: OURS, value: a}]", "", ""),
-				"labels: {app: web}}",
-				"labels: {app: web}, annotations: {ours: a}}",
-				1,
-			),
+			strings.Replace(deployment("env: [{name: OURS, value: a}]", "", ""), "labels: {app: web}}",
+				"labels: {app: web}, annotations: {ours: a}}", 1),
 			configMap("shared", "ours: a"),
 		).converge()
 		s.Kubectl("set", "env", "deployment/web", "THEIRS=b").OK()
 		s.Kubectl("rollout", "restart", "deployment/web").OK()
-		s.edit(
-			"injector",
-			"deployment/web",
-			`[{"op": "add", "path": "/spec/template/spec/containers/0", "value": {"name": "proxy", "image": "proxy:1"}}]`,
-		)
-		s.edit(
-			"controller",
-			"configmap/shared",
-			`{"metadata": {"finalizers": ["example.com/hold"]}, "data": {"theirs": "b"}}`,
-		)
+		s.edit("injector", "deployment/web",
+			`[{"op": "add", "path": "/spec/template/spec/containers/0", "value": {"name": "proxy", "image": "proxy:1"}}]`)
+		s.edit("controller", "configmap/shared",
+			`{"metadata": {"finalizers": ["example.com/hold"]}, "data": {"theirs": "b"}}`)
 		s.assertSettled()
 
 		s.write(deployment("args: [new]", "", ""), "{apiVersion: v1, kind: ConfigMap, metadata: {name: shared}}").converge()
 		assert.Equal(t, "proxy main|THEIRS", s.Get("{..containers[*].name}|{..env[*].name}", "deployment/web"))
-		assert.Regexp(
-			t,
-			`^{"kubectl.kubernetes.io/restartedAt":"[^"]*"}$`,
-			s.Get("{.spec.template.metadata.annotations}", "deployment/web"),
-		)
+		assert.Regexp(t, `^{"kubectl.kubernetes.io/restartedAt":"[^"]*"}$`,
+			s.Get("{.spec.template.metadata.annotations}", "deployment/web"))
 		assert.Equal(t, `{"theirs":"b"} ["example.com/hold"]`, s.Get("{.data} {.metadata.finalizers}", "configmap/shared"))
 	})
 }
@@ -173,10 +130,8 @@ func TestPodsAndJobsTakeANewLabel(t *testing.T) {
 		const pod = "spec: {restartPolicy: Never, tolerations: [], containers: [{name: main, image: 'app:1', resources: {}}]}"
 		for _, version := range []string{"one", "two"} {
 			metadata := "metadata: {name: once, labels: {version: " + version + "}}, "
-			s.write(
-				"{apiVersion: v1, kind: Pod, "+metadata+pod+"}",
-				"{apiVersion: batch/v1, kind: Job, "+metadata+"spec: {template: {"+pod+"}}}",
-			).converge()
+			s.write("{apiVersion: v1, kind: Pod, "+metadata+pod+"}",
+				"{apiVersion: batch/v1, kind: Job, "+metadata+"spec: {template: {"+pod+"}}}").converge()
 			assert.Equal(t, version+" "+version, s.Get("{.items[*].metadata.labels.version}", "pod/once", "job/once"))
 		}
 		s.assertSettled()
@@ -185,20 +140,13 @@ func TestPodsAndJobsTakeANewLabel(t *testing.T) {
 
 func TestManifestsTakeOverOnlyTheFieldsThatTheyHave(t *testing.T) {
 	s := newManifests(t)
-	s.write(
-		deployment("env: [{name: KEEP, value: a}, {name: OLD, value: b}]", "", ""),
-		configMap("one", "keep: a, old: b, theirs: c"),
-	)
+	s.write(deployment("env: [{name: KEEP, value: a}, {name: OLD, value: b}]", "", ""),
+		configMap("one", "keep: a, old: b, theirs: c"))
 	s.Kubectl("apply", "-f", objectsFile).OK()
-	s.write(
-		deployment("env: [{name: KEEP, value: a}, {name: OLD, value: b}]", "", ""),
-		configMap("one", "keep: a, old: b"),
-	)
-	assert.Equal(
-		t,
-		[]string{"configmap/one keeps what kubectl or Helm set, and the input does not: data.theirs"},
-		s.converge().Warnings,
-	)
+	s.write(deployment("env: [{name: KEEP, value: a}, {name: OLD, value: b}]", "", ""),
+		configMap("one", "keep: a, old: b"))
+	assert.Equal(t, []string{"configmap/one keeps what kubectl or Helm set, and the input does not: data.theirs"},
+		s.converge().Warnings)
 	s.assertSettled()
 
 	s.write(deployment("env: [{name: KEEP, value: a}]", "", ""), configMap("one", "keep: a")).converge()
@@ -227,18 +175,13 @@ func TestANamespaceKeepsTheLabelsOfTheReleaseThatMadeIt(t *testing.T) {
 	s.writeSteps(release)
 	s.converge()
 	for _, label := range []string{"second", "third"} {
-		s.writeSteps(
-			release,
+		s.writeSteps(release,
 			"{name: labels, dependsOn: [app], manifests: {objects: [{apiVersion: v1, kind: Namespace, metadata: {name: "+made+
-				", labels: {"+label+": b}}}]}}",
-		)
+				", labels: {"+label+": b}}}]}}")
 		s.converge()
 	}
-	assert.Equal(
-		t,
-		"a  b",
-		s.Get("{.metadata.labels.first} {.metadata.labels.second} {.metadata.labels.third}", "namespace/"+made),
-	)
+	assert.Equal(t, "a  b",
+		s.Get("{.metadata.labels.first} {.metadata.labels.second} {.metadata.labels.third}", "namespace/"+made))
 }
 
 func TestAnObjectMovesToAnotherNamespace(t *testing.T) {
@@ -275,11 +218,8 @@ func TestAConflictOnAQuotaIsRetried(t *testing.T) {
 		proxy := s.Proxy(func(x *lab.Exchange) {
 			if x.IsWrite() && x.Method == http.MethodPost && strings.HasSuffix(x.Path, "/services") && attempts.Add(1) < 3 {
 				x.FailWith(
-					apierrors.NewConflict(
-						schema.GroupResource{Resource: "resourcequotas"},
-						"quota",
-						errors.New("the object has been modified"),
-					),
+					apierrors.NewConflict(schema.GroupResource{Resource: "resourcequotas"}, "quota",
+						errors.New("the object has been modified")),
 				)
 			}
 		})
@@ -303,19 +243,12 @@ func TestAStatusSubresourceIsNotCompared(t *testing.T) {
 func TestDefaultsGoWithTheirFieldAfterAnEditElsewhere(t *testing.T) {
 	forBothKinds(t, func(t *testing.T, s step) {
 		s.write(
-			strings.Replace(
-				deployment("livenessProbe: {httpGet: {port: 80}}", "serviceAccountName: admin", ""),
-				"app:1",
-				"app",
-				1,
-			),
+			strings.Replace(deployment("livenessProbe: {httpGet: {port: 80}}", "serviceAccountName: admin", ""), "app:1", "app",
+				1),
 		).converge()
-		s.edit(
-			"kubectl-edit",
-			"deployment/web",
+		s.edit("kubectl-edit", "deployment/web",
 			`[{"op": "replace", "path": "/spec/template/spec/containers/0/livenessProbe", "value": {"exec": `+
-				`{"command": ["ok"]}}}]`,
-		)
+				`{"command": ["ok"]}}}]`)
 		s.write(deployment("livenessProbe: {httpGet: {port: 80}}", "", "")).converge()
 		assert.Equal(t, "IfNotPresent", s.Get("{..serviceAccountName}{..exec}{..imagePullPolicy}", "deployment/web"))
 	})
@@ -334,10 +267,8 @@ func TestCRDsThatHelmLeftAloneAreBroughtUpToDate(t *testing.T) {
 	s := newRelease(t).write(configMap("one", ""))
 	group := s.Namespace + ".example.com"
 	for _, limit := range []string{", maxLength: 3", ""} {
-		s.WriteFile(
-			"chart/crds/things.yaml",
-			"---\n"+thingCRD(group, "{type: object, properties: {size: {type: string"+limit+"}}}", ""),
-		)
+		s.WriteFile("chart/crds/things.yaml",
+			"---\n"+thingCRD(group, "{type: object, properties: {size: {type: string"+limit+"}}}", ""))
 		s.Helm3("upgrade", "--install", "app", "./chart").OK()
 	}
 	s.converge()

@@ -58,10 +58,8 @@ func (r *run) awaitCondition(ctx context.Context, wanted spec.WaitFor, rule read
 		live, err := r.env.Cluster.Get(ctx, ref)
 		verdict := judge(live)
 		if !verdict.Ready && r.result.Action == report.Unchanged {
-			r.result.Problems = append(
-				r.result.Problems,
-				report.Problem{Object: ref.String(), Namespace: ref.Namespace, Reason: "WaitFor", Message: verdict.Message},
-			)
+			r.result.Problems = append(r.result.Problems,
+				report.Problem{Object: ref.String(), Namespace: ref.Namespace, Reason: "WaitFor", Message: verdict.Message})
 		}
 		return verdict.Ready, err
 	}

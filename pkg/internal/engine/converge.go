@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
@@ -177,14 +176,12 @@ func (r *run) leftAlone(ctx context.Context) (bool, error) {
 	if err := r.announce(false); err != nil {
 		return true, err
 	}
-	r.adopt(
-		&Plan{
-			State:   status.State,
-			Action:  report.Unchanged,
-			Ready:   r.env.Waiter.AllReady(ctx, status.Objects),
-			Outputs: status.Outputs,
-		},
-	)
+	r.adopt(&Plan{
+		State:   status.State,
+		Action:  report.Unchanged,
+		Ready:   r.env.Waiter.AllReady(ctx, status.Objects),
+		Outputs: status.Outputs,
+	})
 	// The run that installed it may have ended before it was ready, and its dependents are next.
 	if !r.result.Ready && r.env.Wait && !r.env.DryRun() {
 		if err := r.env.Waiter.Ready(ctx, status.Objects); err != nil {

@@ -87,10 +87,7 @@ func TestGet(t *testing.T) {
 			defer server.Close()
 
 			file, err := new(Client).
-				Get(
-					t.Context(),
-					Request{URL: strings.Replace(server.URL, "://", "://me:secret@", 1) + "/file?signature=secret"},
-				)
+				Get(t.Context(), Request{URL: strings.Replace(server.URL, "://", "://me:secret@", 1) + "/file?signature=secret"})
 
 			assert.Equal(t, test.requests, requests.Load())
 			if test.err == "" {

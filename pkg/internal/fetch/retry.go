@@ -109,8 +109,7 @@ func mayPass(err error) bool {
 	}
 	// net/http exports no type for these.
 	return errors.Is(err, errSilent) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		slices.ContainsFunc(
-			[]string{"TLS handshake timeout", "http2: ", "stream error"},
-			func(text string) bool { return strings.Contains(err.Error(), text) },
-		)
+		slices.ContainsFunc([]string{"TLS handshake timeout", "http2: ", "stream error"}, func(text string) bool {
+			return strings.Contains(err.Error(), text)
+		})
 }

@@ -38,15 +38,8 @@ func (c *Cluster) Forward(
 	)
 
 	stopping, listening, failed := make(chan struct{}), make(chan struct{}), make(chan error, 1)
-	forwarder, err := portforward.NewOnAddressesForStreaming(
-		dialer,
-		[]string{"127.0.0.1"},
-		[]string{fmt.Sprintf("0:%d", port)},
-		stopping,
-		listening,
-		io.Discard,
-		io.Discard,
-	)
+	forwarder, err := portforward.NewOnAddressesForStreaming(dialer, []string{"127.0.0.1"},
+		[]string{fmt.Sprintf("0:%d", port)}, stopping, listening, io.Discard, io.Discard)
 	if err != nil {
 		return "", nil, err
 	}

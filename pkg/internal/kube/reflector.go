@@ -91,10 +91,9 @@ func (*watchedObjects) Resync() error { return nil }
 
 // without returns a new slice, since the last one may have been kept.
 func (w *watchedObjects) without(obj *object.Object) []*object.Object {
-	return slices.DeleteFunc(
-		slices.Clone(w.objects),
-		func(other *object.Object) bool { return other.GetUID() == obj.GetUID() },
-	)
+	return slices.DeleteFunc(slices.Clone(w.objects), func(other *object.Object) bool {
+		return other.GetUID() == obj.GetUID()
+	})
 }
 
 func (w *watchedObjects) set(objects []*object.Object) error {

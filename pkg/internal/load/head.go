@@ -38,17 +38,10 @@ func Head(ctx context.Context, file *spec.Bootstrap, vars *Variables) (*spec.Boo
 	if !slices.Contains([]int{0, 3, 4}, head.HelmVersion) {
 		unknownHelm = yamlfile.OriginOf(
 			file,
-		).Errorf(
-			"helmVersion",
-			"helmVersion: must be 3 or 4, and is %d",
-			head.HelmVersion,
-		)
+		).Errorf("helmVersion", "helmVersion: must be 3 or 4, and is %d", head.HelmVersion)
 	}
-	return &head, errors.Join(
-		unknownHelm,
-		label("name", head.Name), label("namespace", head.Namespace), label("recordNamespace", head.RecordNamespace),
-		checkRequired(file, head.RequireCluster),
-	)
+	return &head, errors.Join(unknownHelm, label("name", head.Name), label("namespace", head.Namespace),
+		label("recordNamespace", head.RecordNamespace), checkRequired(file, head.RequireCluster))
 }
 
 // checkRequired refuses a requirement that has come out empty: a variable that a script failed to set must not turn a
@@ -67,9 +60,7 @@ func checkRequired(file *spec.Bootstrap, resolved *spec.RequireCluster) error {
 	if *written == (spec.RequireCluster{}) {
 		return yamlfile.OriginOf(file).Errorf("requireCluster", "requireCluster is empty, and would let any cluster pass")
 	}
-	return errors.Join(
-		lost("requireCluster.context", written.Context, resolved.Context),
+	return errors.Join(lost("requireCluster.context", written.Context, resolved.Context),
 		lost("requireCluster.server", written.Server, resolved.Server),
-		lost("requireCluster.uid", written.UID, resolved.UID),
-	)
+		lost("requireCluster.uid", written.UID, resolved.UID))
 }

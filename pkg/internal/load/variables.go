@@ -48,11 +48,8 @@ func (v *Variables) Lookup(ctx context.Context, ref reference.Reference) (refere
 		v.read[name] = variable{err: fmt.Errorf("the variable %s depends on itself", name)}
 		value, err := v.readOne(ctx, name)
 		if v.size += reference.Size(value.Data); v.size > maxVariablesSize && err == nil {
-			value, err = reference.Value{}, fmt.Errorf(
-				"with %s, the variables pass the limit of %d MiB",
-				name,
-				maxVariablesSize>>20,
-			)
+			value, err = reference.Value{}, fmt.Errorf("with %s, the variables pass the limit of %d MiB", name,
+				maxVariablesSize>>20)
 		}
 		if value.Sensitive {
 			v.secrets.Declare(value.Data)

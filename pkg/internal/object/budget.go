@@ -121,9 +121,8 @@ func (b *Budget) measure(node *yaml.Node, anchors map[*yaml.Node]extent, innerLe
 
 func (e extent) check() error {
 	if e.values > maxDocumentValues {
-		return fmt.Errorf(
-			"a YAML document has more than the limit of %d values, with its aliases expanded", maxDocumentValues,
-		)
+		return fmt.Errorf("a YAML document has more than the limit of %d values, with its aliases expanded",
+			maxDocumentValues)
 	}
 	if e.depth > maxDepth {
 		return fmt.Errorf("a YAML document is nested deeper than the limit of %d levels", maxDepth)
@@ -155,8 +154,7 @@ func mayHaveAliases(text []byte) bool {
 	for _, anchor := range regexp.MustCompile(`&[\w-]+`).FindAll(text, -1) {
 		anchors[string(anchor[1:])] = true
 	}
-	return slices.ContainsFunc(
-		regexp.MustCompile(`\*[\w-]+`).FindAll(text, -1),
-		func(alias []byte) bool { return anchors[string(alias[1:])] },
-	)
+	return slices.ContainsFunc(regexp.MustCompile(`\*[\w-]+`).FindAll(text, -1), func(alias []byte) bool {
+		return anchors[string(alias[1:])]
+	})
 }

@@ -82,9 +82,7 @@ func AtLine(source string, start int, document []byte, err error) error {
 	}
 	if match := regexp.MustCompile(
 		`(?s)yaml: (?:unmarshal errors:\s+)?line (\d+): (.*)`,
-	).FindStringSubmatch(
-		message,
-	); match != nil {
+	).FindStringSubmatch(message); match != nil {
 		offset, _ = strconv.Atoi(match[1])
 		message = match[2]
 	}

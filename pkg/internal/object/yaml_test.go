@@ -103,10 +103,8 @@ func TestParseNoticesALostSeparator(t *testing.T) {
 
 func TestParseQuotesNoValue(t *testing.T) {
 	for _, value := range []string{"*hunter2", "!!int hunter2", "{{hunter2}}", "&hunter2 [*hunter2]", "{[hunter2]: a}"} {
-		_, err := Parse(
-			"f.yaml",
-			[]byte("apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  password: "+value),
-		)
+		_, err := Parse("f.yaml",
+			[]byte("apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  password: "+value))
 		require.Error(t, err, value)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}

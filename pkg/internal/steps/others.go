@@ -140,10 +140,9 @@ func (o others) useOf(obj *object.Object, owner string, steps []Wanted, holders 
 	for _, holder := range holders {
 		// Two steps that both let go of an object must not each leave it to the other.
 		standing := o.standing(holder)
-		dropsIt := slices.ContainsFunc(
-			steps,
-			func(step Wanted) bool { return step.Owner == holder && step.Unknown == "" && !step.Objects.Has(ref) },
-		)
+		dropsIt := slices.ContainsFunc(steps, func(step Wanted) bool {
+			return step.Owner == holder && step.Unknown == "" && !step.Objects.Has(ref)
+		})
 		switch {
 		case standing.Leaving, dropsIt && !standing.Protected:
 		case standing.Recorded:
@@ -168,11 +167,8 @@ func (o others) useOf(obj *object.Object, owner string, steps []Wanted, holders 
 			Reason: "it is in the step " + steps[wanting].Step + ", which has not taken it over yet",
 		}
 	case unknown >= 0:
-		reason := fmt.Sprintf(
-			"it may have moved to the step %s, and is deleted as soon as it is known that it has not: %s",
-			steps[unknown].Step,
-			steps[unknown].Unknown,
-		)
+		reason := fmt.Sprintf("it may have moved to the step %s, and is deleted as soon as it is known that it has not: %s",
+			steps[unknown].Step, steps[unknown].Unknown)
 		return remove.Use{Kind: remove.Wanted, Reason: reason}
 	default:
 		return remove.Use{}
@@ -209,10 +205,9 @@ func (o others) Sources(ctx context.Context, owner string, live []*object.Object
 				sources[i] = source
 			}
 		}
-		sources[i].Shared = slices.ContainsFunc(
-			holders[ref],
-			func(holder string) bool { return !o.standing(holder).Recorded },
-		)
+		sources[i].Shared = slices.ContainsFunc(holders[ref], func(holder string) bool {
+			return !o.standing(holder).Recorded
+		})
 	}
 	return sources, nil
 }
@@ -221,10 +216,9 @@ func (o others) Sources(ctx context.Context, owner string, live []*object.Object
 func (o others) givesUp(ctx context.Context, owner string, ref object.Ref) bool {
 	standing := o.standing(owner)
 	return standing.Recorded && !standing.Holds &&
-		!slices.ContainsFunc(
-			o.wanted(ctx, owner),
-			func(step Wanted) bool { return step.Unknown != "" || step.Objects.Has(ref) },
-		)
+		!slices.ContainsFunc(o.wanted(ctx, owner), func(step Wanted) bool {
+			return step.Unknown != "" || step.Objects.Has(ref)
+		})
 }
 
 // Neighbours implements remove.Others.

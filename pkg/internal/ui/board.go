@@ -50,13 +50,8 @@ func (b *logBoard) start(step string) {
 		b.mutex.Lock()
 		defer b.mutex.Unlock()
 		if b.steps[step] == logged {
-			_, _ = fmt.Fprintf(
-				b.out,
-				"%s: still %s, after %s\n",
-				step,
-				logged.doing,
-				time.Since(logged.started).Round(time.Second),
-			)
+			_, _ = fmt.Fprintf(b.out, "%s: still %s, after %s\n", step, logged.doing,
+				time.Since(logged.started).Round(time.Second))
 			logged.pulse.Reset(b.interval)
 		}
 	})
@@ -109,10 +104,8 @@ func (b *liveBoard) start(step string) {
 		return
 	}
 	if b.progress == nil {
-		b.progress, b.steps = mpb.New(
-			mpb.WithOutput(b.out),
-			mpb.WithRefreshRate(100*time.Millisecond),
-		), map[string]*liveStep{}
+		b.progress, b.steps = mpb.New(mpb.WithOutput(b.out),
+			mpb.WithRefreshRate(100*time.Millisecond)), map[string]*liveStep{}
 	}
 	live := &liveStep{}
 	live.doing.Store(new(""))

@@ -114,11 +114,8 @@ func formatStatus(colours palette, step report.Step) string {
 	text := fmt.Sprintf("%s: %s\n%s", head, strings.Join(facts, ", "), formatProblems(colours, step.Problems))
 	for _, change := range step.Changes {
 		if change.Change == report.Configured {
-			text += fmt.Sprintf(
-				"  %s has been changed:\n%s",
-				Plain(change.Object),
-				indent("    ", formatManagers(step, change)+formatDiff(colours, change.Diff)),
-			)
+			text += fmt.Sprintf("  %s has been changed:\n%s", Plain(change.Object),
+				indent("    ", formatManagers(step, change)+formatDiff(colours, change.Diff)))
 		}
 	}
 	return text

@@ -86,13 +86,8 @@ func (p *Printer) show(event progress.Event) {
 		problem := event.Problem
 		p.tell(
 			hanging(
-				fmt.Sprintf(
-					"%s%s: %s: %s",
-					prefix,
-					subject(problem),
-					p.errColours.paint(yellow, Plain(problem.Reason)),
-					Plain(problem.Message),
-				),
+				fmt.Sprintf("%s%s: %s: %s", prefix, subject(problem), p.errColours.paint(yellow, Plain(problem.Reason)),
+					Plain(problem.Message)),
 			),
 		)
 	case progress.KindChanged:
@@ -125,12 +120,7 @@ func (p *Printer) finished(step report.Step) {
 		return
 	case step.Action == report.Failed:
 		p.tell(
-			p.errColours.paint(
-				red,
-				"error:",
-			) + " " + hanging(
-				title(step)+": "+Plain(step.Message),
-			) + formatProblems(
+			p.errColours.paint(red, "error:") + " " + hanging(title(step)+": "+Plain(step.Message)) + formatProblems(
 				p.errColours,
 				step.Problems,
 			),
@@ -140,12 +130,8 @@ func (p *Printer) finished(step report.Step) {
 		suffix = " (server dry run)"
 		for _, change := range step.Changes {
 			p.result(
-				fmt.Sprintf(
-					"%s%s\n%s",
-					formatChange(change),
-					suffix,
-					formatManagers(step, change)+formatDiff(p.outColours, change.Diff),
-				),
+				fmt.Sprintf("%s%s\n%s", formatChange(change), suffix,
+					formatManagers(step, change)+formatDiff(p.outColours, change.Diff)),
 			)
 		}
 		for _, kept := range step.Kept {

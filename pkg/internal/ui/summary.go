@@ -38,12 +38,8 @@ func (p *Printer) Summary(steps []report.Step) {
 			separator = "\n" + strings.Repeat(" ", 13)
 		}
 		if len(names) > 0 {
-			fmt.Fprintf(
-				&text,
-				"  %s %s\n",
-				p.errColours.paint(styles[action], fmt.Sprintf("%-10s", action)),
-				Plain(strings.Join(names, separator)),
-			)
+			fmt.Fprintf(&text, "  %s %s\n", p.errColours.paint(styles[action], fmt.Sprintf("%-10s", action)),
+				Plain(strings.Join(names, separator)))
 		}
 	}
 	heading = p.errColours.paint(bold, "Kept on purpose:") + "\n"

@@ -29,10 +29,8 @@ func (w *Workflow) applyFile(ctx context.Context) ([]report.Step, error) {
 		return nil, errors.New("--prune needs the whole file, so it cannot go with --only or --skip")
 	}
 	if origin := yamlfile.OriginOf(w.file); w.file.Steps == nil && origin.IsFromFile() {
-		return nil, origin.Errorf(
-			"steps",
-			"the file has no steps, as if it had been cut off; write steps: [] if that is meant",
-		)
+		return nil, origin.Errorf("steps",
+			"the file has no steps, as if it had been cut off; write steps: [] if that is meant")
 	}
 	owned, err := w.readRecord(ctx)
 	if err != nil {

@@ -19,10 +19,8 @@ func (w *Workflow) requireCluster(ctx context.Context) error {
 	var errs []error
 	match := func(what, wanted, found string) {
 		if wanted != "" && strings.TrimSuffix(wanted, "/") != strings.TrimSuffix(found, "/") {
-			errs = append(
-				errs,
-				fmt.Errorf("this is the wrong cluster: requireCluster wants the %s %q, and this one is %q", what, wanted, found),
-			)
+			errs = append(errs,
+				fmt.Errorf("this is the wrong cluster: requireCluster wants the %s %q, and this one is %q", what, wanted, found))
 		}
 	}
 	match("context", required.Context, cluster.Context)

@@ -41,12 +41,8 @@ func TestARecordOfFormat1OpensWhole(t *testing.T) {
 	require.Len(t, found.Steps, 6)
 	for _, e := range found.Steps {
 		assert.Equal(t, e.Step, steps.Identity(e.Step), "all of it counts for a removal")
-		assert.Equal(
-			t,
-			e.Owner,
-			w.build(e, false).Owner,
-			"under another name, a prune would take it for a step that has left",
-		)
+		assert.Equal(t, e.Owner, w.build(e, false).Owner,
+			"under another name, a prune would take it for a step that has left")
 	}
 	assert.Equal(t, map[string]string{"terraform/default/net": "it is protected"}, reasonsToKeep(found.Steps))
 }
@@ -64,11 +60,8 @@ func TestARecordThatCannotBeUnderstoodIsRefused(t *testing.T) {
 		stored := firstRecord(t)
 		damage(stored)
 		_, err := decodeRecord(stored)
-		assert.EqualError(
-			t,
-			err,
-			"reading the record configmap/kubectl-bootstrap.file.platform in namespace kube-system: "+want,
-		)
+		assert.EqualError(t, err,
+			"reading the record configmap/kubectl-bootstrap.file.platform in namespace kube-system: "+want)
 	}
 }
 
@@ -78,16 +71,11 @@ func TestLinkLooksThroughStepsWithoutAnEntry(t *testing.T) {
 		c.Steps = append(c.Steps, entry{Owner: "owner/" + name, Step: spec.Step{Name: name}, Needs: []string{"before"}})
 	}
 	c.link(graph.Needs{"z": nil, "a": {"z"}, "disabled": {"a"}, "b": {"disabled", "z"}})
-	assert.Equal(
-		t,
+	assert.Equal(t,
 		graph.Needs{"owner/z": nil, "owner/a": {"owner/z"}, "owner/b": {"owner/z", "owner/a"}, "owner/left": {"before"}},
-		needsOf(c.Steps),
-	)
+		needsOf(c.Steps))
 
 	c.Steps[1].Step.Protect = true
-	assert.Equal(
-		t,
-		map[string]string{"owner/a": "it is protected", "owner/z": "the protected step a needs it"},
-		reasonsToKeep(c.Steps),
-	)
+	assert.Equal(t, map[string]string{"owner/a": "it is protected", "owner/z": "the protected step a needs it"},
+		reasonsToKeep(c.Steps))
 }

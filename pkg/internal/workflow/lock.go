@@ -82,10 +82,8 @@ func (w *Workflow) takeLease(ctx context.Context, owned *record) error {
 	now := owned.places()
 	for _, e := range before {
 		if _, recorded := now[e.Owner]; !recorded && w.hasFound(e) {
-			return fmt.Errorf(
-				"another run has removed the step %s since this one found it in place; run this again",
-				e.Step.Name,
-			)
+			return fmt.Errorf("another run has removed the step %s since this one found it in place; run this again",
+				e.Step.Name)
 		}
 	}
 	return nil

@@ -67,19 +67,14 @@ func (w *Workflow) newCleanup(
 			cleanup.going = append(cleanup.going, result.Changes...)
 		}
 	}
-	if home, _ := w.runner.Cluster.Get(
-		ctx,
-		object.Ref{Kind: object.Namespace, Name: w.file.RecordNamespace},
-	); holdsRecords(
-		home,
-	) {
+	if home, _ := w.runner.Cluster.Get(ctx,
+		object.Ref{Kind: object.Namespace, Name: w.file.RecordNamespace}); holdsRecords(home) {
 		cleanup.candidates = append(cleanup.candidates, home.GetName())
 	}
 	slices.Sort(cleanup.candidates)
-	cleanup.candidates = slices.DeleteFunc(
-		slices.Compact(cleanup.candidates),
-		func(name string) bool { return slices.Contains(keptByPolicy, name) },
-	)
+	cleanup.candidates = slices.DeleteFunc(slices.Compact(cleanup.candidates), func(name string) bool {
+		return slices.Contains(keptByPolicy, name)
+	})
 	return cleanup
 }
 

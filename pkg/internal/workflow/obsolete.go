@@ -67,12 +67,9 @@ func (w *Workflow) handleObsolete(ctx context.Context, owned *record, allWell bo
 	if w.Prune && allWell && len(obsolete) > 0 {
 		for _, e := range obsolete {
 			if s := w.renamedTo(e, owned); s != nil {
-				return nil, s.errorf(
-					"",
+				return nil, s.errorf("",
 					"not pruning %s: the step %s does not run and may be the same, since its name or namespace is not known",
-					e.Step.Name,
-					s.Name,
-				)
+					e.Step.Name, s.Name)
 			}
 		}
 		// A step that takes its name or namespace from an output shows only now what it has left behind.

@@ -44,13 +44,8 @@ func (w *Workflow) output(ref reference.Reference) (reference.Value, error) {
 	case len(names) == 0:
 		return value, fmt.Errorf("%s: the step %s has no outputs", ref, ref.Step)
 	default:
-		return value, fmt.Errorf(
-			"%s: the step %s has only the outputs %s%s",
-			ref,
-			ref.Step,
-			strings.Join(names, ", "),
-			suggest.Hint(ref.Keys[0], names),
-		)
+		return value, fmt.Errorf("%s: the step %s has only the outputs %s%s", ref, ref.Step, strings.Join(names, ", "),
+			suggest.Hint(ref.Keys[0], names))
 	}
 }
 

@@ -63,11 +63,9 @@ func (o *ownership) Wanted(ctx context.Context, owner string) []steps.Wanted {
 	})
 	wanted, _ := parallel.Map(asked, func(s *step) (steps.Wanted, error) {
 		ask := func(ended bool) steps.Wanted {
-			found, err := o.wanted.Get(
-				ctx,
-				wantedKey{s.Name, ended},
-				func() (steps.Wanted, error) { return o.w.wantedBy(ctx, s, ended) },
-			)
+			found, err := o.wanted.Get(ctx, wantedKey{s.Name, ended}, func() (steps.Wanted, error) {
+				return o.w.wantedBy(ctx, s, ended)
+			})
 			if err != nil {
 				found.Step = s.Name
 				found.Unknown, _, _ = strings.Cut(o.w.runner.Masked(err).Error(), "\n")

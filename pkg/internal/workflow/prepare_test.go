@@ -50,12 +50,8 @@ steps:
 		Name: "web", Namespace: "shop", MaxHistory: 2, ResetValues: true, RenderSubchartNotes: new(true),
 		ValuesFiles: []string{filepath.Join(w.file.Dir, "shop.yaml"), "https://example.invalid/v.yaml"},
 	}, w.steps[0].prepared.Spec.Release)
-	assert.Equal(
-		t,
-		&spec.Release{ValuesFiles: []string{"${var.space}.yaml", "https://example.invalid/v.yaml"}},
-		w.file.Steps[0].Release,
-		"the file stays as it was",
-	)
+	assert.Equal(t, &spec.Release{ValuesFiles: []string{"${var.space}.yaml", "https://example.invalid/v.yaml"}},
+		w.file.Steps[0].Release, "the file stays as it was")
 }
 
 func TestVariables(t *testing.T) {
@@ -148,11 +144,8 @@ func TestWhatCanBeDoneBeforeAnOutputIsKnown(t *testing.T) {
 		"manifests: {objects: [{metadata: {name: OUTPUT}}]}":          {true, true, true},
 		"terraform: {dir: a, vars: {namespace: OUTPUT}}, wait: false": {true, true, false},
 	} {
-		all, err := prepared(
-			t,
-			"steps: [{name: a, tiller: {}}, {name: b, "+strings.ReplaceAll(step, "OUTPUT", "'${step.a.x}'")+"}]",
-			Options{},
-		)
+		all, err := prepared(t,
+			"steps: [{name: a, tiller: {}}, {name: b, "+strings.ReplaceAll(step, "OUTPUT", "'${step.a.x}'")+"}]", Options{})
 		require.NoError(t, err, step)
 		early := all[1].prepared
 		assert.Equal(t, want, can{isIdentified(early), canRecord(early), canLoad(early)}, step)

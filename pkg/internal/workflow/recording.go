@@ -29,10 +29,9 @@ func (w *Workflow) beginRecording(ctx context.Context, owned *record) error {
 	}
 	renamed := w.renamedToProtected(ctx, owned, obsolete)
 	if w.Prune {
-		obsolete = slices.DeleteFunc(
-			obsolete,
-			func(e entry) bool { return slices.Contains(forgotten, e.Owner) || renamed[e.Owner] },
-		)
+		obsolete = slices.DeleteFunc(obsolete, func(e entry) bool {
+			return slices.Contains(forgotten, e.Owner) || renamed[e.Owner]
+		})
 		if err := w.confirm(ctx, owned, obsolete); err != nil {
 			return err
 		}

@@ -10,9 +10,8 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
@@ -96,10 +95,8 @@ func (s *Session) OfFile(ctx context.Context, file *spec.Bootstrap, options Opti
 	for _, written := range file.Steps {
 		added := w.add(written.Name, written)
 		added.uses, _ = reference.Find(written)
-		order = append(
-			order,
-			reference.Step{Name: added.Name, Type: added.kind.Name, DependsOn: added.DependsOn, Uses: added.uses},
-		)
+		order = append(order,
+			reference.Step{Name: added.Name, Type: added.kind.Name, DependsOn: added.DependsOn, Uses: added.uses})
 	}
 	for _, warning := range reference.NearMisses(*file) {
 		progress.Warn(ctx, "%v", warning)

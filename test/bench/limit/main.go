@@ -68,10 +68,8 @@ func run(ctx context.Context, args []string) error {
 
 func (i installer) install(ctx context.Context, name string) error {
 	var manifest strings.Builder
-	if err := i.objects.Execute(
-		&manifest,
-		map[string]map[string]string{"Release": {"Name": name}, "Values": {"greeting": "hello"}},
-	); err != nil {
+	if err := i.objects.Execute(&manifest,
+		map[string]map[string]string{"Release": {"Name": name}, "Values": {"greeting": "hello"}}); err != nil {
 		return err
 	}
 	for document := range strings.SplitSeq(manifest.String(), "---\n") {

@@ -92,16 +92,8 @@ func (c *Cluster) plugin() (string, error) {
 			return "", err
 		}
 		program := filepath.Join(root, "bin", "e2e", "kubectl-bootstrap")
-		cmd := exec.Command(
-			"go",
-			"build",
-			"-trimpath",
-			"-buildvcs=false",
-			"-ldflags=-s -w",
-			"-o",
-			program,
-			"./cmd/kubectl-bootstrap",
-		)
+		cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", program,
+			"./cmd/kubectl-bootstrap")
 		cmd.Dir = root
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 		_, err = output(cmd)

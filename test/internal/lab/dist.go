@@ -19,15 +19,8 @@ func (e *Env) Dist() string {
 	return e.must(e.cluster.once("dist", func() (string, error) {
 		dist := filepath.Join(root, "bin", "e2e", "dist")
 		_, err := output(
-			exec.Command(
-				"make",
-				"-C",
-				root,
-				"dist",
-				"VERSION="+DistVersion,
-				"DIST="+dist,
-				"PLATFORMS="+runtime.GOOS+"_"+runtime.GOARCH,
-			),
+			exec.Command("make", "-C", root, "dist", "VERSION="+DistVersion, "DIST="+dist,
+				"PLATFORMS="+runtime.GOOS+"_"+runtime.GOARCH),
 		)
 		return dist, err
 	}))

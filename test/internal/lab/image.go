@@ -32,11 +32,8 @@ func (e *Env) LoadArchive(path string, refs ...string) {
 func (e *Env) loadStandIn(args ...string) {
 	e.t.Helper()
 	if !RealImages() {
-		e.must(
-			e.cluster.once(
-				"standin "+strings.Join(args, " "),
-				func() (string, error) { return e.cluster.hack("standin", args...) },
-			),
-		)
+		e.must(e.cluster.once("standin "+strings.Join(args, " "), func() (string, error) {
+			return e.cluster.hack("standin", args...)
+		}))
 	}
 }

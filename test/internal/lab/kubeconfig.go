@@ -41,11 +41,8 @@ func (e *Env) RestrictedKubeconfig(rules ...rbacv1.PolicyRule) string {
 	ctx, create := e.t.Context(), metav1.CreateOptions{}
 	accounts, rbac := e.Client.CoreV1().ServiceAccounts(e.Namespace), e.Client.RbacV1()
 
-	account, err := accounts.Create(
-		ctx,
-		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{GenerateName: "restricted-"}},
-		create,
-	)
+	account, err := accounts.Create(ctx,
+		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{GenerateName: "restricted-"}}, create)
 	require.NoError(e.t, err)
 	named := metav1.ObjectMeta{Name: account.Name}
 	_, err = rbac.Roles(e.Namespace).Create(ctx, &rbacv1.Role{ObjectMeta: named, Rules: rules}, create)

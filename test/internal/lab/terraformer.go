@@ -15,15 +15,8 @@ func (e *Env) RunnerImage() string {
 	plugin, providers, script := e.Plugin(), e.Tool("provider-null"), e.Path("hack/runner-image")
 	return e.must(e.cluster.once("runner image", func() (string, error) {
 		work := e.t.TempDir()
-		extras, archive, name := filepath.Join(
-			work,
-			"extras",
-		), filepath.Join(
-			work,
-			"image.tar",
-		), "cluster.invalid/terraformer:"+rand.String(
-			8,
-		)
+		extras, archive, name := filepath.Join(work, "extras"), filepath.Join(work,
+			"image.tar"), "cluster.invalid/terraformer:"+rand.String(8)
 		if err := os.MkdirAll(filepath.Join(extras, "bin"), 0o700); err != nil {
 			return "", err
 		}

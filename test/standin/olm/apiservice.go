@@ -33,22 +33,16 @@ func (c client) installAPIServices(v csv) error {
 			}
 		}
 		err = errors.Join(
-			c.create(
-				at(secrets, v.Namespace),
-				fields{"metadata": owned(service + "-cert"), "data": fields{"tls.crt": certificate, "tls.key": key}},
-			),
+			c.create(at(secrets, v.Namespace),
+				fields{"metadata": owned(service + "-cert"), "data": fields{"tls.crt": certificate, "tls.key": key}}),
 			c.create(at(services, v.Namespace), fields{"metadata": owned(service), "spec": fields{
 				"selector": server.Spec.Selector.MatchLabels,
 				"ports":    []fields{{"name": "5443", "port": 5443}},
 			}}),
-			c.create(
-				at(clusterRoleBindings, ""),
-				binding(labelled(service+"-system:auth-delegator"), "ClusterRole", "system:auth-delegator"),
-			),
-			c.create(
-				at(roleBindings, metav1.NamespaceSystem),
-				binding(metav1.ObjectMeta{Name: service + "-auth-reader"}, "Role", "extension-apiserver-authentication-reader"),
-			),
+			c.create(at(clusterRoleBindings, ""),
+				binding(labelled(service+"-system:auth-delegator"), "ClusterRole", "system:auth-delegator")),
+			c.create(at(roleBindings, metav1.NamespaceSystem),
+				binding(metav1.ObjectMeta{Name: service + "-auth-reader"}, "Role", "extension-apiserver-authentication-reader")),
 			c.create(at(apiServices, ""), fields{"metadata": labelled(api.Version + "." + api.Group), "spec": fields{
 				"group": api.Group, "version": api.Version, "groupPriorityMinimum": 2000, "versionPriority": 15,
 				"service":               fields{"namespace": v.Namespace, "name": service, "port": 5443},
@@ -83,8 +77,6 @@ func mountCertificate(pod *corev1.PodSpec, v csv) {
 		Name:         volume,
 		VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: v.Name + "-service-cert"}},
 	})
-	pod.Containers[0].VolumeMounts = append(
-		pod.Containers[0].VolumeMounts,
-		corev1.VolumeMount{Name: volume, MountPath: certificateDir},
-	)
+	pod.Containers[0].VolumeMounts = append(pod.Containers[0].VolumeMounts,
+		corev1.VolumeMount{Name: volume, MountPath: certificateDir})
 }

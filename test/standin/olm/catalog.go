@@ -32,10 +32,8 @@ func testCatalog() []operatorPackage {
 		return operatorPackage{name, []channel{{"stable", history(name, image, modes, "1.0.0", "1.1.0", "1.2.0")}}}
 	}
 	widget := stable("widget", busybox, own, single, all)
-	widget.Channels = append(
-		widget.Channels,
-		channel{"fast", history("widget", busybox, []string{own, single, all}, "1.0.0", "1.1.0", "1.2.0", "2.0.0")},
-	)
+	widget.Channels = append(widget.Channels,
+		channel{"fast", history("widget", busybox, []string{own, single, all}, "1.0.0", "1.1.0", "1.2.0", "2.0.0")})
 	needy := stable("needy", busybox, own, all)
 	for i := range needy.Channels[0].CSVs {
 		needy.Channels[0].CSVs[i].Spec.CRDs.Required = []definition{

@@ -37,17 +37,15 @@ func (c client) syncCSV(v csv, all []csv) error {
 	if v.DeletionTimestamp != nil {
 		return c.finalize(v)
 	}
-	asApplied := slices.ContainsFunc(
-		v.Spec.Install.Spec.Deployments,
-		func(d namedDeployment) bool { return d.Label == nil },
-	)
+	asApplied := slices.ContainsFunc(v.Spec.Install.Spec.Deployments, func(d namedDeployment) bool {
+		return d.Label == nil
+	})
 	if asApplied || !slices.Contains(v.Finalizers, cleanupFinalizer) || strings.HasPrefix(v.Spec.Version, "v") {
 		return c.rewrite(v)
 	}
-	if i := slices.IndexFunc(
-		all,
-		func(o csv) bool { return o.Namespace == v.Namespace && o.Spec.Replaces == v.Name },
-	); i >= 0 {
+	if i := slices.IndexFunc(all, func(o csv) bool {
+		return o.Namespace == v.Namespace && o.Spec.Replaces == v.Name
+	}); i >= 0 {
 		if all[i].Status.Phase == "Succeeded" || all[i].Status.Phase == "Replacing" {
 			return c.remove(at(csvs, v.Namespace, v.Name))
 		}
@@ -61,12 +59,8 @@ func (c client) syncCSV(v csv, all []csv) error {
 	case len(groups) == 0:
 		return c.setPhase(v, "Failed", "NoOperatorGroup", "csv in namespace with no operatorgroups")
 	case len(groups) > 1:
-		return c.setPhase(
-			v,
-			"Failed",
-			"TooManyOperatorGroups",
-			"csv created in namespace with multiple operatorgroups, can't pick one automatically",
-		)
+		return c.setPhase(v, "Failed", "TooManyOperatorGroups",
+			"csv created in namespace with multiple operatorgroups, can't pick one automatically")
 	case !slices.Contains(v.Spec.InstallModes, installMode{groups[0].installMode(), true}):
 		return c.setPhase(v, "Failed", "UnsupportedOperatorGroup", groups[0].installMode()+" InstallModeType not supported")
 	}
@@ -118,12 +112,8 @@ func (c client) advance(v csv, group operatorGroup) error {
 			return c.setPhase(v, "InstallReady", "ComponentUnhealthy", "installing: deployment changed")
 		// Like OLM, this is content with any available pod, so Succeeded can come before the rollout's end.
 		case live.Status.ObservedGeneration < live.Generation || live.Status.AvailableReplicas == 0:
-			return c.setPhase(
-				v,
-				"Installing",
-				"InstallWaiting",
-				"installing: waiting for deployment "+wanted.Name+" to become ready",
-			)
+			return c.setPhase(v, "Installing", "InstallWaiting",
+				"installing: waiting for deployment "+wanted.Name+" to become ready")
 		}
 	}
 	return c.setPhase(v, "Succeeded", "InstallSucceeded", "install strategy completed with no errors")
@@ -143,10 +133,8 @@ func (c client) installDeployments(v csv) error {
 			mountCertificate(&spec.Template.Spec, v)
 		}
 		deployment := fields{"metadata": meta, "spec": spec}
-		if err := errors.Join(
-			c.create(at(deployments, v.Namespace), deployment),
-			c.patch(at(deployments, v.Namespace, wanted.Name), deployment),
-		); err != nil {
+		if err := errors.Join(c.create(at(deployments, v.Namespace), deployment),
+			c.patch(at(deployments, v.Namespace, wanted.Name), deployment)); err != nil {
 			return err
 		}
 	}

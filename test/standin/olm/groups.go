@@ -14,10 +14,8 @@ func (c client) syncGroups() error {
 		}
 		for _, level := range []string{"admin", "edit", "view"} {
 			name := "olm.og." + group.Name + "." + level + "-" + group.Namespace
-			if err := c.create(
-				at(clusterRoles, ""),
-				fields{"metadata": metav1.ObjectMeta{Name: name, Labels: group.ownerLabels()}},
-			); err != nil {
+			if err := c.create(at(clusterRoles, ""),
+				fields{"metadata": metav1.ObjectMeta{Name: name, Labels: group.ownerLabels()}}); err != nil {
 				return err
 			}
 		}

@@ -29,11 +29,8 @@ func (c client) syncSources() error {
 		if seen := source.Status.ConnectionState; seen.LastObservedState == state && seen.Address == address {
 			return nil
 		}
-		return c.setStatus(
-			catalogSources,
-			source.object,
-			fields{"connectionState": fields{"lastObservedState": state, "address": address}},
-		)
+		return c.setStatus(catalogSources, source.object,
+			fields{"connectionState": fields{"lastObservedState": state, "address": address}})
 	})
 }
 

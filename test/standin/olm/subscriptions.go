@@ -115,11 +115,8 @@ func (r resolution) next(sub subscription, channel []csv) (string, error) {
 	for _, v := range channel {
 		switch {
 		case len(v.Spec.CRDs.Required) > 0:
-			return "", fmt.Errorf(
-				"bundle %s requires an operator providing an API with kind: %s",
-				v.Name,
-				v.Spec.CRDs.Required[0].Kind,
-			)
+			return "", fmt.Errorf("bundle %s requires an operator providing an API with kind: %s", v.Name,
+				v.Spec.CRDs.Required[0].Kind)
 		case sub.Status.CurrentCSV == "" && r.has(v.Name):
 			return "", fmt.Errorf("clusterserviceversion %s exists and is not referenced by a subscription", v.Name)
 		}

@@ -19,11 +19,8 @@ func arrange(actual, disguised *translation, secrets *secrets) ([]any, error) {
 			return !slices.ContainsFunc(instance.After, func(address string) bool { return names[address] == "" })
 		})
 		if i < 0 {
-			return nil, fmt.Errorf(
-				"%s: %s depends on itself, or on something that does",
-				module.Position(waiting[0].Block.DefRange),
-				waiting[0].Address,
-			)
+			return nil, fmt.Errorf("%s: %s depends on itself, or on something that does",
+				module.Position(waiting[0].Block.DefRange), waiting[0].Address)
 		}
 		instance := waiting[i]
 		waiting = slices.Delete(waiting, i, i+1)

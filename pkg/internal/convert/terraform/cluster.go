@@ -28,10 +28,9 @@ func chooseCluster(evaluation *eval.Evaluation, dir string) (Cluster, error) {
 	byName := map[string]Cluster{}
 	for _, instance := range evaluation.Instances {
 		for _, name := range providersOf(instance) {
-			isDeclared := slices.ContainsFunc(
-				evaluation.Providers,
-				func(provider *eval.Instance) bool { return provider.Block.Labels[0] == name },
-			)
+			isDeclared := slices.ContainsFunc(evaluation.Providers, func(provider *eval.Instance) bool {
+				return provider.Block.Labels[0] == name
+			})
 			if !isDeclared {
 				continue
 			}
@@ -69,10 +68,8 @@ func providerWarnings(providers []*eval.Instance) (warnings []string) {
 			"registry":             "use helm registry login", "registries": "use helm registry login",
 		} {
 			if argument, ok := provider.Arguments[name]; ok && provider.Block.Labels[0] == "helm" {
-				warnings = append(
-					warnings,
-					fmt.Sprintf("%s: the provider's %s is not carried over: %s", module.Position(argument.Range), name, remedy),
-				)
+				warnings = append(warnings,
+					fmt.Sprintf("%s: the provider's %s is not carried over: %s", module.Position(argument.Range), name, remedy))
 			}
 		}
 	}
@@ -109,11 +106,8 @@ func clusterOf(provider *eval.Instance, dir string) Cluster {
 			case value.IsKnown() && value.Type() == cty.String:
 				return value.AsString()
 			default:
-				cluster.Unresolved = fmt.Sprintf(
-					"%s: the provider's %s cannot be followed",
-					module.Position(provider.Block.DefRange),
-					name,
-				)
+				cluster.Unresolved = fmt.Sprintf("%s: the provider's %s cannot be followed",
+					module.Position(provider.Block.DefRange), name)
 			}
 		}
 		return ""
@@ -131,10 +125,8 @@ func clusterOf(provider *eval.Instance, dir string) Cluster {
 		}
 	}
 	if other := cmp.Or(text("host"), text("config_context_cluster"), text("kubeconfig_raw")); other != "" {
-		cluster.Unresolved = fmt.Sprintf(
-			"%s: the provider names its cluster by other means than a context",
-			module.Position(provider.Block.DefRange),
-		)
+		cluster.Unresolved = fmt.Sprintf("%s: the provider names its cluster by other means than a context",
+			module.Position(provider.Block.DefRange))
 	} else if os.Getenv("KUBE_HOST") != "" {
 		cluster.Unresolved = "KUBE_HOST names the providers' cluster by other means than a context"
 	}

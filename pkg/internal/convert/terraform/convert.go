@@ -89,10 +89,8 @@ func Convert(path string, options Options) (*Conversion, error) {
 	if options.ToRun {
 		context = ""
 	} else if why := conversion.Cluster.Unresolved; why != "" {
-		conversion.Warnings = append(
-			conversion.Warnings,
-			why+": add requireCluster, since the file runs on the current context",
-		)
+		conversion.Warnings = append(conversion.Warnings,
+			why+": add requireCluster, since the file runs on the current context")
 	}
 	conversion.File, err = format(loaded.Dir, context, secrets.declared, steps)
 	if err != nil || options.ToRun {
@@ -150,10 +148,8 @@ func (t *translation) check(inputs map[string]cty.Value) error {
 		}
 	}
 	if len(t.Instances) == 0 {
-		errs = append(
-			errs,
-			errors.New("there is no helm_release, kubernetes_namespace, Tiller module or OLM module to convert"),
-		)
+		errs = append(errs,
+			errors.New("there is no helm_release, kubernetes_namespace, Tiller module or OLM module to convert"))
 	}
 	return distinct(errors.Join(errs...))
 }

@@ -49,17 +49,11 @@ func TestAWholeConfiguration(t *testing.T) {
 	want, err := os.ReadFile("testdata/platform.yaml")
 	require.NoError(t, err)
 	assert.Equal(t, string(want), string(conversion.File))
-	assert.Equal(
-		t,
-		[]string{filepath.Join("testdata", "platform", "main.tf") + ":27: aws_vpc.main"},
-		conversion.Unsupported,
-	)
+	assert.Equal(t, []string{filepath.Join("testdata", "platform", "main.tf") + ":27: aws_vpc.main"},
+		conversion.Unsupported)
 	assert.Equal(t, 1, strings.Count(conversion.Removed, "from = module.apps.helm_release.this\n"))
-	assert.Equal(
-		t,
-		Cluster{Kubeconfig: filepath.Join("testdata", "platform", "kubeconfig"), Context: "staging"},
-		conversion.Cluster,
-	)
+	assert.Equal(t, Cluster{Kubeconfig: filepath.Join("testdata", "platform", "kubeconfig"), Context: "staging"},
+		conversion.Cluster)
 }
 
 func TestNoSecretReachesTheFile(t *testing.T) {
@@ -169,9 +163,7 @@ func TestAClusterThatCannotBeFollowedIsSaidSo(t *testing.T) {
 		`host = "https://cluster.invalid"`, "host = data.eks.c.endpoint",
 		"config_context = data.eks.c.name", `config_paths = ["a", "b"]`,
 	} {
-		conversion := converted(
-			t,
-			Options{},
+		conversion := converted(t, Options{},
 			map[string]string{"main.tf": "provider \"helm\" {\nkubernetes {\n" + settings + `
 }
 }
@@ -179,8 +171,7 @@ data "eks" "c" {}
 resource "helm_release" "a" {
   name  = "a"
   chart = "c"
-}`},
-		)
+}`})
 		assert.Contains(t, conversion.Cluster.Unresolved, "main.tf:1: the provider", settings)
 		assert.Contains(t, conversion.Warnings[0], "add requireCluster")
 	}
@@ -298,23 +289,13 @@ func TestTheReplacedModulesExamples(t *testing.T) {
 	}
 	tiller := strings.Replace(document("000"), `config")}`+"\n", `config")}"`+"\n", 1) // its example lacks a quote
 	wrapper := strings.Split(document("002"), "}top")
-	call := strings.NewReplacer(
-		"\nchart = null",
-		"\nchart = var.chart",
-		"string\nname = null",
-		"string\nname = \"web\"",
-	).Replace(
-		wrapper[1],
-	)
+	call := strings.NewReplacer("\nchart = null", "\nchart = var.chart", "string\nname = null",
+		"string\nname = \"web\"").Replace(wrapper[1])
 	conversion := converted(
 		t,
 		Options{Assignments: []module.Assignment{{Name: "chart", Text: "./web"}}},
 		map[string]string{
-			"tiller.tf": regexp.MustCompile(
-				`(?s)provider "kubernetes".*?master"\s+}`,
-			).FindString(
-				tiller,
-			),
+			"tiller.tf": regexp.MustCompile(`(?s)provider "kubernetes".*?master"\s+}`).FindString(tiller),
 			"olm.tf": regexp.MustCompile("(?s)```terraform(.*?)```").
 				FindStringSubmatch(document("003"))[1],
 			"web.tf":                              call + "}\nvariable \"chart\" {}",

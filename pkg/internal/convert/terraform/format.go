@@ -105,8 +105,7 @@ func sortedKeys(content fields, first, last []string) []string {
 		}
 		return slices.Index(last, key) + 1
 	}
-	return slices.SortedFunc(
-		maps.Keys(content),
-		func(a, b string) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a, b)) },
-	)
+	return slices.SortedFunc(maps.Keys(content), func(a, b string) int {
+		return cmp.Or(rank(a)-rank(b), strings.Compare(a, b))
+	})
 }

@@ -65,10 +65,7 @@ func (r *reader) step() fields {
 		if module.IsTrue(lifecycle.Body, "prevent_destroy") {
 			step["protect"] = true
 		}
-		if ignore := module.Attribute(
-			lifecycle.Body,
-			"ignore_changes",
-		); ignore != nil &&
+		if ignore := module.Attribute(lifecycle.Body, "ignore_changes"); ignore != nil &&
 			hcl.ExprAsKeyword(ignore.Expr) == "all" {
 			step["installOnly"] = true
 		} else if ignore != nil {
@@ -83,10 +80,8 @@ func (r *reader) fail(name, format string, args ...any) {
 	if argument, ok := r.Arguments[name]; ok {
 		at = argument.Range
 	}
-	r.errs = append(
-		r.errs,
-		fmt.Errorf("%s: %s of %s %s", module.Position(at), name, r.BlockAddress(), fmt.Sprintf(format, args...)),
-	)
+	r.errs = append(r.errs,
+		fmt.Errorf("%s: %s of %s %s", module.Position(at), name, r.BlockAddress(), fmt.Sprintf(format, args...)))
 }
 
 func (r *reader) warn(at hcl.Range, text string) {

@@ -94,10 +94,8 @@ func (x *index) find(original string) (matches []match) {
 		for hit := hits.Next(); hit != nil; hit = hits.Next() {
 			for _, wanted := range x.texts[machine.anchors[hit.Pattern()]] {
 				if strings.HasSuffix(text[:hit.End()], wanted) {
-					matches = append(
-						matches,
-						match{start: hit.End() - len(wanted), end: hit.End(), text: wanted, level: x.levels[wanted]},
-					)
+					matches = append(matches,
+						match{start: hit.End() - len(wanted), end: hit.End(), text: wanted, level: x.levels[wanted]})
 				}
 			}
 		}

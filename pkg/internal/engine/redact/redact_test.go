@@ -101,11 +101,9 @@ func TestValuesThatOnlyASecretShowsAreSecret(t *testing.T) {
 
 // Secrets come one by one between searches, and have much in common.
 func FuzzEverySecretIsFound(f *testing.F) {
-	mutate.Seed(
-		f,
+	mutate.Seed(f,
 		"aaaaaaaaab|baaaaaaaaa|aaaaaaaaaaaaaaaaaaaa|abaaaaaaaaa|token-1-of-a-kind|token-2-of-a-kind|of-a-kind|it's a "+
-			"\"long\" one|two\nlines of text",
-	)
+			"\"long\" one|two\nlines of text")
 	f.Fuzz(func(t *testing.T, text string) {
 		var secrets Redactor
 		var known []string

@@ -31,16 +31,8 @@ func (r *Redactor) Event(event progress.Event) progress.Event {
 
 func (r *Redactor) step(step report.Step) report.Step {
 	step.Namespace, step.Version, step.Message = r.Name(step.Namespace), r.Name(step.Version), r.String(step.Message)
-	step.Changes, step.Problems, step.Kept = each(
-		step.Changes,
-		r.change,
-	), each(
-		step.Problems,
-		r.problem,
-	), each(
-		step.Kept,
-		r.kept,
-	)
+	step.Changes, step.Problems, step.Kept = each(step.Changes, r.change), each(step.Problems, r.problem), each(step.Kept,
+		r.kept)
 	step.Warnings = each(step.Warnings, r.String)
 	step.Drift = each(step.Drift, func(drift report.Drift) report.Drift {
 		drift.Object, drift.Namespace, drift.Field = r.object(drift.Object), r.Name(drift.Namespace), r.String(drift.Field)

@@ -53,10 +53,7 @@ func spellings(value string, at level) []string {
 		strings.Title(value), //nolint:staticcheck // It is the templates' title.
 		base32.StdEncoding.EncodeToString([]byte(value)),
 		hex.EncodeToString([]byte(value)),
-		fmt.Sprintf(
-			"%x",
-			sha256.Sum256([]byte(value)),
-		),
+		fmt.Sprintf("%x", sha256.Sum256([]byte(value))),
 		fmt.Sprintf("%x", sha1.Sum([]byte(value))),
 	) //nolint:gosec // As above.
 	all = append(all, inBase64(base64.StdEncoding.EncodeToString([]byte(value)))...)

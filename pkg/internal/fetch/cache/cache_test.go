@@ -62,15 +62,8 @@ func TestWhatAKilledProcessLeftIsSwept(t *testing.T) {
 	t.Setenv(DirVariable, dir)
 	bucket.Put("kept", []byte("old"))
 	kept, _ := bucket.path("kept")
-	abandoned, growing := filepath.Join(
-		dir,
-		string(bucket),
-		partialPrefix+"1",
-	), filepath.Join(
-		dir,
-		string(bucket),
-		partialPrefix+"2",
-	)
+	abandoned, growing := filepath.Join(dir, string(bucket), partialPrefix+"1"), filepath.Join(dir, string(bucket),
+		partialPrefix+"2")
 	yesterday := time.Now().AddDate(0, 0, -1)
 	require.NoError(t, errors.Join(os.WriteFile(abandoned, nil, 0o600), os.WriteFile(growing, nil, 0o600),
 		os.Chtimes(abandoned, yesterday, yesterday), os.Chtimes(kept, yesterday, yesterday)))

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
-
 	"helm.sh/helm/v3/pkg/provenance"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 )
 
 // Lint returns what "helm lint" calls errors. Its warnings are left out.
@@ -20,11 +20,8 @@ func (c *Chart) Lint(version helm.Version, values map[string]any, namespace stri
 		if problems == "" {
 			return nil
 		}
-		return fmt.Errorf(
-			"chart %q fails lint:\n  %s",
-			name,
-			strings.ReplaceAll(problems, dir+string(filepath.Separator), ""),
-		)
+		return fmt.Errorf("chart %q fails lint:\n  %s", name,
+			strings.ReplaceAll(problems, dir+string(filepath.Separator), ""))
 	})
 }
 

@@ -9,12 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
-
 	"helm.sh/helm/v3/pkg/chart"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 )
 
@@ -43,11 +42,8 @@ func (f *Finder) withDependencies(ctx context.Context, parent *Chart, source Sou
 		for i, dependency := range missing {
 			names[i] = dependency.Name
 		}
-		return nil, fmt.Errorf(
-			"charts/ lacks the dependencies %s: use %s, or run \"helm dependency build\"",
-			list(names),
-			settings.Enabled(ctx, "dependencyUpdate"),
-		)
+		return nil, fmt.Errorf("charts/ lacks the dependencies %s: use %s, or run \"helm dependency build\"", list(names),
+			settings.Enabled(ctx, "dependencyUpdate"))
 	}
 	if depth == maxDepth {
 		return nil, errors.New("the dependencies form a cycle")
@@ -127,10 +123,8 @@ func (f *Finder) findDependency(
 
 	if folder, ok := strings.CutPrefix(dependency.Repository, "file://"); ok {
 		if parent.folder == "" {
-			return nil, fmt.Errorf(
-				"an archive cannot refer to %s: package the chart with its dependencies",
-				dependency.Repository,
-			)
+			return nil, fmt.Errorf("an archive cannot refer to %s: package the chart with its dependencies",
+				dependency.Repository)
 		}
 		folder, err := filepath.Abs(Source{Dir: parent.folder}.path(folder))
 		if err != nil {
@@ -141,10 +135,8 @@ func (f *Finder) findDependency(
 		if dependency.Repository == "" {
 			return nil, errors.New("it is not in charts/ and names no repository")
 		}
-		configured, err := configuredRepository(
-			source,
-			strings.TrimPrefix(strings.TrimPrefix(dependency.Repository, "@"), "alias:"),
-		)
+		configured, err := configuredRepository(source,
+			strings.TrimPrefix(strings.TrimPrefix(dependency.Repository, "@"), "alias:"))
 		if err != nil {
 			return nil, err
 		}
@@ -153,12 +145,8 @@ func (f *Finder) findDependency(
 
 	found, err := f.find(ctx, source, depth)
 	if err == nil && found.folder != "" && !satisfies(found.loaded.Metadata.Version, dependency.Version) {
-		return nil, fmt.Errorf(
-			"%s has version %s, not %s",
-			dependency.Repository,
-			found.loaded.Metadata.Version,
-			dependency.Version,
-		)
+		return nil, fmt.Errorf("%s has version %s, not %s", dependency.Repository, found.loaded.Metadata.Version,
+			dependency.Version)
 	}
 	return found, err
 }

@@ -16,8 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"helm.sh/helm/v3/pkg/chart/loader"
@@ -25,6 +23,7 @@ import (
 	"helm.sh/helm/v3/pkg/repo"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/cache"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 )
 
 func write(t *testing.T, dir string, files map[string]string) string {
@@ -169,10 +168,8 @@ func TestPassingFailuresAreRetriedAndRefusalsAreNot(t *testing.T) {
 	}
 	find(t, Source{Chart: "web", Repository: s.URL})
 
-	_, err := NewFinder().Find(
-		t.Context(),
-		Source{Chart: "web", Repository: "http://me:hunter2@" + s.Listener.Addr().String() + "?token=hunter2"},
-	)
+	_, err := NewFinder().Find(t.Context(),
+		Source{Chart: "web", Repository: "http://me:hunter2@" + s.Listener.Addr().String() + "?token=hunter2"})
 	require.ErrorContains(t, err, "401 Unauthorized: the username or password was refused")
 	assert.NotContains(t, err.Error(), "hunter2")
 	assert.Len(t, s.takeRequests(), 5)
@@ -201,10 +198,7 @@ func TestDependenciesAreFetchedIntoMemory(t *testing.T) {
 	s.publish(t, "db", "1.0.0", "")
 	s.publish(t, "db", "1.1.0", "")
 	dir := write(t, t.TempDir(), map[string]string{
-		"web/Chart.yaml": chartYAML(
-			"web",
-			"1.0.0",
-		) + "dependencies:\n- {name: db, version: ^1, repository: " + s.URL +
+		"web/Chart.yaml": chartYAML("web", "1.0.0") + "dependencies:\n- {name: db, version: ^1, repository: " + s.URL +
 			"}\n- {name: lib, version: 1.0.0, repository: 'file://../lib'}",
 		"web/Chart.lock": "dependencies: [{name: db, version: 1.0.0}]",
 		"lib/Chart.yaml": chartYAML("lib", "1.0.0"),
@@ -221,23 +215,16 @@ func TestDependenciesAreFetchedIntoMemory(t *testing.T) {
 	assert.NoDirExists(t, filepath.Join(dir, "web", "charts"))
 	require.NoError(t, found.Lint(helm.V3, nil, "default", false))
 
-	write(
-		t,
-		dir,
-		map[string]string{
-			"lib/Chart.yaml": chartYAML("lib", "1.0.0") + "dependencies: [{name: web, repository: 'file://../web'}]",
-		},
-	)
+	write(t, dir, map[string]string{
+		"lib/Chart.yaml": chartYAML("lib", "1.0.0") + "dependencies: [{name: web, repository: 'file://../web'}]",
+	})
 	_, err = NewFinder().Find(t.Context(), Source{Chart: "web", Dir: dir, DependencyUpdate: true})
 	require.ErrorContains(t, err, "cycle")
 }
 
 func TestLintReportsErrorsOnly(t *testing.T) {
 	found := find(t, Source{Chart: write(t, t.TempDir(), map[string]string{
-		"Chart.yaml": chartYAML(
-			"web",
-			"1.0.0",
-		),
+		"Chart.yaml":       chartYAML("web", "1.0.0"),
 		"templates/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Values.name }}\n",
 	})})
 	require.NoError(t, found.Lint(helm.V3, map[string]any{"name": "web"}, "default", false))
@@ -299,15 +286,11 @@ func TestADamagedArchiveIsRefused(t *testing.T) {
 	find(t, Source{Chart: filepath.Join(s.dir, "padded.tgz")})
 
 	archive[len(archive)-8]++
-	write(
-		t,
-		s.dir,
-		map[string]string{
-			"app-1.0.0.tgz":      string(archive),
-			"top/Chart.yaml":     chartYAML("top", "1.0.0"),
-			"top/charts/app.tgz": string(archive),
-		},
-	)
+	write(t, s.dir, map[string]string{
+		"app-1.0.0.tgz":      string(archive),
+		"top/Chart.yaml":     chartYAML("top", "1.0.0"),
+		"top/charts/app.tgz": string(archive),
+	})
 	for source, want := range map[Source]string{
 		{Chart: "app", Repository: s.URL}:    "the archive is damaged or the index is out of date",
 		{Chart: s.URL + "/app-1.0.0.tgz"}:    "invalid checksum",

@@ -10,12 +10,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/plugin"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/plugin"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
 // Text fetches values or a manifest with the TLS settings of a source. Its credentials go only to the
@@ -65,10 +64,8 @@ func withAdvice(ctx context.Context, err error, access fetch.Access, withheld bo
 	case !isRefusal(err):
 		return err
 	case withheld:
-		advice = "credentials go to the repository's own host only, unless you use " + settings.Enabled(
-			ctx,
-			"passCredentials",
-		)
+		advice = "credentials go to the repository's own host only, unless you use " + settings.Enabled(ctx,
+			"passCredentials")
 	case access.Username+access.Password != "":
 		advice = "the username or password was refused"
 	default:

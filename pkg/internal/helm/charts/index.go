@@ -10,9 +10,8 @@ import (
 	"slices"
 	"sync"
 
-	"helm.sh/helm/v3/pkg/chart"
-
 	"go.yaml.in/yaml/v3"
+	"helm.sh/helm/v3/pkg/chart"
 )
 
 // entry is the part of an index's chart version that checking and finding it take.
@@ -80,11 +79,8 @@ func (i *index) entries(name string) ([]entry, error) {
 func (s sections) entries(name string) ([]entry, error) {
 	decode := s[name]
 	if decode == nil {
-		return nil, fmt.Errorf(
-			"no chart is named %q; available: %s",
-			name,
-			list(nearestFirst(slices.Collect(maps.Keys(s)), name)),
-		)
+		return nil, fmt.Errorf("no chart is named %q; available: %s", name,
+			list(nearestFirst(slices.Collect(maps.Keys(s)), name)))
 	}
 	entries, err := decode()
 	if err != nil {

@@ -77,12 +77,8 @@ func BenchmarkIndex(b *testing.B) {
 	for chart := range 100 {
 		text = fmt.Appendf(text, "  chart%d:\n", chart)
 		for version := range 200 {
-			text = fmt.Appendf(
-				text,
-				"  - version: 1.%d.0\n    keywords:\n%s    urls:\n    - chart.tgz\n",
-				version,
-				strings.Repeat("    - a-rather-usual-word\n", 18),
-			)
+			text = fmt.Appendf(text, "  - version: 1.%d.0\n    keywords:\n%s    urls:\n    - chart.tgz\n", version,
+				strings.Repeat("    - a-rather-usual-word\n", 18))
 		}
 	}
 	b.SetBytes(int64(len(text)))
@@ -94,12 +90,10 @@ func BenchmarkIndex(b *testing.B) {
 
 // Wherever the parser can read an index, cutting it must give the same.
 func FuzzCutAgreesWithTheParser(f *testing.F) {
-	mutate.Seed(
-		f,
+	mutate.Seed(f,
 		"apiVersion: v1\nentries:\n  db:\n  - version: 2.0.0\n    description: |\n      web:\n      - version: 9\n"+
 			"  \"web\": # ours\n  - version: 1.10\n    description: 'a b'\n    urls:\n    - web.tgz\n  zoo: []\n"+
-			"generated: now\n",
-	)
+			"generated: now\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		parsed, err := parseYAML([]byte(text))
 		if err != nil {

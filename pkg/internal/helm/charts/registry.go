@@ -12,9 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	godigest "github.com/opencontainers/go-digest"
-
 	"github.com/Masterminds/semver/v3"
+	godigest "github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"helm.sh/helm/v3/pkg/helmpath"
 	helmregistry "helm.sh/helm/v3/pkg/registry"
@@ -116,11 +115,9 @@ func fetchLayer(ctx context.Context, repository *orasremote.Repository, layer oc
 	if strings.HasPrefix(layer.Digest.String(), "sha256:") {
 		cacheKey = layer.Digest.String()
 	}
-	file, err := fetch.ByDigest(
-		repository.Reference.String(),
-		cacheKey,
-		func() ([]byte, error) { return content.FetchAll(ctx, repository, layer) },
-	)
+	file, err := fetch.ByDigest(repository.Reference.String(), cacheKey, func() ([]byte, error) {
+		return content.FetchAll(ctx, repository, layer)
+	})
 	return file.Data, err
 }
 

@@ -80,10 +80,8 @@ func TestWhichChartARegistryGives(t *testing.T) {
 		{suffix: ":1.2.0@" + digests["1.1.0"], wantErr: "the tag 1.2.0 has the digest"},
 		{suffix: "@" + digests["1.1.0"], version: "3.0.0", wantErr: "the digest is of version 1.1.0"},
 	} {
-		found, err := NewFinder().Find(
-			t.Context(),
-			Source{Chart: reference + test.suffix, Version: test.version, PlainHTTP: true},
-		)
+		found, err := NewFinder().Find(t.Context(),
+			Source{Chart: reference + test.suffix, Version: test.version, PlainHTTP: true})
 		if test.wantErr != "" {
 			assert.ErrorContains(t, err, test.wantErr)
 		} else if assert.NoError(t, err, "%v", test) {

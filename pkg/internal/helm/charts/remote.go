@@ -79,11 +79,8 @@ func configuredRepository(source Source, name string) (remote, error) {
 		}
 		names = append(names, entry.Name)
 	}
-	return remote{}, fmt.Errorf(
-		"no Helm repository is named %q (configured: %s): give the repository's URL",
-		name,
-		list(nearestFirst(names, name)),
-	)
+	return remote{}, fmt.Errorf("no Helm repository is named %q (configured: %s): give the repository's URL", name,
+		list(nearestFirst(names, name)))
 }
 
 func configuredRepositories() ([]*repo.Entry, error) {

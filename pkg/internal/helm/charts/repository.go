@@ -11,11 +11,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
-
 	"helm.sh/helm/v3/pkg/repo"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
 func (f *Finder) fromRepository(ctx context.Context, source Source, repository remote, name string) (*Chart, error) {

@@ -44,11 +44,8 @@ func TestAFolderWithAnIndexIsARepository(t *testing.T) {
 	s.publish(t, "web", "1.1.0+a", "")
 	source := Source{Chart: "web", Repository: filepath.Base(s.dir), Dir: filepath.Dir(s.dir)}
 	assert.Equal(t, "1.1.0+a", find(t, source).loaded.Metadata.Version)
-	assert.Equal(
-		t,
-		"1.0.0",
-		find(t, Source{Chart: "web", Repository: "file://" + s.dir, Version: "~1.0"}).loaded.Metadata.Version,
-	)
+	assert.Equal(t, "1.0.0",
+		find(t, Source{Chart: "web", Repository: "file://" + s.dir, Version: "~1.0"}).loaded.Metadata.Version)
 
 	idx, err := repo.IndexDirectory(s.dir, s.URL)
 	require.NoError(t, err)
@@ -80,10 +77,8 @@ func TestCredentialsFollowARedirectToAnotherPortAndNoOtherHost(t *testing.T) {
 			http.Redirect(w, r, strings.Replace(target.URL, "127.0.0.1", host, 1)+r.URL.Path, http.StatusFound)
 			return true
 		}
-		_, err := NewFinder().Find(
-			t.Context(),
-			Source{Chart: "web", Repository: front.URL, Username: "me", Password: "right"},
-		)
+		_, err := NewFinder().Find(t.Context(),
+			Source{Chart: "web", Repository: front.URL, Username: "me", Password: "right"})
 		assert.Equal(t, follows, err == nil, "%s: %v", host, err)
 	}
 }
@@ -111,11 +106,8 @@ func TestADependencyOfTheWrongVersionIsReplaced(t *testing.T) {
 			) + "]",
 			"charts/own/Chart.yaml": chartYAML("own", "1.0.0"),
 		})
-		pack(
-			t,
-			write(t, t.TempDir(), map[string]string{"Chart.yaml": chartYAML("db", "1.0.0")}),
-			filepath.Join(folder, "charts"),
-		)
+		pack(t, write(t, t.TempDir(), map[string]string{"Chart.yaml": chartYAML("db", "1.0.0")}),
+			filepath.Join(folder, "charts"))
 		var got []string
 		for _, subchart := range find(t, Source{Chart: folder, DependencyUpdate: true}).loaded.Dependencies() {
 			got = append(got, subchart.Name()+"-"+subchart.Metadata.Version)
@@ -132,11 +124,9 @@ func TestAliasesInAChartsOwnFilesHaveALimit(t *testing.T) {
 		_, err := NewFinder().Find(t.Context(), Source{Chart: write(t, t.TempDir(), files)})
 		assert.ErrorContains(t, err, "aliases repeat more than the limit", name)
 	}
-	archive := pack(
-		t,
+	archive := pack(t,
 		write(t, t.TempDir(), map[string]string{"Chart.yaml": chartYAML("db", "1.0.0"), "values.yaml": aliases}),
-		t.TempDir(),
-	)
+		t.TempDir())
 	_, err := NewFinder().Find(t.Context(), Source{Chart: archive})
 	assert.ErrorContains(t, err, "values.yaml: its YAML aliases repeat more than the limit")
 }

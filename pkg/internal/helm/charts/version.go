@@ -37,12 +37,8 @@ func chooseVersion(ctx context.Context, available []string, wanted string) (stri
 		newestFirst[i] = version.Original()
 	}
 	if wanted == "" && len(versions) > 0 {
-		return "", fmt.Errorf(
-			"there are only pre-releases (%s): use %s, or set %s",
-			list(newestFirst),
-			settings.Enabled(ctx, "devel"),
-			settings.Name(ctx, "version"),
-		)
+		return "", fmt.Errorf("there are only pre-releases (%s): use %s, or set %s", list(newestFirst),
+			settings.Enabled(ctx, "devel"), settings.Name(ctx, "version"))
 	}
 	return "", fmt.Errorf("no version matches %q; available: %s", cmp.Or(wanted, "*"), list(newestFirst))
 }

@@ -13,9 +13,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/protoadapt"
-
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
-
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
@@ -23,6 +20,8 @@ import (
 	helmtime "helm.sh/helm/v3/pkg/time"
 	chart2 "k8s.io/helm/pkg/proto/hapi/chart"
 	release2 "k8s.io/helm/pkg/proto/hapi/release"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 )
 
 // maxSize is far above what Tiller's 20 MiB messages could hold.
@@ -58,14 +57,8 @@ func convert(old *release2.Release) (*helm.Release, error) {
 		return nil, errors.New("its values are not YAML")
 	}
 	info := old.GetInfo()
-	status := strings.NewReplacer(
-		"deleted",
-		"uninstalled",
-		"deleting",
-		"uninstalling",
-	).Replace(
-		kebab(info.GetStatus().GetCode()),
-	)
+	status := strings.NewReplacer("deleted", "uninstalled", "deleting",
+		"uninstalling").Replace(kebab(info.GetStatus().GetCode()))
 	converted := &helm.Release{
 		Name:      old.GetName(),
 		Namespace: old.GetNamespace(),
@@ -98,10 +91,8 @@ func convertChart(old *chart2.Chart, defaults map[string]any) *chart.Chart {
 		Condition: m.Condition, Tags: m.Tags, Deprecated: m.Deprecated, Annotations: m.Annotations,
 	}}
 	for _, person := range m.Maintainers {
-		converted.Metadata.Maintainers = append(
-			converted.Metadata.Maintainers,
-			&chart.Maintainer{Name: person.GetName(), Email: person.GetEmail(), URL: person.GetUrl()},
-		)
+		converted.Metadata.Maintainers = append(converted.Metadata.Maintainers,
+			&chart.Maintainer{Name: person.GetName(), Email: person.GetEmail(), URL: person.GetUrl()})
 	}
 	for _, template := range old.GetTemplates() {
 		converted.Templates = append(converted.Templates, &chart.File{Name: template.GetName(), Data: template.GetData()})

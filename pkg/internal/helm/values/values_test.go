@@ -51,11 +51,8 @@ func TestWarningsOfChangedNumbers(t *testing.T) {
 		"a: '1.10'": false, "a: 1.5": false, "a: 65536": false, "a: 0644": false, "---\na: 1\n---\n": false,
 	} {
 		var warned bool
-		warnOfChangedNumbers(
-			progress.WithListener(t.Context(), func(progress.Event) { warned = true }),
-			"f.yaml",
-			[]byte(text),
-		)
+		warnOfChangedNumbers(progress.WithListener(t.Context(), func(progress.Event) { warned = true }), "f.yaml",
+			[]byte(text))
 		assert.Equal(t, warns, warned, text)
 	}
 }

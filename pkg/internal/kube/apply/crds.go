@@ -46,13 +46,8 @@ func (w Writer) nudge(ctx context.Context, crd *object.Object) error {
 	}
 	for _, value := range []string{`""`, "null"} {
 		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"%snudge":%s}}}`, object.Prefix, value)
-		if _, err := client.Patch(
-			ctx,
-			live.GetName(),
-			types.MergePatchType,
-			patch,
-			metav1.PatchOptions{FieldManager: w.Manager},
-		); err != nil {
+		if _, err := client.Patch(ctx, live.GetName(), types.MergePatchType, patch,
+			metav1.PatchOptions{FieldManager: w.Manager}); err != nil {
 			return fmt.Errorf("touching %s: %w", object.RefOf(live), err)
 		}
 	}

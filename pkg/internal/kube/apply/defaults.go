@@ -43,13 +43,8 @@ func (u *update) dryRunWith(ctx context.Context, chosen func(*field) bool) (*obj
 	}
 	options := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: u.Manager}
 	for delay := retry.Backoff().DelayFunc(); ; {
-		reply, err := u.client.Patch(
-			progress.Muted(ctx),
-			u.live.GetName(),
-			types.JSONPatchType,
-			replacement(u.live.Object, bare),
-			options,
-		)
+		reply, err := u.client.Patch(progress.Muted(ctx), u.live.GetName(), types.JSONPatchType,
+			replacement(u.live.Object, bare), options)
 		switch {
 		case err == nil:
 			return reply, nil

@@ -71,9 +71,7 @@ func fieldsOf(live *object.Object, withSchema bool) (*field, error) {
 			return nil, fmt.Errorf("reading the fields that %s manages: %w", entry.Manager, err)
 		}
 		sets = append(sets, fieldSet{set, &entry})
-		if plain, applied := set.Children.Get(
-			fieldpath.FieldNameElement("stringData"),
-		); applied &&
+		if plain, applied := set.Children.Get(fieldpath.FieldNameElement("stringData")); applied &&
 			object.KindOf(live) == object.Secret {
 			// Server-side apply records stringData, although the server stores data.
 			stored := &fieldpath.Set{}
@@ -101,12 +99,9 @@ func fieldsOf(live *object.Object, withSchema bool) (*field, error) {
 
 // metadataStructure describes the lists that every kind has.
 func metadataStructure() fieldSet {
-	return fieldSet{Set: fieldpath.NewSet(
-		fieldpath.MakePathOrDie("metadata", "finalizers", value.NewValueInterface("")),
+	return fieldSet{Set: fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "finalizers", value.NewValueInterface("")),
 		fieldpath.MakePathOrDie("metadata", "ownerReferences", fieldpath.KeyByFields("uid", "")),
-		fieldpath.MakePathOrDie("metadata", "labels", ""),
-		fieldpath.MakePathOrDie("metadata", "annotations", ""),
-	)}
+		fieldpath.MakePathOrDie("metadata", "labels", ""), fieldpath.MakePathOrDie("metadata", "annotations", ""))}
 }
 
 // expand makes the children, from the sets that reach beneath the field.

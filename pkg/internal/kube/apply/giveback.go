@@ -63,13 +63,8 @@ func (u *update) noteReplaced(ctx context.Context, next *object.Object) error {
 		FieldManager:    u.Manager,
 		FieldValidation: u.validation(),
 	}
-	result, err := u.client.Patch(
-		ctx,
-		next.GetName(),
-		types.JSONPatchType,
-		replacement(u.live.Object, next.Object),
-		options,
-	)
+	result, err := u.client.Patch(ctx, next.GetName(), types.JSONPatchType, replacement(u.live.Object, next.Object),
+		options)
 	if err != nil {
 		result = next // The write itself reports why.
 	}

@@ -147,9 +147,7 @@ func (u *update) keepInjectedBundles() {
 	for _, pointer := range pointers {
 		own, _ := valueAt(u.input.Object, pointer).(string)
 		bundle, _ := base64.StdEncoding.DecodeString(own)
-		if live, _, _ := u.locate(
-			pointer,
-		); live.takenFrom(u.Manager) &&
+		if live, _, _ := u.locate(pointer); live.takenFrom(u.Manager) &&
 			(asked || !strings.Contains(string(bundle), "BEGIN CERTIFICATE")) {
 			live.kept = true
 		}

@@ -140,12 +140,8 @@ func (m *merger) remainder(live *field, path string) (value any, stays bool) {
 		if isDefaultedKey(live, child) {
 			continue
 		}
-		if value, stays := m.carry(
-			child,
-			live,
-			path,
-			!isItem || !live.has(func(f *field) bool { return f.replaced }),
-		); stays {
+		if value, stays := m.carry(child, live, path,
+			!isItem || !live.has(func(f *field) bool { return f.replaced })); stays {
 			fields[child.name()], items = value, append(items, value)
 		}
 	}

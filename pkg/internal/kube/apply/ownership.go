@@ -52,11 +52,7 @@ func (u *update) markWritten(ctx context.Context) error {
 	u.markEmptied()
 	// The server would set serviceAccountName again from its deprecated twin.
 	u.fields.each(func(live *field) {
-		if name, twin := live.child(
-			"serviceAccountName",
-		), live.child(
-			"serviceAccount",
-		); name != nil && twin != nil &&
+		if name, twin := live.child("serviceAccountName"), live.child("serviceAccount"); name != nil && twin != nil &&
 			!object.IsCustom(u.live) {
 			twin.written = twin.written || name.written
 		}
@@ -75,10 +71,9 @@ func (u *update) isOwn(entry metav1.ManagedFieldsEntry) bool {
 
 // ownEntries returns the managedFields that say what earlier inputs set. One from a server-side apply says just that.
 func (u *update) ownEntries() []metav1.ManagedFieldsEntry {
-	entries := slices.DeleteFunc(
-		u.live.GetManagedFields(),
-		func(entry metav1.ManagedFieldsEntry) bool { return !u.isOwn(entry) },
-	)
+	entries := slices.DeleteFunc(u.live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return !u.isOwn(entry)
+	})
 	for _, entry := range entries {
 		if entry.Operation == metav1.ManagedFieldsOperationApply {
 			return []metav1.ManagedFieldsEntry{entry}
@@ -197,12 +192,8 @@ func (u *update) warnOfUntrackedFields(ctx context.Context) {
 	}
 	visit(u.fields, "")
 	if len(paths) > 0 {
-		progress.Warn(
-			ctx,
-			"%s keeps what kubectl or Helm set, and the input does not: %s",
-			object.RefOf(u.live),
-			listOf(paths),
-		)
+		progress.Warn(ctx, "%s keeps what kubectl or Helm set, and the input does not: %s", object.RefOf(u.live),
+			listOf(paths))
 	}
 }
 
@@ -213,13 +204,8 @@ func (u *update) recordAsApplied(ctx context.Context, written *object.Object) (*
 		if patch == nil {
 			return written, err
 		}
-		reply, err := u.client.Patch(
-			ctx,
-			written.GetName(),
-			types.JSONPatchType,
-			patch,
-			metav1.PatchOptions{FieldManager: u.Manager},
-		)
+		reply, err := u.client.Patch(ctx, written.GetName(), types.JSONPatchType, patch,
+			metav1.PatchOptions{FieldManager: u.Manager})
 		if !apierrors.IsConflict(err) {
 			return reply, err
 		}

@@ -14,11 +14,8 @@ import (
 func (u *update) droppedFromService(name string) bool {
 	live := u.fields.child("spec").child(name)
 	return object.KindOf(u.input) == object.Service && live != nil && live.written && !live.kept &&
-		object.String(
-			u.input,
-			"spec",
-			name,
-		) == "" && object.String(u.input, "spec", "type") != string(corev1.ServiceTypeExternalName)
+		object.String(u.input, "spec",
+			name) == "" && object.String(u.input, "spec", "type") != string(corev1.ServiceTypeExternalName)
 }
 
 // resetIPFamilyPolicy asks for the policy that a new Service would get, if the input has dropped its own.

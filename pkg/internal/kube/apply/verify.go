@@ -39,12 +39,8 @@ func (u *update) verify(ctx context.Context, sent, reply *object.Object) error {
 		return fmt.Errorf("%w /spec/clusterIP; a headless Service must be deleted to get an address", errUnchanged)
 	}
 	if added := slices.DeleteFunc(slices.Clone(dropped), u.wasAskedBefore); len(added) > 0 && !u.DropUnknownFields {
-		return fmt.Errorf(
-			"%w %s; a feature gate may be off, or admission may remove it\n%s",
-			errDropped,
-			pointersOf(added),
-			hint,
-		)
+		return fmt.Errorf("%w %s; a feature gate may be off, or admission may remove it\n%s", errDropped, pointersOf(added),
+			hint)
 	}
 	if len(dropped) > 0 {
 		progress.Warn(ctx, "%s: the server drops %s", object.RefOf(reply), pointersOf(dropped))
@@ -63,12 +59,8 @@ func (u *update) warnOfUnrepairedDrift(ctx context.Context, sent, reply *object.
 		return !live.takenFrom(u.Manager) || !contains(live.value, found.found)
 	})
 	if len(surviving) > 0 {
-		progress.Warn(
-			ctx,
-			"%s: someone else has set %s, and the server keeps their value",
-			object.RefOf(reply),
-			pointersOf(surviving),
-		)
+		progress.Warn(ctx, "%s: someone else has set %s, and the server keeps their value", object.RefOf(reply),
+			pointersOf(surviving))
 	}
 }
 

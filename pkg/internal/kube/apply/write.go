@@ -106,11 +106,8 @@ func (u *update) validation() string {
 }
 
 func (u *update) create(ctx context.Context) error {
-	reply, err := u.client.Create(
-		ctx,
-		u.input,
-		metav1.CreateOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()},
-	)
+	reply, err := u.client.Create(ctx, u.input,
+		metav1.CreateOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()})
 	if err != nil {
 		return err
 	}
@@ -240,11 +237,8 @@ func (u *update) request(ctx context.Context, next *object.Object) (*object.Obje
 		}
 	}
 	if u.edit.Replace {
-		return u.client.Update(
-			ctx,
-			next,
-			metav1.UpdateOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()},
-		)
+		return u.client.Update(ctx, next,
+			metav1.UpdateOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()})
 	}
 	options := metav1.PatchOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()}
 	if u.edit.givesBack {
@@ -256,13 +250,8 @@ func (u *update) request(ctx context.Context, next *object.Object) (*object.Obje
 			return nil, err
 		}
 	}
-	reply, err := u.client.Patch(
-		ctx,
-		next.GetName(),
-		types.JSONPatchType,
-		replacement(u.live.Object, next.Object),
-		options,
-	)
+	reply, err := u.client.Patch(ctx, next.GetName(), types.JSONPatchType, replacement(u.live.Object, next.Object),
+		options)
 	return reply, withoutPatchBody(err)
 }
 
@@ -288,10 +277,8 @@ func replacement(live, next map[string]any) []byte {
 	}
 	for _, name := range slices.Sorted(maps.Keys(next)) {
 		if old, exists := live[name]; !exists || !reflect.DeepEqual(old, next[name]) {
-			operations = append(
-				operations,
-				map[string]any{"op": "add", "path": "/" + jsonpointer.Escape(name), "value": next[name]},
-			)
+			operations = append(operations,
+				map[string]any{"op": "add", "path": "/" + jsonpointer.Escape(name), "value": next[name]})
 		}
 	}
 	// An Object holds only what JSON can.

@@ -74,10 +74,8 @@ func Explain(obj *object.Object, verdict ready.Verdict, related Related) []Findi
 	}
 	for _, workload := range related.workloadsOf(obj) {
 		if refused := object.Condition(workload, "ReplicaFailure"); refused.Status == "True" {
-			findings = append(
-				findings,
-				Finding{Problem: report.Problem{Reason: refused.Reason, Message: refused.Message}, PodFails: true},
-			)
+			findings = append(findings,
+				Finding{Problem: report.Problem{Reason: refused.Reason, Message: refused.Message}, PodFails: true})
 		}
 		for _, pod := range related.podsOf(workload) {
 			findings = append(findings, explainPod(pod, related)...)
@@ -148,10 +146,9 @@ func Conclude(ctx context.Context, cluster *kube.Cluster, findings []Finding) []
 	severity := func(finding Finding) int {
 		return slices.Index([]bool{finding.Failed, finding.PodFails, finding.Reason != notReady, true}, true)
 	}
-	findings = slices.SortedStableFunc(
-		slices.Values(findings),
-		func(a, b Finding) int { return severity(a) - severity(b) },
-	)
+	findings = slices.SortedStableFunc(slices.Values(findings), func(a, b Finding) int {
+		return severity(a) - severity(b)
+	})
 	problems, _ := parallel.Map(findings[:min(len(findings), maxFindings)], func(finding Finding) (report.Problem, error) {
 		if finding.hasLog {
 			finding.Logs = readLog(ctx, cluster, finding)

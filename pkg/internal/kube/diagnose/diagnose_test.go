@@ -124,10 +124,8 @@ func TestProblemsOfFindsEveryDiagnosis(t *testing.T) {
 	diagnosed := func(reason string) error {
 		return &Error{Cause: errors.New("timed out"), Problems: []report.Problem{{Reason: reason}}}
 	}
-	err := fmt.Errorf(
-		"upgrade: %w",
-		errors.Join(diagnosed("first"), errors.New("plain"), fmt.Errorf("rollback: %w", diagnosed("second"))),
-	)
+	err := fmt.Errorf("upgrade: %w",
+		errors.Join(diagnosed("first"), errors.New("plain"), fmt.Errorf("rollback: %w", diagnosed("second"))))
 	assert.Equal(t, []report.Problem{{Reason: "first"}, {Reason: "second"}}, ProblemsOf(err))
 	assert.Empty(t, ProblemsOf(errors.New("plain")))
 }

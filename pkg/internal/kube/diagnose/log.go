@@ -33,10 +33,7 @@ func readLog(ctx context.Context, cluster *kube.Cluster, finding Finding) string
 		if len(text) >= logBytes {
 			text = text[:strings.LastIndex(text, "\n")+1] + "(the rest is too long to show)"
 		}
-		if text = strings.TrimRight(
-			text,
-			"\n",
-		); err == nil && text != "" &&
+		if text = strings.TrimRight(text, "\n"); err == nil && text != "" &&
 			!strings.HasPrefix(text, "unable to retrieve container logs") {
 			tellSecrets(ctx, cluster, finding)
 			return text

@@ -15,12 +15,9 @@ func explainPod(obj *object.Object, related Related) []Finding {
 	pod := object.As[corev1.Pod](obj)
 	var findings []Finding
 	if scheduled := object.Condition(obj, string(corev1.PodScheduled)); scheduled.Status == "False" {
-		findings = append(
-			findings,
-			Finding{
-				Problem: report.Problem{Reason: scheduled.Reason, Message: scheduled.Message, Events: claimWarnings(pod, related)},
-			},
-		)
+		findings = append(findings, Finding{
+			Problem: report.Problem{Reason: scheduled.Reason, Message: scheduled.Message, Events: claimWarnings(pod, related)},
+		})
 	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if finding, found := explainContainer(container, related.eventsAbout(obj)); found {

@@ -92,10 +92,9 @@ func (s Related) ownedBy(owner *object.Object, kind string) []*object.Object {
 	var owned []*object.Object
 	for _, obj := range s[kind] {
 		if obj.GetDeletionTimestamp() == nil &&
-			slices.ContainsFunc(
-				obj.GetOwnerReferences(),
-				func(ref metav1.OwnerReference) bool { return ref.UID == owner.GetUID() },
-			) {
+			slices.ContainsFunc(obj.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
+				return ref.UID == owner.GetUID()
+			}) {
 			owned = append(owned, obj)
 		}
 	}

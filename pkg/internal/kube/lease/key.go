@@ -25,19 +25,14 @@ func (k Key) objectName() string { return kube.FieldManager + "." + k.Name }
 // Acquire waits for the Lease. The result is nil if the namespace is gone, and, after a warning, without the
 // permission.
 func (k Key) Acquire(ctx context.Context, cluster *kube.Cluster, onLost func(error)) (*Lease, error) {
-	held, _, err := Acquire(
-		ctx,
-		Request{Client: cluster.Typed.CoordinationV1().Leases(k.Namespace), Name: k.objectName(), OnLost: onLost},
-	)
+	held, _, err := Acquire(ctx,
+		Request{Client: cluster.Typed.CoordinationV1().Leases(k.Namespace), Name: k.objectName(), OnLost: onLost})
 	switch {
 	case isNamespaceGone(err):
 		return nil, nil
 	case apierrors.IsForbidden(err):
-		progress.Warn(
-			ctx,
-			"going on without a lock against other runs, for lack of permission for Leases in namespace %s",
-			k.Namespace,
-		)
+		progress.Warn(ctx, "going on without a lock against other runs, for lack of permission for Leases in namespace %s",
+			k.Namespace)
 		return nil, nil
 	default:
 		return held, err
@@ -47,17 +42,12 @@ func (k Key) Acquire(ctx context.Context, cluster *kube.Cluster, onLost func(err
 // ClearIfDead deletes the Lease of a run that was killed after its last change, which no later run
 // would need to take over. It is a courtesy, so whatever goes wrong leaves the Lease as it is.
 func (k Key) ClearIfDead(ctx context.Context, cluster *kube.Cluster) {
-	found, err := cluster.ListMetadata(
-		ctx,
-		coordinationv1.SchemeGroupVersion.WithResource("leases"),
-		k.Namespace,
-		object.FormatKey,
-	)
+	found, err := cluster.ListMetadata(ctx, coordinationv1.SchemeGroupVersion.WithResource("leases"), k.Namespace,
+		object.FormatKey)
 	if err != nil ||
-		!slices.ContainsFunc(
-			found.Items,
-			func(item metav1.PartialObjectMetadata) bool { return item.Name == k.objectName() },
-		) {
+		!slices.ContainsFunc(found.Items, func(item metav1.PartialObjectMetadata) bool {
+			return item.Name == k.objectName()
+		}) {
 		return
 	}
 	client := cluster.Typed.CoordinationV1().Leases(k.Namespace)

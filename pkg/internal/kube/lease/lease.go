@@ -146,11 +146,7 @@ func (l *Lease) renew(ctx context.Context, change func(*coordinationv1.Lease)) e
 func (l *Lease) vanished(ctx context.Context) error {
 	if l.isFresh() {
 		probe := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: l.name}}
-		if _, err := l.client.Update(
-			ctx,
-			probe,
-			metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}},
-		); isNamespaceGone(
+		if _, err := l.client.Update(ctx, probe, metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}}); isNamespaceGone(
 			err,
 		) {
 			l.held = nil

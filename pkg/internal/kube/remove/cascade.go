@@ -217,10 +217,8 @@ func (c *cascade) followsItsOwner(ctx context.Context, obj, container *object.Ob
 		if resource.Namespaced && object.KindOf(container) == object.Namespace {
 			return true, nil
 		}
-		live, err := c.cluster.Get(
-			ctx,
-			object.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: obj.GetNamespace(), Name: owner.Name},
-		)
+		live, err := c.cluster.Get(ctx,
+			object.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: obj.GetNamespace(), Name: owner.Name})
 		if err != nil && !apierrors.IsForbidden(err) {
 			return false, err
 		}
@@ -242,10 +240,9 @@ func (c *cascade) isDisposable(obj *object.Object) bool {
 		return true
 	case "Endpoints":
 		// The controller gives them no owner reference. Others are written under other names.
-		return !slices.ContainsFunc(
-			obj.GetManagedFields(),
-			func(entry metav1.ManagedFieldsEntry) bool { return !isControlPlane(entry.Manager) },
-		)
+		return !slices.ContainsFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+			return !isControlPlane(entry.Manager)
+		})
 	case object.ConfigMap:
 		return slices.Contains([]string{"kube-root-ca.crt", "openshift-service-ca.crt", "istio-ca-root-cert"}, name)
 	case "ServiceAccount":

@@ -24,10 +24,8 @@ func (g Guard) holdBackUnconfirmed(ctx context.Context, removal *Removal, all bo
 	if allowed, err := g.Others.AllowEmptying(ctx, g.Owner, object.RefsOf(held)); allowed || err != nil {
 		return err
 	}
-	progress.Warn(
-		ctx,
-		"all that the step had installed has left it, as after a wrong variable; nothing is deleted without --prune",
-	)
+	progress.Warn(ctx,
+		"all that the step had installed has left it, as after a wrong variable; nothing is deleted without --prune")
 	for _, obj := range held {
 		removal.postpone(obj, true, "deleting all that a step had needs --prune", true)
 	}

@@ -60,10 +60,9 @@ func (c *lister) contentOf(ctx context.Context, container *object.Object) ([]*ob
 		if err != nil {
 			return nil, err
 		}
-		return slices.DeleteFunc(
-			slices.Clone(found.objects),
-			func(obj *object.Object) bool { return obj.GetNamespace() != container.GetName() },
-		), found.unseen
+		return slices.DeleteFunc(slices.Clone(found.objects), func(obj *object.Object) bool {
+			return obj.GetNamespace() != container.GetName()
+		}), found.unseen
 	}
 	if container.Object["spec"] == nil {
 		whole, err := c.cluster.Get(ctx, object.RefOf(container))

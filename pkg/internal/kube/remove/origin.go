@@ -36,8 +36,7 @@ func OriginOnAdoption(live *object.Object, manager string) Origin {
 
 // IsManagedBy reports whether a field manager owns any of an object's fields.
 func IsManagedBy(live *object.Object, manager string) bool {
-	return slices.ContainsFunc(
-		live.GetManagedFields(),
-		func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == manager },
-	)
+	return slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == manager
+	})
 }

@@ -109,25 +109,11 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 
 func TestCreateWhoseReplyWasLost(t *testing.T) {
 	const named, generated = `{"metadata": {"name": "a"}}`, `{"metadata": {"generateName": "a-"}}`
-	code, _, _ := send(
-		t,
-		http.MethodPost,
-		"/api/v1/pods",
-		named,
-		failure(io.EOF),
-		status(409, "exists"),
-		answer{code: 200, age: time.Millisecond},
-	)
+	code, _, _ := send(t, http.MethodPost, "/api/v1/pods", named, failure(io.EOF), status(409, "exists"),
+		answer{code: 200, age: time.Millisecond})
 	assert.Equal(t, http.StatusCreated, code)
-	code, _, _ = send(
-		t,
-		http.MethodPost,
-		"/api/v1/pods",
-		named,
-		failure(io.EOF),
-		status(409, "exists"),
-		answer{code: 200, age: time.Hour},
-	)
+	code, _, _ = send(t, http.MethodPost, "/api/v1/pods", named, failure(io.EOF), status(409, "exists"),
+		answer{code: 200, age: time.Hour})
 	assert.Equal(t, http.StatusConflict, code, "that object is someone else's")
 	_, attempts, _ := send(t, http.MethodPost, "/api/v1/pods", generated, failure(io.EOF))
 	assert.Equal(t, 1, attempts, "a second attempt could make a second object")

@@ -68,10 +68,8 @@ func Fetch(ctx context.Context, cluster *kube.Cluster, queries []Query) ([]Table
 			}
 		}
 		slices.SortStableFunc(merged.Rows, func(a, b metav1.TableRow) int {
-			return cmp.Or(
-				cmp.Compare(Metadata(a).Namespace, Metadata(b).Namespace),
-				cmp.Compare(Metadata(a).Name, Metadata(b).Name),
-			)
+			return cmp.Or(cmp.Compare(Metadata(a).Namespace, Metadata(b).Namespace),
+				cmp.Compare(Metadata(a).Name, Metadata(b).Name))
 		})
 		if len(merged.Rows) > 0 {
 			tables = append(tables, merged)
@@ -99,10 +97,9 @@ func expand(
 		if next := (listing{resource.GroupVersionResource, namespace, selector}); !slices.Contains(listings, next) {
 			listings = append(listings, next)
 		}
-		if !slices.ContainsFunc(
-			resources,
-			func(other kube.Resource) bool { return other.GroupVersionResource == resource.GroupVersionResource },
-		) {
+		if !slices.ContainsFunc(resources, func(other kube.Resource) bool {
+			return other.GroupVersionResource == resource.GroupVersionResource
+		}) {
 			resources = append(resources, resource)
 		}
 	}
@@ -148,10 +145,9 @@ func addDescendants(wanted map[types.UID]bool, listings []listing, fetched []*me
 		for i, found := range fetched {
 			for _, row := range found.Rows {
 				metadata := Metadata(row)
-				owned := slices.ContainsFunc(
-					metadata.OwnerReferences,
-					func(owner metav1.OwnerReference) bool { return wanted[owner.UID] },
-				)
+				owned := slices.ContainsFunc(metadata.OwnerReferences, func(owner metav1.OwnerReference) bool {
+					return wanted[owner.UID]
+				})
 				if !wanted[metadata.UID] && (listings[i].selector != "" || owned) {
 					wanted[metadata.UID], grew = true, true
 				}
@@ -168,10 +164,7 @@ func (l listing) fetch(ctx context.Context, cluster *kube.Cluster) (*metav1.Tabl
 	request := cluster.Typed.RESTClient().Get().AbsPath(prefix).
 		NamespaceIfScoped(l.namespace, l.namespace != "").
 		Resource(l.resource.Resource).
-		SetHeader(
-			"Accept",
-			"application/json;as=Table;v=v1;g=meta.k8s.io",
-		)
+		SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io")
 	if l.selector != "" {
 		request.Param("labelSelector", l.selector)
 	}

@@ -92,11 +92,8 @@ func TestResolveTakesWhatAProgramHasSet(t *testing.T) {
 
 func TestFind(t *testing.T) {
 	found, blank := Find(read(t, "{text: plain, count: '${step.a.b.c}', data: ['$${var.x}', '${var.y}']}"))
-	assert.Equal(
-		t,
-		[]Reference{{Step: "a", Keys: []string{"b", "c"}, Field: "count"}, {Keys: []string{"y"}, Field: "data[1]"}},
-		found,
-	)
+	assert.Equal(t,
+		[]Reference{{Step: "a", Keys: []string{"b", "c"}, Field: "count"}, {Keys: []string{"y"}, Field: "data[1]"}}, found)
 	assert.Nil(t, blank.Count)
 	assert.True(t, yamlfile.OriginOf(&blank).IsUnknown("count"))
 	assert.False(t, yamlfile.OriginOf(&blank).IsUnknown("text"))

@@ -7,10 +7,8 @@ import (
 )
 
 func TestAHintNamesWhatWorksWhereTheUserIs(t *testing.T) {
-	file, command := t.Context(), WithFlags(
-		t.Context(),
-		map[string]string{"skipCRDs": "skip-crds", "namespace": "namespace"},
-	)
+	file, command := t.Context(), WithFlags(t.Context(),
+		map[string]string{"skipCRDs": "skip-crds", "namespace": "namespace"})
 
 	assert.Equal(t, "catalogImage", Name(file, "catalogImage"))
 	assert.Equal(t, "--catalog-image", Name(command, "catalogImage"))

@@ -21,12 +21,9 @@ type sample struct {
 }
 
 func decodeSample(text string) (found sample, origin Origin, err error) {
-	origin, mistakes, err := Read(
-		"f",
-		[]byte(text),
-		&found,
-		func(text string) bool { return strings.HasPrefix(text, "$") },
-	)
+	origin, mistakes, err := Read("f", []byte(text), &found, func(text string) bool {
+		return strings.HasPrefix(text, "$")
+	})
 	return found, origin, errors.Join(append(mistakes, err)...)
 }
 

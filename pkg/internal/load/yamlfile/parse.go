@@ -55,11 +55,8 @@ func parse(name string, text []byte) (*yaml.Node, error) {
 			return nil, object.AtLine(name, 1, text, err)
 		case len(document.Content) == 0 || isNull(document.Content[0]):
 		case found != nil:
-			return nil, fmt.Errorf(
-				"%s:%d: a second YAML document begins here, and the file can have only one",
-				name,
-				document.Line,
-			)
+			return nil, fmt.Errorf("%s:%d: a second YAML document begins here, and the file can have only one", name,
+				document.Line)
 		default:
 			found = document.Content[0]
 		}
@@ -103,11 +100,8 @@ func (e *expander) expand(parsed *yaml.Node, depth int) (*Node, error) {
 	case depth > maxDepth:
 		return nil, node.place().errorf("this is nested more than %d deep, or an anchor refers to itself", maxDepth)
 	case e.values > maxValues || e.bytes > 8*maxSize:
-		return nil, node.place().errorf(
-			"with its anchors expanded, the file passes the limit of %d values or %d MiB",
-			maxValues,
-			8*maxSize>>20,
-		)
+		return nil, node.place().errorf("with its anchors expanded, the file passes the limit of %d values or %d MiB",
+			maxValues, 8*maxSize>>20)
 	case parsed.Kind == yaml.AliasNode:
 		return e.expand(parsed.Alias, depth+1)
 	}

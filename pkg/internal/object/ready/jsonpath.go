@@ -41,12 +41,8 @@ func jsonPathCondition(argument string) (*Condition, error) {
 			}
 		}
 		// The value stays out of the message, since it may be a Secret's.
-		return unless(
-			!compares || fmt.Sprint(condition.Value) == strings.Trim(wanted, `'"`),
-			"%s is not %s",
-			expression,
-			wanted,
-		)
+		return unless(!compares || fmt.Sprint(condition.Value) == strings.Trim(wanted, `'"`), "%s is not %s", expression,
+			wanted)
 	})
 	return condition, nil
 }

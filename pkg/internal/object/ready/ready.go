@@ -72,16 +72,8 @@ func judgeOnDelete(obj *object.Object) Verdict {
 		number, _, _ := unstructured.NestedInt64(obj.Object, path...)
 		return number
 	}
-	wanted, working, updated := count(
-		"spec",
-		"replicas",
-	), count(
-		"status",
-		"readyReplicas",
-	), count(
-		"status",
-		"updatedReplicas",
-	)
+	wanted, working, updated := count("spec", "replicas"), count("status", "readyReplicas"), count("status",
+		"updatedReplicas")
 	if obj.GetKind() == "DaemonSet" {
 		wanted, working = count("status", "desiredNumberScheduled"), count("status", "numberAvailable")
 		updated = count("status", "updatedNumberScheduled")
@@ -94,11 +86,8 @@ func judgeOnDelete(obj *object.Object) Verdict {
 	case updated < wanted:
 		return Verdict{
 			Ready: true,
-			Message: fmt.Sprintf(
-				"%d of %d pods keep the old template until they are deleted (OnDelete)",
-				wanted-updated,
-				wanted,
-			),
+			Message: fmt.Sprintf("%d of %d pods keep the old template until they are deleted (OnDelete)", wanted-updated,
+				wanted),
 		}
 	default:
 		return Verdict{Ready: true}
@@ -155,10 +144,8 @@ func Gone(deleted *object.Object) Rule {
 		}
 		var causes []string
 		if finalizers := obj.GetFinalizers(); len(finalizers) > 0 {
-			causes = append(
-				causes,
-				"held by the finalizer "+strings.Join(finalizers, ", ")+", which its controller has not removed",
-			)
+			causes = append(causes,
+				"held by the finalizer "+strings.Join(finalizers, ", ")+", which its controller has not removed")
 		}
 		for _, name := range []string{"NamespaceDeletionDiscoveryFailure", "NamespaceFinalizersRemaining"} {
 			if condition := object.Condition(obj, name); condition.Status == metav1.ConditionTrue {
@@ -178,18 +165,10 @@ func judgeAPIService(obj *object.Object) Verdict {
 		return Verdict{Ready: true}
 	}
 	verdict := Verdict{Reason: available.Reason, Message: cmp.Or(available.Message, "not available yet")}
-	if port, found, _ := unstructured.NestedInt64(
-		obj.Object,
-		"spec",
-		"service",
-		"port",
-	); found &&
+	if port, found, _ := unstructured.NestedInt64(obj.Object, "spec", "service", "port"); found &&
 		available.Reason == "FailedDiscoveryCheck" {
-		verdict.Message += fmt.Sprintf(
-			"; the control plane must be able to reach the pods behind port %d of service %s",
-			port,
-			object.String(obj, "spec", "service", "name"),
-		)
+		verdict.Message += fmt.Sprintf("; the control plane must be able to reach the pods behind port %d of service %s",
+			port, object.String(obj, "spec", "service", "name"))
 	}
 	return verdict
 }

@@ -51,11 +51,9 @@ func TestJudge(t *testing.T) {
 }
 
 func TestConditions(t *testing.T) {
-	obj := parse(
-		t,
+	obj := parse(t,
 		`apiVersion: v1, kind: Pod, status: {phase: a=b, conditions: [{type: Ready, status: 'True'}, {type: Old, status: `+
-			`'True', observedGeneration: 1}]}`,
-	)
+			`'True', observedGeneration: 1}]}`)
 	for text, met := range map[string]bool{
 		"create": true, "delete": false, "condition=ready": true, "condition=Ready=False": false, "condition=Old": false,
 		`jsonpath=.status.conditions[?(@.type=="Ready")].status=True`: true, "jsonpath={.status.conditions}": true,

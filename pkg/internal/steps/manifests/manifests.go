@@ -155,9 +155,9 @@ func (m *Manifests) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.P
 	}
 	inventory.Conceal(env.Secrets, live...)
 	guard := env.Guard()
-	guard.History = inventory.History(
-		func(live *object.Object) remove.Origin { return OriginOf(env.Owner, inventory, live) },
-	)
+	guard.History = inventory.History(func(live *object.Object) remove.Origin {
+		return OriginOf(env.Owner, inventory, live)
+	})
 	return staged.PlanRemoval(ctx, guard, env.Wait, m.key, inventory, live)
 }
 

@@ -7,9 +7,8 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
 )
 
 // missing returns the revisions to write, newest first: an interrupted
@@ -41,10 +40,9 @@ func (r *Release) missing(ctx context.Context, cluster *kube.Cluster, store helm
 				existing.Version,
 			)
 		}
-		missing = slices.DeleteFunc(
-			missing,
-			func(revision *helm.Release) bool { return revision.Version == existing.Version },
-		)
+		missing = slices.DeleteFunc(missing, func(revision *helm.Release) bool {
+			return revision.Version == existing.Version
+		})
 	}
 	for _, revision := range missing {
 		if upgradedSince && revision.Info.Status == helm.StatusDeployed {

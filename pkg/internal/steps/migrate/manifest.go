@@ -37,13 +37,8 @@ func mend(ctx context.Context, objects []*object.Object, apis *kube.APIs) (serve
 		resource, found := apis.Successor(old)
 		switch successor := resource.GroupVersion(); {
 		case found && successor != old.GroupVersion():
-			progress.Warn(
-				ctx,
-				"the cluster no longer serves %s in %s, so Helm 3's manifest says %s",
-				old.Kind,
-				old.GroupVersion(),
-				successor,
-			)
+			progress.Warn(ctx, "the cluster no longer serves %s in %s, so Helm 3's manifest says %s", old.Kind,
+				old.GroupVersion(), successor)
 			obj.SetAPIVersion(successor.String())
 			changed = true
 		case !found && old.Kind == "PodSecurityPolicy":

@@ -9,15 +9,14 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/helm2"
-
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/helm2"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
@@ -61,12 +60,8 @@ func listStored(ctx context.Context, cluster *kube.Cluster, namespace string) (m
 	stored := map[string][]*object.Object{}
 	var denied []error
 	for _, kind := range []string{"ConfigMap", "Secret"} {
-		found, err := cluster.List(
-			ctx,
-			corev1.SchemeGroupVersion.WithKind(kind),
-			namespace,
-			metav1.ListOptions{LabelSelector: "OWNER=TILLER"},
-		)
+		found, err := cluster.List(ctx, corev1.SchemeGroupVersion.WithKind(kind), namespace,
+			metav1.ListOptions{LabelSelector: "OWNER=TILLER"})
 		if apierrors.IsForbidden(err) {
 			denied = append(denied, err)
 		} else if err != nil {
@@ -111,10 +106,8 @@ func (r *Release) decode(stored []*object.Object) {
 			r.err = errors.Join(r.err, fmt.Errorf("%s cannot be decoded: %w", object.RefOf(obj), err))
 			continue
 		}
-		r.stored = append(
-			r.stored,
-			storedRevision{ref: object.RefOf(obj), version: obj.GetResourceVersion(), converted: converted},
-		)
+		r.stored = append(r.stored,
+			storedRevision{ref: object.RefOf(obj), version: obj.GetResourceVersion(), converted: converted})
 	}
 	slices.SortFunc(r.stored, func(a, b storedRevision) int { return a.converted.Version - b.converted.Version })
 	for i, old := range r.stored {
@@ -122,12 +115,8 @@ func (r *Release) decode(stored []*object.Object) {
 		if i > 0 && old.converted.Version == r.stored[i-1].converted.Version {
 			r.err = errors.Join(
 				r.err,
-				fmt.Errorf(
-					"%s and %s both hold revision %d: delete the one that is out of date",
-					r.stored[i-1].ref,
-					old.ref,
-					old.converted.Version,
-				),
+				fmt.Errorf("%s and %s both hold revision %d: delete the one that is out of date", r.stored[i-1].ref, old.ref,
+					old.converted.Version),
 			)
 		}
 	}

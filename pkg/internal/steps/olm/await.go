@@ -71,11 +71,8 @@ func awaitNamespaces(ctx context.Context, env *engine.Env) error {
 			return err
 		}
 		if name == Namespace && len(blockers) > 0 {
-			return fmt.Errorf(
-				"namespace %s is being deleted, and %s blocks that; run `kubectl bootstrap olm uninstall` first",
-				name,
-				object.RefOf(blockers[0]),
-			)
+			return fmt.Errorf("namespace %s is being deleted, and %s blocks that; run `kubectl bootstrap olm uninstall` first",
+				name, object.RefOf(blockers[0]))
 		}
 		if _, err := env.MissingNamespace(ctx, name); err != nil {
 			return err

@@ -73,11 +73,8 @@ func (o *OLM) choose(ctx context.Context, env *engine.Env, found *installation) 
 	}
 	wanted, err := o.release(ctx, o.spec.Version)
 	if err == nil && isNewer(found.version, wanted.version) && !env.Force {
-		return nil, fmt.Errorf(
-			"OLM %s is installed, and %s is older; --force would downgrade it",
-			found.version,
-			wanted.version,
-		)
+		return nil, fmt.Errorf("OLM %s is installed, and %s is older; --force would downgrade it", found.version,
+			wanted.version)
 	}
 	return wanted, err
 }
@@ -153,10 +150,9 @@ func (o *OLM) adoptDropped(
 		}
 	}
 	kept := object.ByRef(objects)
-	dropped := slices.DeleteFunc(
-		slices.Clone(earlier.objects),
-		func(obj *object.Object) bool { return kept[object.RefOf(obj)] != nil },
-	)
+	dropped := slices.DeleteFunc(slices.Clone(earlier.objects), func(obj *object.Object) bool {
+		return kept[object.RefOf(obj)] != nil
+	})
 	live, err := env.Cluster.Live(ctx, dropped)
 	for i, obj := range live {
 		// A catalog that has been pointed at another image is its user's.

@@ -41,11 +41,8 @@ func parseFile(ctx context.Context, name string, text []byte, needsCatalog bool)
 		}
 	}
 	if name == olmFile && needsCatalog && found[defaultCatalog()] == nil {
-		return nil, fmt.Errorf(
-			"it has no %s, so use %s to do without it",
-			defaultCatalog(),
-			settings.Assignment(ctx, "defaultCatalog", "false"),
-		)
+		return nil, fmt.Errorf("it has no %s, so use %s to do without it", defaultCatalog(),
+			settings.Assignment(ctx, "defaultCatalog", "false"))
 	}
 	if last := objects[len(objects)-1]; !isWhole(last) {
 		return nil, fmt.Errorf("it breaks off in %s", object.RefOf(last))

@@ -64,24 +64,15 @@ func findRemains(ctx context.Context, cluster *kube.Cluster, inventory *staged.I
 // findGenerated returns what OLM has made where no owner reference reaches.
 func findGenerated(ctx context.Context, cluster *kube.Cluster) ([]*object.Object, error) {
 	const ownerLabel = "olm.owner.kind"
-	generated, err := listAll(
-		ctx,
-		cluster,
-		ownerLabel,
-		object.APIService,
-		clusterRoleBinding,
-		"Role.rbac.authorization.k8s.io",
-		roleBinding,
-		"MutatingWebhookConfiguration.admissionregistration.k8s.io",
-		"ValidatingWebhookConfiguration.admissionregistration.k8s.io",
-	)
+	generated, err := listAll(ctx, cluster, ownerLabel, object.APIService, clusterRoleBinding,
+		"Role.rbac.authorization.k8s.io", roleBinding, "MutatingWebhookConfiguration.admissionregistration.k8s.io",
+		"ValidatingWebhookConfiguration.admissionregistration.k8s.io")
 	if err != nil {
 		return nil, err
 	}
-	generated = slices.DeleteFunc(
-		generated,
-		func(obj *object.Object) bool { return obj.GetNamespace() != "" && len(obj.GetOwnerReferences()) > 0 },
-	)
+	generated = slices.DeleteFunc(generated, func(obj *object.Object) bool {
+		return obj.GetNamespace() != "" && len(obj.GetOwnerReferences()) > 0
+	})
 
 	// Kubernetes' aggregation can bring a group's deleted role back, without its labels.
 	roles, err := listAll(ctx, cluster, "", clusterRole)
@@ -101,10 +92,9 @@ func findGenerated(ctx context.Context, cluster *kube.Cluster) ([]*object.Object
 		object.NewRef(clusterRoleBinding, "", "packageserver-service-system:auth-delegator"),
 		object.NewRef(roleBinding, metav1.NamespaceSystem, "packageserver-service-auth-reader"),
 	}
-	unlabelled = slices.DeleteFunc(
-		unlabelled,
-		func(ref object.Ref) bool { return slices.Contains(object.RefsOf(generated), ref) },
-	)
+	unlabelled = slices.DeleteFunc(unlabelled, func(ref object.Ref) bool {
+		return slices.Contains(object.RefsOf(generated), ref)
+	})
 	named, err := cluster.Existing(ctx, unlabelled)
 	return append(generated, named...), err
 }
@@ -149,12 +139,8 @@ func (r *remains) disposable(kind string, obj metav1.Object) bool {
 func listAll(ctx context.Context, cluster *kube.Cluster, selector string, kinds ...string) ([]*object.Object, error) {
 	var all []*object.Object
 	for _, kind := range kinds {
-		found, err := cluster.List(
-			ctx,
-			schema.ParseGroupKind(kind).WithVersion(""),
-			metav1.NamespaceAll,
-			metav1.ListOptions{LabelSelector: selector},
-		)
+		found, err := cluster.List(ctx, schema.ParseGroupKind(kind).WithVersion(""), metav1.NamespaceAll,
+			metav1.ListOptions{LabelSelector: selector})
 		if err != nil {
 			return nil, fmt.Errorf("listing %s: %w", strings.ToLower(kind), err)
 		}

@@ -47,10 +47,8 @@ func (o *OLM) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Plan, e
 		return engine.Nothing(), nil
 	}
 	if operators := left.operators(); len(operators) > 0 && !env.Force && env.Mode != engine.PreviewLater {
-		return nil, fmt.Errorf(
-			"operators are still installed: %s; uninstall them first, or --force would remove them too",
-			strings.Join(operators, ", "),
-		)
+		return nil, fmt.Errorf("operators are still installed: %s; uninstall them first, or --force would remove them too",
+			strings.Join(operators, ", "))
 	}
 	guard := env.Guard()
 	guard.Disposable = left.disposable
@@ -118,10 +116,9 @@ func removeCSVs(ctx context.Context, env *engine.Env, csvs *remove.Removal) erro
 			return err
 		}
 	}
-	if err := parallel.Each(
-		csvs.Objects,
-		func(csv *object.Object) error { return dropFinalizer(ctx, env.Cluster, csv) },
-	); err != nil {
+	if err := parallel.Each(csvs.Objects, func(csv *object.Object) error {
+		return dropFinalizer(ctx, env.Cluster, csv)
+	}); err != nil {
 		return err
 	}
 	return env.Waiter.Gone(ctx, csvs.Objects)
@@ -143,13 +140,7 @@ func dropFinalizer(ctx context.Context, cluster *kube.Cluster, csv *object.Objec
 		slices.Index(live.GetFinalizers(), cleanupFinalizer),
 		cleanupFinalizer,
 	)
-	if _, err := client.Patch(
-		ctx,
-		ref.Name,
-		types.JSONPatchType,
-		[]byte(patch),
-		metav1.PatchOptions{},
-	); err != nil &&
+	if _, err := client.Patch(ctx, ref.Name, types.JSONPatchType, []byte(patch), metav1.PatchOptions{}); err != nil &&
 		!kube.IsAbsent(err) {
 		return fmt.Errorf("removing the finalizer of %s: %w", ref, err)
 	}
@@ -159,12 +150,8 @@ func dropFinalizer(ctx context.Context, cluster *kube.Cluster, csv *object.Objec
 // removeStragglers deletes what has been made again between the plan and the end of OLM's controllers.
 func removeStragglers(ctx context.Context, env *engine.Env) error {
 	if env.Wait {
-		pods, err := env.Cluster.List(
-			ctx,
-			corev1.SchemeGroupVersion.WithKind(object.Pod),
-			Namespace,
-			metav1.ListOptions{LabelSelector: "app in (olm-operator, catalog-operator)"},
-		)
+		pods, err := env.Cluster.List(ctx, corev1.SchemeGroupVersion.WithKind(object.Pod), Namespace,
+			metav1.ListOptions{LabelSelector: "app in (olm-operator, catalog-operator)"})
 		if err == nil {
 			err = env.Waiter.Gone(ctx, pods)
 		}

@@ -58,10 +58,8 @@ func (o *OLM) Status(ctx context.Context, env *engine.Env) (*engine.Status, erro
 	status.Version, status.Outputs = found.version, outputs(found.version)
 	// Eight CRDs and the RBAC would bury the rows that can be unready.
 	status.Rows = table.Query{Objects: slices.DeleteFunc(slices.Clone(status.Objects), func(obj *object.Object) bool {
-		return !slices.Contains(
-			[]string{object.Deployment, object.CSV, object.CatalogSource, object.APIService},
-			object.KindOf(obj),
-		)
+		return !slices.Contains([]string{object.Deployment, object.CSV, object.CatalogSource, object.APIService},
+			object.KindOf(obj))
 	})}
 	return status, nil
 }

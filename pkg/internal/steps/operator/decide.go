@@ -31,12 +31,8 @@ func (o *Operator) refusal(ctx context.Context, here *site, force bool) error {
 			o.spec.Version,
 		)
 	case installed != nil && o.spec.Version == "" && here.own.manual && !force:
-		return fmt.Errorf(
-			"%s is pinned at %s; set %s, or use --force to let it follow its channel",
-			o.spec.Package,
-			versionOf(installed),
-			settings.Name(ctx, "version"),
-		)
+		return fmt.Errorf("%s is pinned at %s; set %s, or use --force to let it follow its channel", o.spec.Package,
+			versionOf(installed), settings.Name(ctx, "version"))
 	}
 	return nil
 }

@@ -88,13 +88,8 @@ func (f follower) approve(ctx context.Context, ref object.Ref, csv string) error
 	progress.Note(ctx, "approving the plan for %s", csv)
 	client, err := f.env.Cluster.Client(ctx, plan.GroupVersionKind(), ref.Namespace)
 	if err == nil {
-		_, err = client.Patch(
-			ctx,
-			ref.Name,
-			types.MergePatchType,
-			[]byte(`{"spec":{"approved":true}}`),
-			metav1.PatchOptions{FieldManager: kube.FieldManager},
-		)
+		_, err = client.Patch(ctx, ref.Name, types.MergePatchType, []byte(`{"spec":{"approved":true}}`),
+			metav1.PatchOptions{FieldManager: kube.FieldManager})
 	}
 	if err != nil {
 		return fmt.Errorf("approving %s: %w", ref, err)

@@ -66,11 +66,8 @@ func groupFault(here *site) string {
 	for _, group := range here.groups {
 		names = append(names, group.GetName())
 	}
-	return fmt.Sprintf(
-		"has %d OperatorGroups (%s), and OLM does nothing unless there is exactly one; delete the others",
-		len(names),
-		strings.Join(names, ", "),
-	)
+	return fmt.Sprintf("has %d OperatorGroups (%s), and OLM does nothing unless there is exactly one; delete the others",
+		len(names), strings.Join(names, ", "))
 }
 
 // neededGroup returns the OperatorGroup to write for an operator with some install modes, or nil if the present one
@@ -85,9 +82,7 @@ func (o *Operator) neededGroup(ctx context.Context, here *site, modes []string, 
 			return nil, fmt.Errorf(
 				"%s in namespace %s targets %s, which needs the install mode %s, but %s; give it a namespace of its own, "+
 					"with %s and %s",
-				object.RefOf(
-					group,
-				),
+				object.RefOf(group),
 				o.spec.Namespace,
 				describeTargets(targetsOf(group)),
 				mode,
@@ -102,9 +97,7 @@ func (o *Operator) neededGroup(ctx context.Context, here *site, modes []string, 
 		if group.GetAnnotations()[engine.CreatedBy] == "" || len(here.neighbours) > 0 {
 			return nil, fmt.Errorf(
 				"%s in namespace %s targets %s, and is not %s's alone to change; leave out %s, or use a namespace of its own",
-				object.RefOf(
-					group,
-				),
+				object.RefOf(group),
 				o.spec.Namespace,
 				describeTargets(targetsOf(group)),
 				o.spec.Package,
@@ -116,13 +109,8 @@ func (o *Operator) neededGroup(ctx context.Context, here *site, modes []string, 
 		targets = []string{o.spec.Namespace}
 	}
 	if mode := o.modeFor(targets); !slices.Contains(modes, mode) {
-		return nil, fmt.Errorf(
-			"managing %s needs the install mode %s, but %s; choose %s to fit",
-			describeTargets(targets),
-			mode,
-			supported,
-			settings.Name(ctx, "targetNamespaces"),
-		)
+		return nil, fmt.Errorf("managing %s needs the install mode %s, but %s; choose %s to fit", describeTargets(targets),
+			mode, supported, settings.Name(ctx, "targetNamespaces"))
 	}
 	return o.operatorGroup(name, targets, owner), nil
 }

@@ -70,12 +70,7 @@ func TestNeededGroup(t *testing.T) {
 
 			got, err := New(
 				spec.Operator{Package: "widget", Namespace: "here", TargetNamespaces: test.targets},
-			).neededGroup(
-				t.Context(),
-				here,
-				test.modes,
-				"operator/here/widget",
-			)
+			).neededGroup(t.Context(), here, test.modes, "operator/here/widget")
 
 			if test.err != "" {
 				require.ErrorContains(t, err, test.err)

@@ -103,20 +103,13 @@ func (l lookup) catalogs(ctx context.Context) ([]*object.Object, error) {
 	switch {
 	case l.catalog != "" && !slices.Contains(names, l.catalog):
 		return nil, &notOfferedError{
-			message: fmt.Sprintf(
-				"there is no catalog %s; namespace %s can use %s",
-				l.catalog,
-				l.namespace,
-				listed(names, l.catalog),
-			),
+			message: fmt.Sprintf("there is no catalog %s; namespace %s can use %s", l.catalog, l.namespace,
+				listed(names, l.catalog)),
 		}
 	case len(names) == 0:
 		return nil, &notOfferedError{
-			message: fmt.Sprintf(
-				"namespace %s can use no catalog; %s would add one",
-				l.namespace,
-				settings.Name(ctx, "catalogImage"),
-			),
+			message: fmt.Sprintf("namespace %s can use no catalog; %s would add one", l.namespace,
+				settings.Name(ctx, "catalogImage")),
 		}
 	}
 	return catalogs, nil
@@ -138,10 +131,9 @@ func (l lookup) awaitCatalogs(ctx context.Context, catalogs []*object.Object) er
 }
 
 func allListed(catalogs []*object.Object, manifests []packageManifest) bool {
-	return !slices.ContainsFunc(
-		catalogs,
-		func(catalog *object.Object) bool { return !lists(manifests, catalogName(catalog)) },
-	)
+	return !slices.ContainsFunc(catalogs, func(catalog *object.Object) bool {
+		return !lists(manifests, catalogName(catalog))
+	})
 }
 
 func lists(manifests []packageManifest, catalog string) bool {
@@ -161,11 +153,8 @@ func (l lookup) checkReach(ctx context.Context, visible []packageManifest) error
 	if visible, err = l.manifests(ctx, l.namespace, ""); err != nil || lists(visible, l.catalog) {
 		return err
 	}
-	return fmt.Errorf(
-		"namespace %s cannot use the catalog %s: a catalog must be in the operator's namespace or in OLM's",
-		l.namespace,
-		l.catalog,
-	)
+	return fmt.Errorf("namespace %s cannot use the catalog %s: a catalog must be in the operator's namespace or in OLM's",
+		l.namespace, l.catalog)
 }
 
 // manifests lists one package, or all if name is empty.
@@ -182,10 +171,8 @@ func (l lookup) manifests(ctx context.Context, namespace, name string) ([]packag
 	}
 	found, err := l.waiter.Cluster.Dynamic.Resource(resource).Namespace(namespace).List(ctx, options)
 	if apierrors.IsNotFound(err) {
-		return nil, l.waiter.Ready(
-			ctx,
-			[]*object.Object{object.Named(object.NewRef(object.APIService, "", object.PackagesAPIService), "")},
-		)
+		return nil, l.waiter.Ready(ctx,
+			[]*object.Object{object.Named(object.NewRef(object.APIService, "", object.PackagesAPIService), "")})
 	} else if err != nil {
 		return nil, fmt.Errorf("listing the catalogs' packages: %w", err)
 	}

@@ -47,11 +47,8 @@ func stem(csv string) string {
 func (s *site) checkNameIsFree(name string) error {
 	for _, neighbour := range s.neighbours {
 		if neighbour.GetName() == name {
-			return fmt.Errorf(
-				"%s exists, but is for the package %s; rename it, or use another namespace",
-				object.RefOf(neighbour.Object),
-				neighbour.pkg,
-			)
+			return fmt.Errorf("%s exists, but is for the package %s; rename it, or use another namespace",
+				object.RefOf(neighbour.Object), neighbour.pkg)
 		}
 	}
 	return nil
@@ -61,12 +58,8 @@ func (s *site) checkNameIsFree(name string) error {
 func (o *Operator) considerNeighbours(ctx context.Context, here *site, force bool) error {
 	for _, neighbour := range here.neighbours {
 		if o.spec.Version != "" && !neighbour.manual {
-			progress.Warn(
-				ctx,
-				"while %s is pinned, OLM's upgrades of %s in the same namespace wait for approval too",
-				o.spec.Package,
-				neighbour.pkg,
-			)
+			progress.Warn(ctx, "while %s is pinned, OLM's upgrades of %s in the same namespace wait for approval too",
+				o.spec.Package, neighbour.pkg)
 		}
 	}
 	if force || here.installed() != nil {

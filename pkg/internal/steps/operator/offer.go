@@ -100,12 +100,8 @@ func (q query) choose(ctx context.Context, manifests []packageManifest) (offer, 
 			message: fmt.Sprintf("no catalog has a package %q; they have %s", q.pkg, listed(names, q.pkg)),
 		}
 	case len(catalogs) > 1:
-		return offer{}, fmt.Errorf(
-			"several catalogs have %s: %s; choose one with %s",
-			q.pkg,
-			strings.Join(catalogs, ", "),
-			settings.Name(ctx, "catalog"),
-		)
+		return offer{}, fmt.Errorf("several catalogs have %s: %s; choose one with %s", q.pkg, strings.Join(catalogs, ", "),
+			settings.Name(ctx, "catalog"))
 	}
 	return q.chooseChannel(ctx, found)
 }

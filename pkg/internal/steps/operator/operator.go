@@ -81,11 +81,8 @@ func (o *Operator) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Pl
 		return nil, err
 	}
 	if namespace != nil && !o.spec.CreateNamespace && env.Mode != engine.PreviewLater {
-		return nil, fmt.Errorf(
-			"namespace %s does not exist; %s would create it",
-			o.spec.Namespace,
-			settings.Enabled(ctx, "createNamespace"),
-		)
+		return nil, fmt.Errorf("namespace %s does not exist; %s would create it", o.spec.Namespace,
+			settings.Enabled(ctx, "createNamespace"))
 	}
 	var plan *engine.Plan
 	if hasOLM {
@@ -127,9 +124,7 @@ func (o *Operator) estimate(ctx context.Context, env *engine.Env, here *site) (*
 	plan.State, plan.Action = report.Absent, report.Installed
 	objects, err := o.Render(ctx, env)
 	for _, obj := range objects {
-		if kind := object.KindOf(
-			obj,
-		); kind == object.Subscription ||
+		if kind := object.KindOf(obj); kind == object.Subscription ||
 			(kind == object.OperatorGroup && len(here.groups) == 0) {
 			plan.Changes = append(plan.Changes, apply.Change{After: obj})
 		}

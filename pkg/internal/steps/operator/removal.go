@@ -105,10 +105,7 @@ func (o *Operator) kept(ctx context.Context, env *engine.Env, here *site) ([]rep
 	}
 	// Whoever may not read the namespace has not created it.
 	ref := object.NewRef(object.Namespace, "", o.spec.Namespace)
-	if namespace, _ := env.Cluster.Get(
-		ctx,
-		ref,
-	); namespace != nil &&
+	if namespace, _ := env.Cluster.Get(ctx, ref); namespace != nil &&
 		namespace.GetAnnotations()[engine.CreatedBy] == env.Owner {
 		kept = append(kept, ref.Kept("it may hold the operator's resources"))
 	}
@@ -118,10 +115,9 @@ func (o *Operator) kept(ctx context.Context, env *engine.Env, here *site) ([]rep
 // unusedCatalogs returns the catalogs that were made for this operator, unless another subscribes to them.
 func (o *Operator) unusedCatalogs(ctx context.Context, env *engine.Env, here *site) ([]*object.Object, error) {
 	catalogs, err := listWidely(ctx, env, object.CatalogSource, o.spec.Namespace)
-	catalogs = slices.DeleteFunc(
-		catalogs,
-		func(catalog *object.Object) bool { return catalog.GetAnnotations()[engine.CreatedBy] != env.Owner },
-	)
+	catalogs = slices.DeleteFunc(catalogs, func(catalog *object.Object) bool {
+		return catalog.GetAnnotations()[engine.CreatedBy] != env.Owner
+	})
 	if err != nil || len(catalogs) == 0 {
 		return nil, err
 	}

@@ -121,17 +121,15 @@ func (s *site) plan() *object.Object {
 
 // hasManual reports whether the namespace's plans need approval, which one manual Subscription brings about.
 func (s *site) hasManual() bool {
-	return slices.ContainsFunc(
-		append(slices.Clone(s.neighbours), s.own),
-		func(sub *subscription) bool { return sub != nil && sub.manual },
-	)
+	return slices.ContainsFunc(append(slices.Clone(s.neighbours), s.own), func(sub *subscription) bool {
+		return sub != nil && sub.manual
+	})
 }
 
 func (s *site) hasCSV(name string) bool {
-	return slices.ContainsFunc(
-		slices.Concat(s.csvs, s.otherCSVs),
-		func(csv *object.Object) bool { return csv.GetName() == name },
-	)
+	return slices.ContainsFunc(slices.Concat(s.csvs, s.otherCSVs), func(csv *object.Object) bool {
+		return csv.GetName() == name
+	})
 }
 
 // packageOf returns the package that OLM took a CSV from, or "".

@@ -87,15 +87,11 @@ func (o *Operator) problems(here *site) []report.Problem {
 	plan := here.plan()
 	switch {
 	case len(here.groups) != 1:
-		return problem(
-			object.NewRef(object.Namespace, "", o.spec.Namespace),
-			ready.Verdict{Reason: "OperatorGroups", Message: groupFault(here)},
-		)
+		return problem(object.NewRef(object.Namespace, "", o.spec.Namespace),
+			ready.Verdict{Reason: "OperatorGroups", Message: groupFault(here)})
 	case here.own == nil:
-		return problem(
-			object.RefOf(here.installed()),
-			ready.Verdict{Reason: "NoSubscription", Message: "has no Subscription, so OLM will not upgrade it"},
-		)
+		return problem(object.RefOf(here.installed()),
+			ready.Verdict{Reason: "NoSubscription", Message: "has no Subscription, so OLM will not upgrade it"})
 	case plan != nil && planCompletes(plan).Reason != "":
 		return problem(object.RefOf(plan), planCompletes(plan))
 	case here.installed() != nil:
@@ -108,9 +104,7 @@ func (o *Operator) problems(here *site) []report.Problem {
 			ready.Verdict{Reason: "RequiresApproval", Message: "the plan for " + here.own.currentCSV + " has not been approved"},
 		)
 	default:
-		return problem(
-			object.RefOf(here.own.Object),
-			ready.Verdict{Reason: "NotInstalled", Message: "has no ClusterServiceVersion"},
-		)
+		return problem(object.RefOf(here.own.Object),
+			ready.Verdict{Reason: "NotInstalled", Message: "has no ClusterServiceVersion"})
 	}
 }

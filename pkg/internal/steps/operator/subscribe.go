@@ -29,9 +29,7 @@ func (o *Operator) planSubscription(
 		waiter:    env.Waiter,
 		namespace: o.spec.Namespace,
 		changed:   catalogChanged,
-	}.find(
-		ctx,
-	)
+	}.find(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -103,10 +101,8 @@ func (o *Operator) edits(
 		return nil, nil, err
 	}
 	if group != nil {
-		edits = append(
-			edits,
-			&apply.Edit{Desired: group, Live: object.ByRef(here.groups)[object.RefOf(group)], Tracked: true, Changed: true},
-		)
+		edits = append(edits,
+			&apply.Edit{Desired: group, Live: object.ByRef(here.groups)[object.RefOf(group)], Tracked: true, Changed: true})
 	}
 	sub := &apply.Edit{Desired: o.subscription(o.spec.Package, found), Tracked: true, Changed: true}
 	if here.own != nil {

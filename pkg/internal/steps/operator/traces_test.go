@@ -124,12 +124,8 @@ func TestAPlanThatMovesAPinnedNeighbourIsRefused(t *testing.T) {
 	require.ErrorContains(t, here.pinnedNeighbourIn(csvsOf(here.plan())), refusal)
 
 	here.neighbours[0].currentCSV = "widget.v1.0.0"
-	require.ErrorContains(
-		t,
-		here.pinnedNeighbourIn(csvsOf(here.plan())),
-		refusal,
-		"before the neighbour's status mentions the plan",
-	)
+	require.ErrorContains(t, here.pinnedNeighbourIn(csvsOf(here.plan())), refusal,
+		"before the neighbour's status mentions the plan")
 
 	assert.NoError(t, finalSite(t, "neighbour", "widget").pinnedNeighbourIn(csvsOf(here.plan())), "gadget is not pinned")
 }

@@ -101,10 +101,8 @@ func (h *history) postponedBy(removal *remove.Removal) []postponed {
 	var all []postponed
 	stored := h.stored()
 	for _, left := range removal.Postponed {
-		all = append(
-			all,
-			postponed{Ref: left.Ref, Keep: stored(object.Named(left.Ref, "v1")).Keep, Unconfirmed: left.Unconfirmed},
-		)
+		all = append(all,
+			postponed{Ref: left.Ref, Keep: stored(object.Named(left.Ref, "v1")).Keep, Unconfirmed: left.Unconfirmed})
 	}
 	return all
 }

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
@@ -38,10 +37,9 @@ func (r *Release) drift(
 	refusals := writer.Preview(ctx, edits)
 
 	// Rendering is slow, so it waits until there is something to excuse.
-	edited := slices.DeleteFunc(
-		slices.Clone(edits),
-		func(edit *apply.Edit) bool { return edit.Unchanged || edit.Live == nil },
-	)
+	edited := slices.DeleteFunc(slices.Clone(edits), func(edit *apply.Edit) bool {
+		return edit.Unchanged || edit.Live == nil
+	})
 	if len(edited) == 0 || ctx.Err() != nil {
 		return writer, edits, refusals
 	}

@@ -8,11 +8,10 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
-
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
@@ -167,10 +166,9 @@ func (h *history) checkNewest(ctx context.Context, release *helm.Release) error 
 func lineageOf(entries []helm.Entry) []helm.Entry {
 	first := len(entries)
 	for i, at := range slices.Backward(entries) {
-		deployedEarlier := slices.ContainsFunc(
-			entries[:i],
-			func(earlier helm.Entry) bool { return earlier.Status == helm.StatusDeployed },
-		)
+		deployedEarlier := slices.ContainsFunc(entries[:i], func(earlier helm.Entry) bool {
+			return earlier.Status == helm.StatusDeployed
+		})
 		removing := entries[len(entries)-1].Status == helm.StatusUninstalling
 		if at.Status == helm.StatusUninstalled || (at.Status == helm.StatusSuperseded && removing && !deployedEarlier) {
 			break
@@ -271,9 +269,8 @@ func (h *history) trim(ctx context.Context, limit int) error {
 		return err
 	}
 	surplus := len(entries) - limit
-	old := slices.DeleteFunc(
-		entries[:len(entries)-1],
-		func(at helm.Entry) bool { return at.Status == helm.StatusDeployed },
-	)
+	old := slices.DeleteFunc(entries[:len(entries)-1], func(at helm.Entry) bool {
+		return at.Status == helm.StatusDeployed
+	})
 	return h.store.Delete(ctx, old[:min(surplus, len(old))])
 }

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
-
 	"github.com/stretchr/testify/assert"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 )
 
 func TestLineage(t *testing.T) {

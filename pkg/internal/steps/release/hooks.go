@@ -8,14 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
@@ -30,10 +29,9 @@ func (r *Release) hooksFor(release *helm.Release, event helm.HookEvent) []*helm.
 	hooks := slices.DeleteFunc(slices.Clone(release.Hooks), func(hook *helm.Hook) bool {
 		return r.spec.DisableWebhooks || !slices.Contains(hook.Events, event)
 	})
-	slices.SortStableFunc(
-		hooks,
-		func(a, b *helm.Hook) int { return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name)) },
-	)
+	slices.SortStableFunc(hooks, func(a, b *helm.Hook) int {
+		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name))
+	})
 	return hooks
 }
 
@@ -51,10 +49,8 @@ func isNeverRun(hook *helm.Hook) bool {
 func (r *Release) checkHooks(release *helm.Release) error {
 	for _, hook := range release.Hooks {
 		if !r.spec.DisableWebhooks && !isNeverRun(hook) {
-			if _, err := object.Parse(
-				object.Manifest,
-				fmt.Appendf(nil, "# Source: %s\n%s", hook.Path, hook.Manifest),
-			); err != nil {
+			if _, err := object.Parse(object.Manifest,
+				fmt.Appendf(nil, "# Source: %s\n%s", hook.Path, hook.Manifest)); err != nil {
 				return err
 			}
 		}
@@ -150,12 +146,8 @@ func (r *Release) runHook(
 		// Helm stops at whatever a killed run has left of a hook, or deletes whatever has the hook's name.
 		wasHook, ours := edit.Live.GetAnnotations()[helm.HookAnnotation] != "", r.owns(env, h, edit.Live)
 		if !wasHook && !ours && !r.spec.TakeOwnership && h.origins[object.RefOf(edit.Live)] == "" {
-			return nil, fmt.Errorf(
-				"%s exists already, %s; use %s to write the hook over it",
-				object.RefOf(edit.Live),
-				describeOwner(edit.Live),
-				settings.Enabled(ctx, "takeOwnership"),
-			)
+			return nil, fmt.Errorf("%s exists already, %s; use %s to write the hook over it", object.RefOf(edit.Live),
+				describeOwner(edit.Live), settings.Enabled(ctx, "takeOwnership"))
 		}
 		edit.Changed, edit.Previous = true, inputsOf(h.lineage, nil)[object.RefOf(edit.Live)]
 		// An ordinary object that becomes a hook has not left the chart, and keeps its UID.
@@ -238,10 +230,8 @@ func (r *Release) deleteHookObjects(
 	if !toRunAgain {
 		guard.History = func(live *object.Object) remove.History { return remove.History{Origin: h.originOf(live)} }
 	}
-	removal, err := guard.Plan(
-		ctx,
-		slices.DeleteFunc(objects, func(obj *object.Object) bool { return object.KindOf(obj) == object.CRD }),
-	)
+	removal, err := guard.Plan(ctx,
+		slices.DeleteFunc(objects, func(obj *object.Object) bool { return object.KindOf(obj) == object.CRD }))
 	if err != nil {
 		return false, err
 	}

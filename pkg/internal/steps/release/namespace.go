@@ -20,11 +20,8 @@ func (r *Release) missingNamespace(ctx context.Context, env *engine.Env) (*objec
 	case env.Mode == engine.PreviewLater:
 		return nil, nil
 	default:
-		return nil, fmt.Errorf(
-			"the namespace %s does not exist; use %s",
-			r.spec.Namespace,
-			settings.Enabled(ctx, "createNamespace"),
-		)
+		return nil, fmt.Errorf("the namespace %s does not exist; use %s", r.spec.Namespace,
+			settings.Enabled(ctx, "createNamespace"))
 	}
 }
 

@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -29,13 +28,9 @@ func (h *history) awaitHelm(env *engine.Env) func(context.Context) error {
 		return nil
 	}
 	return func(ctx context.Context) error {
-		progress.Waiting(
-			ctx,
+		progress.Waiting(ctx,
 			"helm, which may still be working on revision %d (%s); in %s it counts as abandoned, or at once with --unlock",
-			pending.Number,
-			pending.Status,
-			time.Until(deadline).Round(time.Second),
-		)
+			pending.Number, pending.Status, time.Until(deadline).Round(time.Second))
 		untilAbandoned, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()
 		err := env.Cluster.WatchOne(
@@ -59,12 +54,8 @@ func (h *history) closePending(ctx context.Context) error {
 	for _, found := range h.lineage {
 		if found.status().IsPending() {
 			progress.Note(ctx, "revision %d was left %s; marking it as failed", found.release.Version, found.status())
-			if err := h.store.SetStatus(
-				ctx,
-				found.release,
-				helm.StatusFailed,
-				"Abandoned by a run that did not finish",
-			); err != nil {
+			if err := h.store.SetStatus(ctx, found.release, helm.StatusFailed,
+				"Abandoned by a run that did not finish"); err != nil {
 				return err
 			}
 		}

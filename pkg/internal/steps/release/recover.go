@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
@@ -37,15 +36,8 @@ func (d *deployment) afterFailure(cause error) (report.Outputs, error) {
 	case d.spec.Atomic && good != nil:
 		var restored *revision
 		if restored, err = d.rollBack(ctx, good); err == nil {
-			result, outcome = outputs(
-				d.env,
-				d.history,
-				restored,
-			), fmt.Sprintf(
-				"Rolled back to revision %d, as %s asks",
-				good.release.Version,
-				atomic,
-			)
+			result, outcome = outputs(d.env, d.history, restored), fmt.Sprintf("Rolled back to revision %d, as %s asks",
+				good.release.Version, atomic)
 		}
 	case d.spec.Atomic:
 		result, outcome, err = nil, "Removed what this run made, as "+atomic+" asks", d.undoInstall(ctx)
@@ -153,8 +145,6 @@ func (d *deployment) undoInstall(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return d.history.store.Delete(
-		ctx,
-		slices.DeleteFunc(entries, func(at helm.Entry) bool { return at.Number != release.Version }),
-	)
+	return d.history.store.Delete(ctx,
+		slices.DeleteFunc(entries, func(at helm.Entry) bool { return at.Number != release.Version }))
 }

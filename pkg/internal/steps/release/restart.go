@@ -115,10 +115,6 @@ func selectedBy(ctx context.Context, env *engine.Env, workload *object.Object, k
 	if err != nil || selector.String() == "" {
 		return nil, err
 	}
-	return env.Cluster.List(
-		ctx,
-		schema.GroupVersionKind{Version: "v1", Kind: kind},
-		workload.GetNamespace(),
-		metav1.ListOptions{LabelSelector: selector.String()},
-	)
+	return env.Cluster.List(ctx, schema.GroupVersionKind{Version: "v1", Kind: kind}, workload.GetNamespace(),
+		metav1.ListOptions{LabelSelector: selector.String()})
 }

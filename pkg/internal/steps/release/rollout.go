@@ -8,9 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
@@ -185,11 +184,8 @@ func (o *rollout) write(ctx context.Context, stale bool) error {
 
 func withValidationHint(ctx context.Context, err error) error {
 	if apply.IsUnknownField(err) {
-		return fmt.Errorf(
-			"%w\nFix the chart or its values, or use %s to have such fields dropped",
-			err,
-			settings.Enabled(ctx, "disableOpenAPIValidation"),
-		)
+		return fmt.Errorf("%w\nFix the chart or its values, or use %s to have such fields dropped", err,
+			settings.Enabled(ctx, "disableOpenAPIValidation"))
 	}
 	return err
 }
@@ -222,12 +218,8 @@ func (o *rollout) deploy(ctx context.Context, stale bool, description string) er
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stoppedWriteTimeout)
 		defer cancel()
 		// If this fails too, the next run finds the revision pending and does it.
-		_ = o.history.store.SetStatus(
-			ctx,
-			o.target.release,
-			helm.StatusFailed,
-			o.env.Secrets.String(fmt.Sprintf("%s failed: %v", o.operation.name, err)),
-		)
+		_ = o.history.store.SetStatus(ctx, o.target.release, helm.StatusFailed,
+			o.env.Secrets.String(fmt.Sprintf("%s failed: %v", o.operation.name, err)))
 	}
 	return err
 }

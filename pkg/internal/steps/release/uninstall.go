@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
@@ -106,12 +105,8 @@ func (r *Release) uninstall(ctx context.Context, env *engine.Env, h *history, re
 
 // withNoHooksHint names the command, since a step that has left its file has no field left to set.
 func (r *Release) withNoHooksHint(err error) error {
-	return fmt.Errorf(
-		"%w\n`kubectl bootstrap release uninstall %s -n %s --no-hooks` uninstalls without the hook",
-		err,
-		r.spec.Name,
-		r.spec.Namespace,
-	)
+	return fmt.Errorf("%w\n`kubectl bootstrap release uninstall %s -n %s --no-hooks` uninstalls without the hook", err,
+		r.spec.Name, r.spec.Namespace)
 }
 
 // planUninstall also reports what the release brought and no uninstall removes: crds/, and its StatefulSets' volume

@@ -63,12 +63,9 @@ func (r *Release) withVersion(ctx context.Context, version helm.Version) (*Relea
 	chosen.version = version
 	if version == helm.V3 && r.chart != nil {
 		for _, place := range slices.Concat(r.chart.LaterValues, chosen.given.LaterDocuments) {
-			progress.Warn(
-				ctx,
-				"%s: Helm 3 reads only the first YAML document, so the rest is ignored; Helm 4 merges them: use %s",
-				place,
-				helm.V4.Setting(ctx),
-			)
+			progress.Warn(ctx,
+				"%s: Helm 3 reads only the first YAML document, so the rest is ignored; Helm 4 merges them: use %s", place,
+				helm.V4.Setting(ctx))
 		}
 	}
 	return &chosen, chosen.err
@@ -88,14 +85,8 @@ func (r *Release) loadVersioned(ctx context.Context, env *engine.Env) error {
 		found := versioned{given: given}
 		if version == helm.V4 && len(given.LaterDocuments) > 0 {
 			// The warnings have been given.
-			found.given, found.err = values.Merge(
-				progress.Muted(ctx),
-				r.spec,
-				r.inputs.Flags,
-				readOnce,
-				env.Secrets,
-				values.AllDocuments,
-			)
+			found.given, found.err = values.Merge(progress.Muted(ctx), r.spec, r.inputs.Flags, readOnce, env.Secrets,
+				values.AllDocuments)
 		}
 		if program := r.spec.Postrender; program != nil && found.err == nil {
 			found.postRenderer, found.err = version.FindPostRenderer(ctx, program.BinaryPath, program.Args, r.inputs.Dir)

@@ -117,10 +117,9 @@ func (in *installation) observe(ctx context.Context) (err error) {
 	in.edits = slices.DeleteFunc(in.edits, func(edit *apply.Edit) bool {
 		return edit.Live == nil && object.RunsOnce(edit.Desired) && in.Inventory.hasApplied(entryFor(edit.Desired))
 	})
-	in.dropped = slices.DeleteFunc(
-		slices.Clone(in.Inventory.Entries),
-		func(entry Entry) bool { return in.wanted.Owns(entry.Ref) },
-	)
+	in.dropped = slices.DeleteFunc(slices.Clone(in.Inventory.Entries), func(entry Entry) bool {
+		return in.wanted.Owns(entry.Ref)
+	})
 	if in.env.Others == nil {
 		// Nothing can tell whether the reason to postpone them still holds.
 		in.dropped = slices.DeleteFunc(in.dropped, func(entry Entry) bool { return entry.Postponed })
@@ -218,11 +217,8 @@ func (in *installation) concealOldValues() {
 		if fields := in.env.Secrets.Fields(edit.Desired); len(fields) > 0 {
 			in.wanted.Sensitive[name] = fields
 		}
-		in.env.Secrets.AddReplaced(
-			edit.Live,
-			edit.Desired,
-			slices.Concat(in.Inventory.Sensitive[name], in.wanted.Sensitive[name]),
-		)
+		in.env.Secrets.AddReplaced(edit.Live, edit.Desired,
+			slices.Concat(in.Inventory.Sensitive[name], in.wanted.Sensitive[name]))
 	}
 }
 

@@ -221,11 +221,8 @@ func (i *Inventory) replaceWith(ctx context.Context, cluster *kube.Cluster, key 
 	}
 	if apierrors.IsConflict(err) {
 		// After a lost reply, the write that is in the way is this one.
-		if current, readErr := client.Get(
-			ctx,
-			stored.Name,
-			metav1.GetOptions{},
-		); readErr == nil && maps.Equal(current.Data, stored.Data) &&
+		if current, readErr := client.Get(ctx, stored.Name,
+			metav1.GetOptions{}); readErr == nil && maps.Equal(current.Data, stored.Data) &&
 			maps.EqualFunc(current.BinaryData, stored.BinaryData, bytes.Equal) {
 			written, err = current, nil
 		}

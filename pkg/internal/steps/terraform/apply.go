@@ -60,11 +60,8 @@ func (c *Component) PlanInstall(ctx context.Context, env *engine.Env) (*engine.P
 func (c *Component) missingNamespace(ctx context.Context, env *engine.Env) (*object.Object, error) {
 	namespace, err := env.MissingNamespace(ctx, c.names.namespace)
 	if namespace != nil && !c.spec.CreateNamespace && env.Mode != engine.PreviewLater {
-		return nil, fmt.Errorf(
-			"the namespace %s does not exist: use %s if this is a new configuration",
-			c.names.namespace,
-			settings.Enabled(ctx, "createNamespace"),
-		)
+		return nil, fmt.Errorf("the namespace %s does not exist: use %s if this is a new configuration", c.names.namespace,
+			settings.Enabled(ctx, "createNamespace"))
 	}
 	return namespace, err
 }
@@ -73,11 +70,8 @@ func (c *Component) runOf(command runner.Command, s stored) (*run, error) {
 	var config *object.Object
 	if c.bundle == nil || command == runner.Destroy {
 		if config = s.config; config == nil {
-			return nil, fmt.Errorf(
-				"no configuration is stored as %s in the namespace %s: apply a folder first",
-				c.names.config(),
-				c.names.namespace,
-			)
+			return nil, fmt.Errorf("no configuration is stored as %s in the namespace %s: apply a folder first",
+				c.names.config(), c.names.namespace)
 		}
 	}
 	how, err := c.launch(config)

@@ -90,10 +90,8 @@ func (f *follower) follow(ctx context.Context) (result, error) {
 			return result{changes: true}, nil
 		default:
 			last.err = errors.New(
-				cmp.Or(
-					strings.TrimSpace(exit.Message),
-					fmt.Sprintf("pod/%s exited with code %d (%s)", pod.Name, exit.ExitCode, exit.Reason),
-				),
+				cmp.Or(strings.TrimSpace(exit.Message),
+					fmt.Sprintf("pod/%s exited with code %d (%s)", pod.Name, exit.ExitCode, exit.Reason)),
 			)
 			if exit.ExitCode == runner.ExitFinal || object.KindOf(f.workload) == object.Pod {
 				return last, nil

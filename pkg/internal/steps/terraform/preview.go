@@ -29,11 +29,8 @@ func (c *Component) preview(
 	}
 	switch {
 	case c.validating && !namespaceExists && !r.launch.Local:
-		return fmt.Errorf(
-			"the namespace %s does not exist yet, so no pod can run in it: use %s",
-			c.names.namespace,
-			settings.Enabled(ctx, "local"),
-		)
+		return fmt.Errorf("the namespace %s does not exist yet, so no pod can run in it: use %s", c.names.namespace,
+			settings.Enabled(ctx, "local"))
 	case !c.validating && !namespaceExists:
 		progress.Warn(ctx, "Terraform's plan is not known until the namespace %s exists", c.names.namespace)
 		return nil

@@ -27,10 +27,8 @@ func (f *follower) keepIfUnsaved(ctx context.Context, unlocking bool) (bool, err
 	progress.Kept(
 		ctx,
 		object.RefOf(f.workload).
-			Kept(
-				"its run ended before it had saved its state, so apply and destroy refuse until that is pushed or "+
-					"--unlock is given",
-			),
+			Kept("its run ended before it had saved its state, so apply and destroy refuse until that is pushed or "+
+				"--unlock is given"),
 	)
 	return true, err
 }

@@ -142,13 +142,8 @@ func (r *run) runHere(ctx context.Context) (bool, error) {
 			if r.bundle != nil {
 				return r.bundle, nil
 			}
-			return bundle.Fetch(
-				ctx,
-				r.env.Cluster.Typed.CoreV1(),
-				r.names.namespace,
-				r.names.config().Name,
-				r.names.variables().Name,
-			)
+			return bundle.Fetch(ctx, r.env.Cluster.Typed.CoreV1(), r.names.namespace, r.names.config().Name,
+				r.names.variables().Name)
 		},
 	}
 	return local.Run(ctx, r.command)

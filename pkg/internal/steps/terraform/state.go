@@ -107,10 +107,8 @@ func withStateLock(
 	n names,
 	work func(ctx context.Context, unsaved string) error,
 ) error {
-	ctx, held, err := lock.Acquire(
-		ctx,
-		lock.Request{Client: env.Cluster.Typed, Namespace: n.namespace, State: n.state(), Force: env.Unlock},
-	)
+	ctx, held, err := lock.Acquire(ctx,
+		lock.Request{Client: env.Cluster.Typed, Namespace: n.namespace, State: n.state(), Force: env.Unlock})
 	if err != nil {
 		return err
 	}

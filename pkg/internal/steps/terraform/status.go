@@ -24,10 +24,8 @@ func (c *Component) Status(ctx context.Context, env *engine.Env) (*engine.Status
 	if err != nil || s.absent() {
 		return &engine.Status{State: report.Absent}, err
 	}
-	rows, err := env.Cluster.Existing(
-		ctx,
-		[]object.Ref{c.names.config(), c.names.variables(), c.names.head(s.store.Storage()), c.names.job(), c.names.pod()},
-	)
+	rows, err := env.Cluster.Existing(ctx,
+		[]object.Ref{c.names.config(), c.names.variables(), c.names.head(s.store.Storage()), c.names.job(), c.names.pod()})
 	if err != nil {
 		return nil, err
 	}
@@ -36,10 +34,8 @@ func (c *Component) Status(ctx context.Context, env *engine.Env) (*engine.Status
 		status.Version = fmt.Sprintf("serial %d", s.file.Serial)
 	}
 	problem := func(reason, message string) {
-		status.Problems = append(
-			status.Problems,
-			report.Problem{Object: s.store.String(), Namespace: c.names.namespace, Reason: reason, Message: message},
-		)
+		status.Problems = append(status.Problems,
+			report.Problem{Object: s.store.String(), Namespace: c.names.namespace, Reason: reason, Message: message})
 	}
 	switch {
 	case s.unsaved():

@@ -26,20 +26,15 @@ func (t *Tiller) refuseHarm(
 			return err
 		}
 		if !admin {
-			harms = append(
-				harms,
-				fmt.Sprintf("give it cluster-admin, which its ServiceAccount %q does not have", existing.account),
-			)
+			harms = append(harms,
+				fmt.Sprintf("give it cluster-admin, which its ServiceAccount %q does not have", existing.account))
 		}
 	}
 	if len(harms) == 0 {
 		return nil
 	}
-	return fmt.Errorf(
-		"a Tiller runs in %s, and this would:\n- %s\nUse --force to do so anyway",
-		t.spec.Namespace,
-		strings.Join(harms, "\n- "),
-	)
+	return fmt.Errorf("a Tiller runs in %s, and this would:\n- %s\nUse --force to do so anyway", t.spec.Namespace,
+		strings.Join(harms, "\n- "))
 }
 
 // harmsTo returns the harms that show in the Deployment alone.
@@ -51,29 +46,20 @@ func (t *Tiller) harmsTo(ctx context.Context, existing *running, version string)
 	if existing.version == "" && t.spec.Version == "" {
 		harms = append(
 			harms,
-			fmt.Sprintf(
-				"replace an image without a tag by %s, which may be older (see %s)",
-				version,
-				settings.Name(ctx, "version"),
-			),
+			fmt.Sprintf("replace an image without a tag by %s, which may be older (see %s)", version,
+				settings.Name(ctx, "version")),
 		)
 	}
 	if existing.storage != t.spec.Storage {
 		harms = append(
 			harms,
-			fmt.Sprintf(
-				"change its storage from %s to %s, which hides its releases (see %s)",
-				existing.storage,
-				t.spec.Storage,
-				settings.Name(ctx, "storage"),
-			),
+			fmt.Sprintf("change its storage from %s to %s, which hides its releases (see %s)", existing.storage, t.spec.Storage,
+				settings.Name(ctx, "storage")),
 		)
 	}
 	if existing.tls && t.certificates == nil {
-		harms = append(
-			harms,
-			fmt.Sprintf("drop its TLS (see %s and %s)", settings.Name(ctx, "tls"), settings.Name(ctx, "tlsVerify")),
-		)
+		harms = append(harms,
+			fmt.Sprintf("drop its TLS (see %s and %s)", settings.Name(ctx, "tls"), settings.Name(ctx, "tlsVerify")))
 	} else if existing.tlsVerify && !t.spec.TLSVerify {
 		harms = append(harms, "drop its TLS check of clients (see "+settings.Name(ctx, "tlsVerify")+")")
 	}
@@ -91,11 +77,7 @@ func (t *Tiller) isOpen() bool { return !t.spec.ListenLocalhost && !t.spec.TLSVe
 
 func (t *Tiller) warnIfOpen(ctx context.Context) {
 	if t.isOpen() {
-		progress.Warn(
-			ctx,
-			"anyone who can reach Tiller's port is cluster-admin; close it with %s or %s",
-			settings.Enabled(ctx, "listenLocalhost"),
-			settings.Enabled(ctx, "tlsVerify"),
-		)
+		progress.Warn(ctx, "anyone who can reach Tiller's port is cluster-admin; close it with %s or %s",
+			settings.Enabled(ctx, "listenLocalhost"), settings.Enabled(ctx, "tlsVerify"))
 	}
 }

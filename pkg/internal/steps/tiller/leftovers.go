@@ -44,10 +44,9 @@ func leftovers(live, desired *object.Object) *object.Object {
 	pod := corev1.PodSpec{
 		HostNetwork:  have.HostNetwork && !want.HostNetwork,
 		NodeSelector: maps.Clone(have.NodeSelector),
-		Volumes: slices.DeleteFunc(
-			slices.Clone(have.Volumes),
-			func(volume corev1.Volume) bool { return !stale(volume.Name) },
-		),
+		Volumes: slices.DeleteFunc(slices.Clone(have.Volumes), func(volume corev1.Volume) bool {
+			return !stale(volume.Name)
+		}),
 	}
 	maps.DeleteFunc(pod.NodeSelector, func(key, _ string) bool { _, wanted := want.NodeSelector[key]; return wanted })
 	if pod.HostNetwork {

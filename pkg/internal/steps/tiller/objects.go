@@ -144,11 +144,8 @@ func (t *Tiller) container(version string) corev1.Container {
 		container.Env = append(container.Env, corev1.EnvVar{Name: "TILLER_TLS_VERIFY", Value: "1"})
 	}
 	if t.certificates != nil {
-		container.Env = append(
-			container.Env,
-			corev1.EnvVar{Name: "TILLER_TLS_ENABLE", Value: "1"},
-			corev1.EnvVar{Name: "TILLER_TLS_CERTS", Value: certsPath},
-		)
+		container.Env = append(container.Env, corev1.EnvVar{Name: "TILLER_TLS_ENABLE", Value: "1"},
+			corev1.EnvVar{Name: "TILLER_TLS_CERTS", Value: certsPath})
 		container.VolumeMounts = []corev1.VolumeMount{{Name: certsVolume, MountPath: certsPath, ReadOnly: true}}
 	}
 	return container

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/helm2"
-
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
@@ -16,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubectl/pkg/util/podutils"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/helm2"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 )
 
@@ -41,10 +40,9 @@ func AskVersion(
 	if err != nil {
 		return nil, fmt.Errorf("looking for Tiller: %w", err)
 	}
-	i := slices.IndexFunc(
-		pods.Items,
-		func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil && podutils.IsPodReady(&pod) },
-	)
+	i := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool {
+		return pod.DeletionTimestamp == nil && podutils.IsPodReady(&pod)
+	})
 	if i < 0 {
 		return nil, fmt.Errorf("no Tiller pod is ready in namespace %s; `tiller status` says why", namespace)
 	}
@@ -61,11 +59,8 @@ func AskVersion(
 		return nil, err
 	}
 	defer stop()
-	connection, err := grpc.NewClient(
-		"passthrough:///"+address,
-		grpc.WithTransportCredentials(transport),
-		grpc.WithNoProxy(),
-	)
+	connection, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(transport),
+		grpc.WithNoProxy())
 	if err != nil {
 		return nil, err
 	}

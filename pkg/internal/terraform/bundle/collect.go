@@ -30,10 +30,9 @@ type collector struct {
 // collect reads the folders, the root module's first, into files named from top. It follows links.
 func collect(top string, folders []string) (map[string]file, error) {
 	root := folders[0]
-	starts := slices.DeleteFunc(
-		slices.Clone(folders),
-		func(folder string) bool { return folder != root && isWithin(root, folder) },
-	)
+	starts := slices.DeleteFunc(slices.Clone(folders), func(folder string) bool {
+		return folder != root && isWithin(root, folder)
+	})
 	c := &collector{top: top, starts: starts, files: map[string]file{}}
 	for _, folder := range starts {
 		rules, err := readIgnoreFile(folder)
@@ -76,11 +75,8 @@ func (c *collector) walk(dir string, rules ignoreFile, above []fs.FileInfo) erro
 
 func (c *collector) read(path string, info fs.FileInfo) error {
 	if c.size += info.Size(); c.size > maxRead {
-		return fmt.Errorf(
-			"the configuration passes %d MiB at %s: name what Terraform does not need in .terraformignore",
-			maxRead>>20,
-			path,
-		)
+		return fmt.Errorf("the configuration passes %d MiB at %s: name what Terraform does not need in .terraformignore",
+			maxRead>>20, path)
 	}
 	data, err := textfile.ReadFileBytes(path, textfile.MaxSize)
 	c.files[relative(c.top, path)] = file{data: data, executable: info.Mode()&0o100 != 0}

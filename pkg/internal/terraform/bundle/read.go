@@ -51,9 +51,7 @@ func FromMounts(base string) (*Bundle, error) {
 		}
 		b.Text[entry.Name()] = string(data)
 	}
-	if b.Variables, err = os.ReadFile(
-		filepath.Join(base, "tfvars", VariablesKey),
-	); err != nil &&
+	if b.Variables, err = os.ReadFile(filepath.Join(base, "tfvars", VariablesKey)); err != nil &&
 		!errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

@@ -105,18 +105,14 @@ func fromLibraries() Table {
 		"cidrsubnet":  cidr.SubnetFunc,
 		"cidrsubnets": cidr.SubnetsFunc,
 
-		"can": tryfunc.CanFunc,
-		"try": tryfunc.TryFunc,
-		"tobool": stdlib.MakeToFunc(
-			cty.Bool,
-		),
+		"can":      tryfunc.CanFunc,
+		"try":      tryfunc.TryFunc,
+		"tobool":   stdlib.MakeToFunc(cty.Bool),
 		"tonumber": stdlib.MakeToFunc(cty.Number),
 		"tostring": stdlib.MakeToFunc(cty.String),
-		"tolist": stdlib.MakeToFunc(
-			cty.List(cty.DynamicPseudoType),
-		),
-		"tomap": stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
-		"toset": stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
+		"tolist":   stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
+		"tomap":    stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
+		"toset":    stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
 	}
 }
 
@@ -124,10 +120,8 @@ func fromLibraries() Table {
 func Of(call func(args []cty.Value) (cty.Value, error), types ...cty.Type) function.Function {
 	spec := specOf(call)
 	for _, kind := range types {
-		spec.Params = append(
-			spec.Params,
-			function.Parameter{Type: kind, AllowNull: kind == cty.DynamicPseudoType, AllowDynamicType: true},
-		)
+		spec.Params = append(spec.Params,
+			function.Parameter{Type: kind, AllowNull: kind == cty.DynamicPseudoType, AllowDynamicType: true})
 	}
 	return function.New(spec)
 }

@@ -42,10 +42,8 @@ func test(holds func(text, part string) bool) function.Function {
 }
 
 func transform(change func(string) string) function.Function {
-	return Of(
-		func(args []cty.Value) (cty.Value, error) { return cty.StringVal(change(args[0].AsString())), nil },
-		cty.String,
-	)
+	return Of(func(args []cty.Value) (cty.Value, error) { return cty.StringVal(change(args[0].AsString())), nil },
+		cty.String)
 }
 
 // replace takes what stands between slashes as a regular expression.

@@ -59,11 +59,8 @@ func Acquire(ctx context.Context, r Request) (context.Context, *Lock, error) {
 		ended := hasEnded(ctx, r, holder, silent || (r.Force && lease.HasExpired(current)))
 		if silent && !ended {
 			warning.Do(func() {
-				progress.Warn(
-					ctx,
-					"%s holds the state but has stopped renewing the Lease; if it is gone for good, pass --unlock",
-					holder,
-				)
+				progress.Warn(ctx, "%s holds the state but has stopped renewing the Lease; if it is gone for good, pass --unlock",
+					holder)
 			})
 		}
 		return ended

@@ -45,11 +45,8 @@ func newClient(objects ...runtime.Object) *fake.Clientset {
 		case err != nil:
 			return true, next, client.Tracker().Create(action.GetResource(), next, next.Namespace)
 		case stored.(*coordinationv1.Lease).ResourceVersion != asked:
-			return true, nil, apierrors.NewConflict(
-				action.GetResource().GroupResource(),
-				next.Name,
-				errors.New("it has been modified"),
-			)
+			return true, nil, apierrors.NewConflict(action.GetResource().GroupResource(), next.Name,
+				errors.New("it has been modified"))
 		default:
 			return true, next, client.Tracker().Update(action.GetResource(), next, next.Namespace)
 		}
@@ -77,10 +74,8 @@ func TestWhoseLockIsTakenOver(t *testing.T) {
 				}
 				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 				defer cancel()
-				_, lock, err := Acquire(
-					ctx,
-					Request{Client: newClient(pod, heldBy(test.holder)), Namespace: "infra", State: "net", Force: test.force},
-				)
+				_, lock, err := Acquire(ctx,
+					Request{Client: newClient(pod, heldBy(test.holder)), Namespace: "infra", State: "net", Force: test.force})
 				if !test.taken {
 					require.ErrorContains(t, err, "the lock held by "+test.holder)
 					return
@@ -98,10 +93,8 @@ func TestARunThatLosesItsLockStopsAndCannotStartOnChanges(t *testing.T) {
 		client := newClient()
 		held, lock, err := Acquire(t.Context(), Request{Client: client, Namespace: "infra", State: "net"})
 		require.NoError(t, err)
-		require.NoError(
-			t,
-			client.Tracker().Update(coordinationv1.SchemeGroupVersion.WithResource("leases"), heldBy("other"), "infra"),
-		)
+		require.NoError(t,
+			client.Tracker().Update(coordinationv1.SchemeGroupVersion.WithResource("leases"), heldBy("other"), "infra"))
 
 		require.ErrorIs(t, lock.MarkUnsaved(t.Context()), lease.ErrLost)
 		<-held.Done()

@@ -65,12 +65,8 @@ func (m *Module) assign(values map[string]cty.Value, a Assignment) error {
 	}
 	variable := m.Variables[a.Name]
 	if variable == nil {
-		return fmt.Errorf(
-			"%s declares no variable %q; it has [%s]",
-			m.Dir,
-			a.Name,
-			strings.Join(slices.Sorted(maps.Keys(m.Variables)), " "),
-		)
+		return fmt.Errorf("%s declares no variable %q; it has [%s]", m.Dir, a.Name,
+			strings.Join(slices.Sorted(maps.Keys(m.Variables)), " "))
 	}
 	if a.Value != nil {
 		values[a.Name] = *a.Value

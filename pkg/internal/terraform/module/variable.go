@@ -84,12 +84,8 @@ func (v *Variable) Resolve(given *cty.Value) (cty.Value, error) {
 	}
 	value, err := convert.Convert(value, v.kind)
 	if err != nil {
-		return cty.DynamicVal, fmt.Errorf(
-			"%s: the value of the variable %q does not fit its type: %w",
-			Position(v.Block.DefRange),
-			v.Name,
-			err,
-		)
+		return cty.DynamicVal, fmt.Errorf("%s: the value of the variable %q does not fit its type: %w",
+			Position(v.Block.DefRange), v.Name, err)
 	}
 	return value, nil
 }

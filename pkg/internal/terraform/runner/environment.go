@@ -15,9 +15,7 @@ func refuseOtherState(ctx context.Context, tf *tfexec.Terraform) error {
 	for _, name := range []string{"TF_CLI_ARGS", "TF_CLI_ARGS_plan", "TF_CLI_ARGS_apply"} {
 		if found := regexp.MustCompile(
 			`(?:^|[\s"'])(--?state(?:-out)?)\b`,
-		).FindStringSubmatch(
-			os.Getenv(name),
-		); found != nil {
+		).FindStringSubmatch(os.Getenv(name)); found != nil {
 			return fmt.Errorf("%s has %s, but the state is kept in the cluster: take it out", name, found[1])
 		}
 	}
@@ -29,10 +27,8 @@ func refuseOtherState(ctx context.Context, tf *tfexec.Terraform) error {
 		return failure(ctx, "workspace show", err)
 	}
 	if selected != "default" {
-		return fmt.Errorf(
-			"TF_DATA_DIR selects the workspace %q, but only the default one is kept in the cluster: unset it",
-			selected,
-		)
+		return fmt.Errorf("TF_DATA_DIR selects the workspace %q, but only the default one is kept in the cluster: unset it",
+			selected)
 	}
 	return nil
 }

@@ -112,10 +112,8 @@ func (r *Runner) Run(ctx context.Context, command Command) (changes bool, err er
 }
 
 func (r *Runner) runLocked(ctx context.Context, command Command, dir string) (bool, error) {
-	ctx, held, err := lock.Acquire(
-		ctx,
-		lock.Request{Client: r.Cluster.Typed, Namespace: r.Namespace, State: r.StateName, Pod: r.Pod},
-	)
+	ctx, held, err := lock.Acquire(ctx,
+		lock.Request{Client: r.Cluster.Typed, Namespace: r.Namespace, State: r.StateName, Pod: r.Pod})
 	if err != nil {
 		return false, err
 	}

@@ -102,9 +102,7 @@ func (w *workspace) init(ctx context.Context) error {
 	if linked && err != nil && ctx.Err() == nil &&
 		regexp.MustCompile(
 			`no\s+available\s+releases|locked\s+provider|previously-selected|checksums`,
-		).MatchString(
-			err.Error(),
-		) {
+		).MatchString(err.Error()) {
 		progress.Note(ctx, "the bundled providers do not fit this configuration, so all are downloaded")
 		if err = os.Remove(mirror); err == nil {
 			err = w.tf.Init(ctx)
@@ -196,9 +194,7 @@ func failure(ctx context.Context, verb string, err error) error {
 	summary, _, _ := strings.Cut(err.Error(), "\n")
 	if first := regexp.MustCompile(
 		`Error: (.+)(?:\s+with .+)?(?:\s+on (.+? line \d+))?`,
-	).FindStringSubmatch(
-		err.Error(),
-	); first != nil {
+	).FindStringSubmatch(err.Error()); first != nil {
 		summary = strings.TrimPrefix(first[2]+": "+first[1], ": ")
 	}
 	return fmt.Errorf("terraform %s failed: %s", verb, summary)

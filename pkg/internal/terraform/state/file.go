@@ -104,11 +104,8 @@ func IsEmpty(text []byte) bool {
 // Blank returns a state with no resources. Started from no state at all,
 // OpenTofu leaves the first resource out of what it writes during a run.
 func Blank() []byte {
-	return fmt.Appendf(
-		nil,
-		`{"version":4,"terraform_version":"1.0.0","serial":0,"lineage":%q,"outputs":{},"resources":[]}`,
-		uuid.NewUUID(),
-	)
+	return fmt.Appendf(nil,
+		`{"version":4,"terraform_version":"1.0.0","serial":0,"lineage":%q,"outputs":{},"resources":[]}`, uuid.NewUUID())
 }
 
 // CheckSuccessor fails unless next continues current, as "terraform state push" checks it.
@@ -124,11 +121,8 @@ func CheckSuccessor(current, next []byte) error {
 	case len(from.Resources) == 0 && len(from.Outputs) == 0 && from.Lineage != to.Lineage:
 		return nil
 	case from.Lineage != to.Lineage:
-		return fmt.Errorf(
-			"its lineage is %q and the stored state's is %q, so it describes other infrastructure",
-			to.Lineage,
-			from.Lineage,
-		)
+		return fmt.Errorf("its lineage is %q and the stored state's is %q, so it describes other infrastructure", to.Lineage,
+			from.Lineage)
 	case to.Serial < from.Serial:
 		return fmt.Errorf("its serial %d is older than the stored state's, %d", to.Serial, from.Serial)
 	case to.Serial == from.Serial && !bytes.Equal(compact(current), compact(next)):

@@ -192,11 +192,8 @@ func (s *Store) SizeWarning(text []byte) string {
 		}
 	}
 	if s.storage == ConfigMap && len(text) > maxWhole*3/4 {
-		return fmt.Sprintf(
-			"the state takes %d KiB; past %d KiB it is split, and Gardener's Terraformer cannot read it",
-			len(text)>>10,
-			maxWhole>>10,
-		)
+		return fmt.Sprintf("the state takes %d KiB; past %d KiB it is split, and Gardener's Terraformer cannot read it",
+			len(text)>>10, maxWhole>>10)
 	}
 	return ""
 }

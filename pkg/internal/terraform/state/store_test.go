@@ -29,12 +29,8 @@ const (
 func stateOf(serial byte, size int) []byte {
 	noise := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{serial}).Read(noise)
-	return fmt.Appendf(
-		nil,
-		`{"version":4,"lineage":"one","serial":%d,"outputs":{"noise":{"value":%q}}}`,
-		serial,
-		base64.StdEncoding.EncodeToString(noise),
-	)
+	return fmt.Appendf(nil, `{"version":4,"lineage":"one","serial":%d,"outputs":{"noise":{"value":%q}}}`, serial,
+		base64.StdEncoding.EncodeToString(noise))
 }
 
 func open(t *testing.T, client *fake.Clientset, storage Storage) *Store {

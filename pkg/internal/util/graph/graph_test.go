@@ -85,12 +85,8 @@ func TestRunDoesNotWaitForUnrelatedNodes(t *testing.T) {
 
 func TestRunEndsOnACycle(t *testing.T) {
 	var skipped []string
-	Run(
-		[]string{"a", "b"},
-		Needs{"a": {"b"}, "b": {"a"}},
-		1,
-		nil,
-		func(node, _ string) { skipped = append(skipped, node) },
-	)
+	Run([]string{"a", "b"}, Needs{"a": {"b"}, "b": {"a"}}, 1, nil, func(node, _ string) {
+		skipped = append(skipped, node)
+	})
 	assert.Equal(t, []string{"a", "b"}, skipped)
 }

@@ -33,10 +33,9 @@ func Run(
 			continue
 		}
 		node := queue.next()
-		if i := slices.IndexFunc(
-			needs[node],
-			func(needed string) bool { return blame[needed] != "" || queue.open[needed] },
-		); i >= 0 {
+		if i := slices.IndexFunc(needs[node], func(needed string) bool {
+			return blame[needed] != "" || queue.open[needed]
+		}); i >= 0 {
 			blame[node] = cmp.Or(blame[needs[node][i]], needs[node][i])
 			queue.end(node)
 			skip(node, blame[node])

@@ -96,9 +96,8 @@ func decode(name string, content []byte) (text []byte, badLine int, err error) {
 func Value(name string, content []byte) (string, error) {
 	text, badLine, err := decode(name, content)
 	if badLine > 0 {
-		return "", fmt.Errorf(
-			"%s is not text: line %d is %s; save text as UTF-8, and give binary data in base64", name, badLine, notText,
-		)
+		return "", fmt.Errorf("%s is not text: line %d is %s; save text as UTF-8, and give binary data in base64", name,
+			badLine, notText)
 	}
 	if line := bytes.TrimSuffix(text, []byte("\n")); !bytes.Contains(line, []byte("\n")) {
 		text = line

@@ -112,10 +112,8 @@ func Evaluate(config Config) (*Evaluation, error) {
 		func(args []cty.Value) (cty.Value, error) { return config.Sensitive("", args[0]), nil },
 		cty.DynamicPseudoType,
 	)
-	e.functions["nonsensitive"] = functions.Of(
-		func(args []cty.Value) (cty.Value, error) { return args[0], nil },
-		cty.DynamicPseudoType,
-	)
+	e.functions["nonsensitive"] = functions.Of(func(args []cty.Value) (cty.Value, error) { return args[0], nil },
+		cty.DynamicPseudoType)
 
 	e.newScope(config.Module, ".").collect(nil)
 	return e, errors.Join(e.errs...)

@@ -69,10 +69,8 @@ func (s *scope) isForeign(block *hcl.Block) bool {
 func (s *scope) collect(after []string) {
 	for _, block := range s.module.Blocks {
 		if module.IsOverride(block.DefRange.Filename) && block.Type != "variable" && block.Type != "terraform" {
-			s.errs = append(
-				s.errs,
-				failedAt(block.DefRange, "override files are not supported: merge this block into the one that it amends").err,
-			)
+			s.errs = append(s.errs,
+				failedAt(block.DefRange, "override files are not supported: merge this block into the one that it amends").err)
 		}
 		if block.Type == "provider" {
 			s.declareProvider(block)

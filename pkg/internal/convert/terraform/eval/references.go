@@ -136,9 +136,7 @@ func (s *scope) resolveBlock(reference hcl.Traversal, names tree, result *Result
 	default:
 		value := result.absorb(s.export(block, "", at))
 		names.set(path[:length], value)
-		if used, _ := reference.TraverseAbs(
-			&hcl.EvalContext{Variables: names.attributes()},
-		); !used.IsWhollyKnown() &&
+		if used, _ := reference.TraverseAbs(&hcl.EvalContext{Variables: names.attributes()}); !used.IsWhollyKnown() &&
 			block.Type == "resource" {
 			need("%s is known only once it is installed")
 		}
@@ -177,10 +175,7 @@ func (s *scope) resolveInputs(path []string, length int, names tree) (supplied b
 	full := slices.Concat(prefix, path)
 	for address, value := range s.config.Inputs {
 		input, _ := Path(address)
-		if shared := min(
-			len(input),
-			len(full),
-		); len(input) >= len(prefix)+length &&
+		if shared := min(len(input), len(full)); len(input) >= len(prefix)+length &&
 			slices.Equal(input[:shared], full[:shared]) {
 			s.UsedInputs[address], supplied = true, true
 			names.set(input[len(prefix):], value)

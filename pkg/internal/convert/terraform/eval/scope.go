@@ -121,12 +121,8 @@ func (s *scope) validate(declared *module.Variable, value cty.Value) error {
 	for _, rule := range content.Blocks {
 		if condition := module.Attribute(rule.Body, "condition"); condition != nil {
 			if holds, _ := condition.Expr.Value(context); holds.RawEquals(cty.False) {
-				return fmt.Errorf(
-					"%s: the variable %q is not valid: %s",
-					module.Position(condition.Range),
-					declared.Name,
-					module.Literal(rule.Body, "error_message"),
-				)
+				return fmt.Errorf("%s: the variable %q is not valid: %s", module.Position(condition.Range), declared.Name,
+					module.Literal(rule.Body, "error_message"))
 			}
 		}
 	}
@@ -159,13 +155,11 @@ func (s *scope) output(block *hcl.Block) Result {
 
 func (s *scope) paths() cty.Value {
 	root, _ := filepath.Abs(s.config.Module.Dir)
-	return cty.ObjectVal(
-		map[string]cty.Value{
-			"module": cty.StringVal(s.path),
-			"root":   cty.StringVal("."),
-			"cwd":    cty.StringVal(filepath.ToSlash(root)),
-		},
-	)
+	return cty.ObjectVal(map[string]cty.Value{
+		"module": cty.StringVal(s.path),
+		"root":   cty.StringVal("."),
+		"cwd":    cty.StringVal(filepath.ToSlash(root)),
+	})
 }
 
 // workspace returns the one that terraform workspace select has chosen.
