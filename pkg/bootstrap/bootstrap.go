@@ -26,7 +26,8 @@ func Apply(ctx context.Context, file *spec.Bootstrap, options Options) (*report.
 	return run(ctx, file, options, engine.Apply, (*workflow.Workflow).Apply)
 }
 
-// Destroy removes what the file's record lists, without asking. It takes no Only, Skip or Forget.
+// Destroy removes what the file's record lists, or the steps that Only and Selectors select, without asking.
+// It takes no Skip or Forget.
 func Destroy(ctx context.Context, file *spec.Bootstrap, options Options) (*report.Report, error) {
 	return run(ctx, file, options, engine.Apply, (*workflow.Workflow).Destroy)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
 // Options say where and how to run. Only Config is required. Later releases add fields, so name them in struct
@@ -26,13 +27,23 @@ type Options struct {
 	// WaitForCluster is how long to wait for a cluster that is still starting.
 	WaitForCluster time.Duration
 
+	// Environment picks one of the file's environments. If that names a context, Context must be the same.
+	Environment string
+	// PreviousEnvironment lets the run take over the record of that environment, as after renaming it.
+	PreviousEnvironment string
 	// Vars gives variables their values: anything that encoding/json can encode.
+	// A name with dots sets one key of a map.
 	Vars map[string]any
 	// VarFiles are YAML or JSON files of variables. Later ones win, and Vars wins over all.
 	VarFiles []string
 
 	// Only, if set, names the steps to run, with what they need.
 	Only []string
+	// Selectors, if set, are label selectors in kubectl's syntax. A step that any of them matches runs, with what it
+	// needs.
+	Selectors []string
+	// NoNeeds leaves out what the selected steps need. In Destroy, it lets steps go that others still need.
+	NoNeeds bool
 	// Skip names steps to leave out. Their dependents run.
 	Skip []string
 	// Prune makes Apply remove the steps that have left the file, without asking.
@@ -41,6 +52,9 @@ type Options struct {
 	Forget []string
 	// Concurrency is how many steps may run at once. 0 means the command's default.
 	Concurrency int
+	// Wait and Timeout, unless nil, take the place of every step's own. A timeout of 0 is none.
+	Wait    *bool
+	Timeout *spec.Duration
 	// FailFast, unless 0, ends a wait once a pod has been failing for that long.
 	FailFast time.Duration
 
@@ -67,9 +81,16 @@ func (o Options) setup(mode engine.Mode) workflow.Setup {
 			Unlock:        o.Unlock,
 			AllowDataLoss: o.AllowDataLoss,
 			FailFast:      o.FailFast,
+			ForAllSteps:   engine.Waiting{Wait: o.Wait, Timeout: o.Timeout},
 		},
 		Results: log,
 		Log:     log,
+		UseContext: func(name string) error {
+			if name != o.Context {
+				return fmt.Errorf("and Options.Context is %q", o.Context)
+			}
+			return nil
+		},
 		Connect: func(ctx context.Context) (string, *kube.Cluster, error) {
 			cluster, err := kube.New(o.Context, o.Config)
 			if err == nil {
@@ -81,8 +102,11 @@ func (o Options) setup(mode engine.Mode) workflow.Setup {
 }
 
 func (o Options) forWorkflow() (workflow.Options, error) {
-	options := workflow.Options{Only: o.Only, Skip: o.Skip, Prune: o.Prune, Forget: o.Forget, Concurrency: o.Concurrency}
-	options.Variables.Files = o.VarFiles
+	options := workflow.Options{
+		Only: o.Only, Selectors: o.Selectors, NoNeeds: o.NoNeeds, Skip: o.Skip, Prune: o.Prune, Forget: o.Forget,
+		Concurrency: o.Concurrency, PreviousEnvironment: o.PreviousEnvironment,
+	}
+	options.Environment, options.Variables.Files = o.Environment, o.VarFiles
 	// References and masking look only into the maps and lists that JSON has.
 	data, err := json.Marshal(o.Vars)
 	if err != nil {

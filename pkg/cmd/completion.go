@@ -52,13 +52,16 @@ func (a *app) enableCompletion(root *cobra.Command) {
 func (a *app) addCompletions(cmd *cobra.Command) {
 	cmd.ValidArgsFunction = a.completeArgument
 	for name, complete := range map[string]cobra.CompletionFunc{
-		"context":          offer(a.contextNames),
-		"kube-context":     offer(a.contextNames),
-		"namespace":        offer(a.namespaceNames),
-		"tiller-namespace": offer(a.namespaceNames),
-		"only":             offerList(stepNames),
-		"skip":             offerList(stepNames),
-		"output":           offer(outputFormats),
+		"context":              offer(a.contextNames),
+		"kube-context":         offer(a.contextNames),
+		"namespace":            offer(a.namespaceNames),
+		"tiller-namespace":     offer(a.namespaceNames),
+		"only":                 offerList(stepNames),
+		"skip":                 offerList(stepNames),
+		"selector":             offerList(stepLabels),
+		"environment":          offer(environmentNames),
+		"previous-environment": offer(environmentNames),
+		"output":               offer(outputFormats),
 		"dry-run": cobra.FixedCompletions([]string{dryRunServer, dryRunClient, dryRunNone},
 			cobra.ShellCompDirectiveNoFileComp),
 	} {

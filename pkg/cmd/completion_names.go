@@ -11,7 +11,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/migrate"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
@@ -76,14 +80,49 @@ func (a *app) helm2ReleaseNames(ctx context.Context, cmd *cobra.Command) (names 
 	return names
 }
 
-// stepNames reads the file that -f names. It evaluates nothing, so no variable's command runs.
-func stepNames(_ context.Context, cmd *cobra.Command) []string {
+// namedFile returns the file that -f names or that the folder has, or an empty one.
+func namedFile(cmd *cobra.Command) *spec.Bootstrap {
 	path, _ := cmd.Flags().GetString("filename")
-	file, err := readBootstrapFile(path, strings.NewReader(""))
-	if err != nil {
-		return nil
+	file, _ := readBootstrapFile(cmp.Or(path, "."), strings.NewReader(""))
+	return cmp.Or(file, &spec.Bootstrap{})
+}
+
+func environmentNames(_ context.Context, cmd *cobra.Command) []string {
+	return slices.Sorted(maps.Keys(namedFile(cmd).Environments))
+}
+
+// loadedFiles returns the file as each environment has it, or the one that -e names. No variable's command runs.
+func loadedFiles(ctx context.Context, cmd *cobra.Command) (files []*load.File) {
+	file := namedFile(cmd)
+	environments := slices.Collect(maps.Keys(file.Environments))
+	if named, _ := cmd.Flags().GetString("environment"); named != "" || len(environments) == 0 {
+		environments = []string{named}
 	}
-	return namesOf(file.Steps)
+	for _, name := range environments {
+		options := load.Options{Environment: name, Lenient: true}
+		if loaded, err := load.Open(progress.Muted(ctx), file, options, &redact.Redactor{}); err == nil {
+			files = append(files, loaded)
+		}
+	}
+	return files
+}
+
+func stepNames(ctx context.Context, cmd *cobra.Command) (names []string) {
+	for _, file := range loadedFiles(ctx, cmd) {
+		names = append(names, file.Names()...)
+	}
+	return names
+}
+
+func stepLabels(ctx context.Context, cmd *cobra.Command) (labels []string) {
+	for _, file := range loadedFiles(ctx, cmd) {
+		for _, step := range file.Steps {
+			for key, value := range step.Labels {
+				labels = append(labels, key+"="+value)
+			}
+		}
+	}
+	return slices.DeleteFunc(labels, func(label string) bool { return strings.Contains(label, reference.UnknownPrefix) })
 }
 
 func namesOf(steps []spec.Step) (names []string) {

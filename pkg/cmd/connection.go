@@ -68,6 +68,15 @@ func (c *connection) contextName() string {
 	return cmp.Or(*c.flags.Context, config.CurrentContext)
 }
 
+// useContext chooses a context, unless the user has chosen another. The kubeconfig must not have been read yet.
+func (c *connection) useContext(name string) error {
+	if given := *c.flags.Context; given != "" && given != name {
+		return fmt.Errorf("and the context %q was asked for", given)
+	}
+	*c.flags.Context = name
+	return nil
+}
+
 // configure returns the chosen cluster without contacting it.
 func (c *connection) configure() (*kube.Cluster, error) {
 	kubeconfig, err := c.flags.ToRawKubeConfigLoader().RawConfig()

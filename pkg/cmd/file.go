@@ -11,12 +11,12 @@ import (
 func (a *app) planCommand() *cobra.Command {
 	flags := &fileFlags{}
 	cmd := &cobra.Command{
-		Use:   "plan -f PATH",
+		Use:   "plan [-f PATH]",
 		Short: "Show what apply would change",
 		Long: `Show what apply would change, object by object. It works on an empty cluster, and
 writes nothing but what a Terraform plan needs to run.`,
 		Example: `  # Exit with 2 if there is something to do
-  kubectl bootstrap plan -f bootstrap.yaml --var environment=staging --detailed-exitcode`,
+  kubectl bootstrap plan -e staging --detailed-exitcode`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if flags.dryRun != dryRunClient {
@@ -33,15 +33,19 @@ writes nothing but what a Terraform plan needs to run.`,
 func (a *app) applyCommand() *cobra.Command {
 	flags := &fileFlags{}
 	cmd := &cobra.Command{
-		Use:   "apply -f PATH",
+		Use:   "apply [-f PATH]",
 		Short: "Bring the cluster to what a bootstrap file says",
 		Long: `Bring the cluster to what a bootstrap file says. The whole file is checked and every
 chart fetched before the first write. Each step starts as soon as those that it
 needs are ready; one that fails holds back only its dependents.`,
-		Example: `  kubectl bootstrap apply -f bootstrap.yaml --var environment=staging
+		Example: `  # The bootstrap.yaml of the current folder
+  kubectl bootstrap apply
+
+  # One team's steps, in one of the environments of another file
+  kubectl bootstrap apply -f platform.yaml -e staging -l team=net
 
   # Also remove the steps that have left the file
-  kubectl bootstrap apply -f bootstrap.yaml --var environment=staging --prune --yes`,
+  kubectl bootstrap apply -e staging --prune --yes`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.apply(cmd.Context(), flags) },
 	}
@@ -62,11 +66,11 @@ func (a *app) apply(ctx context.Context, flags *fileFlags) error {
 func (a *app) destroyCommand() *cobra.Command {
 	flags := &fileFlags{destroys: true}
 	cmd := &cobra.Command{
-		Use:   "destroy -f PATH",
+		Use:   "destroy [-f PATH]",
 		Short: "Remove what a bootstrap file has installed",
 		Long: `Remove what the file's record in the cluster lists, dependents first, and say what
 was kept on purpose. It needs neither the charts nor the secrets that apply needed.`,
-		Example: "  kubectl bootstrap destroy -f bootstrap.yaml --var environment=staging --yes",
+		Example: "  kubectl bootstrap destroy -e staging --yes",
 		Args:    takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.run(cmd.Context(), &flags.runFlags, func(ctx context.Context, s *session) error {
@@ -82,7 +86,9 @@ was kept on purpose. It needs neither the charts nor the secrets that apply need
 		},
 	}
 	flags.addFile(cmd.Flags())
+	flags.addSelection(cmd.Flags(), "Remove")
 	flags.addWriting(cmd.Flags())
+	flags.addWaiting(cmd.Flags())
 	flags.addOverrides(cmd.Flags())
 	return hideFlags(cmd, "input")
 }

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -35,6 +38,9 @@ type fileFlags struct {
 type onePath struct{ path *string }
 
 func (p onePath) Set(path string) error {
+	if path == "" {
+		return errors.New("name a file")
+	}
 	if *p.path != "" && *p.path != path {
 		return fmt.Errorf("%s is named already, and a run takes one file", *p.path)
 	}
@@ -47,7 +53,11 @@ func (onePath) Type() string     { return "string" }
 
 func (f *fileFlags) addFile(flags *pflag.FlagSet) {
 	flags.VarP(onePath{&f.path}, "filename", "f",
-		"The bootstrap file, a .tf file, a folder that holds either, or - for stdin")
+		"The bootstrap file, a .tf file, a folder that holds either, or - for stdin. Without it, the current folder's "+
+			"bootstrap.yaml")
+	flags.StringVarP(&f.options.Environment, "environment", "e", "", "Which of the file's environments to use")
+	flags.StringVar(&f.options.PreviousEnvironment, "previous-environment", "",
+		"Accept a cluster that was set up as this other `environment`, as after renaming it")
 	f.variables.add(flags,
 		"A YAML or JSON `file` of variables, or - for stdin; later ones win, and --var wins over all. For Terraform "+
 			"files, as in Terraform")
@@ -56,16 +66,56 @@ func (f *fileFlags) addFile(flags *pflag.FlagSet) {
 	flags.IntVar(&f.options.Concurrency, "concurrency", workflow.DefaultConcurrency, "How many steps may run at once")
 }
 
-func (f *fileFlags) addSelection(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&f.options.Only, "only", nil, "Run only these `steps`, and what they need")
-	flags.StringSliceVar(&f.options.Skip, "skip", nil, "Leave these `steps` out")
-	group(flags, "Steps", "only", "skip")
+// addSelection adds the flags that choose steps. verb is what the command does to them.
+func (f *fileFlags) addSelection(flags *pflag.FlagSet, verb string) {
+	andNeeds, noNeeds := ", and what they need", "Leave out what the selected steps need"
+	if f.destroys {
+		andNeeds, noNeeds = "", "Remove the selected steps even if others need them"
+	} else {
+		flags.StringSliceVar(&f.options.Skip, "skip", nil, "Leave these `steps` out")
+	}
+	flags.Func("only", verb+" only these `steps`"+andNeeds, func(list string) error {
+		names := strings.Split(list, ",")
+		// An unset variable in a script must not widen a destroy to all steps.
+		if list == "" && !f.destroys {
+			names = nil
+		}
+		f.options.Only = append(f.options.Only, names...)
+		return nil
+	})
+	flags.StringArrayVarP(&f.options.Selectors, "selector", "l", nil,
+		verb+" only the steps whose labels match this `selector`, such as team=net"+andNeeds+". A second one adds more steps")
+	flags.BoolVar(&f.options.NoNeeds, "no-needs", false, noNeeds)
+	group(flags, "Steps", "only", "selector", "no-needs", "skip")
+}
+
+// addWaiting adds the flags that take the place of every step's wait and timeout.
+func (f *fileFlags) addWaiting(flags *pflag.FlagSet) {
+	flags.BoolFunc("wait", "Wait, or with =false do not, whatever the steps say", func(text string) error {
+		wait, err := strconv.ParseBool(text)
+		f.forAllSteps.Wait = &wait
+		return err
+	})
+	flags.Func("timeout", "How long each step may take, whatever it says: a `duration` such as 5m; 0 for no limit",
+		func(text string) error {
+			f.forAllSteps.Timeout = new(spec.Duration)
+			return f.forAllSteps.Timeout.Set(text)
+		})
+	group(flags, "Waiting", "wait", "timeout")
+}
+
+// namesFile reports whether any flag is given that has a meaning only with a file.
+func (f *fileFlags) namesFile() bool {
+	o := f.options
+	return f.path+o.Environment+o.PreviousEnvironment != "" || o.NoNeeds ||
+		len(f.variables)+len(*f.inputs)+len(o.Only)+len(o.Selectors)+len(o.Skip) > 0
 }
 
 func (f *fileFlags) addApply(flags *pflag.FlagSet) {
 	f.addFile(flags)
-	f.addSelection(flags)
+	f.addSelection(flags, "Run")
 	f.addWriting(flags)
+	f.addWaiting(flags)
 	offerRendering(flags)
 	flags.BoolVar(&f.options.Prune, "prune", false, "Remove the steps that have left the file")
 	flags.StringSliceVar(&f.options.Forget, "forget", nil,
@@ -86,9 +136,9 @@ func (f *fileFlags) addOverrides(flags *pflag.FlagSet) {
 
 // open reads the file and checks it, without contacting the cluster.
 func (s *session) open(ctx context.Context, flags *fileFlags) (*workflow.Workflow, error) {
-	switch {
+	switch flags.path = cmp.Or(flags.path, bootstrapFileIn(".")); {
 	case flags.path == "":
-		return nil, errors.New("name the bootstrap file with -f")
+		return nil, errors.New("this folder has no bootstrap.yaml or bootstrap.yml; name the file with -f")
 	case s.connection.givenNamespace() != "":
 		return nil, errors.New("-n has no meaning with a file, which names its own namespaces; set namespace in the file")
 	case flags.options.Concurrency < 1:

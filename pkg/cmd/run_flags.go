@@ -31,6 +31,7 @@ type runFlags struct {
 	unlock           bool
 	allowDataLoss    bool
 	failFast         spec.Duration
+	forAllSteps      engine.Waiting
 }
 
 func (f *runFlags) addOutput(flags *pflag.FlagSet) {
@@ -91,6 +92,7 @@ func (f *runFlags) toOptions() (runOptions, error) {
 			Unlock:        f.unlock,
 			AllowDataLoss: f.allowDataLoss,
 			FailFast:      time.Duration(f.failFast),
+			ForAllSteps:   f.forAllSteps,
 		},
 		detailedExitCode: f.detailedExitCode,
 	}

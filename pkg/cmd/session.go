@@ -37,6 +37,7 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 		Log:             a.Streams.ErrOut,
 		Name:            a.name,
 		OmitLazyOutputs: options.printer == nil,
+		UseContext:      a.connection.useContext,
 		Connect: func(ctx context.Context) (string, *kube.Cluster, error) {
 			cluster, err := a.connection.connect(ctx)
 			return a.connection.contextName(), cluster, err

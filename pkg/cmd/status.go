@@ -29,8 +29,7 @@ per component: its version, whether it is ready, and if not, why.`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.run(cmd.Context(), &flags.runFlags, func(ctx context.Context, s *session) error {
-				if flags.path == "" &&
-					len(flags.variables)+len(*flags.inputs)+len(flags.options.Only)+len(flags.options.Skip) == 0 {
+				if !flags.namesFile() {
 					return s.statusOfCluster(ctx)
 				}
 				return s.statusOfFile(ctx, flags)
@@ -38,7 +37,8 @@ per component: its version, whether it is ready, and if not, why.`,
 		},
 	}
 	flags.addFile(cmd.Flags())
-	flags.addSelection(cmd.Flags())
+	cmd.Flags().Lookup("filename").Usage = "Show the steps of this bootstrap file, .tf file or folder, or - for stdin"
+	flags.addSelection(cmd.Flags(), "Show")
 	flags.addOutput(cmd.Flags())
 	return cmd
 }

@@ -14,8 +14,10 @@ type Report struct {
 	Kind       string `json:"kind"`
 	// Context is the kubeconfig context that names the cluster.
 	Context string `json:"context"`
-	DryRun  bool   `json:"dryRun"`
-	Steps   []Step `json:"steps"`
+	// Environment is the one of the file that the run was for.
+	Environment string `json:"environment,omitempty"`
+	DryRun      bool   `json:"dryRun"`
+	Steps       []Step `json:"steps"`
 	// Error is why the run failed, when no single step is to blame.
 	Error string `json:"error,omitempty"`
 }
@@ -76,7 +78,7 @@ const (
 
 // Change is a write to one object. In status it is the write that would undo drift.
 type Change struct {
-	// Object is kubectl's TYPE/NAME, or the address of a Terraform resource.
+	// Object is kubectl's TYPE/NAME, the address of a Terraform resource, or "command PROGRAM".
 	Object    string     `json:"object"`
 	Namespace string     `json:"namespace,omitempty"`
 	Change    ChangeKind `json:"change"`
@@ -104,6 +106,8 @@ const (
 	Created    ChangeKind = "created"
 	Configured ChangeKind = "configured"
 	Deleted    ChangeKind = "deleted"
+	// Executed is for the command of a run step.
+	Executed ChangeKind = "executed"
 )
 
 // Problem is one reason why an object is not ready, or not gone.

@@ -2,8 +2,6 @@ package spec
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -11,26 +9,26 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/graph"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
 )
 
 var (
-	variableName = regexp.MustCompile(`^[\w-]+$`)
+	variableName   = regexp.MustCompile(`^[\w-]+$`)
+	repositoryName = regexp.MustCompile(`^\w[\w.-]*$`)
 	// The fields that give a file its shape, which must be known before any variable is read.
-	structureOfFile = regexp.MustCompile(`^(steps|vars(\.[^.]+(\.sensitive)?)?)$`)
+	structureOfFile = regexp.MustCompile(`^(steps|vars(\.[^.]+(\.sensitive)?)?|include(\[\d+\](\.vars)?)?|repositories|` +
+		`environments(\.[^.]+(\.(vars|varFiles|requireCluster))?)?|defaults(\.(` + strings.Join(kindKeys(), "|") + `))?)$`)
 )
 
 const notAReference = "must be written out; it cannot be a reference"
 
 // Validate returns every mistake that shows before the variables have their values.
-func (b *Bootstrap) Validate() error { return inOrder(b.mistakes()) }
+func (b *Bootstrap) Validate() error { return yamlfile.InOrder(b.mistakes()) }
 
 func (b *Bootstrap) mistakes() []error { return append(b.headMistakes(), b.stepMistakes()...) }
 
 func (b *Bootstrap) headMistakes() []error {
 	check := checker{origin: *yamlfile.OriginOf(b)}
-	check.require(b.Name != "", "name", "is required")
+	check.require(b.Name != "" || check.origin.IsPart, "name", "is required")
 	label := func(field, value string) {
 		if !strings.Contains(value, "${") {
 			check.dnsLabel(field, value)
@@ -43,73 +41,87 @@ func (b *Bootstrap) headMistakes() []error {
 	for _, name := range slices.Sorted(maps.Keys(b.Vars)) {
 		variable, field := b.Vars[name], "vars."+name
 		check.require(variableName.MatchString(name), field, "a variable's name has only letters, digits, _ and -")
-		sources := slices.DeleteFunc(
-			[]bool{variable.Env != "", variable.File != "", len(variable.Command) > 0},
-			func(given bool) bool { return !given },
-		)
-		check.require(len(sources) <= 1, field, "can have only one of env, file and command")
+		check.require(countTrue(variable.Env != "", variable.File != "", len(variable.Command) > 0) <= 1, field,
+			"can have only one of env, file and command")
+		check.require(variable.Expr == "" || variable.Default == nil, field, "can have only one of expr and default")
 	}
+	b.checkComposition(&check)
 	head := *b
 	head.Steps = nil
 	refs, _ := reference.Find(head)
 	for _, ref := range refs {
+		// These two may use what an included file declares, and what a step puts out.
+		forSteps := strings.HasPrefix(ref.Field, "defaults.") || strings.Contains(ref.Field, "].vars.")
 		switch _, deferred := check.origin.Deferred(ref.Field); {
 		case deferred && structureOfFile.MatchString(ref.Field):
 			check.fail(ref.Field, notAReference)
+		case forSteps:
 		case ref.Step != "":
 			check.errs = append(check.errs, check.origin.Errorf(ref.Field, "%s: only a step can use another's output", ref))
-		default:
+		case !check.origin.IsPart:
 			b.checkDeclared(&check, ref)
 		}
 	}
 	return check.errs
 }
 
-func (b *Bootstrap) checkDeclared(check *checker, ref reference.Reference) {
-	if _, declared := b.Vars[ref.Keys[0]]; !declared {
-		hint := suggest.Hint(ref.Keys[0], slices.Sorted(maps.Keys(b.Vars)))
-		check.errs = append(check.errs, check.origin.Errorf(ref.Field, "%s is not declared under vars%s", ref, hint))
+func (b *Bootstrap) checkComposition(check *checker) {
+	for _, name := range slices.Sorted(maps.Keys(b.Environments)) {
+		check.require(variableName.MatchString(name), "environments."+name,
+			"an environment's name has only letters, digits, _ and -")
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.Repositories)) {
+		field := "repositories." + name
+		check.require(repositoryName.MatchString(name), field, "a repository's name has only letters, digits, _, - and .")
+		check.require(b.Repositories[name].URL != "", field+".url", "is required")
+	}
+	for i, include := range b.Include {
+		check.require(include.Path != "", yamlfile.Item("include", i)+".path", "is required")
+	}
+	if b.Defaults != nil {
+		check.require(b.Defaults.Name == "", "defaults.name", "each step has its own")
+		check.require(b.Defaults.ForEach == nil, "defaults.forEach", "each step has its own")
 	}
 }
 
-func (b *Bootstrap) stepMistakes() (errs []error) {
-	names, first := make([]string, len(b.Steps)), map[string]int{}
-	for i, step := range slices.Backward(b.Steps) {
-		names[i], first[step.Name] = step.Name, i
+func (b *Bootstrap) checkDeclared(check *checker, ref reference.Reference) {
+	if _, declared := b.Vars[ref.Keys[0]]; ref.Root == reference.Variable && !declared {
+		check.errs = append(check.errs, ref.Undeclared(check.origin, slices.Sorted(maps.Keys(b.Vars))))
 	}
-	order := make([]reference.Step, len(b.Steps))
-	for i, step := range b.Steps {
+}
+
+// standsAlone reports whether the file's steps are, as they are written, all that a run has.
+func (b *Bootstrap) standsAlone() bool {
+	return !yamlfile.OriginOf(b).IsPart && len(b.Include) == 0 && b.Defaults == nil &&
+		!slices.ContainsFunc(b.Steps, func(step Step) bool {
+			return step.When != "" || step.ForEach != nil || strings.Contains(strings.Join(step.DependsOn, ""), "${")
+		})
+}
+
+func (b *Bootstrap) stepMistakes() (errs []error) {
+	var order []reference.Step
+	alone := b.standsAlone()
+	for _, step := range b.Steps {
 		check := checker{origin: *yamlfile.OriginOf(&step), step: step.Name}
-		exists := func(field, name string) {
-			if _, found := first[name]; !found {
-				check.fail(field, "there is no step %q%s", name, suggest.Hint(name, names))
-			}
-		}
 		check.require(step.Name != "", "name", "is required")
 		check.dnsLabel("name", step.Name)
-		check.require(step.Name == "" || first[step.Name] == i, "name", "an earlier step has this name too")
-		for n, needed := range step.DependsOn {
-			exists(yamlfile.Item("dependsOn", n), needed)
-		}
 		refs, blank := reference.Find(step)
-		for _, ref := range refs {
-			if ref.Step != "" {
-				exists(ref.Field, ref.Step)
-			} else {
-				b.checkDeclared(&check, ref)
-			}
-		}
-		if checkDeferred(&check, refs) {
+		if checkDeferred(&check, refs) && b.Defaults == nil {
 			check.errs = append(check.errs, blank.mistakes()...)
 		}
+		if alone {
+			for _, ref := range refs {
+				b.checkDeclared(&check, ref)
+			}
+			order = append(order, reference.Step{
+				Name: step.Name, Type: step.Type(), DependsOn: step.DependsOn, Uses: refs, Origin: check.origin,
+			})
+		}
 		errs = append(errs, check.errs...)
-		order[i] = reference.Step{Name: step.Name, Type: step.Type(), DependsOn: step.DependsOn, Uses: refs}
 	}
-	if cycle := graph.Cycle(names, reference.Needs[Step](order)); cycle != nil {
-		origin := yamlfile.OriginOf(&b.Steps[first[cycle[0]]])
-		errs = append(errs, origin.Errorf("dependsOn", "the steps wait for each other: %s", strings.Join(cycle, " -> ")))
-	}
-	return errs
+	return append(errs, reference.Mistakes[Step](order, func(field, reason string) error {
+		return &FieldError{Field: field, Reason: reason}
+	})...)
 }
 
 // checkDeferred looks at a step's references in fields that are not text. It reports whether the step's
@@ -119,7 +131,7 @@ func checkDeferred(check *checker, refs []reference.Reference) (canCheck bool) {
 	for _, ref := range refs {
 		switch _, deferred := check.origin.Deferred(ref.Field); {
 		case !deferred:
-		case ref.Field == "" || ref.Field == "dependsOn" || slices.Contains(kindKeys(), ref.Field):
+		case ref.Field == "" || slices.Contains(kindKeys(), ref.Field):
 			check.fail(cmp.Or(ref.Field, "steps"), notAReference)
 			canCheck = false
 		case strings.Contains(ref.Field, "."):
@@ -127,26 +139,4 @@ func checkDeferred(check *checker, refs []reference.Reference) (canCheck bool) {
 		}
 	}
 	return canCheck
-}
-
-// inOrder joins errors by line, each once: a mistake under an anchor is found at every use.
-func inOrder(errs []error) error {
-	const most = 50
-	lineOf := func(err error) int {
-		if located, ok := errors.AsType[*yamlfile.LineError](err); ok {
-			return located.Line
-		}
-		return 0
-	}
-	seen := map[string]bool{}
-	errs = slices.DeleteFunc(errs, func(err error) bool {
-		repeated := seen[err.Error()]
-		seen[err.Error()] = true
-		return repeated
-	})
-	slices.SortStableFunc(errs, func(a, b error) int { return cmp.Compare(lineOf(a), lineOf(b)) })
-	if len(errs) > most {
-		errs = append(errs[:most], fmt.Errorf("and %d more", len(errs)-most))
-	}
-	return errors.Join(errs...)
 }

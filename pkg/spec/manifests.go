@@ -2,9 +2,10 @@ package spec
 
 // Manifests is a set of plain objects. Those that leave it are pruned.
 type Manifests struct {
-	Paths     []string         `json:"paths,omitempty" path:"true" help:"Files, folders, URLs and kustomizations"`
-	Objects   []map[string]any `json:"objects,omitempty" help:"Objects written in place, which can use references"`
-	Namespace string           `json:"namespace,omitempty" help:"Namespace for the objects that name none"`
+	Paths      []string         `json:"paths,omitempty" path:"true" help:"Files, folders, URLs and kustomizations"`
+	Objects    []map[string]any `json:"objects,omitempty" help:"Objects written in place, which can use references"`
+	Substitute bool             `json:"substitute,omitempty" help:"Replace the references in the files too"`
+	Namespace  string           `json:"namespace,omitempty" help:"Namespace for the objects that name none"`
 
 	RepositoryUsername              string `json:"repositoryUsername,omitempty" help:"User name for the host of the first URL"`
 	RepositoryPassword              string `json:"repositoryPassword,omitempty" help:"Password for that host"`

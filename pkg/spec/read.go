@@ -31,6 +31,9 @@ func ReadFile(path string) (*Bootstrap, error) {
 // A reference in a field that is not text, as in enabled: ${var.on}, leaves that
 // field unset. Its step remembers it, and it counts unless the program sets the field.
 // It is lost if the step is marshalled.
+//
+// Included files are read, and the steps of a file with includes, defaults or expressions checked against each other,
+// when the file is run.
 func Read(name string, source io.Reader) (*Bootstrap, error) {
 	text, err := textfile.Read(name, source)
 	if err != nil {
@@ -49,24 +52,12 @@ func Read(name string, source io.Reader) (*Bootstrap, error) {
 		mistakes = append(mistakes,
 			origin.Errorf("apiVersion", "a bootstrap file begins with apiVersion: %s and kind: %s", APIVersion, Kind))
 		if len(file.Steps) == 0 {
-			return nil, inOrder(mistakes)
+			return nil, yamlfile.InOrder(mistakes)
 		}
 	}
-	file.locate(origin)
-	if err := inOrder(append(mistakes, file.mistakes()...)); err != nil {
+	*yamlfile.OriginOf(file) = origin
+	if err := yamlfile.InOrder(append(mistakes, file.mistakes()...)); err != nil {
 		return nil, err
 	}
 	return file, nil
-}
-
-// locate gives each part its own Origin, which stays true when a program moves it.
-func (b *Bootstrap) locate(origin yamlfile.Origin) {
-	*yamlfile.OriginOf(&b.located) = origin
-	for name, variable := range b.Vars {
-		*yamlfile.OriginOf(&variable.located) = origin.Within("vars." + name)
-		b.Vars[name] = variable
-	}
-	for i := range b.Steps {
-		*yamlfile.OriginOf(&b.Steps[i].located) = origin.Within(yamlfile.Item("steps", i))
-	}
 }

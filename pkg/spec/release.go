@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 )
 
 // maxReleaseName is Helm's limit, which leaves charts room for suffixes.
@@ -35,7 +37,8 @@ type Release struct {
 	PassCredentials                 bool   `json:"passCredentials,omitempty" group:"Repository" help:"Send the credentials to every host that the repository names"`
 
 	ValuesFiles          []string       `json:"valuesFiles,omitempty" flag:"-" path:"true" help:"Files or URLs with values; later ones win"`
-	Values               map[string]any `json:"values,omitempty" flag:"-" help:"Values, merged over the files"`
+	ValuesFrom           []ValuesSource `json:"valuesFrom,omitempty" flag:"-" help:"Further layers of values, merged over the files in order"`
+	Values               map[string]any `json:"values,omitempty" flag:"-" help:"Values, merged next"`
 	Set                  []Value        `json:"set,omitempty" flag:"-" help:"Single values, merged next"`
 	SetList              []ListValue    `json:"setList,omitempty" flag:"-" help:"Lists, merged next"`
 	SetSensitive         []Value        `json:"setSensitive,omitempty" flag:"-" help:"Values that no output shows, merged last"`
@@ -62,6 +65,16 @@ type Release struct {
 	SkipCRDs                 bool        `json:"skipCRDs,omitempty" flag:"skip-crds" help:"Leave out the chart's crds/ folder"`
 	TakeOwnership            bool        `json:"takeOwnership,omitempty" help:"Adopt objects that exist already, whoever owns them"`
 	WaitForJobs              bool        `json:"waitForJobs,omitempty" group:"Waiting" help:"Also wait until the release's Jobs are complete"`
+}
+
+// ValuesSource is one layer of a release's values. In a file, a plain text stands for the File.
+type ValuesSource struct {
+	File       string         `json:"file,omitempty" short:"true" path:"true" help:"A file or a URL. SOPS may have encrypted it"`
+	Command    []string       `json:"command,omitempty" help:"A program and its arguments, which prints YAML or JSON; no shell is involved"`
+	Optional   bool           `json:"optional,omitempty" help:"Go on if the file does not exist, the command prints nothing, or the value is a reference that has none"`
+	Value      map[string]any `json:"value,omitempty" optional:"true" help:"The values themselves, or a reference to them"`
+	Sensitive  bool           `json:"sensitive,omitempty" help:"Keep all its values out of all output"`
+	Substitute bool           `json:"substitute,omitempty" help:"Replace the references in the file, or in what the command prints"`
 }
 
 // Value sets one key of a release's values.
@@ -95,6 +108,12 @@ func (r *Release) validate(check *checker) {
 	check.helmVersion(r.HelmVersion)
 	check.labels("namespaceLabels", r.NamespaceLabels)
 	check.require(r.Postrender == nil || r.Postrender.BinaryPath != "", "postrender", "names no program")
+	for i, source := range r.ValuesFrom {
+		field, given := yamlfile.Item("valuesFrom", i), countTrue(source.File != "", len(source.Command) > 0,
+			source.Value != nil)
+		check.require(given == 1 || (given == 0 && source.Optional), field, "needs exactly one of file, command and value")
+		check.program(field+".command", source.Command)
+	}
 	checkValue := func(list string, i int, name, kind string) {
 		check.require(name != "", fmt.Sprintf("%s[%d].name", list, i), "is required")
 		if kind != "" {

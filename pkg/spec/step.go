@@ -11,18 +11,22 @@ import (
 // DefaultTimeout bounds a step that names no timeout. Terraform steps have none.
 const DefaultTimeout = Duration(5 * time.Minute)
 
-// Step is one component and how to run it. Exactly one component field is set.
+// Step is one component and how to run it. At most one component field is set; a step that has none only waits.
 type Step struct {
-	Name        string        `json:"name" flag:"-" help:"The step's name, a DNS label"`
-	DependsOn   []string      `json:"dependsOn,omitempty" flag:"-" help:"Steps that must be ready first"`
-	Enabled     *bool         `json:"enabled,omitempty" flag:"-" default:"true" help:"Run the step. A disabled step is skipped, and its dependents run"`
-	Protect     bool          `json:"protect,omitempty" flag:"-" help:"Make destroy and --prune leave the step alone"`
-	InstallOnly bool          `json:"installOnly,omitempty" flag:"-" help:"Leave the step alone once it is installed"`
-	Wait        *bool         `json:"wait,omitempty" default:"true" group:"Waiting" help:"Wait until everything is ready, or gone"`
-	Timeout     *Duration     `json:"timeout,omitempty" group:"Waiting" help:"How long the step may take, as 5m or 300; 0 for no limit"`
-	WaitFor     []WaitFor     `json:"waitFor,omitempty" flag:"-" help:"Further conditions to wait for"`
-	NoWait      []string      `json:"noWait,omitempty" flag:"-" help:"Objects, as TYPE/NAME, whose readiness does not count"`
-	IgnoreDrift []IgnoreDrift `json:"ignoreDrift,omitempty" flag:"-" help:"Fields that others may change"`
+	Name        string            `json:"name" flag:"-" help:"The step's name, a DNS label"`
+	DependsOn   []string          `json:"dependsOn,omitempty" flag:"-" help:"Steps that must be ready first"`
+	Enabled     *bool             `json:"enabled,omitempty" flag:"-" default:"true" help:"Run the step. A disabled step is skipped, and its dependents run"`
+	When        string            `json:"when,omitempty" flag:"-" expr:"true" help:"An HCL expression. While it is false the step is not in the file, so --prune removes it"`
+	ForEach     any               `json:"forEach,omitempty" flag:"-" expr:"true" help:"A map or a list, or an HCL expression that gives one. The step becomes NAME-KEY for each item"`
+	Absent      bool              `json:"absent,omitempty" flag:"-" help:"Make apply remove the step's component"`
+	Labels      map[string]string `json:"labels,omitempty" flag:"-" help:"Labels by which -l selects the step. They do not go onto its objects"`
+	Protect     bool              `json:"protect,omitempty" flag:"-" help:"Make destroy and --prune leave the step alone"`
+	InstallOnly bool              `json:"installOnly,omitempty" flag:"-" help:"Leave the step alone once it is installed"`
+	Wait        *bool             `json:"wait,omitempty" default:"true" group:"Waiting" help:"Wait until everything is ready, or gone"`
+	Timeout     *Duration         `json:"timeout,omitempty" group:"Waiting" help:"How long the step may take, as 5m or 300; 0 for no limit"`
+	WaitFor     []WaitFor         `json:"waitFor,omitempty" flag:"-" help:"Further conditions to wait for"`
+	NoWait      []string          `json:"noWait,omitempty" flag:"-" help:"Objects, as TYPE/NAME, whose readiness does not count"`
+	IgnoreDrift []IgnoreDrift     `json:"ignoreDrift,omitempty" flag:"-" help:"Fields that others may change"`
 
 	Tiller   *Tiller   `json:"tiller,omitempty" flag:"-" help:"Helm 2's server"`
 	Release  *Release  `json:"release,omitempty" flag:"-" help:"A Helm release"`
@@ -31,6 +35,7 @@ type Step struct {
 
 	Terraform *Terraform `json:"terraform,omitempty" flag:"-" help:"A Terraform configuration"`
 	Manifests *Manifests `json:"manifests,omitempty" flag:"-" help:"Plain objects"`
+	Run       *Run       `json:"run,omitempty" flag:"-" help:"A program"`
 
 	located
 }

@@ -46,7 +46,6 @@ func TestASettingIsCheckedOnlyOnceItIsKnown(t *testing.T) {
 func TestStructureCannotBeAReference(t *testing.T) {
 	for _, step := range []string{
 		`"${var.a}"`, `{name: a, release: "${var.a}"}`,
-		`{name: a, olm: {}, dependsOn: "${var.a}"}`,
 	} {
 		_, err := read(head + "vars: {a: {}}\nsteps: [" + step + "]")
 		assert.ErrorContains(t, err, "it cannot be a reference")

@@ -37,9 +37,13 @@ func (s *Step) mistakes() []error {
 		}
 	}
 	components := s.components()
-	if len(components) != 1 {
-		check.fail("", "a step needs exactly one of %s, and this has %d", strings.Join(kindKeys(), ", "), len(components))
+	onlyWaits := len(components) == 0 && (len(s.WaitFor) > 0 || check.origin.IsUnknown("waitFor"))
+	if len(components) != 1 && !onlyWaits {
+		check.fail("", "a step needs waitFor or exactly one of %s, and this has %d", strings.Join(kindKeys(), ", "),
+			len(components))
 	}
+	check.labels("labels", s.Labels)
+	check.require(!s.Absent || !s.Protect, "absent", "cannot go with protect")
 	for _, found := range components {
 		check.prefix = found.key + "."
 		found.settings.validate(&check)

@@ -82,3 +82,7 @@ func (c *checker) image(field, value string) {
 func (c *checker) oneOf(field, value string, allowed ...string) {
 	c.require(slices.Contains(allowed, value), field, "%q is not one of %s", value, strings.Join(allowed, ", "))
 }
+
+func countTrue(conditions ...bool) int {
+	return len(slices.DeleteFunc(conditions, func(holds bool) bool { return !holds }))
+}

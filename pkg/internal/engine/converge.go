@@ -154,7 +154,10 @@ func (r *run) load(ctx context.Context) error {
 	if r.step.loaded {
 		return nil
 	}
-	err := r.step.Component.Load(reference.WithDeclared(ctx, r.runner.IsDeclared), r.env)
+	if r.step.References != nil {
+		ctx = reference.WithStep(ctx, r.step.References(ctx))
+	}
+	err := r.step.Component.Load(ctx, r.env)
 	r.step.loaded = err == nil
 	return err
 }

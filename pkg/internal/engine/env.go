@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
 // CreatedBy is the annotation on a namespace that a step created. Its value is that step's Owner.
@@ -31,6 +32,14 @@ type Options struct {
 	AllowDataLoss bool
 	// FailFast, unless 0, ends a wait once a pod has been failing for that long.
 	FailFast time.Duration
+	// ForAllSteps wins over the steps' own settings.
+	ForAllSteps Waiting
+}
+
+// Waiting holds a step's wait and timeout. Either may be nil.
+type Waiting struct {
+	Wait    *bool
+	Timeout *spec.Duration
 }
 
 // Env is what a Component works with.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -24,6 +25,8 @@ type Step struct {
 	// Spec has its defaults set.
 	Spec      spec.Step
 	Component Component
+	// Type, if set, is what reports call a step that has no settings of a kind.
+	Type      string
 	Namespace string
 	// Owner identifies the component among all in the cluster.
 	Owner string
@@ -31,6 +34,8 @@ type Step struct {
 	FollowsChanges bool
 	// Unknown holds the references that have no value yet. Spec has placeholders for them.
 	Unknown []reference.Reference
+	// References, if set, gives those in the files that the step reads their meaning.
+	References func(context.Context) reference.InStep
 	// Pruning says that a removal is a prune, which deletes no PersistentVolumeClaim.
 	Pruning bool
 	// MayNotHaveStarted says that the step is recorded, and may never have touched its component.
@@ -65,8 +70,6 @@ type Runner struct {
 	Cluster  *kube.Cluster
 	Listener progress.Listener
 	Secrets  *redact.Redactor
-	// IsDeclared, if set, reports whether the run's file has the variable or the step that a reference names.
-	IsDeclared func(reference.Reference) bool
 	// OmitLazyOutputs says that nobody will read the results' outputs.
 	OmitLazyOutputs bool
 }
@@ -203,15 +206,19 @@ func (r *Runner) Masked(err error) error {
 }
 
 func (r *Runner) begin(ctx context.Context, step *Step) *run {
-	run := &run{runner: r, step: step, result: NewResult(step.Spec.Name, step.Spec.Type(), step.Namespace)}
+	run := &run{
+		runner: r,
+		step:   step,
+		result: NewResult(step.Spec.Name, cmp.Or(step.Spec.Type(), step.Type), step.Namespace),
+	}
 	run.env = &Env{
 		Options:           r.Options,
 		Cluster:           r.Cluster,
 		Waiter:            await.Waiter{Cluster: r.Cluster, FailFast: r.FailFast},
 		Secrets:           r.Secrets,
 		Owner:             step.Owner,
-		Wait:              *step.Spec.Wait,
-		Timeout:           time.Duration(*step.Spec.Timeout),
+		Wait:              *cmp.Or(r.ForAllSteps.Wait, step.Spec.Wait),
+		Timeout:           time.Duration(*cmp.Or(r.ForAllSteps.Timeout, step.Spec.Timeout)),
 		MayNotHaveStarted: step.MayNotHaveStarted,
 		pruning:           step.Pruning,
 		protected:         step.Spec.Protect,

@@ -1,12 +1,9 @@
-// Package load turns what a bootstrap file says into what it means: its variables, and the references outside its
-// steps. The packages below it read YAML and replace references.
 package load
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -16,49 +13,62 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-// Head returns the file with the references outside its steps replaced, and its defaults set.
-func Head(ctx context.Context, file *spec.Bootstrap, vars *Variables) (*spec.Bootstrap, error) {
-	head := *file
-	head.Steps, head.Vars = nil, nil
-	head, err := reference.Resolve(head, func(ref reference.Reference) (reference.Value, error) {
-		return vars.Lookup(ctx, ref)
-	}, vars.secrets)
+// resolveHead replaces the references in the fields that hold for a whole file. environment is nil but for the main
+// one.
+func (s *scope) resolveHead(ctx context.Context, environment *spec.Environment) error {
+	head := *s.file
+	head.Steps, head.Vars, head.Environments, head.Repositories, head.Include, head.Defaults = nil, nil, nil, nil, nil, nil
+	lookup := s.early(ctx, nil)
+	head, err := reference.Resolve(head, lookup, s.secrets)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	head.Steps = file.Steps
+	errs := []error{s.require(s.origin(), s.file.RequireCluster, head.RequireCluster)}
+	if s.parent != nil {
+		head.Name, head.RecordNamespace = s.parent.head.Name, s.parent.head.RecordNamespace
+		head.Namespace = cmp.Or(head.Namespace, s.parent.head.Namespace)
+		head.HelmVersion = cmp.Or(head.HelmVersion, s.parent.head.HelmVersion)
+	}
+	if environment != nil {
+		own := spec.Environment{Name: environment.Name, RequireCluster: environment.RequireCluster}
+		origin := yamlfile.OriginOf(environment).Only("name", "requireCluster")
+		*yamlfile.OriginOf(&own) = origin
+		own, err := reference.Resolve(own, lookup, s.secrets)
+		head.Name = cmp.Or(own.Name, head.Name)
+		errs = append(errs, err, s.require(origin, environment.RequireCluster, own.RequireCluster))
+	}
 	settings.SetDefaults(&head)
+	s.head = &head
+	if s.Lenient {
+		return nil
+	}
 	label := func(field, value string) error {
 		if len(validation.IsDNS1123Label(value)) > 0 {
-			return yamlfile.OriginOf(file).Errorf(field, "%s: %q is not a DNS label", field, value)
+			return s.origin().Errorf(field, "%s: %q is not a DNS label", field, value)
 		}
 		return nil
 	}
-	var unknownHelm error
-	if !slices.Contains([]int{0, 3, 4}, head.HelmVersion) {
-		unknownHelm = yamlfile.OriginOf(
-			file,
-		).Errorf("helmVersion", "helmVersion: must be 3 or 4, and is %d", head.HelmVersion)
-	}
-	return &head, errors.Join(unknownHelm, label("name", head.Name), label("namespace", head.Namespace),
-		label("recordNamespace", head.RecordNamespace), checkRequired(file, head.RequireCluster))
+	errs = append(errs, label("name", head.Name), label("namespace", head.Namespace),
+		label("recordNamespace", head.RecordNamespace))
+	return cmp.Or(errors.Join(errs...), head.Validate())
 }
 
-// checkRequired refuses a requirement that has come out empty: a variable that a script failed to set must not turn a
-// check off.
-func checkRequired(file *spec.Bootstrap, resolved *spec.RequireCluster) error {
-	if resolved == nil {
+// require notes what is required of the cluster. It refuses a requirement that has come out empty: a variable that
+// a script failed to set must not turn a check off.
+func (s *scope) require(origin yamlfile.Origin, written, resolved *spec.RequireCluster) error {
+	if resolved == nil || s.excluded {
 		return nil
 	}
-	written := cmp.Or(file.RequireCluster, resolved)
+	s.loader.file.Required = append(s.loader.file.Required, *resolved)
+	written = cmp.Or(written, resolved)
 	lost := func(field, before, after string) error {
 		if before != "" && after == "" {
-			return yamlfile.OriginOf(file).Errorf(field, "%s: %s is empty, and would let any cluster pass", field, before)
+			return origin.Errorf(field, "%s: %s is empty, and would let any cluster pass", field, before)
 		}
 		return nil
 	}
 	if *written == (spec.RequireCluster{}) {
-		return yamlfile.OriginOf(file).Errorf("requireCluster", "requireCluster is empty, and would let any cluster pass")
+		return origin.Errorf("requireCluster", "requireCluster is empty, and would let any cluster pass")
 	}
 	return errors.Join(lost("requireCluster.context", written.Context, resolved.Context),
 		lost("requireCluster.server", written.Server, resolved.Server),

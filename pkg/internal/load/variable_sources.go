@@ -4,53 +4,53 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/sops"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-// fromSource reads a variable's env, file or command.
-func (v *Variables) fromSource(ctx context.Context, declared spec.Variable) (text string, found bool, err error) {
+// fromSource reads a variable's env, file or command. Their references have been replaced in source.
+func (v *variable) fromSource(ctx context.Context, source spec.Variable) (text string, found bool, err error) {
 	var content []byte
-	source := cmp.Or(declared.File, "its command's output")
+	name := cmp.Or(source.File, "its command's output")
 	switch {
-	case declared.Env != "":
+	case source.Env != "":
 		// CI systems set a secret that is missing to the empty text.
-		text = os.Getenv(declared.Env)
+		text = os.Getenv(source.Env)
 		return text, text != "", nil
-	case declared.File != "":
-		path := declared.File
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(v.file.Dir, path)
-		}
-		content, err = textfile.ReadFileBytes(path, textfile.MaxSize)
-		if errors.Is(err, os.ErrNotExist) && declared.Default != nil {
+	case source.File != "":
+		content, err = textfile.ReadFileBytes(settings.Anchored(v.scope.dir(), source.File), textfile.MaxSize)
+		if errors.Is(err, os.ErrNotExist) && (v.Default != nil || v.Expr != "") {
 			return "", false, nil
 		}
-	case len(declared.Command) > 0:
-		content, err = v.output(ctx, declared.Command)
+		if err == nil {
+			content, err = v.decrypt(ctx, name, content)
+		}
+	case len(source.Command) > 0:
+		content, err = textfile.OutputOf(ctx, v.scope.dir(), source.Command)
 	default:
 		return "", false, nil
 	}
-	if err == nil && declared.Sensitive {
-		text, err = textfile.Secret(source, content)
+	if err == nil && v.isSensitive() {
+		text, err = textfile.Secret(name, content)
 	} else if err == nil {
-		text, err = textfile.Value(source, content)
+		text, err = textfile.Value(name, content)
 	}
 	return text, true, err
 }
 
-func (v *Variables) output(ctx context.Context, arguments []string) ([]byte, error) {
-	command := exec.CommandContext(ctx, arguments[0], arguments[1:]...)
-	command.Dir = v.file.Dir
-	content, stderr, err := textfile.Output(command)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w%s", arguments[0], err, strings.TrimRight("\n"+string(stderr), "\n"))
+// decrypt leaves the file of an ordinary variable as it is, since a workload may be meant to decrypt it.
+func (v *variable) decrypt(ctx context.Context, name string, content []byte) ([]byte, error) {
+	if v.isSensitive() {
+		return sops.Open(ctx, name, content, v.scope.secrets)
+	}
+	if sops.IsEncrypted(content) {
+		progress.Warn(ctx, "%s is encrypted with SOPS, and stays so; give the variable %s sensitive: true to decrypt it",
+			name, v.name)
 	}
 	return content, nil
 }

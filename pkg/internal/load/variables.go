@@ -1,155 +1,208 @@
 package load
 
 import (
-	"context"
+	"errors"
 	"fmt"
-	"reflect"
 	"slices"
+	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-// Variables reads each of a file's variables when it is first needed, and only once. It is not safe for concurrent use.
-type Variables struct {
-	file    *spec.Bootstrap
-	secrets *redact.Redactor
-	// given holds the values from flags and variable files.
-	given map[string]any
-	read  map[string]variable
-	// size is that of all that have been read.
-	size int
-}
-
 const maxVariablesSize = 4 * reference.MaxSize
 
+// variable is one declaration.
 type variable struct {
+	spec.Variable
+
+	name  string
+	scope *scope
+	// outer is the variable of the same name that its file would else have inherited, or nil.
+	outer *variable
+	// passed holds its value from the vars of an include, or is nil.
+	passed *layer
+
+	needs *needs
+}
+
+// inherits reports whether the declaration says nothing of its own about the value.
+func (v *variable) inherits() bool {
+	return v.outer != nil && v.Default == nil && v.Env+v.File+v.Expr == "" && len(v.Command) == 0
+}
+
+func (v *variable) isSensitive() bool {
+	return v.Sensitive || (v.outer != nil && v.outer.isSensitive())
+}
+
+// layers returns those that have a value for the variable, the one that wins first.
+func (v *variable) layers() []*layer {
+	var all []*layer
+	if !v.inherits() {
+		all = slices.Concat(v.scope.fromEnvironment, v.scope.given)
+	}
+	all = slices.DeleteFunc(append(all, v.passed), func(l *layer) bool {
+		if l == nil {
+			return true
+		}
+		_, has := l.values[v.name]
+		return !has
+	})
+	slices.Reverse(all)
+	return all
+}
+
+// valueKey identifies a value. step is nil unless the variable uses each or self.
+type valueKey struct {
+	variable *variable
+	step     *Step
+}
+
+type result struct {
 	value reference.Value
 	err   error
 }
 
-// NewVariables reads the files of variables, and refuses a variable that the bootstrap file does not declare.
-func NewVariables(
-	ctx context.Context,
-	file *spec.Bootstrap,
-	given Given,
-	secrets *redact.Redactor,
-) (*Variables, error) {
-	values, err := given.read(ctx, file.Vars)
-	return &Variables{file: file, secrets: secrets, given: values, read: map[string]variable{}}, err
-}
-
-// Lookup returns the value of a reference to a variable.
-func (v *Variables) Lookup(ctx context.Context, ref reference.Reference) (reference.Value, error) {
-	name := ref.Keys[0]
-	if _, known := v.read[name]; !known {
-		v.read[name] = variable{err: fmt.Errorf("the variable %s depends on itself", name)}
-		value, err := v.readOne(ctx, name)
-		if v.size += reference.Size(value.Data); v.size > maxVariablesSize && err == nil {
-			value, err = reference.Value{}, fmt.Errorf("with %s, the variables pass the limit of %d MiB", name,
-				maxVariablesSize>>20)
+// value reads a variable when it is first needed, and only once, unless it has to wait for an output.
+func (r *reader) value(v *variable) (reference.Value, error) {
+	key, needs := valueKey{variable: v}, v.neededAtMost()
+	if needs.step {
+		key.step = r.step
+	}
+	for _, known := range []map[valueKey]result{v.scope.values, r.values} {
+		if found, isKnown := known[key]; isKnown {
+			return found.value, found.err
 		}
-		if value.Sensitive {
-			v.secrets.Declare(value.Data)
+	}
+	r.values[key] = result{err: fmt.Errorf("the variable %s depends on itself", v.name)}
+	value, err := r.merge(v, v.layers())
+	if v.isSensitive() && !value.Unknown {
+		value.Data = reference.Conceal(value.Data)
+		plain, _ := reference.Reveal(value.Data)
+		v.scope.secrets.Declare(plain)
+	}
+	if v.scope.valuesSize += reference.Size(value.Data); v.scope.valuesSize > maxVariablesSize && err == nil {
+		value, err = reference.Value{}, fmt.Errorf("with %s, the variables pass the limit of %d MiB", v.name,
+			maxVariablesSize>>20)
+	}
+	r.values[key] = result{value, err}
+	if !value.Unknown && (err == nil || (len(needs.outputs) == 0 && !r.Lenient)) {
+		v.scope.values[key] = r.values[key]
+	}
+	return value, err
+}
+
+// merge returns the first layer's value, merged over those of the others and the variable's own if it is a map.
+func (r *reader) merge(v *variable, layers []*layer) (reference.Value, error) {
+	if len(layers) == 0 {
+		return r.own(v)
+	}
+	top := layers[0]
+	example, _ := reference.Descend(v.example(), top.within)
+	data, err := top.value(r.ctx, v, example)
+	value := reference.Value{Data: data}
+	if err == nil && top.writtenIn != nil {
+		value, err = r.resolveData(top.writtenIn, data, top.origin, v.name)
+	}
+	if err != nil || value.Unknown {
+		return value, err
+	}
+	if top.within != nil || (top.replaces && example == nil) {
+		example = r.exampleBelow(v, layers[1:], top.within, value.Data)
+	}
+	if value.Data, err = likeDefault(value.Data, example); err != nil {
+		return value, fmt.Errorf("the variable %s %w", strings.Join(append([]string{v.name}, top.within...), "."), err)
+	}
+	for _, key := range slices.Backward(top.within) {
+		value.Data = map[string]any{key: value.Data}
+	}
+	if _, isMap := value.Data.(map[string]any); !isMap || top.replaces {
+		return value, nil
+	}
+	below, err := r.merge(v, layers[1:])
+	if _, isMissing := errors.AsType[missingError](err); isMissing && len(layers) == 1 {
+		return value, nil
+	}
+	if err != nil || below.Unknown {
+		return below, err
+	}
+	if inTheWay := nonMapOn(below.Data, top.within); inTheWay != nil {
+		return value, fmt.Errorf("cannot set a key of %s, which is not a map",
+			strings.Join(append([]string{v.name}, inTheWay...), "."))
+	}
+	return reference.Value{Data: yamlfile.Overlay(below.Data, value.Data)}, nil
+}
+
+// nonMapOn returns the keys of the first part on the way to a key that is there and is no map, or nil.
+func nonMapOn(data any, keys []string) []string {
+	for i, key := range keys {
+		entries, isMap := data.(map[string]any)
+		if !isMap && data != nil {
+			return keys[:i]
 		}
-		v.read[name] = variable{value, err}
+		data = entries[key]
 	}
-	found := v.read[name]
-	if found.err != nil {
-		return reference.Value{}, found.err
-	}
-	var ok bool
-	if found.value.Data, ok = reference.Descend(found.value.Data, ref.Keys[1:]); !ok {
-		return reference.Value{}, fmt.Errorf("%s: the variable has no such key", ref)
-	}
-	return found.value, nil
+	return nil
 }
 
-// NeedsCommand reports whether reading a variable would run a command, its own or that of one that it uses.
-func (v *Variables) NeedsCommand(name string) bool { return v.needsCommand(name, map[string]bool{}) }
+// missingError says that a variable itself has no value.
+type missingError struct{ error }
 
-func (v *Variables) needsCommand(name string, seen map[string]bool) bool {
-	_, given := v.given[name]
-	if _, read := v.read[name]; given || read || seen[name] {
-		return false
+func (m missingError) Unwrap() error { return m.error }
+
+// own returns the value that a variable's declaration gives it.
+func (r *reader) own(v *variable) (reference.Value, error) {
+	if v.inherits() {
+		return r.value(v.outer)
 	}
-	seen[name] = true
-	uses, _ := reference.Find(v.file.Vars[name])
-	return len(v.file.Vars[name].Command) > 0 || slices.ContainsFunc(uses, func(ref reference.Reference) bool {
-		return v.needsCommand(ref.Keys[0], seen)
-	})
-}
-
-func (v *Variables) readOne(ctx context.Context, name string) (value reference.Value, err error) {
-	declared := v.file.Vars[name]
-	value.Sensitive = declared.Sensitive
-	data, given := v.given[name]
-	if !given {
-		declared, err = reference.Resolve(declared, func(ref reference.Reference) (reference.Value, error) {
-			return v.Lookup(ctx, ref)
-		}, v.secrets)
+	if r.Lenient && len(v.Command) > 0 {
+		return reference.Value{Unknown: true}, nil
+	}
+	origin := *yamlfile.OriginOf(v)
+	byDefault, err := r.resolveData(v.scope, v.Default, origin, "default")
+	if err != nil {
+		return byDefault, err
+	}
+	source, unknown := v.Variable, reference.Value{}
+	source.Default = nil
+	source, err = reference.Resolve(source, noting(r.lookup(v.scope), &unknown), v.scope.secrets)
+	if err != nil || unknown.Unknown {
+		return unknown, err
+	}
+	text, found, err := v.fromSource(r.ctx, source)
+	switch {
+	case err != nil:
+		return reference.Value{}, fmt.Errorf("reading the variable %s: %w", v.name, err)
+	case found:
+		example, _ := reference.Reveal(byDefault.Data)
+		if v.Expr != "" {
+			example = r.exampleOfExpression(v)
+		}
+		data, err := likeDefault(text, example)
 		if err != nil {
-			return value, err
+			return reference.Value{}, fmt.Errorf("the variable %s %w", v.name, err)
 		}
-		var text string
-		if text, given, err = v.fromSource(ctx, declared); err != nil {
-			return value, fmt.Errorf("reading the variable %s: %w", name, err)
-		}
-		data = text
-	}
-	switch text, isText := data.(string); {
-	case !given && declared.Default == nil:
-		return value, missing(name, declared)
-	case !given:
-		value.Data = declared.Default
-	case isText:
-		if value.Data, err = likeDefault(text, declared.Default); err != nil {
-			return value, fmt.Errorf("the variable %s %w", name, err)
-		}
+		return reference.Value{Data: data}, nil
+	case v.Expr != "":
+		return r.evaluate(v.scope, origin, "expr", v.Expr)
+	case byDefault.Data == nil && !byDefault.Unknown:
+		return reference.Value{}, missingError{v.missing(source)}
 	default:
-		value.Data = data
-	}
-	return value, nil
-}
-
-// likeDefault reads text as the type of a variable's default, so that --var operators=false is not the text "false".
-func likeDefault(text string, example any) (any, error) {
-	if _, isText := example.(string); isText || example == nil {
-		return text, nil
-	}
-	var parsed any
-	_, mistakes, err := yamlfile.Read("", []byte(text), &parsed, nil)
-	if err != nil || len(mistakes) > 0 || typeName(parsed) != typeName(example) {
-		return nil, fmt.Errorf("must be %s, as its default is", typeName(example))
-	}
-	return parsed, nil
-}
-
-func typeName(value any) string {
-	if _, isText := value.(string); isText || value == nil {
-		return "text"
-	}
-	switch reflect.TypeOf(value).Kind() {
-	case reflect.Bool:
-		return "true or false"
-	case reflect.Map:
-		return "a map"
-	case reflect.Slice:
-		return "a list"
-	default:
-		return "a number"
+		return byDefault, nil
 	}
 }
 
-func missing(name string, declared spec.Variable) error {
-	described, how := name, fmt.Sprintf("use --var %s=VALUE or --var-file", name)
+func (v *variable) missing(declared spec.Variable) error {
+	described, how := v.name, fmt.Sprintf("use --var %s=VALUE or --var-file", v.name)
 	if declared.Description != "" {
 		described += " (" + declared.Description + ")"
 	}
-	if declared.Env != "" {
-		how = "set " + declared.Env + " in the environment, or " + how
+	if v.scope.Environment != "" {
+		how = "give it one in the environment " + v.scope.Environment + ", or " + how
 	}
-	return fmt.Errorf("the variable %s has no value: %s", described, how)
+	if declared.Env != "" {
+		how = "set $" + declared.Env + ", or " + how
+	}
+	return reference.NoValue("the variable %s has no value: %s", described, how)
 }

@@ -5,7 +5,6 @@ package steps
 import (
 	"cmp"
 	"path"
-	"path/filepath"
 	"strings"
 	"sync"
 
@@ -40,20 +39,33 @@ type Factory struct {
 
 // DirOf returns the folder at which a relative path in one of a step's fields starts: that of the file that has it.
 func (f *Factory) DirOf(step *spec.Step, field string) string {
-	return filepath.Join(f.Dir, yamlfile.OriginOf(step).Dir(field))
+	return yamlfile.OriginOf(step).Dir(f.Dir, field)
 }
 
 // Complete gives a step its defaults and what comes from its file, and makes its paths start at its folder.
-func (f *Factory) Complete(step *spec.Step, file *spec.Bootstrap) {
+// repository returns the one of a name, or nil.
+func (f *Factory) Complete(
+	step *spec.Step,
+	file *spec.Bootstrap,
+	repository func(name string) (*spec.Repository, error),
+) error {
 	step.SetDefaults()
 	settings.AnchorPaths(step, func(field string) string { return f.DirOf(step, field) })
 	kind := KindOf(*step)
-	if kind.namespaceOf(step) == "" {
+	if kind.OnlyWaits {
+		for i, condition := range step.WaitFor {
+			step.WaitFor[i].Namespace = cmp.Or(condition.Namespace, file.Namespace)
+		}
+	} else if kind.NamespaceOf(step) == "" {
 		kind.setting(step, "namespace").SetString(file.Namespace)
 	}
 	if kind.setFileDefaults != nil {
 		kind.setFileDefaults(step, file)
 	}
+	if kind.useRepository == nil {
+		return nil
+	}
+	return kind.useRepository(step, repository)
 }
 
 // Build returns the step to run. The given one must be valid, and have its defaults and its namespace.
@@ -63,9 +75,14 @@ func (f *Factory) Build(given spec.Step) *engine.Step {
 		helm.MuteLog()
 	})
 	kind := KindOf(given)
-	step := &engine.Step{Spec: given, Component: kind.build(f, given), Namespace: kind.namespaceOf(&given)}
+	step := &engine.Step{
+		Spec:      given,
+		Type:      kind.Name,
+		Component: kind.build(f, given),
+		Namespace: kind.NamespaceOf(&given),
+	}
 	namespace, name := step.Namespace, kind.nameOf(&given)
-	if kind.NamedAfterStep {
+	if kind.NamedAfterStep || kind.OnlyWaits {
 		namespace, name = f.inventoryOf(given)
 	}
 	step.Owner, step.Others = path.Join(kind.Name, namespace, name), f.Others(cmp.Or(f.RecordNamespace, step.Namespace))
@@ -75,7 +92,7 @@ func (f *Factory) Build(given spec.Step) *engine.Step {
 // inventoryOf returns where the inventory of a step is, for a kind that is NamedAfterStep.
 func (f *Factory) inventoryOf(step spec.Step) (namespace, name string) {
 	// Without a file, the step comes from Find and has its inventory's name already.
-	return cmp.Or(f.RecordNamespace, KindOf(step).namespaceOf(&step)), strings.TrimPrefix(f.File+"."+step.Name, ".")
+	return cmp.Or(f.RecordNamespace, KindOf(step).NamespaceOf(&step)), strings.TrimPrefix(f.File+"."+step.Name, ".")
 }
 
 // CreatedByFile reports whether an owner is an inventory of the factory's file, whatever its step was called.

@@ -1,8 +1,10 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,8 +15,10 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/olm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/operator"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/run"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/terraform"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/tiller"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/wait"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -24,6 +28,7 @@ type Kind struct {
 	// Name is the key of the kind's settings in a step.
 	Name string
 	// Find returns a step for each component in a namespace, or in all for "", whoever installed it.
+	// It is nil for a kind whose components mean nothing without their file.
 	Find func(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.Step, error)
 
 	// SharesObjects says that its objects can move to another step, or come from one. Its component is an engine.Lister.
@@ -40,18 +45,30 @@ type Kind struct {
 	// StatusNeedsInputs says that only its inputs show whether an object was edited.
 	StatusNeedsInputs bool
 
+	// OnlyWaits says that it has no settings and nothing in the cluster, so the record does not list it.
+	OnlyWaits bool
+
 	// nameKey is the setting that tells the components in one namespace apart. It is empty if there can be only one.
 	nameKey string
 	// namespace is the namespace of a kind that has no setting for it.
 	namespace string
 	// recorded are the further settings that removing a component, or showing its status, needs. None may be secret.
 	recorded []string
-	// content are the settings whose values are not needed to read the step's files and fetch its chart.
+	// toRemove are the settings that removing a component needs and the record must not hold, so only the file has them.
+	toRemove []string
+	// substituted, if set, returns the paths of the files in which references may be replaced.
+	substituted func(spec.Step) []File
+	// useRepository, if set, gives a step the settings of the named repository that it refers to.
+	useRepository func(*spec.Step, func(name string) (*spec.Repository, error)) error
+	// content are patterns for the fields whose values are not needed to read the step's files and fetch its chart.
 	content []string
 	// setFileDefaults, if set, gives a step the defaults that hold in a bootstrap file only.
 	setFileDefaults func(*spec.Step, *spec.Bootstrap)
 	build           func(*Factory, spec.Step) engine.Component
 }
+
+// waitKind is the kind of a step that has the settings of none.
+const waitKind = "wait"
 
 // kinds is the table of kinds. A new kind is its settings in pkg/spec, its package, and a row here.
 func kinds() []Kind {
@@ -63,10 +80,12 @@ func kinds() []Kind {
 		{
 			Name: "release", Find: release.Find, SharesObjects: true, Templated: true, KeepsHistory: true,
 			nameKey: "name", recorded: []string{"disableWebhooks", "waitForJobs"},
-			content: []string{"values.", "set"}, setFileDefaults: release.SetFileDefaults,
+			content: []string{`values\.`, `valuesFrom\[\d+\]\.value`, "set"}, setFileDefaults: release.SetFileDefaults,
+			substituted: substitutedValues, useRepository: release.UseRepository,
 			build: func(f *Factory, step spec.Step) engine.Component {
 				return release.New(*step.Release, release.Inputs{
-					Charts: f.charts, Dir: f.DirOf(&step, "release.chart"), Stdin: f.Stdin, Flags: f.ValueFlags,
+					Charts: f.charts, Stdin: f.Stdin, Flags: f.ValueFlags,
+					DirOf:        func(field string) string { return f.DirOf(&step, "release."+field) },
 					WillBeScaled: f.Manifests.Scales,
 				})
 			},
@@ -81,7 +100,7 @@ func kinds() []Kind {
 		},
 		{
 			Name: "manifests", Find: manifests.Find, SharesObjects: true, NamedAfterStep: true, StatusNeedsInputs: true,
-			content: []string{"objects["},
+			content: []string{`objects\[`}, substituted: substitutedManifests,
 			build: func(f *Factory, step spec.Step) engine.Component {
 				namespace, name := f.inventoryOf(step)
 				return manifests.New(*step.Manifests, namespace, name, &f.Manifests, f.charts)
@@ -90,6 +109,20 @@ func kinds() []Kind {
 		{
 			Name: "terraform", Find: terraform.Find, nameKey: "name",
 			build: func(_ *Factory, step spec.Step) engine.Component { return terraform.New(*step.Terraform) },
+		},
+		{
+			Name: "run", NamedAfterStep: true, toRemove: []string{"destroy", "env", "dir"},
+			content: []string{"command", "unless", "destroy", "env"},
+			build: func(f *Factory, step spec.Step) engine.Component {
+				settings := *step.Run
+				settings.Dir = cmp.Or(settings.Dir, f.DirOf(&step, "run.command"), ".")
+				namespace, name := f.inventoryOf(step)
+				return run.New(settings, namespace, name)
+			},
+		},
+		{
+			Name: waitKind, OnlyWaits: true,
+			build: func(*Factory, spec.Step) engine.Component { return wait.Wait{} },
 		},
 	}
 }
@@ -104,11 +137,14 @@ func KindNamed(name string) Kind {
 }
 
 // KindOf returns a step's kind.
-func KindOf(step spec.Step) Kind { return KindNamed(step.Type()) }
+func KindOf(step spec.Step) Kind { return KindNamed(cmp.Or(step.Type(), waitKind)) }
 
 // Find is Kind.Find for all kinds. With an error it still returns what it found.
 func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.Step, error) {
-	found, err := parallel.Map(kinds(), func(kind Kind) ([]spec.Step, error) { return kind.Find(ctx, cluster, namespace) })
+	findable := slices.DeleteFunc(kinds(), func(kind Kind) bool { return kind.Find == nil })
+	found, err := parallel.Map(findable, func(kind Kind) ([]spec.Step, error) {
+		return kind.Find(ctx, cluster, namespace)
+	})
 	return slices.Concat(found...), err
 }
 
@@ -119,7 +155,8 @@ func (k Kind) IdentifiesComponent(field string) bool {
 
 // IsContent reports whether a step's files can be read, and its chart fetched, without the value of a field.
 func (k Kind) IsContent(field string) bool {
-	return slices.ContainsFunc(k.content, func(prefix string) bool { return strings.HasPrefix(field, k.Name+"."+prefix) })
+	return strings.HasSuffix(field, InFile) ||
+		(len(k.content) > 0 && regexp.MustCompile(`^`+k.Name+`\.(`+strings.Join(k.content, "|")+`)`).MatchString(field))
 }
 
 // RecordedFields returns the fields that Identity keeps besides those that identify the component.
@@ -135,7 +172,7 @@ func (k Kind) DefaultNamespace() string {
 	var step spec.Step
 	k.setEmptySettings(&step)
 	step.SetDefaults()
-	return k.namespaceOf(&step)
+	return k.NamespaceOf(&step)
 }
 
 // Identity returns as much of a step as it takes to find and to remove its component.
@@ -150,18 +187,35 @@ func Identity(step spec.Step) spec.Step {
 	return kept
 }
 
+// ForRemoval returns a step's Identity with the settings that only its file has, and the fields that it keeps.
+// There are none for a kind that the record is enough to remove.
+func ForRemoval(step spec.Step) (kept spec.Step, fields []string) {
+	kept, kind := Identity(step), KindOf(step)
+	for _, key := range kind.toRemove {
+		kind.setting(&kept, key).Set(kind.setting(&step, key))
+		fields = append(fields, kind.Name+"."+key)
+	}
+	return kept, fields
+}
+
 func (k Kind) setEmptySettings(step *spec.Step) {
-	field := settings.Field(reflect.ValueOf(step), k.Name)
-	field.Set(reflect.New(field.Type().Elem()))
+	if !k.OnlyWaits {
+		field := settings.Field(reflect.ValueOf(step), k.Name)
+		field.Set(reflect.New(field.Type().Elem()))
+	}
 }
 
 // setting returns one of the settings of a step of this kind. It is not valid if the kind has no such setting.
 func (k Kind) setting(step *spec.Step, key string) reflect.Value {
+	if k.OnlyWaits {
+		return reflect.Value{}
+	}
 	return settings.Field(settings.Field(reflect.ValueOf(step), k.Name), key)
 }
 
-func (k Kind) namespaceOf(step *spec.Step) string {
-	if k.namespace != "" {
+// NamespaceOf returns the namespace that a step of this kind names, or that all of them have.
+func (k Kind) NamespaceOf(step *spec.Step) string {
+	if k.namespace != "" || k.OnlyWaits {
 		return k.namespace
 	}
 	return k.setting(step, "namespace").String()

@@ -92,7 +92,7 @@ func formatStatus(colours palette, step report.Step) string {
 		head += " in " + step.Namespace
 	}
 	switch {
-	case step.Action == report.Skipped:
+	case step.Action == report.Skipped && (step.State == report.Unknown || step.State == report.Absent):
 		return fmt.Sprintf("%s: %s\n", head, Plain(step.Message))
 	case step.Action == report.Failed:
 		return fmt.Sprintf("%s: %s: %s", head, colours.paint(red, "unknown"), hanging(Plain(step.Message)))
@@ -110,6 +110,9 @@ func formatStatus(colours palette, step report.Step) string {
 	}
 	if step.State != report.Current {
 		facts = append(facts, colours.paint(yellow, string(step.State)))
+	}
+	if step.Message != "" {
+		facts = append(facts, colours.paint(yellow, Plain(step.Message)))
 	}
 	text := fmt.Sprintf("%s: %s\n%s", head, strings.Join(facts, ", "), formatProblems(colours, step.Problems))
 	for _, change := range step.Changes {

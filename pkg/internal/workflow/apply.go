@@ -25,10 +25,10 @@ func (w *Workflow) Apply(ctx context.Context) error {
 }
 
 func (w *Workflow) applyFile(ctx context.Context) ([]report.Step, error) {
-	if w.Prune && len(w.Only)+len(w.Skip) > 0 {
-		return nil, errors.New("--prune needs the whole file, so it cannot go with --only or --skip")
+	if w.Prune && w.isPartial() {
+		return nil, errors.New("--prune needs the whole file, so it cannot go with --only, -l or --skip")
 	}
-	if origin := yamlfile.OriginOf(w.file); w.file.Steps == nil && origin.IsFromFile() {
+	if origin := yamlfile.OriginOf(w.file); !w.loaded.ListsSteps && origin.IsFromFile() {
 		return nil, origin.Errorf("steps",
 			"the file has no steps, as if it had been cut off; write steps: [] if that is meant")
 	}
@@ -39,7 +39,7 @@ func (w *Workflow) applyFile(ctx context.Context) ([]report.Step, error) {
 	if err := w.prepare(ctx); err != nil {
 		return nil, err
 	}
-	w.trackOwnership(owned, w.steps)
+	w.trackOwnership(owned, slices.DeleteFunc(slices.Clone(w.steps), func(s *step) bool { return s.isAbsent }))
 	if err := w.load(ctx); err != nil {
 		return nil, err
 	}
@@ -54,8 +54,8 @@ func (w *Workflow) applyFile(ctx context.Context) ([]report.Step, error) {
 	if err != nil {
 		return results, err
 	}
-	obsolete, err := w.handleObsolete(ctx, owned, !slices.ContainsFunc(results, failed))
-	return append(results, obsolete...), err
+	removed, err := w.removeUnwanted(ctx, owned, !slices.ContainsFunc(results, failed))
+	return append(results, removed...), err
 }
 
 func (w *Workflow) install(ctx context.Context, s *step, owned *record) bool {
@@ -72,7 +72,9 @@ func (w *Workflow) install(ctx context.Context, s *step, owned *record) bool {
 			return w.conclude(s, report.Failed, err.Error())
 		}
 	}
-	s.ran, resolved.Begin = resolved, w.beginStep(owned, resolved)
+	if s.ran = resolved; !s.kind.OnlyWaits {
+		resolved.Begin = w.beginStep(owned, resolved)
+	}
 	result, outputs := w.runner.Install(ctx, resolved)
 	if w.ownership.note(resolved.Owner, result); !failed(result) && !resolved.Spec.InstallOnly {
 		w.ownership.noteDone(resolved.Owner)

@@ -7,15 +7,25 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
 // requireCluster refuses any other cluster than the file names.
 func (w *Workflow) requireCluster(ctx context.Context) error {
-	if w.file == nil || w.file.RequireCluster == nil {
+	if w.file == nil {
 		return nil
 	}
-	required, cluster := w.file.RequireCluster, w.runner.Cluster
+	for _, required := range w.loaded.Required {
+		if err := checkCluster(ctx, w.runner.Cluster, required); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkCluster(ctx context.Context, cluster *kube.Cluster, required spec.RequireCluster) error {
 	var errs []error
 	match := func(what, wanted, found string) {
 		if wanted != "" && strings.TrimSuffix(wanted, "/") != strings.TrimSuffix(found, "/") {

@@ -11,8 +11,12 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
-// confirm shows what removing the entries would delete, and asks, unless it has asked about them all.
-func (w *Workflow) confirm(ctx context.Context, owned *record, toRemove []entry) error {
+// confirm checks that the entries can be removed, shows what that would delete, and asks, unless it has asked about
+// them all.
+func (w *Workflow) confirm(ctx context.Context, toRemove []entry, pruning bool) error {
+	if err := w.prepareRemoval(ctx, toRemove); err != nil {
+		return err
+	}
 	if !w.asks() || !slices.ContainsFunc(toRemove, func(e entry) bool { return !w.confirmed[e.Owner] }) {
 		return nil
 	}
@@ -20,7 +24,7 @@ func (w *Workflow) confirm(ctx context.Context, owned *record, toRemove []entry)
 	var going []*engine.Step
 	for _, e := range slices.Backward(toRemove) {
 		if w.confirmed[e.Owner] = true; stays[e.Owner] == "" {
-			built := w.build(e, len(toRemove) < len(owned.Steps))
+			built := w.build(e, pruning)
 			built.FollowsChanges, going = true, append(going, built)
 		}
 	}
@@ -44,7 +48,7 @@ func (w *Workflow) askToRemove(ctx context.Context, going []*engine.Step, more .
 			lines = append(lines, "  what it would delete is not known: "+preview.Message)
 		}
 		for _, change := range preview.Changes {
-			if change.Change == report.Deleted {
+			if change.Change == report.Deleted || change.Change == report.Executed {
 				lines = append(lines, "  "+change.Object)
 			}
 		}

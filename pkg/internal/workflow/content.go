@@ -16,7 +16,9 @@ import (
 
 // content is what a file owns. Its JSON is a stored format.
 type content struct {
-	Steps []entry `json:"steps,omitempty"`
+	// Environment is empty for a file that has none.
+	Environment string  `json:"environment,omitempty"`
+	Steps       []entry `json:"steps,omitempty"`
 	// Namespaces were created by steps that have gone since.
 	Namespaces []string `json:"namespaces,omitempty"`
 }
@@ -30,6 +32,11 @@ type entry struct {
 	// Started is missing from what the first release wrote, which recorded all steps before any had run.
 	// Nor is it set for an installOnly step, which may leave someone else's component alone.
 	Started bool `json:"started,omitempty"`
+}
+
+// isOf goes by the name where the owner is not known.
+func (e entry) isOf(name, owner string) bool {
+	return e.Owner == owner || (owner == "" && e.Step.Name == name)
 }
 
 func decodeRecord(stored *corev1.ConfigMap) (found content, err error) {
@@ -48,7 +55,7 @@ func decodeRecord(stored *corev1.ConfigMap) (found content, err error) {
 }
 
 func (c *content) clone() content {
-	return content{Steps: slices.Clone(c.Steps), Namespaces: slices.Clone(c.Namespaces)}
+	return content{Environment: c.Environment, Steps: slices.Clone(c.Steps), Namespaces: slices.Clone(c.Namespaces)}
 }
 
 func (c *content) encode() string {

@@ -23,7 +23,8 @@ func (w *Workflow) obsoleteEntries(owned *record) []entry {
 			continue
 		}
 		// A step that does not run stays as it was installed, whatever it says now.
-		owners[s.owner], names[s.Name] = true, s.leftOut != "" || s.owner == ""
+		owners[s.owner] = true
+		names[s.Name] = !s.kind.OnlyWaits && ((s.leftOut != "" && s.leftOut != reasonAbsent) || s.owner == "")
 	}
 	return slices.DeleteFunc(owned.entries(), func(e entry) bool { return owners[e.Owner] || names[e.Step.Name] })
 }
@@ -61,41 +62,45 @@ func (w *Workflow) toForget(ctx context.Context, obsolete []entry) (owners []str
 	return owners, nil
 }
 
-// handleObsolete prunes the steps that have left the file, or reports them.
-func (w *Workflow) handleObsolete(ctx context.Context, owned *record, allWell bool) ([]report.Step, error) {
+// removeUnwanted removes the steps that are to be absent, and prunes those that have left the file or reports them.
+func (w *Workflow) removeUnwanted(ctx context.Context, owned *record, allWell bool) ([]report.Step, error) {
 	obsolete := w.obsoleteEntries(owned)
-	if w.Prune && allWell && len(obsolete) > 0 {
+	toRemove, results := w.absentToRemove(ctx, owned, allWell)
+	if w.Prune && allWell {
 		for _, e := range obsolete {
 			if s := w.renamedTo(e, owned); s != nil {
-				return nil, s.errorf("",
+				return results, s.errorf("",
 					"not pruning %s: the step %s does not run and may be the same, since its name or namespace is not known",
 					e.Step.Name, s.Name)
 			}
 		}
 		// A step that takes its name or namespace from an output shows only now what it has left behind.
-		if err := w.confirm(ctx, owned, obsolete); err != nil {
-			return nil, err
+		if err := w.confirm(ctx, obsolete, true); err != nil {
+			return results, err
 		}
-		return w.remove(ctx, owned, obsolete, true)
+		toRemove, obsolete = append(toRemove, obsolete...), nil
 	}
 	reason := hasLeft
 	if w.Prune {
 		reason = "it has left the file, and is not pruned while a step fails"
 	}
-	var results []report.Step
 	for _, e := range obsolete {
-		if !allWell || len(w.Only)+len(w.Skip) > 0 || !w.removeIfEmpty(ctx, owned, e) {
+		if !allWell || w.isPartial() || !w.removeIfEmpty(ctx, owned, e) {
 			results = append(results, w.runner.Conclude(e.Step.Name, e.Step.Type(), report.Skipped, reason))
 		} else if err := w.update(ctx, owned, func(c *content) { c.drop(e.Owner) }); err != nil {
 			return results, err
 		}
 	}
-	return results, nil
+	if len(toRemove) == 0 {
+		return results, nil
+	}
+	removed, err := w.remove(ctx, owned, toRemove, true)
+	return append(results, removed...), err
 }
 
 // removeIfEmpty silently removes a manifests step that has handed over all its objects, as a renamed one has.
 func (w *Workflow) removeIfEmpty(ctx context.Context, owned *record, e entry) (removed bool) {
-	if !steps.KindOf(e.Step).NamedAfterStep {
+	if kind := steps.KindOf(e.Step); !kind.NamedAfterStep || !kind.SharesObjects {
 		return false
 	}
 	built, runner := w.build(e, true), w.runner.Silent()

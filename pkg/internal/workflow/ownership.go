@@ -97,7 +97,7 @@ func (w *Workflow) wantedBy(ctx context.Context, s *step, ended bool) (steps.Wan
 	wanted, resolved := steps.Wanted{Step: s.Name, Owner: s.owner}, s.prepared
 	if s.leftOut != "" || len(resolved.Unknown) > 0 {
 		var err error
-		if resolved, err = w.resolve(s.Step, w.lenientLookup(ctx)); err != nil {
+		if resolved, err = w.resolveWhole(ctx, s, w.lenient()); err != nil {
 			return wanted, err
 		}
 	}

@@ -1,56 +1,28 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/ready"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/graph"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
 )
-
-const reasonDisabled = "it is disabled"
-
-// selectSteps applies Only, Skip and enabled.
-func (w *Workflow) selectSteps(ctx context.Context) error {
-	var errs []error
-	for _, name := range slices.Concat(w.Only, w.Skip) {
-		if w.byKey[name] == nil {
-			errs = append(errs, fmt.Errorf("the file has no step %q%s", name, suggest.Hint(name, w.keys())))
-		}
-	}
-	chosen, skipped := sets.New(graph.Closure(w.Only, w.needs)...), sets.New(w.Skip...)
-	for _, s := range w.steps {
-		if skipped.Has(s.Name) {
-			s.leftOut = "left out by --skip"
-		} else if len(w.Only) > 0 && !chosen.Has(s.Name) {
-			s.leftOut = "left out by --only"
-		} else if enabled, err := w.isEnabled(ctx, s.Step); err != nil {
-			errs = append(errs, err)
-			s.leftOut = "it is not known whether it is enabled"
-		} else if !enabled {
-			s.leftOut = reasonDisabled
-		}
-	}
-	return errors.Join(errs...)
-}
 
 // prepare checks all that can be checked of a file before any step runs, and reports every mistake at once.
 func (w *Workflow) prepare(ctx context.Context) error {
 	errs := []error{w.selectSteps(ctx)}
 	for _, s := range w.steps {
 		// A step that does not run needs no variables. One that does has its errors below.
-		_ = w.identify(ctx, s, s.leftOut == "")
+		if err := w.identify(ctx, s, s.leftOut == "" || s.leftOut == reasonAbsent); s.leftOut == reasonAbsent {
+			errs = append(errs, cmp.Or(err, w.checkAbsent(s)))
+		}
 	}
 	for _, s := range w.running() {
 		var err error
-		if s.prepared, err = w.resolve(s.Step, w.lookup(ctx)); errors.Is(err, errTooMuchInserted) {
+		if s.prepared, err = w.resolveWhole(ctx, s, w.strict()); errors.Is(err, errTooMuchInserted) {
 			return errors.Join(append(errs, err)...) // Every later step would say the same.
 		} else if err != nil {
 			errs = append(errs, err)
@@ -66,9 +38,14 @@ func (w *Workflow) prepare(ctx context.Context) error {
 
 func (w *Workflow) check(s *step) error {
 	var errs []error
-	for _, ref := range s.uses {
-		if ref.Step != "" && w.byKey[ref.Step].leftOut == reasonDisabled {
+	for _, ref := range s.Uses {
+		// A variable's expression may not take the branch with that step.
+		switch source := w.byKey[ref.Step]; {
+		case ref.Root != reference.Output:
+		case source.leftOut == reasonDisabled:
 			errs = append(errs, s.errorf(ref.Field, "%s: the step %s is disabled", ref, ref.Step))
+		case source.isAbsent:
+			errs = append(errs, s.errorf(ref.Field, "%s: the step %s is to be absent", ref, ref.Step))
 		}
 	}
 	for i, condition := range s.prepared.Spec.WaitFor {

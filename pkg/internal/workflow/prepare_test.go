@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -22,7 +23,7 @@ func open(t *testing.T, text string, options Options) (*Workflow, error) {
 	require.NoError(t, err)
 	file.Dir = t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(file.Dir, "value.txt"), []byte("from-file\n"), 0o600))
-	session := &Session{Runner: &engine.Runner{Secrets: &redact.Redactor{}}}
+	session := &Session{Runner: &engine.Runner{Secrets: &redact.Redactor{}}, Report: &report.Report{}}
 	return session.OfFile(t.Context(), file, options)
 }
 
@@ -48,10 +49,10 @@ steps:
 	require.NoError(t, w.prepare(t.Context()))
 	assert.Equal(t, &spec.Release{
 		Name: "web", Namespace: "shop", MaxHistory: 2, ResetValues: true, RenderSubchartNotes: new(true),
-		ValuesFiles: []string{filepath.Join(w.file.Dir, "shop.yaml"), "https://example.invalid/v.yaml"},
+		ValuesFiles: []string{filepath.Join(w.factory.Dir, "shop.yaml"), "https://example.invalid/v.yaml"},
 	}, w.steps[0].prepared.Spec.Release)
 	assert.Equal(t, &spec.Release{ValuesFiles: []string{"${var.space}.yaml", "https://example.invalid/v.yaml"}},
-		w.file.Steps[0].Release, "the file stays as it was")
+		w.steps[0].Release, "the file stays as it was")
 }
 
 func TestVariables(t *testing.T) {

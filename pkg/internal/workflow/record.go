@@ -14,7 +14,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
 const (
@@ -65,7 +64,7 @@ func (r *record) find(owner string) (entry, bool) {
 
 // hasStep goes by the name where the owner is not known.
 func (r *record) hasStep(name, owner string) bool {
-	return slices.ContainsFunc(r.entries(), (&step{Step: spec.Step{Name: name}, owner: owner}).standsFor)
+	return slices.ContainsFunc(r.entries(), func(e entry) bool { return e.isOf(name, owner) })
 }
 
 // says reports whether the record has an entry just so, whatever that needs.
@@ -142,12 +141,33 @@ func (w *Workflow) refresh(ctx context.Context, owned *record) error {
 		return fmt.Errorf("reading the file's record: %w", err)
 	}
 	owned.stored = stored
-	owned.content, err = decodeRecord(stored)
-	return err
+	if owned.content, err = decodeRecord(stored); err != nil {
+		return err
+	}
+	return w.checkEnvironment(owned.Environment)
+}
+
+// checkEnvironment refuses the record of another environment, which more likely means a wrong cluster than a wish.
+func (w *Workflow) checkEnvironment(recorded string) error {
+	if recorded == "" || recorded == w.Environment || recorded == w.PreviousEnvironment {
+		return nil
+	}
+	wanted := "the environment " + w.Environment
+	if w.Environment == "" {
+		wanted = "a file without environments"
+	}
+	return fmt.Errorf("this cluster has %s in the environment %s, and this run is for %s\n"+
+		"For two environments on one cluster, give each its own name. After renaming one, use --previous-environment %[2]s",
+		w.file.Name, recorded, wanted)
 }
 
 // update changes the record, and writes it under the file's Lease if that makes a difference.
-func (w *Workflow) update(ctx context.Context, owned *record, change func(*content)) error {
+func (w *Workflow) update(ctx context.Context, owned *record, edit func(*content)) error {
+	change := func(c *content) {
+		if edit(c); len(c.Steps)+len(c.Namespaces) > 0 {
+			c.Environment = w.Environment
+		}
+	}
 	if !owned.wouldChange(change) {
 		return nil
 	}

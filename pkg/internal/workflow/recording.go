@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -24,7 +25,12 @@ func (w *Workflow) beginRecording(ctx context.Context, owned *record) error {
 			known = append(known, s.prepared)
 		}
 	}
-	if err := w.refuseOtherFiles(ctx, owned, known...); err != nil {
+	absent := w.absentEntries(owned)
+	for _, e := range absent {
+		known = append(known, w.build(e, true))
+	}
+	if err := cmp.Or(w.refuseOtherFiles(ctx, owned, known...), w.refuseProtected(owned, absent),
+		w.prepareRemoval(ctx, absent)); err != nil {
 		return err
 	}
 	renamed := w.renamedToProtected(ctx, owned, obsolete)
@@ -32,7 +38,7 @@ func (w *Workflow) beginRecording(ctx context.Context, owned *record) error {
 		obsolete = slices.DeleteFunc(obsolete, func(e entry) bool {
 			return slices.Contains(forgotten, e.Owner) || renamed[e.Owner]
 		})
-		if err := w.confirm(ctx, owned, obsolete); err != nil {
+		if err := w.confirm(ctx, obsolete, true); err != nil {
 			return err
 		}
 	}

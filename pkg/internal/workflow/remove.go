@@ -1,109 +1,69 @@
 package workflow
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/graph"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
-// Destroy removes what a file's record lists, dependents first, or the steps of a command.
-// It needs neither charts nor secrets.
-func (w *Workflow) Destroy(ctx context.Context) error {
-	if w.file != nil {
-		return w.run(ctx, w.destroyFile)
-	}
-	return w.run(ctx, func(ctx context.Context) ([]report.Step, error) {
-		var going []*engine.Step
-		for _, s := range w.steps {
-			going = append(going, s.prepared)
-		}
-		if w.asks() {
-			if err := w.askToRemove(ctx, going); err != nil {
-				return nil, err
-			}
-		}
-		w.each(ctx, func(s *step) bool { return w.finish(s, w.runner.Remove(ctx, s.prepared), nil) })
-		return w.results(ctx)
-	})
-}
-
-func (w *Workflow) destroyFile(ctx context.Context) ([]report.Step, error) {
-	if len(w.Only)+len(w.Skip)+len(w.Forget) > 0 {
-		return nil, errors.New("destroy removes all that the record lists, and cannot leave steps out")
-	}
-	owned, err := w.readRecord(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if owned.stored == nil {
-		if w.keepsRecord() {
-			w.lockKey().ClearIfDead(ctx, w.runner.Cluster)
-		}
-		progress.Note(ctx, "nothing to destroy: namespace %s has no record of %s", w.file.RecordNamespace, w.file.Name)
-		return nil, nil
-	}
-	protected, err := w.protectedSteps(ctx, owned)
-	if err != nil {
-		return nil, err
-	}
-	w.trackOwnership(owned, protected)
-	w.ownership.destroying = true
-	w.ownership.end()
-	ctx, release := w.fence(ctx)
-	defer release()
-	// The record may change until the Lease is held.
-	for locked := false; ; locked = true {
-		// Protection counts as soon as it is written, and until an apply has recorded that it is lifted.
-		for i, e := range owned.Steps {
-			owned.Steps[i].Step.Protect = e.Step.Protect ||
-				slices.ContainsFunc(protected, func(s *step) bool { return s.standsFor(e) || s.Name == e.Step.Name })
-		}
-		if err := w.confirm(ctx, owned, owned.entries()); err != nil {
-			return nil, err
-		}
-		if locked {
-			return w.remove(ctx, owned, owned.entries(), false)
-		}
-		if err := w.acquire(owned); err != nil {
-			return nil, err
-		}
-	}
-}
-
-// protectedSteps returns the steps that the file protects now. Only their variables, and those in protect, are needed.
-func (w *Workflow) protectedSteps(ctx context.Context, owned *record) ([]*step, error) {
-	var protected []*step
-	for _, s := range w.steps {
-		s.leftOut = reasonDisabled
-		if err := w.readProtection(s, w.lookup(ctx)); err != nil {
-			return nil, fmt.Errorf("finding out whether the step %s is protected: %w", s.Name, err)
-		}
-		if !s.isProtected() {
-			continue
-		}
-		if err := w.identify(ctx, s, true); s.owner == "" && !slices.ContainsFunc(owned.Steps, s.standsFor) {
-			return nil, s.errorf("", "the step %s is protected, and it is not known which component it is: %w", s.Name,
-				cmp.Or(err, errors.New("that depends on an output, and the record has no step of that name")))
-		}
-		protected = append(protected, s)
-	}
-	return protected, nil
-}
-
 func (w *Workflow) build(e entry, pruning bool) *engine.Step {
 	settings := steps.Identity(e.Step)
+	if fromFile, found := w.removals[e.Owner]; found {
+		settings = fromFile
+	}
 	settings.SetDefaults()
 	built := w.factory.Build(settings)
 	built.FollowsChanges, built.Pruning, built.MayNotHaveStarted = w.runner.DryRun(), pruning, !e.Started
 	return built
+}
+
+// prepareRemoval reads from the file, before any write, the settings that removing some of the entries needs.
+// A step whose when is false still has them.
+func (w *Workflow) prepareRemoval(ctx context.Context, toRemove []entry) error {
+	stays := reasonsToKeep(toRemove)
+	var errs []error
+	for _, e := range toRemove {
+		if _, fields := steps.ForRemoval(e.Step); fields == nil || stays[e.Owner] != "" {
+			continue
+		}
+		all := slices.Concat(w.loaded.Steps, w.loaded.Excluded)
+		i := slices.IndexFunc(all, func(s *load.Step) bool { return s.Name == e.Step.Name && s.Type() == e.Step.Type() })
+		if _, prepared := w.removals[e.Owner]; prepared || i < 0 {
+			continue
+		}
+		resolved, err := w.resolveForRemoval(ctx, &step{Step: all[i]})
+		if errs = append(errs, err); err == nil {
+			w.removals[e.Owner] = resolved.Spec
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// resolveForRemoval takes the outputs that a step uses from the cluster.
+func (w *Workflow) resolveForRemoval(ctx context.Context, s *step) (*engine.Step, error) {
+	bare, fields := steps.ForRemoval(s.written())
+	*yamlfile.OriginOf(&bare) = yamlfile.OriginOf(s).Only(fields...)
+	installed := map[string]report.Outputs{}
+	for _, ref := range s.Uses {
+		if _, asked := installed[ref.Step]; !asked {
+			installed[ref.Step] = w.installedOutputs(ctx, w.byKey[ref.Step])
+		}
+	}
+	return w.resolve(ctx, s, bare, load.Access{Outputs: func(ref reference.Reference) (reference.Value, error) {
+		value, found, err := outputOf(installed[ref.Step], ref)
+		if !found && err == nil {
+			err = reference.NoValue("%s: removing the step %s needs this output, and the cluster does not have it", ref, s.Name)
+		}
+		return value, err
+	}})
 }
 
 // reasonsToKeep returns why some of the entries must stay, by Owner: they are protected, or something protected needs

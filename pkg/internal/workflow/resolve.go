@@ -3,46 +3,86 @@ package workflow
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-// lookup gives the variables, and the outputs of the steps that have ended. It must be called under the mutex.
-func (w *Workflow) lookup(ctx context.Context) reference.Lookup {
-	return func(ref reference.Reference) (reference.Value, error) {
-		if ref.Step == "" {
-			return w.vars.Lookup(ctx, ref)
+// strict gives a step the variables, and the outputs of the steps that have ended.
+func (w *Workflow) strict() load.Access { return load.Access{Outputs: w.output} }
+
+// lenient is strict for a step that may not run.
+func (w *Workflow) lenient() load.Access { return load.Access{Outputs: w.output, Lenient: true} }
+
+// resolveWhole builds a step of the file with the values that are known so far, in its fields and in its files.
+func (w *Workflow) resolveWhole(ctx context.Context, s *step, access load.Access) (*engine.Step, error) {
+	resolved, err := w.resolve(ctx, s, s.written(), access)
+	if err != nil {
+		return nil, err
+	}
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for _, ref := range s.InFiles {
+		// Loading the file reports an error with its line, unless the reference turns out to be in a comment.
+		if s.UsesOutputs(ref) || access.Lenient {
+			value, _ := s.Lookup(ctx, access)(ref)
+			resolved.Unknown = append(resolved.Unknown, waitingFor(ref, value)...)
 		}
-		return w.output(ref)
+	}
+	resolved.References = func(ctx context.Context) reference.InStep {
+		return reference.InStep{IsDefined: s.Defines, Lookup: w.lookupInFiles(ctx, s, access, resolved.Unknown)}
+	}
+	return resolved, nil
+}
+
+// lookupInFiles refuses an output that the step is not known to need, since it might run before that exists.
+func (w *Workflow) lookupInFiles(
+	ctx context.Context,
+	s *step,
+	access load.Access,
+	unknown []reference.Reference,
+) reference.Lookup {
+	return func(ref reference.Reference) (reference.Value, error) {
+		w.mutex.Lock()
+		defer w.mutex.Unlock()
+		same := func(other reference.Reference) bool { return other.String() == ref.String() }
+		if s.Defines(ref) && s.UsesOutputs(ref) && !slices.ContainsFunc(s.InFiles, same) {
+			return reference.Value{}, fmt.Errorf("%s: an output can stand only in a local file that the step names, or that "+
+				"is in a folder which it names, and not in an encrypted value", ref)
+		}
+		value, err := s.Lookup(ctx, access)(ref)
+		if value.Unknown && len(unknown) == 0 {
+			return reference.Value{}, fmt.Errorf("%s is not known yet", ref)
+		}
+		return value, err
 	}
 }
 
-// lenientLookup is lookup for a step that may not run. What has no value counts as unknown, and no command is run.
-func (w *Workflow) lenientLookup(ctx context.Context) reference.Lookup {
-	return func(ref reference.Reference) (reference.Value, error) {
-		if ref.Step != "" || !w.vars.NeedsCommand(ref.Keys[0]) {
-			if value, err := w.lookup(ctx)(ref); err == nil {
-				return value, nil
-			}
-		}
-		return reference.Value{Unknown: true}, nil
+// waitingFor returns a reference for each step that a value waits for, or just one if it lacks for another reason.
+func waitingFor(ref reference.Reference, value reference.Value) (refs []reference.Reference) {
+	if value.Unknown && len(value.After) == 0 {
+		return []reference.Reference{ref}
 	}
+	for _, ref.Step = range value.After {
+		refs = append(refs, ref)
+	}
+	return refs
 }
 
-// resolve builds a step of the file with the values that are known so far.
-func (w *Workflow) resolve(written spec.Step, lookup reference.Lookup) (*engine.Step, error) {
+// resolve builds a step from some of its fields, or all.
+func (w *Workflow) resolve(ctx context.Context, s *step, written spec.Step, access load.Access) (*engine.Step, error) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	var unknown []reference.Reference
 	var size int
+	lookup := s.Lookup(ctx, access)
 	known, err := reference.Resolve(written, func(ref reference.Reference) (reference.Value, error) {
 		value, err := lookup(ref)
-		if value.Unknown {
-			unknown = append(unknown, ref)
-		}
+		unknown = append(unknown, waitingFor(ref, value)...)
 		if size += reference.Size(value.Data); err != nil || size > reference.MaxSize {
 			return value, err // One step has a limit of its own.
 		}
@@ -54,12 +94,17 @@ func (w *Workflow) resolve(written spec.Step, lookup reference.Lookup) (*engine.
 	if err != nil {
 		return nil, err
 	}
-	w.factory.Complete(&known, w.file)
-	if err := known.Validate(); err != nil {
+	err = w.factory.Complete(&known, s.File, func(name string) (*spec.Repository, error) {
+		return s.Repository(ctx, access, name)
+	})
+	if err == nil {
+		err = known.Validate()
+	}
+	if err != nil {
 		return nil, err
 	}
 	resolved := w.factory.Build(known)
-	resolved.Unknown, resolved.FollowsChanges = unknown, w.followsChanges(w.byKey[written.Name])
+	resolved.Unknown, resolved.FollowsChanges = unknown, w.followsChanges(s)
 	return resolved, nil
 }
 
@@ -93,7 +138,7 @@ func (w *Workflow) followsChanges(s *step) bool { return w.runner.DryRun() && !w
 // resolveToRun returns a step as it is to run, now that those that it needs have ended.
 func (w *Workflow) resolveToRun(ctx context.Context, s *step) (*engine.Step, error) {
 	if len(s.prepared.Unknown) > 0 {
-		return w.resolve(s.Step, w.lookup(ctx))
+		return w.resolveWhole(ctx, s, w.strict())
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
@@ -102,15 +147,15 @@ func (w *Workflow) resolveToRun(ctx context.Context, s *step) (*engine.Step, err
 }
 
 // resolveField resolves a step of which only one field is set, so that no other variable is needed.
-func (w *Workflow) resolveField(bare, whole spec.Step, field string, lookup reference.Lookup) (spec.Step, error) {
-	*yamlfile.OriginOf(&bare) = yamlfile.OriginOf(&whole).Only(field)
+func (w *Workflow) resolveField(
+	ctx context.Context,
+	s *step,
+	bare spec.Step,
+	field string,
+	access load.Access,
+) (spec.Step, error) {
+	*yamlfile.OriginOf(&bare) = yamlfile.OriginOf(s).Only(field)
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	return reference.Resolve(bare, lookup, w.runner.Secrets)
-}
-
-// isEnabled counts a step as enabled while that depends on an output.
-func (w *Workflow) isEnabled(ctx context.Context, written spec.Step) (bool, error) {
-	bare, err := w.resolveField(spec.Step{Enabled: written.Enabled}, written, "enabled", w.lookup(ctx))
-	return err == nil && (bare.Enabled == nil || *bare.Enabled), err
+	return reference.Resolve(bare, s.Lookup(ctx, access), w.runner.Secrets)
 }

@@ -22,6 +22,8 @@ type Setup struct {
 	Name ui.Name
 	// OmitLazyOutputs says that nobody will read the report's outputs.
 	OmitLazyOutputs bool
+	// UseContext has Connect use a context. If the user has chosen another, its error ends a sentence that says so.
+	UseContext func(name string) error
 	// Connect returns the name of the context, and the cluster once it has answered.
 	Connect func(context.Context) (contextName string, cluster *kube.Cluster, err error)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
@@ -16,18 +17,21 @@ import (
 // step is one step, from how it is written to its result.
 type step struct {
 	// Step is as it is written, with its references.
-	spec.Step
+	*load.Step
 
 	// key is its name in a file.
 	key  string
 	kind steps.Kind
-	uses []reference.Reference
 
 	// leftOut is why it does not run, or "".
 	leftOut string
+	// isAbsent says that the file wants it gone, whether this run sees to that or not.
+	isAbsent bool
 	// owner is its component, or "" while that is not known. protect is nil while it is not.
 	owner   string
 	protect *bool
+	// identity is what the record would hold of it, once its owner is known.
+	identity spec.Step
 	// prepared is the step as far as it can be resolved before any has run. Other steps read it while this one runs.
 	prepared *engine.Step
 	// ran is the step as it was installed, once it has been.
@@ -52,8 +56,11 @@ func (s *step) isProtected() bool { return s.protect != nil && *s.protect }
 
 // standsFor reports whether an entry is the step's. Where the component is not known, only the name can tell.
 func (s *step) standsFor(e entry) bool {
-	return e.Owner == s.owner || (s.owner == "" && e.Step.Name == s.Name)
+	return e.isOf(s.Name, s.owner)
 }
+
+// written returns the step's settings as the file has them.
+func (s *step) written() spec.Step { return s.Step.Step }
 
 func waitsFor(resolved *engine.Step, matches func(field string) bool) bool {
 	return slices.ContainsFunc(resolved.Unknown, func(ref reference.Reference) bool { return matches(ref.Field) })
@@ -67,7 +74,8 @@ func isIdentified(resolved *engine.Step) bool {
 // canRecord reports whether it is known that a step runs, and on which component.
 // To record one that turns out disabled would let destroy remove what the file never installed.
 func canRecord(resolved *engine.Step) bool {
-	return isIdentified(resolved) && !waitsFor(resolved, func(field string) bool { return field == "enabled" })
+	return isIdentified(resolved) && !steps.KindOf(resolved.Spec).OnlyWaits &&
+		!waitsFor(resolved, func(field string) bool { return field == "enabled" })
 }
 
 // canLoad reports whether a step's files can be read and its chart fetched.

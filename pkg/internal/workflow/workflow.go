@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
@@ -25,9 +24,15 @@ const DefaultConcurrency = 16
 
 // Options are the choices about one workflow.
 type Options struct {
-	Variables load.Given
-	// Only names the steps to run, with what they need. Skip names steps to leave out.
-	Only, Skip []string
+	load.Options
+
+	// PreviousEnvironment is an environment whose record the run may take over.
+	PreviousEnvironment string
+	// Only names the steps to run, and Selectors matches their labels. What they need runs too, unless NoNeeds.
+	Only, Selectors []string
+	NoNeeds         bool
+	// Skip names steps to leave out.
+	Skip []string
 	// Prune removes the steps that have left the file. Forget only drops the named ones from the record.
 	Prune  bool
 	Forget []string
@@ -45,21 +50,23 @@ type Workflow struct {
 	session *Session
 	runner  *engine.Runner
 	factory *steps.Factory
-	// file has its own references resolved, but not those of its steps. It is nil for the steps of a command.
-	file *spec.Bootstrap
+	// loaded is nil for the steps of a command. file is its head.
+	loaded *load.File
+	file   *spec.Bootstrap
 	// steps are in the file's order. The keys of byKey and needs are theirs.
 	steps []*step
 	byKey map[string]*step
 	needs graph.Needs
 	// confirmed holds the Owners whose removal has been agreed to.
 	confirmed map[string]bool
+	// removals holds, by Owner, the settings from the file for the components that need them to be removed.
+	removals map[string]spec.Step
 	// ownership is set by an apply and by a destroy.
 	ownership *ownership
 	lock      fileLock
 
 	// mutex guards what running steps share.
 	mutex    sync.Mutex
-	vars     *load.Variables
 	inserted inserted
 	// owners holds the step that stands for each Owner.
 	owners map[string]string
@@ -70,40 +77,31 @@ func (s *Session) newWorkflow(options Options, factory *steps.Factory) *Workflow
 	return &Workflow{
 		Options: options, session: s, runner: s.Runner, factory: factory,
 		byKey: map[string]*step{}, confirmed: map[string]bool{}, owners: map[string]string{},
+		removals: map[string]spec.Step{},
 	}
 }
 
 // OfFile returns the workflow of a file, once that and the options are checked. It does not contact the cluster.
 func (s *Session) OfFile(ctx context.Context, file *spec.Bootstrap, options Options) (*Workflow, error) {
-	if err := file.Validate(); err != nil {
-		return nil, err
-	}
 	if options.Concurrency < 0 {
 		return nil, fmt.Errorf("the concurrency must be at least 1, and is %d", options.Concurrency)
 	}
-	vars, err := load.NewVariables(ctx, file, options.Variables, s.Runner.Secrets)
+	loaded, err := load.Open(ctx, file, options.Options, s.Runner.Secrets)
 	if err != nil {
 		return nil, err
 	}
-	head, err := load.Head(ctx, file, vars)
-	if err != nil {
-		return nil, err
+	if s.Report.Environment = loaded.Environment; loaded.Context != "" && s.setup.Mode != engine.Render {
+		if err := s.setup.UseContext(loaded.Context); err != nil {
+			return nil, fmt.Errorf("the environment %s is for the context %q, %w", loaded.Environment, loaded.Context, err)
+		}
 	}
+	head := loaded.Head
 	w := s.newWorkflow(options, &steps.Factory{Dir: file.Dir, File: head.Name, RecordNamespace: head.RecordNamespace})
-	w.file, w.vars = head, vars
+	w.loaded, w.file = loaded, head
 	var order []reference.Step
-	for _, written := range file.Steps {
-		added := w.add(written.Name, written)
-		added.uses, _ = reference.Find(written)
-		order = append(order,
-			reference.Step{Name: added.Name, Type: added.kind.Name, DependsOn: added.DependsOn, Uses: added.uses})
-	}
-	for _, warning := range reference.NearMisses(*file) {
-		progress.Warn(ctx, "%v", warning)
-	}
-	w.runner.IsDeclared = func(ref reference.Reference) bool {
-		_, isVariable := file.Vars[ref.Keys[0]]
-		return (ref.Step == "" && isVariable) || w.byKey[ref.Step] != nil
+	for _, written := range loaded.Steps {
+		w.add(written.Name, written)
+		order = append(order, written.Order())
 	}
 	w.needs = reference.Needs[spec.Step](order)
 	return w, nil
@@ -116,13 +114,13 @@ func (s *Session) OfSteps(factory *steps.Factory, options Options, given ...spec
 	w := s.newWorkflow(options, factory)
 	for i, one := range given {
 		// Components of different kinds, or in different namespaces, may have the same name.
-		w.add(strconv.Itoa(i), one).prepared = factory.Build(one)
+		w.add(strconv.Itoa(i), &load.Step{Step: one}).prepared = factory.Build(one)
 	}
 	return w
 }
 
-func (w *Workflow) add(key string, written spec.Step) *step {
-	added := &step{Step: written, key: key, kind: steps.KindOf(written)}
+func (w *Workflow) add(key string, written *load.Step) *step {
+	added := &step{Step: written, key: key, kind: steps.KindOf(written.Step)}
 	w.steps, w.byKey[key] = append(w.steps, added), added
 	return added
 }
@@ -144,14 +142,18 @@ func (w *Workflow) running() []*step {
 func (w *Workflow) each(ctx context.Context, run func(*step) (succeeded bool)) {
 	used := map[string]bool{}
 	for _, s := range w.running() {
-		for _, ref := range s.uses {
+		for _, ref := range s.Uses {
 			used[ref.Step] = true
 		}
 	}
 	graph.Run(w.keys(), w.needs, w.Concurrency, func(key string) bool {
 		switch s := w.byKey[key]; {
+		case s.leftOut == reasonAbsent && w.runner.Mode != engine.ShowStatus:
+			return true // It is removed once the others have ended.
 		case ctx.Err() != nil:
 			return w.conclude(s, report.Skipped, context.Cause(ctx).Error())
+		case w.runner.Mode == engine.ShowStatus && (s.leftOut == reasonDisabled || s.leftOut == reasonAbsent):
+			return run(s)
 		case s.leftOut != "" && used[key]:
 			return w.finish(s, w.runner.Conclude(s.Name, s.kind.Name, report.Skipped, s.leftOut), w.installedOutputs(ctx, s))
 		case s.leftOut != "":
@@ -159,7 +161,11 @@ func (w *Workflow) each(ctx context.Context, run func(*step) (succeeded bool)) {
 		default:
 			return run(s)
 		}
-	}, func(key, cause string) { w.conclude(w.byKey[key], report.Skipped, "it needs "+cause+", which failed") })
+	}, func(key, cause string) {
+		if s := w.byKey[key]; s.leftOut != reasonAbsent {
+			w.conclude(s, report.Skipped, "it needs "+cause+", which failed")
+		}
+	})
 }
 
 // conclude ends a step that does not get to run.
@@ -177,14 +183,18 @@ func (w *Workflow) finish(s *step, result report.Step, outputs report.Outputs) b
 
 // needsAreSettled must be called under the mutex.
 func (w *Workflow) needsAreSettled(s *step) bool {
-	return !slices.ContainsFunc(w.needs[s.key], func(needed string) bool { return !w.byKey[needed].settled })
+	return !slices.ContainsFunc(w.needs[s.key], func(needed string) bool {
+		return !w.byKey[needed].settled && !w.byKey[needed].isAbsent
+	})
 }
 
 // results returns those of the steps, once all have ended, and why the run was stopped, if it was.
 func (w *Workflow) results(ctx context.Context) ([]report.Step, error) {
-	results := make([]report.Step, len(w.steps))
-	for i, s := range w.steps {
-		results[i] = *s.result
+	var results []report.Step
+	for _, s := range w.steps {
+		if s.result != nil {
+			results = append(results, *s.result)
+		}
 	}
 	// A command's one step has said so itself, unless it never started.
 	if w.file == nil && !slices.ContainsFunc(results, skipped) {

@@ -54,6 +54,6 @@ func sameInBothHelms(dir string, step spec.Step) bool {
 	local.DependencyUpdate, local.Lint, local.SkipSchemaValidation = false, false, true
 	helm.MuteLog()
 	ctx, env := progress.Muted(context.Background()), &engine.Env{Secrets: &redact.Redactor{}}
-	component := release.New(local, release.Inputs{Charts: charts.NewFinder(), Dir: dir})
+	component := release.New(local, release.Inputs{Charts: charts.NewFinder(), DirOf: func(string) string { return dir }})
 	return component.Load(ctx, env) == nil && component.SameInBothVersions(ctx, env)
 }

@@ -73,6 +73,20 @@ func (r *Redactor) AddValue(value any) { eachText(value, func(text string) { r.a
 // Declare is AddValue for what the user has called sensitive. That is masked in the names of objects too.
 func (r *Redactor) Declare(value any) { eachText(value, func(text string) { r.add(text, declared) }) }
 
+// AddDecrypted is Declare for the values of an encrypted file. SOPS encrypts user names and namespaces along with
+// passwords, so one that reads like an ordinary word does not hide the objects of that name.
+func (r *Redactor) AddDecrypted(values ...string) {
+	for _, value := range values {
+		if isPlain(value) {
+			r.Add(value)
+		} else if _, err := strconv.ParseFloat(value, 64); err == nil && json.Valid([]byte(value)) {
+			r.Declare(json.Number(value))
+		} else {
+			r.Declare(value)
+		}
+	}
+}
+
 // AddData makes a value of a Secret's data secret.
 func (r *Redactor) AddData(value string) { r.add(value, inSecret) }
 

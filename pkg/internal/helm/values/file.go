@@ -15,10 +15,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
 // Documents says how much of a values file counts.
@@ -30,28 +27,7 @@ const (
 	AllDocuments  Documents = true
 )
 
-// readFile also returns the place of the file's second document, if it has one.
-func readFile(
-	ctx context.Context,
-	name string,
-	read Reader,
-	documents Documents,
-) (_ map[string]any, later string, err error) {
-	content, err := read(ctx, name)
-	if err != nil {
-		return nil, "", fmt.Errorf("reading values: %w", err)
-	}
-	if name = fetch.Redacted(name); name == "-" {
-		name = "stdin"
-	}
-	text, err := textfile.Decode(name, content)
-	if err != nil {
-		return nil, "", err
-	}
-	if err := new(object.Budget).Spend(text); err != nil {
-		return nil, "", fmt.Errorf("%s: %w", name, err)
-	}
-	values := map[string]any{}
+func parse(name string, text []byte, documents Documents) (values map[string]any, err error) {
 	line := 1
 	if documents == FirstDocument {
 		err = yaml.Unmarshal(text, &values)
@@ -59,16 +35,11 @@ func readFile(
 		line, err = firstMistake(text, err)
 	}
 	if notAMap, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return nil, "", fmt.Errorf("%s:%d: values must be a map of keys, and this is a YAML %s", name, line, notAMap.Value)
+		return nil, fmt.Errorf("%s:%d: values must be a map of keys, and this is a YAML %s", name, line, notAMap.Value)
 	} else if err != nil {
-		return nil, "", object.AtLine(name, 1, text, err)
+		return nil, object.AtLine(name, 1, text, err)
 	}
-	warnOfChangedNumbers(ctx, name, text)
-	reference.WarnOfUnreplaced(ctx, name, text)
-	if line := LaterDocument(text); line > 0 {
-		later = fmt.Sprintf("%s:%d", name, line)
-	}
-	return values, later, nil
+	return values, nil
 }
 
 // firstMistake gives an error of Helm 4's its place, since Helm counts the lines of each document anew.

@@ -23,6 +23,14 @@ type Flags struct {
 // Reader returns the content of a file or URL that the user named.
 type Reader func(ctx context.Context, name string) ([]byte, error)
 
+// Sources is where values come from besides a release's settings.
+type Sources struct {
+	Read Reader
+	// Run returns what a program prints.
+	Run   func(ctx context.Context, arguments []string) ([]byte, error)
+	Flags Flags
+}
+
 // Merged is the values that the user gave.
 type Merged struct {
 	Values map[string]any
@@ -36,8 +44,7 @@ type Merged struct {
 func Merge(
 	ctx context.Context,
 	settings spec.Release,
-	flags Flags,
-	read Reader,
+	from Sources,
 	secrets *redact.Redactor,
 	documents Documents,
 ) (Merged, error) {
@@ -45,27 +52,22 @@ func Merge(
 		secrets.Declare(value.Value)
 	}
 	merged := Merged{Values: map[string]any{}}
+	var layers []spec.ValuesSource
 	for _, name := range settings.ValuesFiles {
-		layer, later, err := readFile(ctx, name, read, documents)
+		layers = append(layers, spec.ValuesSource{File: name})
+	}
+	for _, source := range append(layers, settings.ValuesFrom...) {
+		layer, err := layerReader{from, secrets, documents}.read(ctx, source)
 		if err != nil {
 			return Merged{}, err
 		}
-		if later != "" {
-			merged.LaterDocuments = append(merged.LaterDocuments, later)
-		}
-		if isDecrypted(name) {
-			walk(layer, func(path string, leaf any) {
-				merged.Sensitive = append(merged.Sensitive, path)
-				if _, isBool := leaf.(bool); !isBool {
-					secrets.AddValue(leaf)
-				}
-			})
-		}
-		overlay(merged.Values, layer)
+		overlay(merged.Values, layer.Values)
+		merged.Sensitive = append(merged.Sensitive, layer.Sensitive...)
+		merged.LaterDocuments = append(merged.LaterDocuments, layer.LaterDocuments...)
 	}
 	inline, _ := asHelmReads(ctx, "values", settings.Values, secrets).(map[string]any)
 	overlay(merged.Values, inline)
-	if err := flags.applyTo(ctx, merged.Values, read); err != nil {
+	if err := from.Flags.applyTo(ctx, merged.Values, from.Read); err != nil {
 		return Merged{}, err
 	}
 
@@ -104,12 +106,6 @@ func Merge(
 	slices.Sort(merged.Sensitive)
 	merged.Sensitive = slices.Compact(merged.Sensitive)
 	return merged, nil
-}
-
-// isDecrypted reports whether a URL is one of helm-secrets, such as secrets:// or secrets+age-import://.
-func isDecrypted(name string) bool {
-	scheme, _, isURL := strings.Cut(name, "://")
-	return isURL && (scheme == "secrets" || strings.HasPrefix(scheme, "secrets+"))
 }
 
 func (f Flags) applyTo(ctx context.Context, values map[string]any, read Reader) error {

@@ -28,7 +28,7 @@ func TestMergeOrderAndTypes(t *testing.T) {
 		},
 		SetList:      []spec.ListValue{{Name: "d", Value: []string{"5", "05"}}, {Name: "e", Value: []string{"5"}}},
 		SetSensitive: []spec.Value{{Name: "e[1]", Value: "pin"}, {Name: `x\.y/z`, Value: "1.10"}},
-	}, Flags{}, nameIsContent, &redact.Redactor{}, FirstDocument)
+	}, Sources{Read: nameIsContent}, &redact.Redactor{}, FirstDocument)
 	require.NoError(t, err)
 	assert.Equal(t, map[string]any{
 		"a": 2.0, "b": 3.0, "c": int64(4), "d": []any{int64(5), "05"}, "e": []any{int64(5), "pin"},

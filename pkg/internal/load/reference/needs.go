@@ -1,10 +1,15 @@
 package reference
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/graph"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
 )
 
 // Step is what decides a step's place in the order.
@@ -12,6 +17,43 @@ type Step struct {
 	Name, Type string
 	DependsOn  []string
 	Uses       []Reference
+	Origin     yamlfile.Origin
+}
+
+// Mistakes returns an error for each name that two steps have or none has, and for a cycle.
+// invalid makes the error for a field.
+func Mistakes[S any](steps []Step, invalid func(field, reason string) error) (errs []error) {
+	names, first := make([]string, len(steps)), map[string]int{}
+	for i, step := range slices.Backward(steps) {
+		names[i], first[step.Name] = step.Name, i
+	}
+	for i, step := range steps {
+		fail := func(field, format string, args ...any) {
+			errs = append(errs,
+				step.Origin.Errorf(field, "step %s: %w", step.Name, invalid(field, fmt.Sprintf(format, args...))))
+		}
+		exists := func(field, name string) {
+			if _, found := first[name]; !found {
+				fail(field, "there is no step %q%s", name, suggest.Hint(name, names))
+			}
+		}
+		if step.Name != "" && first[step.Name] != i {
+			fail("name", "an earlier step has this name too%s", steps[first[step.Name]].Origin.Elsewhere(step.Origin))
+		}
+		for n, needed := range step.DependsOn {
+			exists(yamlfile.Item("dependsOn", n), needed)
+		}
+		for _, ref := range step.Uses {
+			if ref.Step != "" {
+				exists(ref.Field, ref.Step)
+			}
+		}
+	}
+	if cycle := graph.Cycle(names, Needs[S](steps)); cycle != nil {
+		errs = append(errs,
+			steps[first[cycle[0]]].Origin.Errorf("dependsOn", "the steps wait for each other: %s", strings.Join(cycle, " -> ")))
+	}
+	return errs
 }
 
 // Needs returns, by step, the steps that must be ready first: those that it names, those whose outputs it uses,

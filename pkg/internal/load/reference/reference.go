@@ -1,25 +1,40 @@
-// Package reference replaces ${var.NAME} and ${step.STEP.OUTPUT} in a spec that
-// has been parsed already, so that a value can never add structure.
+// Package reference replaces references such as ${var.NAME} and ${step.STEP.OUTPUT} in what has been
+// parsed already, so that a value can never add structure.
 package reference
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
 )
 
 const escape = "$${"
 
-// pattern matches an escape, or a reference with its step, if any, and its keys.
-var pattern = regexp.MustCompile(`\$\$\{|\$\{(?:var|step\.([\w-]+))\.([\w-]+(?:\.[\w-]+)*)\}`)
+// pattern matches an escape, or a reference with its root or its step, and its keys.
+var pattern = regexp.MustCompile(`\$\$\{|\$\{(?:(var|environment|each|self)|step\.([\w-]+))\.([\w-]+(?:\.[\w-]+)*)\}`)
 
-// Reference is one use of a variable or an output.
+// Root is the first word of a reference.
+type Root string
+
+// The last three count only where the field that defines them is present: environments, forEach and defaults.
+const (
+	Variable    Root = "var"
+	Output      Root = "step"
+	Environment Root = "environment"
+	Each        Root = "each"
+	Self        Root = "self"
+)
+
+// Reference is one use of a variable, an output, or a fact about the environment or the step.
 type Reference struct {
-	// Step is empty for a variable.
+	Root Root
+	// Step is the one whose output it is. For a variable it is empty, or one that the variable's value waits for.
 	Step string
 	// Keys is the name of the variable or the output, and then the keys within it.
 	Keys []string
@@ -28,18 +43,15 @@ type Reference struct {
 }
 
 func (r Reference) String() string {
-	if r.Step == "" {
-		return "${var." + strings.Join(r.Keys, ".") + "}"
+	if r.Root == Output {
+		return "${step." + r.Step + "." + strings.Join(r.Keys, ".") + "}"
 	}
-	return "${step." + r.Step + "." + strings.Join(r.Keys, ".") + "}"
+	return "${" + string(r.Root) + "." + strings.Join(r.Keys, ".") + "}"
 }
 
-// Value is what a reference stands for.
-type Value struct {
-	Data      any
-	Sensitive bool
-	// Unknown says that there is no Data yet.
-	Unknown bool
+// Undeclared returns the error for a variable that is not among the declared ones.
+func (r Reference) Undeclared(origin yamlfile.Origin, declared []string) error {
+	return origin.Errorf(r.Field, "%s is not declared under vars%s", r, suggest.Hint(r.Keys[0], declared))
 }
 
 // Lookup returns the value of a reference.
@@ -53,7 +65,7 @@ func Is(text string) bool {
 // parse reads a text of which Is is true.
 func parse(text string) Reference {
 	parts := pattern.FindStringSubmatch(text)
-	return Reference{Step: parts[1], Keys: strings.Split(parts[2], ".")}
+	return Reference{Root: cmp.Or(Root(parts[1]), Output), Step: parts[2], Keys: strings.Split(parts[3], ".")}
 }
 
 // expand replaces the references in text. One that stands alone keeps its type.
@@ -65,33 +77,42 @@ func expand(text, field string, lookup Lookup) (result Value, err error) {
 		ref := parse(match)
 		ref.Field = field
 		value, err := lookup(ref)
-		if value.Unknown {
-			value.Data = UnknownPrefix + ref.Step + ")"
+		switch {
+		case value.Undefined:
+			value.Data = match
+		case value.Unknown:
+			value.Data = UnknownPrefix + cmp.Or(strings.Join(value.After, ", "), ref.Step) + ")"
 		}
 		return value, err
 	}
 	if Is(text) {
 		return find(text)
 	}
+	var isSensitive bool
 	result.Data = pattern.ReplaceAllStringFunc(text, func(match string) string {
 		if match == escape {
 			return "${"
 		}
 		value, lookupErr := find(match)
-		piece, isScalar := asText(value.Data)
+		data, secrets := Reveal(value.Data)
+		piece, isScalar := AsText(data)
 		if lookupErr == nil && !isScalar {
 			lookupErr = fmt.Errorf("%s is a map or a list, which cannot be part of a text", match)
 		}
 		if err == nil {
 			err = lookupErr
 		}
-		result.Sensitive, result.Unknown = result.Sensitive || value.Sensitive, result.Unknown || value.Unknown
+		isSensitive, result.Unknown = isSensitive || len(secrets) > 0, result.Unknown || value.Unknown
 		return piece
 	})
+	if isSensitive {
+		result.Data = Secret{result.Data}
+	}
 	return result, err
 }
 
-func asText(value any) (text string, isScalar bool) {
+// AsText returns how a value reads as a part of a text.
+func AsText(value any) (text string, isScalar bool) {
 	switch value := value.(type) {
 	case nil:
 		return "", true
@@ -103,27 +124,6 @@ func asText(value any) (text string, isScalar bool) {
 		data, _ := json.Marshal(value)
 		return string(data), true
 	}
-}
-
-// Descend returns what keys lead to within a value.
-func Descend(value any, keys []string) (found any, ok bool) {
-	for _, key := range keys {
-		switch tree := value.(type) {
-		case map[string]any:
-			if value, ok = tree[key]; !ok {
-				return nil, false
-			}
-		case []any:
-			i, err := strconv.Atoi(key)
-			if err != nil || i < 0 || i >= len(tree) {
-				return nil, false
-			}
-			value = tree[i]
-		default:
-			return nil, false
-		}
-	}
-	return value, true
 }
 
 // UnknownPrefix starts the text that stands in for a value that is not known yet.

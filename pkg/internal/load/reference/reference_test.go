@@ -37,7 +37,10 @@ func lookup(ref Reference) (Value, error) {
 	if !found && ref.Step == "" {
 		return Value{}, errors.New("no " + ref.String())
 	}
-	return Value{Data: data, Unknown: ref.Step != "", Sensitive: ref.Keys[0] == "secret"}, nil
+	if ref.Keys[0] == "secret" {
+		data = Conceal(data)
+	}
+	return Value{Data: data, Unknown: ref.Step != ""}, nil
 }
 
 func TestResolveText(t *testing.T) {
@@ -93,7 +96,10 @@ func TestResolveTakesWhatAProgramHasSet(t *testing.T) {
 func TestFind(t *testing.T) {
 	found, blank := Find(read(t, "{text: plain, count: '${step.a.b.c}', data: ['$${var.x}', '${var.y}']}"))
 	assert.Equal(t,
-		[]Reference{{Step: "a", Keys: []string{"b", "c"}, Field: "count"}, {Keys: []string{"y"}, Field: "data[1]"}}, found)
+		[]Reference{
+			{Root: Output, Step: "a", Keys: []string{"b", "c"}, Field: "count"},
+			{Root: Variable, Keys: []string{"y"}, Field: "data[1]"},
+		}, found)
 	assert.Nil(t, blank.Count)
 	assert.True(t, yamlfile.OriginOf(&blank).IsUnknown("count"))
 	assert.False(t, yamlfile.OriginOf(&blank).IsUnknown("text"))

@@ -30,6 +30,22 @@ func Resolve[T any, P holder[T]](original T, lookup Lookup, secrets *redact.Reda
 	return resolved, errors.Join(r.errs...)
 }
 
+// ResolveData is Resolve for the data at a path. What is sensitive in the result is a Secret.
+func ResolveData(data any, origin yamlfile.Origin, path string, lookup Lookup, secrets *redact.Redactor) (any, error) {
+	r := resolver{origin: origin, lookup: lookup, secrets: secrets, keepsSecrets: true}
+	r.walk(reflect.ValueOf(&data).Elem(), path)
+	return data, errors.Join(r.errs...)
+}
+
+// FindInData is Find for the data at a path.
+func FindInData(data any, path string) (found []Reference) {
+	_, _ = ResolveData(data, yamlfile.Origin{}, path, func(ref Reference) (Value, error) {
+		found = append(found, ref)
+		return Value{Unknown: true}, nil
+	}, nil)
+	return found
+}
+
 // Find returns the references in a struct, and what Resolve makes of it while all of them are unknown.
 func Find[T any, P holder[T]](original T) (found []Reference, blank T) {
 	blank, _ = Resolve[T, P](original, func(ref Reference) (Value, error) {
@@ -43,6 +59,8 @@ type resolver struct {
 	origin  yamlfile.Origin
 	lookup  Lookup
 	secrets *redact.Redactor
+	// keepsSecrets leaves each Secret in the data that has no particular shape.
+	keepsSecrets bool
 	// visit, if set, sees each text as it is written.
 	visit   func(text, path string)
 	unknown []string
@@ -56,8 +74,8 @@ func (r *resolver) expand(text, path string) (Value, bool) {
 		r.visit(text, path)
 	}
 	value, err := expand(text, path, r.boundedLookup)
-	if value.Sensitive {
-		r.secrets.Declare(value.Data)
+	if secret, isSecret := value.Data.(Secret); isSecret {
+		r.secrets.Declare(secret.Data)
 	}
 	if value.Unknown {
 		r.unknown = append(r.unknown, path)
@@ -74,53 +92,28 @@ func (r *resolver) boundedLookup(ref Reference) (Value, error) {
 	if r.size += Size(value.Data); r.size > MaxSize {
 		return Value{}, fmt.Errorf("%s: with its references replaced, this passes the limit of %d MiB", ref, MaxSize>>20)
 	}
+	if _, secrets := Reveal(value.Data); len(secrets) > 0 {
+		r.secrets.Declare(secrets)
+	}
 	return value, err
 }
 
-// MaxSize bounds the values that go into one step or one variable.
-const MaxSize = 32 << 20
-
-// Size returns about how much memory a copy of a value takes.
-func Size(value any) int {
-	size := 32
-	switch value := value.(type) {
-	case string:
-		size += len(value)
-	case []any:
-		for _, item := range value {
-			size += Size(item)
-		}
-	case map[string]any:
-		for key, item := range value {
-			size += Size(key) + Size(item)
-		}
-	}
-	return size
-}
-
-// addOnce keeps an error that many references lead to from being repeated for each.
-func (r *resolver) addOnce(err error) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, part := range joined.Unwrap() {
-			r.addOnce(part)
-		}
-	} else if !slices.ContainsFunc(r.errs, func(known error) bool { return errors.Is(known, err) }) {
-		r.errs = append(r.errs, err)
-	}
-}
-
 func (r *resolver) check(path string, err error) bool {
-	if _, located := errors.AsType[*yamlfile.LineError](err); located {
-		r.addOnce(err) // It lies in the variable's own declaration.
-	} else if err != nil {
-		r.errs = append(r.errs, r.origin.Errorf(path, "%w", err))
+	for _, part := range yamlfile.Split(err) {
+		// One that has a line lies in the variable's own declaration, and many references may lead to it.
+		if _, located := errors.AsType[*yamlfile.LineError](part); !located {
+			r.errs = append(r.errs, r.origin.Errorf(path, "%w", part))
+		} else if !slices.ContainsFunc(r.errs, func(known error) bool { return errors.Is(known, part) }) {
+			r.errs = append(r.errs, part)
+		}
 	}
 	return err == nil
 }
 
 func (r *resolver) text(text, path string) string {
 	value, ok := r.expand(text, path)
-	resolved, isScalar := asText(value.Data)
+	data, _ := Reveal(value.Data)
+	resolved, isScalar := AsText(data)
 	if ok && !isScalar {
 		r.check(path, fmt.Errorf("%s is a map or a list, and %s must be text", text, path))
 	}
@@ -130,19 +123,17 @@ func (r *resolver) text(text, path string) string {
 // walk replaces what is at value, which can be set, with a resolved copy.
 func (r *resolver) walk(value reflect.Value, path string) {
 	// A program may have set the field since the file was read.
-	if text, deferred := r.origin.Deferred(path); deferred && (value.IsZero() || value.Kind() == reflect.Struct) {
-		if found, ok := r.expand(text, path); ok && !found.Unknown {
-			r.check(path, yamlfile.Assign(value, path, found.Data))
+	if written, deferred := r.origin.Deferred(path); deferred && (value.IsZero() || value.Kind() == reflect.Struct) {
+		errs, unknown := len(r.errs), len(r.unknown)
+		data, _ := Reveal(r.untyped(written, path))
+		if len(r.errs) == errs && !slices.Contains(r.unknown[unknown:], path) {
+			r.check(path, yamlfile.Assign(value, path, data))
 		}
 		return
 	}
 	switch kind := value.Kind(); {
 	case kind == reflect.Struct:
-		for declared, field := range value.Fields() {
-			if key := settings.Key(declared); key != "" {
-				r.walk(field, yamlfile.Field(path, key))
-			}
-		}
+		r.walkStruct(value, path)
 	case value.IsZero():
 	case kind == reflect.String:
 		value.SetString(r.text(value.String(), path))
@@ -178,15 +169,46 @@ func (r *resolver) walkMap(value reflect.Value, path string) {
 	value.Set(entries)
 }
 
+func (r *resolver) walkStruct(value reflect.Value, path string) {
+	for declared, field := range value.Fields() {
+		key, errs := settings.Key(declared), len(r.errs)
+		if key == "" || declared.Tag.Get("expr") == "true" {
+			continue
+		}
+		at := yamlfile.Field(path, key)
+		r.walk(field, at)
+		if _, deferred := r.origin.Deferred(at); deferred && declared.Tag.Get("optional") == "true" &&
+			settings.Field(value.Addr(), "optional").Bool() && IsNoValue(errors.Join(r.errs[errs:]...)) {
+			r.errs = r.errs[:errs]
+		}
+	}
+}
+
 func (r *resolver) walkUntyped(value reflect.Value, path string) {
-	text, isText := reflect.TypeAssert[string](value.Elem())
-	if !isText {
-		value.Set(r.copyOf(value.Elem(), path))
-	} else if found, _ := r.expand(text, path); found.Data == nil {
+	if data := r.untyped(value.Interface(), path); data == nil {
 		value.SetZero()
 	} else {
-		value.Set(reflect.ValueOf(found.Data))
+		value.Set(reflect.ValueOf(data))
 	}
+}
+
+func (r *resolver) untyped(written any, path string) (data any) {
+	switch written := written.(type) {
+	case nil, Secret:
+		return written
+	case yamlfile.Layers:
+		for _, layer := range written {
+			data = yamlfile.Overlay(data, r.untyped(layer, path))
+		}
+	case string:
+		found, _ := r.expand(written, path)
+		if data = found.Data; !r.keepsSecrets {
+			data, _ = Reveal(data)
+		}
+	default:
+		data = r.copyOf(reflect.ValueOf(written), path).Interface()
+	}
+	return data
 }
 
 func (r *resolver) copyOf(value reflect.Value, path string) reflect.Value {

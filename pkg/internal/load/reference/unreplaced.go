@@ -3,6 +3,7 @@ package reference
 import (
 	"bytes"
 	"context"
+	"iter"
 	"reflect"
 	"regexp"
 
@@ -32,29 +33,34 @@ func NearMisses[T any, P holder[T]](original T) (warnings []error) {
 	return warnings
 }
 
-type declaredKey struct{}
-
-// WithDeclared returns a context in which WarnOfUnreplaced knows which references have a meaning in the run's file.
-func WithDeclared(ctx context.Context, isDeclared func(Reference) bool) context.Context {
-	return context.WithValue(ctx, declaredKey{}, isDeclared)
-}
-
-// WarnOfUnreplaced warns of the first use of each declared variable or step in a file that is read as it is.
+// WarnOfUnreplaced warns of the first use of each reference that has a meaning, in a file that is read as it is.
 func WarnOfUnreplaced(ctx context.Context, name string, text []byte) {
-	isDeclared, _ := ctx.Value(declaredKey{}).(func(Reference) bool)
-	if isDeclared == nil || !bytes.Contains(text, []byte("${")) {
+	step, inFile := ctx.Value(stepKey{}).(InStep)
+	if !inFile {
 		return
 	}
-	warned, number := map[string]bool{}, 0
-	for line := range bytes.Lines(text) {
-		if number++; !bytes.Contains(line, []byte("${")) || bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")) {
-			continue
+	for line, ref := range InText(text) {
+		if step.IsDefined(ref) {
+			progress.Warn(ctx, "%s:%d: %s stays as it is, since references in a file are replaced only with substitute: true",
+				name, line, ref)
 		}
-		for _, found := range pattern.FindAllString(string(line), -1) {
-			if found != escape && !warned[found] && isDeclared(parse(found)) {
-				warned[found] = true
-				progress.Warn(ctx, "%s:%d: %s stays as it is, since references are replaced only in the bootstrap file",
-					name, number, found)
+	}
+}
+
+// InText returns the first use of each reference in a file that has not been parsed, with its line.
+// It passes over the lines that are comments.
+func InText(text []byte) iter.Seq2[int, Reference] {
+	return func(yield func(int, Reference) bool) {
+		seen, number := map[string]bool{escape: true}, 0
+		for line := range bytes.Lines(text) {
+			if number++; !bytes.Contains(line, []byte("${")) || bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")) {
+				continue
+			}
+			for _, found := range pattern.FindAllString(string(line), -1) {
+				if !seen[found] && !yield(number, parse(found)) {
+					return
+				}
+				seen[found] = true
 			}
 		}
 	}

@@ -7,6 +7,9 @@
 //	flag     its flag, then aliases, where not the kebab case of json; "-" for none
 //	group    the heading under which help lists the flag
 //	path     "true" for paths, which in a file are relative to that file
+//	short    "true" on a struct's first field, if a plain text may stand for the struct and give that field
+//	expr     "true" for an HCL expression, in which no reference is replaced
+//	optional "true" for a field that stays unset if its reference has no value and the struct's "optional" is true
 //	needs    on a kind of step, the kind that must be ready before it
 package settings
 
@@ -106,26 +109,35 @@ func Field(target reflect.Value, key string) reflect.Value {
 	return reflect.Value{}
 }
 
+// Anchored returns a path as seen from the working directory, given the folder at which it starts.
+func Anchored(dir, path string) string {
+	if filepath.IsAbs(path) || strings.Contains(path, "://") {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
 // AnchorPaths makes the relative paths start at a folder, in the struct that target points to and in those that it
-// points to. dirOf returns the folder for a field, such as "release.keyring".
+// points to or lists. dirOf returns the folder for a field, such as "release.keyring".
 func AnchorPaths(target any, dirOf func(field string) string) {
 	for declared, field := range reflect.ValueOf(target).Elem().Fields() {
-		anchor := func(field reflect.Value) {
-			if path := field.String(); path != "" && !filepath.IsAbs(path) && !strings.Contains(path, "://") {
-				field.SetString(filepath.Join(dirOf(Key(declared)), path))
+		if !declared.IsExported() || field.IsZero() {
+			continue
+		}
+		anchor := func(value reflect.Value) {
+			switch value = reflect.Indirect(value); {
+			case value.Kind() == reflect.Struct:
+				AnchorPaths(value.Addr().Interface(), func(inner string) string { return dirOf(Key(declared) + "." + inner) })
+			case declared.Tag.Get("path") == "true" && value.String() != "":
+				value.SetString(Anchored(dirOf(Key(declared)), value.String()))
 			}
 		}
-		switch {
-		case !declared.IsExported() || field.IsZero():
-		case field.Kind() == reflect.Pointer && field.Elem().Kind() == reflect.Struct:
-			AnchorPaths(field.Interface(), func(inner string) string { return dirOf(Key(declared) + "." + inner) })
-		case declared.Tag.Get("path") != "true":
-		case field.Kind() == reflect.Slice:
-			for _, item := range field.Seq2() {
-				anchor(item)
-			}
-		default:
+		if field.Kind() != reflect.Slice {
 			anchor(field)
+			continue
+		}
+		for _, item := range field.Seq2() {
+			anchor(item)
 		}
 	}
 }

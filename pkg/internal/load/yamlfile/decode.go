@@ -25,20 +25,29 @@ type decoder struct {
 
 func newDecoder(isReference func(string) bool) *decoder {
 	return &decoder{
-		origin:      Origin{places: map[string]place{}, deferred: map[string]string{}},
+		origin:      Origin{places: map[string]place{}, deferred: map[string]any{}},
 		isReference: isReference,
 		settings:    map[reflect.Type][]settings.Setting{},
 	}
 }
 
-// Read is Parse and Decode for a file that stands alone.
+// Read is ReadFrom for a file that stands alone.
 func Read[T any](
 	name string,
 	text []byte,
 	target *T,
 	isReference func(string) bool,
 ) (origin Origin, mistakes []error, err error) {
-	file := File{Name: name}
+	return ReadFrom(File{Name: name}, text, target, isReference)
+}
+
+// ReadFrom is Parse and Decode.
+func ReadFrom[T any](
+	file File,
+	text []byte,
+	target *T,
+	isReference func(string) bool,
+) (origin Origin, mistakes []error, err error) {
 	root, mistakes, err := Parse(file, text)
 	if root == nil {
 		return Origin{places: map[string]place{"": {file: &file}}}, mistakes, err
@@ -49,7 +58,7 @@ func Read[T any](
 
 // Decode puts a node into what target points to, and returns every mistake. A scalar goes into a string as
 // written: 1.10 stays "1.10". Top-level keys that begin with "x-" are for anchors, and $schema is for editors; both are
-// passed over.
+// passed over. Each struct that embeds Located gets its own Origin, which stays true when a program moves it.
 func Decode[T any](root *Node, target *T, isReference func(string) bool) (Origin, []error) {
 	d := newDecoder(isReference)
 	d.decode(root, reflect.ValueOf(target).Elem(), "")
@@ -107,7 +116,10 @@ func (d *decoder) decode(node *Node, into reflect.Value, path string) {
 	if _, known := d.origin.places[path]; !known {
 		d.origin.places[path] = node.place()
 	}
-	switch kind := into.Kind(); {
+	if holder, isHolder := reflect.TypeAssert[Holder](into.Addr()); isHolder {
+		*OriginOf(holder) = d.origin.Within(path)
+	}
+	switch kind, short := into.Kind(), shortField(into); {
 	case isNull(node.parsed):
 		// "olm:" with nothing under it still asks for OLM.
 		if kind == reflect.Pointer && into.Type().Elem().Kind() == reflect.Struct {
@@ -115,6 +127,8 @@ func (d *decoder) decode(node *Node, into reflect.Value, path string) {
 		}
 	case kind == reflect.Interface:
 		into.Set(reflect.ValueOf(d.untyped(node, path)))
+	case short.IsValid() && node.parsed.Kind == yaml.ScalarNode:
+		short.SetString(node.parsed.Value)
 	case kind != reflect.String && node.parsed.Kind == yaml.ScalarNode && d.isReference != nil &&
 		d.isReference(node.parsed.Value):
 		d.origin.deferred[path] = node.parsed.Value
@@ -137,6 +151,14 @@ func (d *decoder) decode(node *Node, into reflect.Value, path string) {
 	}
 }
 
+// shortField returns the field of a struct that a plain text in the struct's place stands for, if it has one.
+func shortField(value reflect.Value) reflect.Value {
+	if value.Kind() == reflect.Struct && value.NumField() > 0 && value.Type().Field(0).Tag.Get("short") == "true" {
+		return value.Field(0)
+	}
+	return reflect.Value{}
+}
+
 func (d *decoder) decodeStruct(node *Node, into reflect.Value, path string) {
 	known := d.settings[into.Type()]
 	if known == nil {
@@ -150,7 +172,7 @@ func (d *decoder) decodeStruct(node *Node, into reflect.Value, path string) {
 	for pair := range slices.Chunk(node.content, 2) {
 		key := pair[0].parsed.Value
 		if i := slices.IndexFunc(known, func(setting settings.Setting) bool { return setting.Key == key }); i >= 0 {
-			d.origin.places[Field(path, key)] = pair[0].place()
+			d.origin.places[Field(path, key)] = pair[0].placeOf(pair[1])
 			d.decode(pair[1], into.FieldByIndex(known[i].Index), Field(path, key))
 		} else if path != "" || (!strings.HasPrefix(key, "x-") && key != "$schema") {
 			d.fail(pair[0], "unknown field %q%s", key, hintAmong(key, known))
@@ -190,7 +212,7 @@ func (d *decoder) decodeMap(node *Node, into reflect.Value, path string) {
 	into.Set(reflect.MakeMap(into.Type()))
 	for pair := range slices.Chunk(node.content, 2) {
 		value := reflect.New(into.Type().Elem()).Elem()
-		d.origin.places[Field(path, pair[0].parsed.Value)] = pair[0].place()
+		d.origin.places[Field(path, pair[0].parsed.Value)] = pair[0].placeOf(pair[1])
 		d.decode(pair[1], value, Field(path, pair[0].parsed.Value))
 		into.SetMapIndex(reflect.ValueOf(pair[0].parsed.Value), value)
 	}

@@ -76,7 +76,7 @@ func TestOrigin(t *testing.T) {
 	}
 	assert.EqualError(t, Origin{}.Errorf("text", "x"), "x")
 
-	deferred := func(origin Origin, path string) string {
+	deferred := func(origin Origin, path string) any {
 		text, _ := origin.Deferred(path)
 		return text
 	}

@@ -1,10 +1,13 @@
 package yamlfile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 )
 
 // Origin is what a struct cannot hold of the files that it was read from: their names, folders and lines, and the
@@ -13,12 +16,21 @@ import (
 type Origin struct {
 	places map[string]place
 	// deferred and places are shared by all parts of a file; base is the path of this one.
-	deferred map[string]string
+	deferred map[string]any
 	base     string
 	// only, unless nil, holds the fields that the struct has kept.
 	only []string
-	// unknown holds the fields that still lack a value.
-	unknown []string
+	// without holds the fields whose references have been replaced ahead of the others.
+	without []string
+	// isResolved says that the references have been replaced. unknown holds the fields that still lack a value.
+	isResolved bool
+	unknown    []string
+	// inherited holds the fields that come from defaults, and layered those that are Layers.
+	inherited []inheritance
+	layered   map[string]Layers
+
+	// IsPart says that a bootstrap file's steps may use what other files declare.
+	IsPart bool
 }
 
 // Located gives an Origin to the struct that embeds it. Embedded under an
@@ -45,19 +57,31 @@ func (o Origin) Only(fields ...string) Origin {
 	return o
 }
 
-// Deferred returns the reference that stands in the file for a field that is not text.
-func (o Origin) Deferred(path string) (reference string, found bool) {
-	if len(o.deferred) == 0 ||
+// Without returns the Origin for a struct in which some fields have had their references replaced.
+func (o Origin) Without(fields ...string) Origin {
+	o.without = fields
+	return o
+}
+
+// Deferred returns the reference, or the Layers, that stand for a field that is not text.
+func (o Origin) Deferred(path string) (written any, found bool) {
+	if len(o.deferred)+len(o.inherited)+len(o.layered) == 0 || o.isResolved || slices.Contains(o.without, path) ||
 		o.only != nil && !slices.ContainsFunc(o.only, func(field string) bool { return isWithin(path, field) }) {
-		return "", false
+		return nil, false
 	}
-	reference, found = o.deferred[Field(o.base, path)]
-	return reference, found
+	if layers, found := o.layered[path]; found {
+		return layers, true
+	}
+	if from, isInherited := o.sourceOf(path); isInherited {
+		return from.Deferred(path)
+	}
+	written, found = o.deferred[Field(o.base, path)]
+	return written, found
 }
 
 // Resolved returns the Origin for a struct whose references have been replaced, but for those in the unknown fields.
 func (o Origin) Resolved(unknown []string) Origin {
-	o.deferred, o.unknown = nil, unknown
+	o.isResolved, o.unknown = true, unknown
 	return o
 }
 
@@ -74,31 +98,43 @@ func (o Origin) Errorf(path, format string, args ...any) error {
 	return o.placeOf(path).errorf(format, args...)
 }
 
-// Dir returns the File.Dir of the file that has the field at path.
-func (o Origin) Dir(path string) string {
+// Dir returns the folder of the file that has the field at path. root is that of the file that the user named.
+func (o Origin) Dir(root, path string) string {
 	if at := o.placeOf(path); at.file != nil {
-		return at.file.Dir
+		return settings.Anchored(root, at.file.Dir)
+	}
+	return root
+}
+
+// FileName returns what errors call the struct's file, or "".
+func (o Origin) FileName() string { return cmp.Or(o.placeOf("").file, &File{}).Name }
+
+// Elsewhere returns ", in FILE:LINE" for a struct that is in another file than other, and else "".
+func (o Origin) Elsewhere(other Origin) string {
+	if at := o.placeOf(""); at.file != nil && at.file != other.placeOf("").file {
+		return fmt.Sprintf(", in %s:%d", at.file.Name, at.line)
 	}
 	return ""
 }
 
+// Written returns what the file has at path, or nil.
+func (o Origin) Written(path string) *Node {
+	if from, isInherited := o.sourceOf(path); isInherited {
+		return from.Written(path)
+	}
+	return o.places[Field(o.base, path)].value
+}
+
 func (o Origin) placeOf(path string) place {
+	if from, isInherited := o.sourceOf(path); isInherited {
+		return from.placeOf(path)
+	}
 	for path = Field(o.base, path); ; path = path[:max(0, strings.LastIndexAny(path, ".["))] {
 		if at, found := o.places[path]; found || path == "" {
 			return at
 		}
 	}
 }
-
-// LineError is a mistake at a place in a file.
-type LineError struct {
-	File string
-	Line int
-	Err  error
-}
-
-func (e *LineError) Error() string { return fmt.Sprintf("%s:%d: %v", e.File, e.Line, e.Err) }
-func (e *LineError) Unwrap() error { return e.Err }
 
 // Field returns the path of a key in the map or struct at path.
 func Field(path, key string) string {

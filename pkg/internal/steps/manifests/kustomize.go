@@ -21,11 +21,16 @@ func isKustomization(name string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
 }
 
-func (s *Shared) kustomize(folder string) ([]byte, error) {
+func (s *Shared) kustomize(folder string, decrypt func(name string, content []byte) ([]byte, error)) ([]byte, error) {
 	// Kustomize keeps its schemas in globals.
 	s.kustomizing.Lock()
 	defer s.kustomizing.Unlock()
-	files := &checkedFiles{FileSystem: filesys.MakeFsOnDisk(), resources: map[string]bool{}}
+	files := &checkedFiles{
+		FileSystem:    filesys.MakeFsOnDisk(),
+		resources:     map[string]bool{},
+		forConfigMaps: map[string]bool{},
+		decrypt:       decrypt,
+	}
 	// A kustomization may hold a transformer, which holds a patch, which holds a text that a replacement edits.
 	files.budget.InnerLevels = 3
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(files, folder)
@@ -44,6 +49,9 @@ type checkedFiles struct {
 	budget object.Budget
 	// resources holds the paths that the kustomizations so far list as such.
 	resources map[string]bool
+	// forConfigMaps holds the files that go whole into a ConfigMap, where an encrypted one stays so.
+	forConfigMaps map[string]bool
+	decrypt       func(name string, content []byte) ([]byte, error)
 	// read holds the content of each file, which an error may quote.
 	read [][]byte
 	// refusal outlasts the reading, after which Kustomize tries the path as a folder and reports that too.
@@ -70,6 +78,12 @@ func (f *checkedFiles) ReadFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !f.forConfigMaps[path] {
+		if content, err = f.decrypt(path, content); err != nil {
+			f.refusal = err
+			return nil, err
+		}
+	}
 	if err := f.budget.Spend(content); err != nil {
 		f.refusal = fmt.Errorf("%s: %w", path, err)
 		return nil, f.refusal
@@ -82,6 +96,11 @@ func (f *checkedFiles) ReadFile(path string) ([]byte, error) {
 	if isKustomization(filepath.Base(path)) && kustomization.Unmarshal(content) == nil {
 		for _, resource := range kustomization.Resources {
 			f.resources[filepath.Join(filepath.Dir(path), resource)] = true
+		}
+		for _, generator := range kustomization.ConfigMapGenerator {
+			for _, source := range generator.FileSources {
+				f.forConfigMaps[filepath.Join(filepath.Dir(path), source[strings.Index(source, "=")+1:])] = true
+			}
 		}
 	}
 	f.read = append(f.read, content)

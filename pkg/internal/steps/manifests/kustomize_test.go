@@ -24,7 +24,7 @@ func build(t *testing.T, fields, other string) error {
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600))
 	}
-	_, err := new(Shared).kustomize(folder)
+	_, err := new(Shared).kustomize(folder, func(_ string, content []byte) ([]byte, error) { return content, nil })
 	return err
 }
 

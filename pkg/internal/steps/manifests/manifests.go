@@ -84,7 +84,7 @@ func (m *Manifests) Load(ctx context.Context, env *engine.Env) (err error) {
 		return errors.New("neither paths nor objects are given")
 	}
 	env.Secrets.Add(m.spec.RepositoryPassword)
-	if m.objects, err = m.read(ctx); err != nil {
+	if m.objects, err = m.read(ctx, env.Secrets); err != nil {
 		return err
 	}
 	env.Secrets.AddSecrets(m.objects...)

@@ -10,18 +10,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/sops"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
 // read returns the step's objects, in the order of its paths and then the inline ones.
-func (m *Manifests) read(ctx context.Context) ([]*object.Object, error) {
+func (m *Manifests) read(ctx context.Context, secrets *redact.Redactor) ([]*object.Object, error) {
 	var objects []*object.Object
 	for _, path := range m.spec.Paths {
-		found, err := m.readPath(ctx, path)
+		found, err := reader{m, secrets}.readPath(ctx, path)
 		if err != nil {
 			return nil, err
 		}
@@ -45,8 +47,14 @@ func (m *Manifests) read(ctx context.Context) ([]*object.Object, error) {
 	return objects, nil
 }
 
+type reader struct {
+	*Manifests
+
+	secrets *redact.Redactor
+}
+
 // readPath reads a file, a folder or a URL. within holds the folders that led to it.
-func (m *Manifests) readPath(ctx context.Context, path string, within ...os.FileInfo) ([]*object.Object, error) {
+func (m reader) readPath(ctx context.Context, path string, within ...os.FileInfo) ([]*object.Object, error) {
 	var text []byte
 	var err error
 	switch info, statErr := os.Stat(path); {
@@ -59,7 +67,9 @@ func (m *Manifests) readPath(ctx context.Context, path string, within ...os.File
 	case info.IsDir():
 		return m.readFolder(ctx, path, append(slices.Clip(within), info))
 	case isKustomization(info.Name()):
-		text, err = m.shared.kustomize(filepath.Dir(path))
+		text, err = m.shared.kustomize(filepath.Dir(path), func(name string, content []byte) ([]byte, error) {
+			return sops.Open(ctx, name, content, m.secrets)
+		})
 	default:
 		text, err = textfile.ReadFile(path)
 	}
@@ -70,16 +80,27 @@ func (m *Manifests) readPath(ctx context.Context, path string, within ...os.File
 	if isKustomization(filepath.Base(path)) {
 		name = "what " + name + " builds"
 	}
-	reference.WarnOfUnreplaced(ctx, name, text)
-	objects, err := object.Parse(fetch.Redacted(path), text)
-	if err == nil && len(objects) == 0 && len(within) > 0 && !bytes.Contains(text, []byte("#")) {
+	hasComment := bytes.Contains(text, []byte("#"))
+	if text, err = sops.Open(ctx, name, text, m.secrets); err != nil {
+		return nil, err
+	}
+	parsedAs := fetch.Redacted(path)
+	if !m.spec.Substitute {
+		reference.WarnOfUnreplaced(ctx, name, text)
+	} else if replaced, err := reference.Substitute(ctx, name, text, m.secrets); err != nil {
+		return nil, err
+	} else if !bytes.Equal(replaced, text) {
+		text, parsedAs = replaced, parsedAs+" (with its references replaced)"
+	}
+	objects, err := object.Parse(parsedAs, text)
+	if err == nil && len(objects) == 0 && len(within) > 0 && !hasComment {
 		return nil, errEmptied(path)
 	}
 	return objects, err
 }
 
 // readFolder builds a kustomization, or else reads the YAML and JSON files in and under the folder. It follows links.
-func (m *Manifests) readFolder(ctx context.Context, folder string, within []os.FileInfo) ([]*object.Object, error) {
+func (m reader) readFolder(ctx context.Context, folder string, within []os.FileInfo) ([]*object.Object, error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return nil, err

@@ -31,8 +31,8 @@ const FieldManager = "helm"
 // Inputs is where releases get what their settings name.
 type Inputs struct {
 	Charts *charts.Finder
-	// Dir is what the paths of a chart and a post-renderer are relative to.
-	Dir string
+	// DirOf, if set, returns the folder at which the relative path in a field, such as "chart", starts.
+	DirOf func(field string) string
 	// Stdin, if set, reads the file named "-".
 	Stdin func() ([]byte, error)
 	Flags values.Flags

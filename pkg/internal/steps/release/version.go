@@ -9,7 +9,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
 )
 
 // chooseVersion sets the history's versions. Unless the user wants one, a release stays with the one that it has.
@@ -73,11 +72,8 @@ func (r *Release) withVersion(ctx context.Context, version helm.Version) (*Relea
 
 func (r *Release) loadVersioned(ctx context.Context, env *engine.Env) error {
 	r.byVersion = map[helm.Version]versioned{}
-	var files parallel.Memo[string, []byte]
-	readOnce := func(ctx context.Context, name string) ([]byte, error) {
-		return files.Get(ctx, name, func() ([]byte, error) { return r.read(ctx, name) })
-	}
-	given, err := values.Merge(ctx, r.spec, r.inputs.Flags, readOnce, env.Secrets, values.FirstDocument)
+	from := r.valuesSources()
+	given, err := values.Merge(ctx, r.spec, from, env.Secrets, values.FirstDocument)
 	if err != nil {
 		return err
 	}
@@ -85,11 +81,11 @@ func (r *Release) loadVersioned(ctx context.Context, env *engine.Env) error {
 		found := versioned{given: given}
 		if version == helm.V4 && len(given.LaterDocuments) > 0 {
 			// The warnings have been given.
-			found.given, found.err = values.Merge(progress.Muted(ctx), r.spec, r.inputs.Flags, readOnce, env.Secrets,
-				values.AllDocuments)
+			found.given, found.err = values.Merge(progress.Muted(ctx), r.spec, from, env.Secrets, values.AllDocuments)
 		}
 		if program := r.spec.Postrender; program != nil && found.err == nil {
-			found.postRenderer, found.err = version.FindPostRenderer(ctx, program.BinaryPath, program.Args, r.inputs.Dir)
+			found.postRenderer, found.err = version.FindPostRenderer(ctx, program.BinaryPath, program.Args,
+				r.inputs.dirOf("postrender.binaryPath"))
 		}
 		r.byVersion[version] = found
 	}

@@ -1,0 +1,126 @@
+// Package load turns what a bootstrap file says into what it means for one run: its environment, its included files,
+// its variables, and the steps that its defaults, when and forEach make. The references within a step stay, since
+// a step may not run, or may have to wait for outputs.
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/expression"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// Options are what a run chooses from outside the file.
+type Options struct {
+	Environment string
+	Variables   Given
+	// Lenient runs no command for a variable, and passes over the conditions and loops that would need one.
+	Lenient bool
+}
+
+// File is a bootstrap file with all that it includes. Nothing in it is safe for concurrent use.
+type File struct {
+	// Head has the main file's own fields, with their references replaced and their defaults set.
+	Head *spec.Bootstrap
+	// Environment and Context are empty for a file without environments.
+	Environment, Context string
+	// Required holds what the files and the environment require of the cluster.
+	Required []spec.RequireCluster
+	// Steps has the steps of included files before those of the file that includes them.
+	Steps []*Step
+	// ListsSteps says that the main file has steps or includes, if only an empty list of them.
+	ListsSteps bool
+	// Excluded holds the steps whose when is false.
+	Excluded []*Step
+
+	names *names
+}
+
+// Named returns the steps that a name stands for: one step, the instances of one with forEach, or the steps of a
+// named include. For a step whose when is false, that is none.
+func (f *File) Named(name string) (steps []string, known bool) {
+	found := f.names.find(name)
+	if found == nil {
+		return nil, false
+	}
+	return found.steps, true
+}
+
+// Names returns all that Named knows.
+func (f *File) Names() []string { return f.names.all() }
+
+// loader holds what all the files of one run share.
+type loader struct {
+	Options
+
+	file        *File
+	secrets     *redact.Redactor
+	expressions expression.Evaluator
+	// root is the main file's folder.
+	root   string
+	scopes []*scope
+
+	// environment is what ${environment...} refers to. It is nil for a file without environments.
+	environment map[string]any
+	// fromEnvironment and given hold the values for variables, of which later ones win.
+	fromEnvironment, given []*layer
+
+	values                   map[valueKey]result
+	valuesSize, includedSize int
+}
+
+// Open reads the included files, and checks all that can be checked without the variables that only steps use.
+// It does not change the file.
+func Open(ctx context.Context, written *spec.Bootstrap, options Options, secrets *redact.Redactor) (*File, error) {
+	l := &loader{
+		Options: options, file: &File{names: newNames(nil, "")}, secrets: secrets, root: written.Dir,
+		values: map[valueKey]result{},
+	}
+	main := l.newScope(nil, written, l.file.names)
+	if main.origin().IsFromFile() {
+		main.source, _ = os.Stat(main.origin().FileName())
+	}
+	if err := main.check(ctx); err != nil {
+		return nil, err
+	}
+	environment, err := l.chooseEnvironment(written)
+	if err != nil {
+		return nil, err
+	}
+	if l.given, err = options.Variables.read(); err != nil {
+		return nil, err
+	}
+	// A misspelt name is the better explanation for a variable that has no value.
+	err = l.expand(ctx, main, environment)
+	if len(written.Include) == 0 || err == nil {
+		err = cmp.Or(l.checkGivenNames(), err)
+	}
+	if err == nil {
+		err = l.link(ctx)
+	}
+	if err != nil {
+		return nil, yamlfile.InOrder([]error{err})
+	}
+	l.file.Head, l.file.ListsSteps = main.head, written.Steps != nil || len(written.Include) > 0
+	return l.file, nil
+}
+
+// expand adds the steps of a file and of those that it includes.
+func (l *loader) expand(ctx context.Context, s *scope, environment *spec.Environment) error {
+	if err := s.resolveHead(ctx, environment); err != nil {
+		return err
+	}
+	var errs []error
+	for _, include := range s.file.Include {
+		errs = append(errs, l.include(ctx, s, include))
+	}
+	for _, written := range s.steps {
+		errs = append(errs, l.addStep(ctx, s, written))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,178 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
+)
+
+// Access says what references may reach.
+type Access struct {
+	// Outputs gives those of the steps, by their full names. Without it, using one is an error.
+	Outputs reference.Lookup
+	// Lenient is for a step that may not run. What has no value counts as unknown, and no command is run.
+	Lenient bool
+}
+
+// reader looks references up for one step, or for none. What it knows of outputs does not change.
+type reader struct {
+	Access
+
+	ctx  context.Context
+	step *Step
+	// values holds the variables that are being read, and those that cannot be kept for the whole run.
+	values map[valueKey]result
+}
+
+func (r *reader) lenient() *reader {
+	return &reader{ctx: r.ctx, step: r.step, values: maps.Clone(r.values), Access: Access{Lenient: true}}
+}
+
+// lookup returns the Lookup for what is written in a scope, as a step sees it. The step may be nil.
+func (s *scope) lookup(ctx context.Context, step *Step, access Access) reference.Lookup {
+	return func(ref reference.Reference) (reference.Value, error) {
+		r := reader{Access: access, ctx: ctx, step: step, values: map[valueKey]result{}}
+		value, err := r.lookup(s)(ref)
+		if err != nil && access.Lenient {
+			return reference.Value{Unknown: true}, nil
+		}
+		return value, err
+	}
+}
+
+// early is lookup for what must be known before any step runs.
+func (s *scope) early(ctx context.Context, step *Step) reference.Lookup {
+	return s.lookup(ctx, step, Access{Lenient: s.Lenient})
+}
+
+func errTooEarly(ref reference.Reference) error {
+	return fmt.Errorf("this must be known before any step runs, so it cannot use an output of the step %s", ref.Step)
+}
+
+func (r *reader) lookup(s *scope) reference.Lookup {
+	return func(ref reference.Reference) (value reference.Value, err error) {
+		keys, what := ref.Keys, string(ref.Root)
+		switch {
+		case !s.defines(ref.Root, r.step):
+			return reference.Value{Undefined: true}, nil
+		case ref.Root == reference.Output:
+			return r.output(s, ref)
+		case ref.Root == reference.Environment:
+			value.Data = s.environment
+		case ref.Root == reference.Each:
+			value.Data = r.step.each
+		case ref.Root == reference.Self:
+			value, err = r.self(keys)
+		case s.variable(keys[0]) == nil:
+			return value, ref.Undeclared(yamlfile.Origin{}, s.variableNames())
+		default:
+			value, err = r.value(s.variable(keys[0]))
+			keys, what = keys[1:], "the variable"
+		}
+		if err != nil || value.Unknown {
+			return value, err
+		}
+		found, ok := reference.Descend(value.Data, keys)
+		if !ok {
+			return reference.Value{}, reference.NoValue("%s: %s has no such key%s", ref, what, hintForKeys(value.Data, keys))
+		}
+		return reference.Value{Data: found}, nil
+	}
+}
+
+func hintForKeys(data any, keys []string) string {
+	for _, key := range keys {
+		entries, _ := data.(map[string]any)
+		var has bool
+		if data, has = reference.Descend(data, []string{key}); !has {
+			return suggest.Hint(key, slices.Sorted(maps.Keys(entries)))
+		}
+	}
+	return ""
+}
+
+// defines reports whether the references with a root count, for a step or for nil.
+func (s *scope) defines(root reference.Root, step *Step) bool {
+	switch root {
+	case reference.Environment:
+		return s.environment != nil
+	case reference.Each:
+		return step != nil && step.each != nil
+	case reference.Self:
+		return step != nil && step.scope.hasDefaults()
+	default:
+		return true
+	}
+}
+
+func (r *reader) output(s *scope, ref reference.Reference) (reference.Value, error) {
+	if r.Outputs == nil {
+		return reference.Value{}, errTooEarly(ref)
+	}
+	var err error
+	if ref.Step, err = s.names.source(ref.Step, r.step); err != nil {
+		return reference.Value{}, fmt.Errorf("%s: %w", ref, err)
+	}
+	value, err := r.Outputs(ref)
+	if value.Unknown {
+		value.After = []string{ref.Step}
+	}
+	return value, err
+}
+
+// self returns what ${self...} refers to. The namespace is looked up only if keys lead to it, since it may use the
+// name.
+func (r *reader) self(keys []string) (reference.Value, error) {
+	step, key := r.step, valueKey{step: r.step}
+	facts := map[string]any{"name": step.Name}
+	if _, busy := r.values[key]; busy || (len(keys) > 0 && keys[0] != "namespace") {
+		return reference.Value{Data: facts}, nil
+	}
+	r.values[key] = result{}
+	defer delete(r.values, key)
+	kind := steps.KindOf(step.Step)
+	written := cmp.Or(kind.NamespaceOf(&step.Step), kind.DefaultNamespace(), step.File.Namespace)
+	namespace, err := r.resolveData(step.scope, written, *yamlfile.OriginOf(step), kind.Name+".namespace")
+	facts["namespace"], namespace.Data = namespace.Data, facts
+	return namespace, err
+}
+
+// noting returns a Lookup that notes in unknown what has no value yet.
+func noting(lookup reference.Lookup, unknown *reference.Value) reference.Lookup {
+	return func(ref reference.Reference) (reference.Value, error) {
+		value, err := lookup(ref)
+		unknown.Unknown, unknown.After = unknown.Unknown || value.Unknown, append(unknown.After, value.After...)
+		return value, err
+	}
+}
+
+// resolveData replaces the references in data. The result is unknown if any of them is.
+func (r *reader) resolveData(
+	s *scope,
+	data any,
+	origin yamlfile.Origin,
+	path string,
+) (value reference.Value, err error) {
+	data, err = reference.ResolveData(data, origin, path, noting(r.lookup(s), &value), s.secrets)
+	if !value.Unknown {
+		value.Data = data
+	}
+	return value, err
+}
+
+// evaluate returns the value of the expression in a field.
+func (r *reader) evaluate(s *scope, origin yamlfile.Origin, field, text string) (reference.Value, error) {
+	value, err := s.expressions.Evaluate(r.ctx, text, origin.Dir(s.root, field), r.lookup(s))
+	if _, located := errors.AsType[*yamlfile.LineError](err); err != nil && !located {
+		err = origin.Errorf(field, "%s: %w", field, err)
+	}
+	return value, err
+}
