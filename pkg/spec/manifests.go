@@ -13,8 +13,11 @@ type Manifests struct {
 	RepositoryKeyFile               string `json:"repositoryKeyFile,omitempty" path:"true" help:"Client key for the hosts"`
 	RepositoryInsecureSkipTLSVerify bool   `json:"repositoryInsecureSkipTLSVerify,omitempty" help:"Do not check the hosts' certificates"`
 	PassCredentials                 bool   `json:"passCredentials,omitempty" help:"Send the credentials to the host of every URL"`
+
+	Patches []Patch `json:"patches,omitempty" flag:"-" help:"Changes to the objects"`
 }
 
 func (m *Manifests) validate(check *checker) {
 	check.dnsLabel("namespace", m.Namespace)
+	check.patches(m.Patches)
 }

@@ -62,6 +62,9 @@ type Release struct {
 	SkipCRDs                 bool        `json:"skipCRDs,omitempty" flag:"skip-crds" help:"Leave out the chart's crds/ folder"`
 	TakeOwnership            bool        `json:"takeOwnership,omitempty" help:"Adopt objects that exist already, whoever owns them"`
 	WaitForJobs              bool        `json:"waitForJobs,omitempty" group:"Waiting" help:"Also wait until the release's Jobs are complete"`
+
+	Patches  []Patch `json:"patches,omitempty" flag:"-" help:"Changes to the chart's objects, hooks and CRDs, made before any post-renderer"`
+	CRDsOnly bool    `json:"crdsOnly,omitempty" flag:"-" help:"Apply only the chart's CRDs, templated ones too, and store no release. name and namespace are those of the release that is to follow"`
 }
 
 // Value sets one key of a release's values.
@@ -95,6 +98,7 @@ func (r *Release) validate(check *checker) {
 	check.helmVersion(r.HelmVersion)
 	check.labels("namespaceLabels", r.NamespaceLabels)
 	check.require(r.Postrender == nil || r.Postrender.BinaryPath != "", "postrender", "names no program")
+	check.patches(r.Patches)
 	checkValue := func(list string, i int, name, kind string) {
 		check.require(name != "", fmt.Sprintf("%s[%d].name", list, i), "is required")
 		if kind != "" {

@@ -14,6 +14,7 @@ import (
 	"helm.sh/helm/v3/pkg/releaseutil"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/patch"
 )
 
 // RenderOptions is all that a rendering depends on, besides the chart.
@@ -23,6 +24,7 @@ type RenderOptions struct {
 	IsInstall       bool
 	Values          map[string]any
 	Target          Target
+	Patches         *patch.Pass
 	PostRenderer    *PostRenderer
 
 	SkipSchemaValidation, SubchartNotes bool
@@ -51,6 +53,11 @@ func (v Version) Render(ctx context.Context, chart *Chart, options RenderOptions
 	if err := checkSize(files); err != nil {
 		return nil, fmt.Errorf("rendering the chart: %w", err)
 	}
+	if !options.Patches.IsEmpty() {
+		if err := v.patchFiles(files, options); err != nil {
+			return nil, err
+		}
+	}
 	if options.PostRenderer != nil && v == V4 {
 		if files, result.Digest, err = options.PostRenderer.runOnFiles(ctx, files); err != nil {
 			return nil, err
@@ -58,7 +65,7 @@ func (v Version) Render(ctx context.Context, chart *Chart, options RenderOptions
 	}
 	hooks, documents, err := v.library().sort(files)
 	if err != nil {
-		return nil, fmt.Errorf("rendering the chart: %s", object.WithoutInput(err))
+		return nil, inChart(fmt.Errorf("rendering the chart: %s", object.WithoutInput(err)))
 	}
 	var manifest strings.Builder
 	for _, document := range documents {

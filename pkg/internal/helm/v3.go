@@ -48,7 +48,7 @@ func (helm3) render(chart *Chart, options RenderOptions, hasAPI apiChecker) (map
 		IsInstall: options.IsInstall, IsUpgrade: !options.IsInstall,
 	}, capabilities, options.SkipSchemaValidation)
 	if err != nil {
-		return nil, err
+		return nil, inChart(err)
 	}
 	if hasAPI != nil {
 		top["Capabilities"] = &struct {
@@ -57,10 +57,12 @@ func (helm3) render(chart *Chart, options RenderOptions, hasAPI apiChecker) (map
 		}{capabilities, hasAPI}
 	}
 	if target.lookup == nil {
-		return engine.Render(chart, top)
+		return inTemplate(engine.Render(chart, top))
 	}
-	return engine.RenderWithClientProvider(chart, top, target.lookup)
+	return inTemplate(engine.RenderWithClientProvider(chart, top, target.lookup))
 }
+
+func (helm3) split(file string) map[string]string { return releaseutil.SplitManifests(file) }
 
 func (helm3) sort(files map[string]string) (hooks []*Hook, documents []File, err error) {
 	hooks, manifests, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)

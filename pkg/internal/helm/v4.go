@@ -64,7 +64,7 @@ func (helm4) render(chart *Chart, options RenderOptions, hasAPI apiChecker) (map
 		IsInstall: options.IsInstall, IsUpgrade: !options.IsInstall,
 	}, capabilities, options.SkipSchemaValidation)
 	if err != nil {
-		return nil, err
+		return nil, inChart(err)
 	}
 	if hasAPI != nil {
 		top["Capabilities"] = &struct {
@@ -73,10 +73,12 @@ func (helm4) render(chart *Chart, options RenderOptions, hasAPI apiChecker) (map
 		}{capabilities, hasAPI}
 	}
 	if target.lookup == nil {
-		return engine.Render(converted, top)
+		return inTemplate(engine.Render(converted, top))
 	}
-	return engine.RenderWithClientProvider(converted, top, target.lookup)
+	return inTemplate(engine.RenderWithClientProvider(converted, top, target.lookup))
 }
+
+func (helm4) split(file string) map[string]string { return releaseutil.SplitManifests(file) }
 
 func (helm4) sort(files map[string]string) (hooks []*Hook, documents []File, err error) {
 	found, manifests, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)

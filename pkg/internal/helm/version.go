@@ -30,6 +30,7 @@ type library interface {
 	coalesceTables(over, under map[string]any) map[string]any
 	// render returns the text of each template. hasAPI, if set, answers .Capabilities.APIVersions.Has.
 	render(chart *Chart, options RenderOptions, hasAPI apiChecker) (map[string]string, error)
+	split(file string) (documents map[string]string)
 	sort(files map[string]string) (hooks []*Hook, documents []File, err error)
 	lint(dir string, values map[string]any, namespace string, skipSchema bool) (problems []string)
 }
@@ -42,12 +43,16 @@ func (v Version) library() library {
 }
 
 // Load makes a chart of its files.
-func (v Version) Load(files []*File) (*Chart, error) { return v.library().load(files) }
+func (v Version) Load(files []*File) (*Chart, error) {
+	chart, err := v.library().load(files)
+	return chart, inChart(err)
+}
 
 // EnableDependencies returns the chart without the subcharts that the values disable, and with the values that it
 // imports from the others. It may change the chart that it is given.
 func (v Version) EnableDependencies(chart *Chart, values map[string]any) (*Chart, error) {
-	return v.library().enableDependencies(chart, values)
+	chart, err := v.library().enableDependencies(chart, values)
+	return chart, inChart(err)
 }
 
 // CoalesceValues returns a revision's values over those of its chart, as its templates get them.

@@ -12,6 +12,7 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/kustomize"
 )
 
 // Resource is one kind in one version of its API.
@@ -216,6 +217,7 @@ func (a *APIs) Place(obj *object.Object, namespace string) {
 
 // BuiltInAPIs returns what can be known without a cluster: which of Kubernetes' own kinds have no namespace.
 func BuiltInAPIs() *APIs {
+	defer kustomize.Lock()()
 	apis := newAPIs(nil, nil)
 	for kind := range scheme.Scheme.AllKnownTypes() {
 		if openapi.IsCertainlyClusterScoped(kyaml.TypeMeta{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind}) {

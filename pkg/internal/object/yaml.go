@@ -54,6 +54,32 @@ func parseStream(source string, text []byte, isInput bool) ([]*Object, error) {
 	}
 }
 
+// ToJSON converts each document of a YAML stream, whatever it holds. Errors name the line, and quote nothing.
+func ToJSON(text []byte) (values []json.RawMessage, err error) {
+	var budget Budget
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(withBareSeparators(text))))
+	for start := 0; ; {
+		document, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			return values, nil
+		}
+		if err == nil {
+			err = budget.Spend(document)
+		}
+		var value []byte
+		if err == nil {
+			value, err = yaml.YAMLToJSON(document)
+		}
+		if err == nil {
+			err = checkSeparators(document)
+		}
+		if err != nil {
+			return nil, AtLine("its text", start, document, err)
+		}
+		values, start = append(values, value), start+bytes.Count(document, []byte("\n"))
+	}
+}
+
 // withBareSeparators moves what follows each "---" to a line of its own. Helm reads it as the start of the next
 // document, and apimachinery would refuse it. So every document begins with the rest of its separator's line,
 // and the first with an empty line 0.

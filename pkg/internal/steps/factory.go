@@ -68,7 +68,8 @@ func (f *Factory) Build(given spec.Step) *engine.Step {
 	if kind.NamedAfterStep {
 		namespace, name = f.inventoryOf(given)
 	}
-	step.Owner, step.Others = path.Join(kind.Name, namespace, name), f.Others(cmp.Or(f.RecordNamespace, step.Namespace))
+	step.Owner = path.Join(cmp.Or(kind.storedAs, kind.Name), namespace, name)
+	step.Others = f.Others(cmp.Or(f.RecordNamespace, step.Namespace))
 	return step
 }
 

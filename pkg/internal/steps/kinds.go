@@ -44,6 +44,8 @@ type Kind struct {
 	nameKey string
 	// namespace is the namespace of a kind that has no setting for it.
 	namespace string
+	// storedAs, if set, takes the place of Name in its Owners.
+	storedAs string
 	// recorded are the further settings that removing a component, or showing its status, needs. None may be secret.
 	recorded []string
 	// content are the settings whose values are not needed to read the step's files and fetch its chart.
@@ -67,7 +69,7 @@ func kinds() []Kind {
 			build: func(f *Factory, step spec.Step) engine.Component {
 				return release.New(*step.Release, release.Inputs{
 					Charts: f.charts, Dir: f.DirOf(&step, "release.chart"), Stdin: f.Stdin, Flags: f.ValueFlags,
-					WillBeScaled: f.Manifests.Scales,
+					WillBeScaled: f.Manifests.Scales, Patches: patchesOf(&step, step.Release.Patches),
 				})
 			},
 		},
@@ -84,7 +86,8 @@ func kinds() []Kind {
 			content: []string{"objects["},
 			build: func(f *Factory, step spec.Step) engine.Component {
 				namespace, name := f.inventoryOf(step)
-				return manifests.New(*step.Manifests, namespace, name, &f.Manifests, f.charts)
+				return manifests.New(*step.Manifests, namespace, name, &f.Manifests, f.charts).
+					WithPatches(patchesOf(&step, step.Manifests.Patches))
 			},
 		},
 		{
@@ -104,7 +107,13 @@ func KindNamed(name string) Kind {
 }
 
 // KindOf returns a step's kind.
-func KindOf(step spec.Step) Kind { return KindNamed(step.Type()) }
+func KindOf(step spec.Step) Kind {
+	kind := KindNamed(step.Type())
+	if step.Release != nil && step.Release.CRDsOnly {
+		return kind.onlyCRDs()
+	}
+	return kind
+}
 
 // Find is Kind.Find for all kinds. With an error it still returns what it found.
 func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.Step, error) {

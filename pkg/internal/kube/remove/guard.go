@@ -25,6 +25,8 @@ type Guard struct {
 	Pruning bool
 	// Protected says that the component must lose no object.
 	Protected bool
+	// KeepAll, if set, is why the component deletes and changes none of the objects that leave it.
+	KeepAll string
 	// Temporary is for hooks, pods and the like, which come and go. What they own goes with them unseen.
 	Temporary bool
 	// Recreating says that the objects are made again at once, so that a policy to keep them is no obstacle.
@@ -111,6 +113,10 @@ func (g Guard) decide(ctx context.Context, removal *Removal, obj *object.Object,
 	history := g.historyOf(obj)
 	origin := history.Origin
 	switch {
+	case g.KeepAll != "" && use.Moves:
+		removal.keep(obj, "")
+	case g.KeepAll != "":
+		removal.keep(obj, g.KeepAll)
 	case g.Protected && !use.Moves && (use.Kind == InInventory || use.Kind == InRelease):
 		// Left to another component that does not want it either, it would go with that one.
 		removal.postpone(obj, history.Unconfirmed, "its step is protected", true)

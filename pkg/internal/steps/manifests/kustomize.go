@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/kustomize"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
@@ -21,10 +22,8 @@ func isKustomization(name string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
 }
 
-func (s *Shared) kustomize(folder string) ([]byte, error) {
-	// Kustomize keeps its schemas in globals.
-	s.kustomizing.Lock()
-	defer s.kustomizing.Unlock()
+func (*Shared) kustomize(folder string) ([]byte, error) {
+	defer kustomize.Lock()()
 	files := &checkedFiles{FileSystem: filesys.MakeFsOnDisk(), resources: map[string]bool{}}
 	// A kustomization may hold a transformer, which holds a patch, which holds a text that a replacement edits.
 	files.budget.InnerLevels = 3

@@ -14,19 +14,22 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/patch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-const stepType = "manifests"
+// Type is the type of the inventories, and begins their Owners.
+const Type = "manifests"
 
 // Manifests is the engine.Component for one step's objects.
 type Manifests struct {
-	spec   spec.Manifests
-	key    staged.Key
-	shared *Shared
-	files  *charts.Finder
+	spec    spec.Manifests
+	key     staged.Key
+	shared  *Shared
+	files   *charts.Finder
+	patches []patch.Source
 	// objects is nil until Load.
 	objects []*object.Object
 }
@@ -36,15 +39,20 @@ type Manifests struct {
 func New(settings spec.Manifests, namespace, name string, shared *Shared, files *charts.Finder) *Manifests {
 	return &Manifests{
 		spec:   settings,
-		key:    staged.Key{Namespace: namespace, Type: stepType, Name: name},
+		key:    KeyOf(namespace, name),
 		shared: shared,
 		files:  files,
 	}
 }
 
+// KeyOf returns the key of the inventory that is named FILE.STEP.
+func KeyOf(namespace, name string) staged.Key {
+	return staged.Key{Namespace: namespace, Type: Type, Name: name}
+}
+
 // Find returns a step for each inventory in a namespace, or in all for "".
 func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.Step, error) {
-	keys, err := staged.Find(ctx, cluster, stepType, namespace)
+	keys, err := staged.Find(ctx, cluster, Type, namespace)
 	steps := make([]spec.Step, len(keys))
 	for i, key := range keys {
 		steps[i] = spec.Step{Name: key.Name, Manifests: &spec.Manifests{Namespace: key.Namespace}}
@@ -54,10 +62,10 @@ func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.
 
 // Inventories returns those of the manifests steps in a namespace, or in all for "", by their steps' Owners.
 func Inventories(ctx context.Context, cluster *kube.Cluster, namespace string) (map[string]*staged.Inventory, error) {
-	found, err := staged.ReadInventories(ctx, cluster, stepType, namespace)
+	found, err := staged.ReadInventories(ctx, cluster, Type, namespace)
 	byOwner := make(map[string]*staged.Inventory, len(found))
 	for key, inventory := range found {
-		byOwner[path.Join(stepType, key.Namespace, key.Name)] = inventory
+		byOwner[path.Join(Type, key.Namespace, key.Name)] = inventory
 	}
 	return byOwner, err
 }
@@ -88,6 +96,9 @@ func (m *Manifests) Load(ctx context.Context, env *engine.Env) (err error) {
 		return err
 	}
 	env.Secrets.AddSecrets(m.objects...)
+	if err := m.applyPatches(ctx, env); err != nil {
+		return err
+	}
 	placed, err := m.placed(ctx, env.Cluster)
 	if err != nil || env.Mode == engine.ListObjects {
 		return err
@@ -103,20 +114,28 @@ func (m *Manifests) Wanted(ctx context.Context, env *engine.Env) (engine.Wanted,
 
 // placed returns copies of the objects with their namespaces. That takes the cluster's APIs, as they are now.
 func (m *Manifests) placed(ctx context.Context, cluster *kube.Cluster) ([]*object.Object, error) {
-	apis := kube.BuiltInAPIs()
-	if cluster != nil {
-		var err error
-		if apis, err = cluster.APIs(ctx); err != nil {
-			return nil, err
-		}
+	apis, err := m.apis(ctx, cluster)
+	if err != nil {
+		return nil, err
 	}
-	apis = apis.With(m.objects)
 	placed := make([]*object.Object, len(m.objects))
 	for i, obj := range m.objects {
 		placed[i] = obj.DeepCopy()
 		apis.Place(placed[i], m.spec.Namespace)
 	}
 	return placed, nil
+}
+
+// apis returns those of a cluster, which may be nil, with the kinds that the objects define.
+func (m *Manifests) apis(ctx context.Context, cluster *kube.Cluster) (*kube.APIs, error) {
+	if cluster == nil {
+		return kube.BuiltInAPIs().With(m.objects), nil
+	}
+	apis, err := cluster.APIs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return apis.With(m.objects), nil
 }
 
 // Render implements engine.Component.

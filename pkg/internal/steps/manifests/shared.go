@@ -12,8 +12,6 @@ import (
 
 // Shared is what the manifests steps of one run have in common. Its zero value is ready.
 type Shared struct {
-	kustomizing sync.Mutex
-
 	mutex sync.Mutex
 	// wanted holds the step that has each object.
 	wanted map[object.Ref]string

@@ -9,15 +9,22 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/patch"
 )
 
 func isCRDHook(hook *helm.Hook) bool { return slices.Contains(hook.Events, helm.HookCRDInstall) }
 
 // chartCRDs returns what is in the crds/ folders of a chart and its enabled subcharts, unless those are skipped.
-func (r *Release) chartCRDs(loaded *helm.Chart) (crds []*object.Object, err error) {
+func (r *Release) chartCRDs(
+	ctx context.Context,
+	env *engine.Env,
+	loaded *helm.Chart,
+	patches *patch.Pass,
+) (crds []*object.Object, err error) {
 	if r.spec.SkipCRDs {
 		return nil, nil
 	}
@@ -28,7 +35,14 @@ func (r *Release) chartCRDs(loaded *helm.Chart) (crds []*object.Object, err erro
 		}
 		crds = addNew(crds, found...)
 	}
-	return crds, nil
+	if patches.IsEmpty() || len(crds) == 0 {
+		return crds, nil
+	}
+	target, err := helm.NewTarget(ctx, env.Cluster, nil)
+	if err != nil {
+		return nil, err
+	}
+	return patches.Apply(crds, target.Placer(r.spec.Namespace, crds))
 }
 
 // withCRDHooks adds the crd-install hooks to crds. A chart for both Helms has each CRD in both places.

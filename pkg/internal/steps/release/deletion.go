@@ -61,7 +61,8 @@ func (r *Release) removalGuard(env *engine.Env) remove.Guard {
 // unmark takes the release's marks off an object, so that neither Helm nor the plugin deletes it with the release.
 func unmark(live *object.Object) *apply.Edit {
 	name := live.GetAnnotations()[object.ReleaseNameAnnotation]
-	if name == "" {
+	// A crdsOnly step would set them again.
+	if name == "" || isFromCRDsOnly(live) {
 		return nil
 	}
 	bare := object.Named(object.RefOf(live), live.GroupVersionKind().Version)

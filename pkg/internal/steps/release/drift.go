@@ -103,10 +103,10 @@ func (r *Release) upgradeWithSameInputs(
 		return object.ByRef(rendered.objects)
 	}
 	upgrade := render(deployed.release.Version+1, false)
-	whole := deployed.stamp != nil && deployed.stamp.PostRenderer == "" &&
+	whole := deployed.stamp != nil && deployed.stamp.PostRenderer == "" && deployed.stamp.Patches == "" &&
 		len(deployed.release.Chart.Metadata.Dependencies) == 0
 	if r.chart == nil && !whole {
-		// status has no post-renderer and no subcharts, so it trusts the stored chart only for the objects that it
+		// status has no patches, post-renderer or subcharts, so it trusts the stored chart only for the objects that it
 		// reproduces.
 		again := render(deployed.release.Version, deployed.wasInstall())
 		for ref, obj := range object.ByRef(deployed.objects) {

@@ -64,6 +64,10 @@ func (r *Release) takeOver(
 	for _, edit := range edits {
 		if edit.Live == nil || edit.Live.GetDeletionTimestamp() != nil {
 			delete(h.origins, object.RefOf(edit.Desired))
+		} else if ahead, err := r.wasAppliedAhead(ctx, env, h, edit.Live); err != nil {
+			return nil, err
+		} else if ahead {
+			h.origins[object.RefOf(edit.Live)] = remove.AdoptedWhole
 		} else if !r.owns(env, h, edit.Live) {
 			taken, live = append(taken, edit), append(live, edit.Live)
 		}
@@ -88,6 +92,18 @@ func (r *Release) takeOver(
 			strings.Join(lines, "\n"), settings.Enabled(ctx, "takeOwnership"))
 	}
 	return taken, nil
+}
+
+// wasAppliedAhead reports whether a crdsOnly step has applied a live object, and no release has taken it over yet.
+func (r *Release) wasAppliedAhead(ctx context.Context, env *engine.Env, h *history, live *object.Object) (bool, error) {
+	if !isFromCRDsOnly(live) || slices.Contains(refsOf(h.lineage), object.RefOf(live)) {
+		return false, nil
+	}
+	if !r.isAnothers(live) {
+		return true, nil
+	}
+	installed, err := isOfInstalledRelease(ctx, env, live)
+	return !installed, err
 }
 
 func (h *history) originOf(live *object.Object) remove.Origin {

@@ -11,10 +11,7 @@ import (
 
 // PlanInstall implements engine.Component.
 func (r *Release) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
-	h, err := r.readHistory(ctx, env)
-	if err == nil {
-		r, err = r.withVersion(ctx, h.version)
-	}
+	r, h, err := r.withHistory(ctx, env)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
@@ -12,7 +13,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
-// appliedByAnnotation names the release whose crds/ last changed an object.
+// appliedByAnnotation names the release whose crds/, or the crdsOnly step, that last changed an object.
 const appliedByAnnotation = object.Prefix + "applied-by"
 
 // prerequisites previews what goes before the manifest and is no part of it: the namespace's labels, and CRDs.
@@ -81,6 +82,11 @@ func appliedBy(live *object.Object) string {
 		return ""
 	}
 	return live.GetAnnotations()[appliedByAnnotation]
+}
+
+// isFromCRDsOnly tells by the Owner: releases and crdsOnly steps alone set the annotation.
+func isFromCRDsOnly(live *object.Object) bool {
+	return appliedBy(live) != "" && !strings.HasPrefix(appliedBy(live), "release/")
 }
 
 func (r *Release) applyPrerequisites(ctx context.Context, env *engine.Env, edits []*apply.Edit) error {

@@ -11,17 +11,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/patch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -34,8 +33,9 @@ type Inputs struct {
 	// Dir is what the paths of a chart and a post-renderer are relative to.
 	Dir string
 	// Stdin, if set, reads the file named "-".
-	Stdin func() ([]byte, error)
-	Flags values.Flags
+	Stdin   func() ([]byte, error)
+	Flags   values.Flags
+	Patches []patch.Source
 	// WillBeScaled, if set, reports whether another step has an autoscaler for a workload.
 	WillBeScaled func(object.Ref) bool
 }
@@ -47,6 +47,7 @@ type Release struct {
 
 	// Load sets these.
 	chart     *charts.Chart
+	patches   patch.List
 	byVersion map[helm.Version]versioned
 	// withVersion sets this.
 	versioned
@@ -71,6 +72,9 @@ func (r *Release) Load(ctx context.Context, env *engine.Env) (err error) {
 		return errors.New("no chart is named")
 	}
 	env.Secrets.Add(s.RepositoryPassword)
+	if r.patches, err = patch.Parse(r.inputs.Patches); err != nil {
+		return err
+	}
 	if err := r.loadVersioned(ctx, env); err != nil {
 		return err
 	}
@@ -86,7 +90,7 @@ func (r *Release) Render(ctx context.Context, env *engine.Env) ([]*object.Object
 	}
 	offline := *env
 	offline.Cluster = nil
-	rendered, err := r.renderOrExplain(ctx, &offline, renderOptions{revision: 1, isInstall: true, values: r.given.Values})
+	rendered, err := r.renderOrExplain(ctx, &offline, r.firstInstall())
 	if err != nil {
 		return nil, err
 	}
@@ -109,10 +113,7 @@ func (r *Release) Render(ctx context.Context, env *engine.Env) ([]*object.Object
 
 // Wanted implements engine.Lister.
 func (r *Release) Wanted(ctx context.Context, env *engine.Env) (engine.Wanted, error) {
-	h, err := r.readHistory(ctx, env)
-	if err == nil {
-		r, err = r.withVersion(progress.Muted(ctx), h.version)
-	}
+	r, h, err := r.withHistory(ctx, env)
 	if err != nil {
 		return engine.Wanted{}, err
 	}
@@ -124,11 +125,9 @@ func (r *Release) Wanted(ctx context.Context, env *engine.Env) (engine.Wanted, e
 	if err != nil {
 		return engine.Wanted{}, err
 	}
-	asked := rendered.stamp.APIs
 	return engine.Wanted{
 		Objects: object.RefsOf(slices.Concat(rendered.crds, rendered.objects, rendered.hookObjects())),
-		MayGrow: asked.All != "" || slices.Contains(slices.Collect(maps.Values(asked.Asked)), false) ||
-			helm.Mentions(rendered.release.Chart, "lookup "),
+		MayGrow: rendered.mayGrow(),
 	}, nil
 }
 

@@ -3,8 +3,8 @@ package release
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"strings"
+	"maps"
+	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
@@ -27,12 +27,25 @@ type renderOptions struct {
 	atAnotherTime, withoutLookup bool
 }
 
+func (r *Release) firstInstall() renderOptions {
+	return renderOptions{revision: 1, isInstall: true, values: r.given.Values}
+}
+
 // rendering is a revision that has not been stored.
 type rendering struct {
 	revision
 
 	// crds are applied first, and are no part of the manifest.
 	crds []*object.Object
+	// unmatched names the patches that have matched no object.
+	unmatched error
+}
+
+// mayGrow reports whether the chart may have more objects once the cluster has more.
+func (r *rendering) mayGrow() bool {
+	asked, chart := r.stamp.APIs, r.release.Chart
+	return asked.All != "" || slices.Contains(slices.Collect(maps.Values(asked.Asked)), false) ||
+		(r.apis == nil && helm.Mentions(chart, "APIVersions")) || helm.Mentions(chart, "lookup ")
 }
 
 // render does what helm template does, against env.Cluster if there is one.
@@ -45,7 +58,8 @@ func (r *Release) render(ctx context.Context, env *engine.Env, options renderOpt
 	if err := r.check(ctx, loaded, given); err != nil {
 		return nil, err
 	}
-	crds, err := r.chartCRDs(loaded)
+	patches := r.patches.NewPass()
+	crds, err := r.chartCRDs(ctx, env, loaded, patches)
 	if err != nil {
 		return nil, err
 	}
@@ -58,13 +72,13 @@ func (r *Release) render(ctx context.Context, env *engine.Env, options renderOpt
 	}
 	rendered, err := r.version.Render(ctx, loaded, helm.RenderOptions{
 		Name: r.spec.Name, Namespace: r.spec.Namespace, Revision: options.revision, IsInstall: options.isInstall,
-		Values: given, Target: target, PostRenderer: r.postRenderer,
+		Values: given, Target: target, Patches: patches, PostRenderer: r.postRenderer,
 		SkipSchemaValidation: r.spec.SkipSchemaValidation, SubchartNotes: *r.spec.RenderSubchartNotes,
 	})
 	if err != nil {
 		return nil, err
 	}
-	result := &rendering{revision: r.newRevision(loaded, rendered, options)}
+	result := &rendering{revision: r.newRevision(loaded, rendered, options), unmatched: patches.Unmatched()}
 	if result.crds, err = r.withCRDHooks(ctx, crds, loaded, rendered.Hooks); err != nil {
 		return nil, err
 	}
@@ -81,40 +95,13 @@ func (r *Release) newRevision(loaded *helm.Chart, rendered *helm.Rendered, optio
 		release.ApplyMethod = helm.ClientSide
 	}
 	made := &stamp{
-		Helm: r.version, PostRenderer: r.postRenderer.Digest(), Rendered: rendered.Digest, APIs: rendered.APIs,
-		IsInstall: options.isInstall, ReusedDefaults: options.defaults != nil,
+		Helm: r.version, PostRenderer: r.postRenderer.Digest(), Patches: r.patches.Digest(), Rendered: rendered.Digest,
+		APIs: rendered.APIs, IsInstall: options.isInstall, ReusedDefaults: options.defaults != nil,
 	}
 	if options.stored == nil {
 		made.Chart = r.chart.DigestFor(r.version)
 	}
 	return revision{release: release, stamp: made}
-}
-
-// renderOrExplain is render for a rendering whose error the user sees.
-func (r *Release) renderOrExplain(ctx context.Context, env *engine.Env, options renderOptions) (*rendering, error) {
-	rendered, failure := r.render(ctx, env, options)
-	if failure == nil || ctx.Err() != nil {
-		return rendered, failure
-	}
-	// A schema, lint or a post-renderer may quote a value, and only a rendering without them shows that it is secret.
-	lenient := *r
-	lenient.spec.SkipSchemaValidation, lenient.spec.Lint, lenient.postRenderer = true, false, nil
-	_, _ = lenient.render(progress.Muted(ctx), env, options)
-
-	other, err := r.withVersion(progress.Muted(ctx), r.version.Other())
-	if err != nil {
-		return nil, failure
-	}
-	_, err = other.render(progress.Muted(ctx), env, options)
-	unknown := regexp.MustCompile(`function "\w+" not defined`).FindString(failure.Error())
-	switch {
-	case err == nil:
-		return nil, fmt.Errorf("%w\nHelm %d renders this chart: use %s", failure, other.version, other.version.Setting(ctx))
-	case unknown != "" && !strings.Contains(err.Error(), unknown):
-		return nil, fmt.Errorf("%w\nHelm %d has that function: use %s", failure, other.version, other.version.Setting(ctx))
-	default:
-		return nil, failure
-	}
 }
 
 // loadChart returns the chart without the subcharts that the values disable.

@@ -36,6 +36,7 @@ type stamp struct {
 	// Chart is empty when the inputs are not known.
 	Chart        string `json:"chart,omitempty"`
 	PostRenderer string `json:"postRenderer,omitempty"`
+	Patches      string `json:"patches,omitempty"`
 	// Integers holds a JSON pointer to each value that was one. Helm's JSON does not tell them from floats, but
 	// templates do.
 	Integers []string `json:"integers,omitempty"`

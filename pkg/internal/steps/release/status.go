@@ -41,10 +41,7 @@ func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.
 
 // Status implements engine.Component.
 func (r *Release) Status(ctx context.Context, env *engine.Env) (*engine.Status, error) {
-	h, err := r.readHistory(ctx, env)
-	if err == nil {
-		r, err = r.withVersion(progress.Muted(ctx), h.lastVersion)
-	}
+	r, h, err := r.withHistory(progress.Muted(ctx), env)
 	if err != nil {
 		return nil, err
 	}

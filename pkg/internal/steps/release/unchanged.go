@@ -25,14 +25,15 @@ func (r *Release) sameInputs(
 	}
 	made := deployed.stamp
 	known := made != nil && made.Chart != ""
-	if known && (made.Chart != r.chart.DigestFor(h.lastVersion) || made.PostRenderer != r.postRenderer.Digest()) {
+	if known && (made.Chart != r.chart.DigestFor(h.lastVersion) || made.PostRenderer != r.postRenderer.Digest() ||
+		made.Patches != r.patches.Digest()) {
 		return nil, false, nil
 	}
 	loaded, err := r.loadChart(values.Copy(options.values), options)
 	if err != nil {
 		return nil, false, err
 	}
-	if crds, err = r.chartCRDs(loaded); err != nil {
+	if crds, err = r.chartCRDs(ctx, env, loaded, r.patches.NewPass()); err != nil {
 		return nil, false, err
 	}
 	apis, err := env.Cluster.APIs(ctx)

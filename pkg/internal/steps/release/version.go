@@ -71,6 +71,21 @@ func (r *Release) withVersion(ctx context.Context, version helm.Version) (*Relea
 	return &chosen, chosen.err
 }
 
+// withHistory reads the history, and returns the release as the Helm that is to render it sees it. Where only the
+// status is asked for, that is the Helm which rendered it last.
+func (r *Release) withHistory(ctx context.Context, env *engine.Env) (*Release, *history, error) {
+	h, err := r.readHistory(ctx, env)
+	if err != nil {
+		return nil, nil, err
+	}
+	version := h.version
+	if env.Mode == engine.ShowStatus {
+		version = h.lastVersion
+	}
+	r, err = r.withVersion(ctx, version)
+	return r, h, err
+}
+
 func (r *Release) loadVersioned(ctx context.Context, env *engine.Env) error {
 	r.byVersion = map[helm.Version]versioned{}
 	var files parallel.Memo[string, []byte]
@@ -117,7 +132,7 @@ func (r *Release) SameInBothVersions(ctx context.Context, env *engine.Env) bool 
 		if err != nil {
 			return false
 		}
-		rendered, err := chosen.render(ctx, env, renderOptions{revision: 1, isInstall: true, values: chosen.given.Values})
+		rendered, err := chosen.render(ctx, env, chosen.firstInstall())
 		if err != nil || helm.Mentions(rendered.release.Chart, "HelmVersion") {
 			return false
 		}

@@ -39,6 +39,12 @@ type Set struct {
 	Origin func(*object.Object) remove.Origin
 	// WillBeScaled, if set, reports whether another step has an autoscaler for a workload.
 	WillBeScaled func(object.Ref) bool
+	// Writer, if set, takes the place of the step's usual one.
+	Writer *apply.Writer
+	// Leave, if set, reports whether an object that exists must stay as it is. The inventory lists it all the same.
+	Leave func(*apply.Edit) (bool, error)
+	// KeepAll is remove.Guard.KeepAll.
+	KeepAll string
 }
 
 // installation is a Set that has been compared with the cluster.
@@ -59,6 +65,9 @@ type installation struct {
 // PlanInstall compares a Set with the cluster.
 func PlanInstall(ctx context.Context, env *engine.Env, set Set) (*engine.Plan, error) {
 	in := &installation{Set: set, env: env, writer: env.Writer(), wanted: &Inventory{Version: set.Version}}
+	if set.Writer != nil {
+		in.writer = *set.Writer
+	}
 	if set.Namespace != nil {
 		in.writer.NewNamespace = set.Namespace.GetName()
 	}
@@ -98,7 +107,9 @@ func (in *installation) observe(ctx context.Context) (err error) {
 	in.env.Secrets.AddSecrets(objects...)
 	for _, edit := range in.edits {
 		entry := entryFor(edit.Desired)
-		entry.Empty = apply.EmptyFields(edit.Desired)
+		if entry.Empty = apply.EmptyFields(edit.Desired); in.Writer != nil {
+			entry.Manager = in.Writer.Manager
+		}
 		in.wanted.Entries = append(in.wanted.Entries, entry)
 		if in.describeInput(edit, entry, in.Inventory.entry(entry.Ref)); edit.Live == nil {
 			in.absent.Insert(entry.Ref)
@@ -113,10 +124,9 @@ func (in *installation) observe(ctx context.Context) (err error) {
 		}
 	}
 	in.concealOldValues()
-	// A finished Job that has been cleaned up is not run again, unless it has changed.
-	in.edits = slices.DeleteFunc(in.edits, func(edit *apply.Edit) bool {
-		return edit.Live == nil && object.RunsOnce(edit.Desired) && in.Inventory.hasApplied(entryFor(edit.Desired))
-	})
+	if err := in.dropNeedlessEdits(); err != nil {
+		return err
+	}
 	in.dropped = slices.DeleteFunc(slices.Clone(in.Inventory.Entries), func(entry Entry) bool {
 		return in.wanted.Owns(entry.Ref)
 	})
@@ -137,6 +147,20 @@ func (in *installation) observe(ctx context.Context) (err error) {
 	}
 	in.noteReplacements()
 	return in.planPruning(ctx)
+}
+
+func (in *installation) dropNeedlessEdits() (err error) {
+	in.edits = slices.DeleteFunc(in.edits, func(edit *apply.Edit) (needless bool) {
+		if edit.Live == nil {
+			// A finished Job that has been cleaned up is not run again, unless it has changed.
+			return object.RunsOnce(edit.Desired) && in.Inventory.hasApplied(entryFor(edit.Desired))
+		}
+		if in.Leave != nil && err == nil {
+			needless, err = in.Leave(edit)
+		}
+		return needless
+	})
+	return err
 }
 
 // describeInput tells an edit what is known of its earlier input, from the stored entry if there is one.
@@ -172,7 +196,7 @@ func (in *installation) planPruning(ctx context.Context) error {
 	}
 	in.Inventory.Conceal(in.env.Secrets, stale...)
 	guard := in.env.PruningGuard()
-	guard.Stays, guard.History = in.wanted.Refs(), in.Inventory.History(in.Origin)
+	guard.Stays, guard.History, guard.KeepAll = in.wanted.Refs(), in.Inventory.History(in.Origin), in.KeepAll
 	for _, entry := range in.Inventory.Entries {
 		if entry.Digest != "" && !entry.Postponed && in.Origin != nil {
 			guard.Had = append(guard.Had, entry.Ref)
