@@ -5,9 +5,11 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"path"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -206,4 +208,38 @@ func TestAFailedRenderingQuotesNoValueThatGoesIntoASecret(t *testing.T) {
 	assert.NotContains(t, printed, base64.StdEncoding.EncodeToString([]byte("made-up-text")))
 	s.WriteFile("chart/values.schema.json", `{"properties": {"a": {"pattern": "^[0-9]+$"}}}`)
 	assert.NotContains(t, s.apply("--set=a=made-up-text").Fails("does not match pattern").Stderr, "made-up-text")
+}
+
+func TestAnUninstallLeavesWhatHelmWould(t *testing.T) {
+	s := newRelease(t).write(configMap("plain", ""), configMap("odd, annotations: {helm.sh/resource-policy: retain}", ""))
+	for _, uninstall := range []*lab.Command{s.Helm3("uninstall", "app"), s.Bootstrap("release", "uninstall", "app")} {
+		s.apply().OK()
+		uninstall.OK()
+		assert.Equal(t, "odd", s.Get("{..metadata.name}", "configmaps", "-lapp.kubernetes.io/managed-by=Helm"))
+	}
+}
+
+func TestHelmsInstallAfterAnUninstallIsUnchanged(t *testing.T) {
+	s := newRelease(t).write(configMap("one", `a: "{{ .Release.Revision }} {{ .Release.IsInstall }}"`))
+	s.apply().OK()
+	s.Helm3("uninstall", "app", "--keep-history").OK()
+	s.Helm3("install", "app", "./chart", "--replace").OK()
+	s.assertSettled()
+}
+
+func TestOnlyAFaultOfTheChartSuggestsTheOtherHelm(t *testing.T) {
+	s := newRelease(t).write(configMap("one", "a: b"))
+	// It fails the first time only.
+	program := s.writePlugin("flaky", "", "echo >> runs; [ $(wc -l < runs) -gt 1 ] && cat")
+	assert.NotContains(t, s.apply("--post-renderer", program).Fails("post-renderer").Stderr, "Helm 4")
+
+	s.write(configMap("one", `a: "{{ lookup "v1" "ConfigMap" .Release.Namespace "probe" }}"`))
+	var lookups atomic.Int32
+	proxy := s.Proxy(func(x *lab.Exchange) {
+		if strings.HasSuffix(x.Path, "/probe") && lookups.Add(1) == 1 {
+			x.Fail(http.StatusForbidden, "not now")
+		}
+	})
+	assert.NotContains(t, s.apply().Kubeconfig(proxy.Kubeconfig).Fails("calling lookup").Stderr, "Helm 4")
+	assert.EqualValues(t, 1, lookups.Load())
 }

@@ -3,6 +3,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -149,5 +150,9 @@ func SameOrigin(a, b string) bool {
 	first, errFirst := url.Parse(a)
 	second, errSecond := url.Parse(b)
 	return errFirst == nil && errSecond == nil && first.Host != "" && first.Scheme == second.Scheme &&
-		strings.EqualFold(first.Host, second.Host)
+		strings.EqualFold(first.Hostname(), second.Hostname()) && portOf(first) == portOf(second)
+}
+
+func portOf(address *url.URL) string {
+	return cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme])
 }

@@ -152,3 +152,9 @@ func TestATimeoutNamesWhatWasBeingRetried(t *testing.T) {
 		server.Close()
 	}
 }
+
+func TestAnOriginIsTheSameWithItsDefaultPort(t *testing.T) {
+	assert.True(t, SameOrigin("https://example.test/charts", "https://Example.test:443/a.tgz"))
+	assert.False(t, SameOrigin("https://example.test", "https://example.test:80"))
+	assert.False(t, SameOrigin("https://example.test", "http://example.test:443"))
+}

@@ -70,3 +70,13 @@ func TestDecodeWithoutCompression(t *testing.T) {
 		assert.Equal(t, whole, err == nil, "%s: %v", text, err)
 	}
 }
+
+func TestARollbackIsKnownWhateverItsDescription(t *testing.T) {
+	for info, want := range map[string]int{
+		`{"description": "Rollback to 2"}`: 2, `{"description": "Undo", "rollback_revision": 3}`: 3, `{}`: 0,
+	} {
+		release, err := decode(encode([]byte(`{"chart": {"metadata": {}}, "info": ` + info + `}`)))
+		require.NoError(t, err)
+		assert.Equal(t, want, release.RolledBackTo(), info)
+	}
+}

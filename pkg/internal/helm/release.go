@@ -1,6 +1,8 @@
 package helm
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 
 	"helm.sh/helm/v3/pkg/release"
@@ -116,5 +118,15 @@ func (r *Release) RollbackAs(number int) *Release {
 // RolledBackTo returns the number of the revision that a rollback has copied this one from, or 0.
 func (r *Release) RolledBackTo() (number int) {
 	_, _ = fmt.Sscanf(r.Info.Description, "Rollback to %d", &number)
-	return number
+	if number > 0 || r.stored == nil || !bytes.Contains(r.stored.whole, []byte(`"rollback_revision"`)) {
+		return number
+	}
+	// Helm 4 lets the user describe a rollback, and has a field that Info lacks.
+	var ofHelm4 struct {
+		Info struct {
+			RollbackRevision int `json:"rollback_revision"`
+		} `json:"info"`
+	}
+	_ = json.Unmarshal(r.stored.whole, &ofHelm4) // It has been decoded before.
+	return ofHelm4.Info.RollbackRevision
 }

@@ -15,6 +15,10 @@ func checkSeparators(document []byte) error {
 	if !mayBeSeveral(document) {
 		return nil
 	}
+	return parseForSeparators(document)
+}
+
+func parseForSeparators(document []byte) error {
 	decoder := yaml.NewDecoder(bytes.NewReader(document))
 	var first, second yaml.Node
 	if decoder.Decode(&first) != nil || len(first.Content) == 0 {

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -161,5 +162,28 @@ func FuzzParse(f *testing.F) {
 		again, err := Parse("again", []byte(Format(objects...)))
 		require.NoError(t, err)
 		require.Equal(t, RefsOf(objects), RefsOf(again))
+	})
+}
+
+// BenchmarkSeparators shows what mayBeSeveral spares: the difference between the two is the second parsing.
+func BenchmarkSeparators(b *testing.B) {
+	document := []byte(
+		"apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata:\n  name: a\nspec:\n",
+	)
+	for field := range 5000 {
+		document = fmt.Appendf(document, "  field%d:\n    type: string\n    description: %s\n", field,
+			strings.Repeat("some words ", 15))
+	}
+	b.Run("scanned", func(b *testing.B) {
+		for b.Loop() {
+			_, err := ParseDocument(document)
+			require.NoError(b, err)
+		}
+	})
+	b.Run("parsed twice", func(b *testing.B) {
+		for b.Loop() {
+			_, err := parseDocument(document, false)
+			require.NoError(b, errors.Join(err, parseForSeparators(document)))
+		}
 	})
 }

@@ -81,11 +81,20 @@ func BenchmarkIndex(b *testing.B) {
 				strings.Repeat("    - a-rather-usual-word\n", 18))
 		}
 	}
-	b.SetBytes(int64(len(text)))
-	for b.Loop() {
-		_, err := newIndex(text).entries("chart50")
-		require.NoError(b, err)
-	}
+	b.Run("cut", func(b *testing.B) {
+		for b.Loop() {
+			_, err := newIndex(text).entries("chart50")
+			require.NoError(b, err)
+		}
+	})
+	b.Run("parsed", func(b *testing.B) {
+		for b.Loop() {
+			parsed, err := parseYAML(text)
+			require.NoError(b, err)
+			_, err = parsed.entries("chart50")
+			require.NoError(b, err)
+		}
+	})
 }
 
 // Wherever the parser can read an index, cutting it must give the same.

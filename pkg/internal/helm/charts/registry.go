@@ -130,7 +130,7 @@ func fetchManifest(ctx context.Context, repository *orasremote.Repository, versi
 		return fetchTagged(ctx, repository, tag)
 	}
 	// An exact version needs no list of tags, which some registries deny.
-	if _, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v")); err == nil {
+	if _, err := semver.NewVersion(version); err == nil {
 		if manifest, err := fetchTagged(ctx, repository, version); !errors.Is(err, errdef.ErrNotFound) {
 			return manifest, err
 		}

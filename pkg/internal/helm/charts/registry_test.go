@@ -20,10 +20,10 @@ import (
 )
 
 // newRegistry serves the chart web: 1.1.0 and 1.2.0, the second inside an image index, and others under odd tags.
-// It returns the chart's reference, and the digest of each tag.
-func newRegistry(t *testing.T) (reference string, digests map[string]string) {
+// It returns the server, the chart's reference, and the digest of each tag.
+func newRegistry(t *testing.T) (s *server, reference string, digests map[string]string) {
 	t.Helper()
-	s, digests := newServer(t), map[string]string{}
+	s, digests = newServer(t), map[string]string{}
 	blobs, types := map[string][]byte{}, map[string]string{}
 	put := func(mediaType string, data []byte) ocispec.Descriptor {
 		found := ocispec.Descriptor{MediaType: mediaType, Digest: digest.FromBytes(data), Size: int64(len(data))}
@@ -62,11 +62,11 @@ func newRegistry(t *testing.T) (reference string, digests map[string]string) {
 		}
 		return blobs[name] != nil
 	}
-	return "oci://" + s.Listener.Addr().String() + "/web", digests
+	return s, "oci://" + s.Listener.Addr().String() + "/web", digests
 }
 
 func TestWhichChartARegistryGives(t *testing.T) {
-	reference, digests := newRegistry(t)
+	_, reference, digests := newRegistry(t)
 	for _, test := range []struct{ suffix, version, want, wantErr string }{
 		{want: "1.2.0"},
 		{version: "~1.1", want: "1.1.0"},
@@ -88,4 +88,28 @@ func TestWhichChartARegistryGives(t *testing.T) {
 			assert.Equal(t, test.want, found.loaded.Metadata.Version, "%v", test)
 		}
 	}
+}
+
+func TestAVersionThatIsATagNeedsNoListOfTags(t *testing.T) {
+	s, reference, _ := newRegistry(t)
+	find(t, Source{Chart: reference, Version: "4711032", PlainHTTP: true})
+	assert.NotContains(t, s.takeRequests(), "/v2/web/tags/list")
+}
+
+func TestARegistryOnTheRepositorysOwnHostGetsItsCredentials(t *testing.T) {
+	s, reference, _ := newRegistry(t)
+	write(t, s.dir, map[string]string{
+		"index.yaml": "{apiVersion: v1, entries: {web: [{name: web, version: 1.1.0, urls: ['" + reference + "']}]}}",
+	})
+	registry := s.before
+	s.before = func(w http.ResponseWriter, r *http.Request) bool {
+		if _, password, _ := r.BasicAuth(); password == "right" {
+			return registry(w, r)
+		}
+		w.Header().Set("WWW-Authenticate", "Basic")
+		w.WriteHeader(http.StatusUnauthorized)
+		return true
+	}
+	found := find(t, Source{Chart: "web", Repository: s.URL, PlainHTTP: true, Username: "me", Password: "right"})
+	assert.Equal(t, "1.1.0", found.loaded.Metadata.Version)
 }

@@ -32,7 +32,11 @@ func (f *Finder) fromEntry(ctx context.Context, source Source, repository remote
 	}
 	if isOCI(address) {
 		source.Version, source.Username, source.Password = entry.Version, "", ""
-		if repository.passCredentials {
+		scheme := "https"
+		if source.PlainHTTP {
+			scheme = "http"
+		}
+		if repository.passCredentials || fetch.SameOrigin(repository.url, scheme+strings.TrimPrefix(address, "oci")) {
 			source.Username, source.Password = repository.Username, repository.Password
 		}
 		return f.fromRegistry(ctx, source, address)

@@ -29,11 +29,7 @@ func readLog(ctx context.Context, cluster *kube.Cluster, finding Finding) string
 			LimitBytes: new(int64(logBytes)),
 		}
 		log, err := cluster.Typed.CoreV1().Pods(finding.Namespace).GetLogs(finding.Pod, options).DoRaw(ctx)
-		text := string(log)
-		if len(text) >= logBytes {
-			text = text[:strings.LastIndex(text, "\n")+1] + "(the rest is too long to show)"
-		}
-		if text = strings.TrimRight(text, "\n"); err == nil && text != "" &&
+		if text := wholeLines(log); err == nil && text != "" &&
 			!strings.HasPrefix(text, "unable to retrieve container logs") {
 			tellSecrets(ctx, cluster, finding)
 			return text

@@ -49,6 +49,8 @@ type History struct {
 	Origin Origin
 	// Keep says that its stored manifest has helm.sh/resource-policy: keep.
 	Keep bool
+	// Spared, if set, is why it stays although the component has made it.
+	Spared string
 	// Unconfirmed says that an earlier run postponed its deletion for lack of consent.
 	Unconfirmed bool
 }
@@ -56,13 +58,14 @@ type History struct {
 // KeptByPolicy is the reason for keeping an object that has helm.sh/resource-policy: keep.
 const KeptByPolicy = "its helm.sh/resource-policy is keep"
 
-const policyAnnotation = "helm.sh/resource-policy"
+// PolicyAnnotation is what a chart sets to keep an object.
+const PolicyAnnotation = "helm.sh/resource-policy"
 
 const override = "; --allow-data-loss would delete it"
 
 // HasKeepPolicy reads helm.sh/resource-policy as Helm does.
 func HasKeepPolicy(obj *object.Object) bool {
-	return strings.EqualFold(strings.TrimSpace(object.String(obj, "metadata", "annotations", policyAnnotation)), "keep")
+	return strings.EqualFold(strings.TrimSpace(object.String(obj, "metadata", "annotations", PolicyAnnotation)), "keep")
 }
 
 // restorePolicy returns the edit for an object whose policy is only in a manifest that is about to be forgotten, or
@@ -72,7 +75,7 @@ func restorePolicy(live *object.Object) *apply.Edit {
 		return nil
 	}
 	marked := object.Named(object.RefOf(live), live.GroupVersionKind().Version)
-	object.Annotate(marked, policyAnnotation, "keep")
+	object.Annotate(marked, PolicyAnnotation, "keep")
 	return &apply.Edit{Desired: marked, Live: live, Changed: true}
 }
 
@@ -135,6 +138,8 @@ func (g Guard) decide(ctx context.Context, removal *Removal, obj *object.Object,
 	case origin != Created:
 		removal.keep(obj, "it was there before")
 		g.letGo(ctx, removal, obj, origin)
+	case history.Spared != "":
+		removal.keep(obj, history.Spared)
 	case g.Pruning && !g.AllowDataLoss && holdsData(obj):
 		removal.keep(obj, "a "+obj.GetKind()+" holds data"+override)
 	case g.Pruning && !g.AllowDataLoss && deletesItsClaims(obj):

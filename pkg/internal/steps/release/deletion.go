@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -17,7 +18,9 @@ import (
 func (r *Release) guard(guard remove.Guard, env *engine.Env, h *history) remove.Guard {
 	guard.Writer = r.writer(env)
 	guard.Writer.DropUnknownFields = true
-	guard.History = h.stored()
+	if guard.History == nil {
+		guard.History = h.stored()
+	}
 	guard.LetGo = unmark
 	return guard
 }
@@ -94,6 +97,24 @@ func (h *history) stored() func(*object.Object) remove.History {
 	return func(live *object.Object) remove.History {
 		ref := object.RefOf(live)
 		return remove.History{Origin: h.originOf(live), Keep: keep.Has(ref), Unconfirmed: unconfirmed.Has(ref)}
+	}
+}
+
+// storedForUninstall is stored for an uninstall, in which Helm leaves an object whose policy has any value at all.
+// A chart's users may have come to rely on that.
+func (h *history) storedForUninstall() func(*object.Object) remove.History {
+	stored, objects := h.stored(), map[object.Ref]*object.Object{}
+	if latest := h.latest(); latest != nil {
+		objects = object.ByRef(latest.objects)
+	}
+	return func(live *object.Object) remove.History {
+		found := stored(live)
+		if obj := objects[object.RefOf(live)]; obj != nil {
+			if _, has, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "annotations", remove.PolicyAnnotation); has {
+				found.Spared = "Helm uninstalls nothing that has a " + remove.PolicyAnnotation + ", whatever its value"
+			}
+		}
+		return found
 	}
 }
 

@@ -102,7 +102,7 @@ func stateOf(h *history) report.State {
 func (r *revision) checkNames(ctx context.Context) error {
 	for _, ref := range object.RefsOf(r.objects) {
 		if ref.Name == "" {
-			return fmt.Errorf("the chart renders a %s with only a generateName, which Helm allows in hooks alone", ref.Kind)
+			return fmt.Errorf("the chart renders a %s with only a generateName, so no later run could find it", ref.Kind)
 		}
 	}
 	for _, ref := range object.RefsOf(r.overridden) {

@@ -86,12 +86,13 @@ type revision struct {
 	overridden []*object.Object
 }
 
-// wasInstall reports whether the chart was rendered for an install. Helm's own revision tells only by its number.
+// wasInstall reports whether the chart was rendered for an install. Helm's own revision tells only by its number,
+// or by its description if it follows an uninstall.
 func (r *revision) wasInstall() bool {
 	if r.stamp != nil && r.stamp.Chart != "" {
 		return r.stamp.IsInstall
 	}
-	return r.release.Version == 1
+	return r.release.Version == 1 || r.release.Info.Description == "Install complete"
 }
 
 // hookObjects returns the objects of the hooks that an install, an upgrade or a rollback can leave in the cluster.

@@ -59,6 +59,9 @@ func (r *Release) sameInputs(
 	}
 
 	options.revision, options.isInstall = deployed.release.Version, deployed.wasInstall()
+	if !known && options.isInstall {
+		options.revision = 1 // So Helm renders every install, whatever number it then gets.
+	}
 	again, err := r.renderOrExplain(ctx, env, options)
 	if err != nil {
 		return nil, false, err

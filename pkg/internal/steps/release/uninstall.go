@@ -113,6 +113,7 @@ func (r *Release) withNoHooksHint(err error) error {
 // claims.
 func (r *Release) planUninstall(ctx context.Context, env *engine.Env, h *history) (*remove.Removal, error) {
 	guard := r.removalGuard(env)
+	guard.History = h.storedForUninstall()
 	removal, err := r.planDeletion(ctx, guard, env, h, h.objects(h.lineage))
 	if err == nil {
 		guard.Besides, err = outlivingClaims(ctx, env, removal.Objects)
