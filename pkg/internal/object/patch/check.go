@@ -21,7 +21,7 @@ func checkMerge(content map[string]any) error {
 	}
 	for _, unknown := range []string{"$retainKeys", "$setElementOrder", "$deleteFromPrimitiveList"} {
 		if hasKey(content, unknown) {
-			return fmt.Errorf("Kustomize does not know %s; use $patch: replace, or a JSON patch", unknown)
+			return fmt.Errorf("%s is unknown to Kustomize; use $patch: replace, or a JSON patch", unknown)
 		}
 	}
 	return nil

@@ -10,6 +10,9 @@ import (
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 )
 
+// maxSize is above what an API server accepts.
+const maxSize = 4 << 20
+
 // operation is one of a JSON patch.
 type operation map[string]any
 
@@ -58,6 +61,10 @@ func applyOperations(operations []operation, document []byte) ([]byte, error) {
 			document, err = decoded.Apply(document)
 		}
 		if err == nil {
+			// Each copy can double the object.
+			if len(document) > maxSize {
+				return nil, fmt.Errorf("operation %d makes the object larger than the limit of %d MiB", i+1, maxSize>>20)
+			}
 			continue
 		}
 		cause := "the object has no such path"

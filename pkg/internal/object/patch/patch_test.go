@@ -185,6 +185,10 @@ func TestErrorsNameThePatchAndQuoteNoValue(t *testing.T) {
 		{&Target{Kind: "pod", Name: "p"}, "a: hunter22", "matches no object: none has {kind: pod, name: p}"},
 		{pods, "[{op: add, path: /a/b, value: hunter22}]", "pod/p: operation 1, add /a/b: the object has no such path"},
 		{pods, "[{op: test, path: /metadata/annotations/a, value: hunter23}]", "another value"},
+		{
+			pods, "- {op: add, path: /spec/big, value: [" + strings.Repeat("x", 1<<20) + "]}\n" +
+				strings.Repeat("- {op: copy, from: /spec/big, path: /spec/big/-}\n", 40), "operation 3 makes the object larger",
+		},
 		{pods, "[{op: remove, path: /kind}]", "has no kind"},
 		{pods, "metadata: {annotations: [hunter22]}", "does not fit pod/p"},
 		{pods, "spec: {containers: {a: hunter22}}", "does not fit pod/p"},
