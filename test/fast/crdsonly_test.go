@@ -50,6 +50,7 @@ func TestCRDsOnlyAppliesRepairsAndUpgradesThemAndDeletesNothing(t *testing.T) {
 	assert.False(t, c.exists("configmap/workload") || c.exists("configmap/hook"))
 	assert.Empty(t, c.revisions())
 	c.assertSettled()
+	assert.Equal(t, 2, strings.Count(c.apply("--dry-run=client").OK().Stdout, "\nkind: "))
 
 	c.edit("kubectl-edit", c.plain,
 		`[{"op": "replace", "path": "/spec/versions/0/schema/openAPIV3Schema/description", "value": "edited"}]`)

@@ -106,7 +106,9 @@ func (r *revision) hookObjects() []*object.Object {
 		// A hook that cannot be parsed has never been created.
 		found, _ := object.ParseStored(hook.Path, []byte(hook.Manifest))
 		for _, obj := range found {
-			r.apis.Place(obj, r.release.Namespace)
+			if r.apis != nil {
+				r.apis.Place(obj, r.release.Namespace)
+			}
 		}
 		objects = append(objects, found...)
 	}
