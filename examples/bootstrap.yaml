@@ -4,6 +4,7 @@ apiVersion: bootstrap/v1
 kind: Bootstrap
 name: demo
 namespace: demo
+helmVersion: 4
 vars:
   environment: {default: staging}
 steps:

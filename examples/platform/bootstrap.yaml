@@ -1,77 +1,72 @@
 # yaml-language-server: $schema=../../docs/bootstrap.schema.json
-# A platform for staging and production:
+# A platform with two environments. It needs tofu or terraform, and nothing from the network but the busybox image:
 #
-#   DNS_TOKEN=... kubectl bootstrap apply -f examples/platform --var-file examples/platform/staging.yaml
+#   kubectl bootstrap apply -f examples/platform -e staging
 apiVersion: bootstrap/v1
 kind: Bootstrap
 name: platform
+namespace: platform
+helmVersion: 4
+
+environments:
+  staging:
+    context: staging
+    vars: {domain: staging.example.com}
+  production:
+    context: production
+    varFiles: [environments/production.yaml]
+
 vars:
-  environment: {description: the kubeconfig context to set up}
   domain: {description: the zone that the cluster serves}
-  ingressReplicas: {default: 2}
-  operators: {default: true}
-  dnsToken: {env: DNS_TOKEN, sensitive: true}
-requireCluster:
-  context: ${var.environment}
+  tenants:
+    default:
+      red: {greeting: Hello}
+      blue: {greeting: Hi}
+  cluster: {expr: upper(step.identity.cluster_name)}
+
+repositories:
+  examples: ../charts # or a URL, with its credentials
+
+defaults:
+  timeout: 10m
+  release:
+    atomic: true
+    createNamespace: true
+    valuesFrom:
+      - {file: "values/${self.name}.yaml", optional: true, substitute: true}
+      - {file: "values/${environment.name}/${self.name}.yaml", optional: true}
+      - {file: "secrets/${environment.name}/${self.name}.yaml", optional: true} # encrypted with SOPS
+
+include:
+  - teams/*.yaml
+  - {path: modules/site.yaml, name: docs, vars: {title: Documentation}}
+
 steps:
-  - name: olm
-    enabled: ${var.operators}
-    olm: {version: v0.28.0}
-
-  - name: etcd # runs after olm without being told
-    enabled: ${var.operators}
-    operator: {package: etcd, version: 0.9.4, namespace: data, createNamespace: true}
-
   - name: identity
-    protect: true # destroy leaves it
     terraform:
       dir: identity
       local: true
-      namespace: infrastructure
       createNamespace: true
-      vars: {environment: "${var.environment}"}
+      vars: {environment: "${environment.name}"}
 
-  - name: cert-manager
+  # Routes can be made before the router runs.
+  - name: router-crds
+    labels: {team: network}
+    release: {name: router, chart: ./charts/router, crdsOnly: true}
+
+  - name: router
+    labels: {team: network}
+    dependsOn: [router-crds]
     release:
-      repository: https://charts.jetstack.io
-      chart: cert-manager
-      version: v1.18.2
-      namespace: cert-manager
-      createNamespace: true
-      namespaceLabels: {pod-security.kubernetes.io/enforce: restricted}
-      values: {crds: {enabled: true}}
+      chart: ./charts/router
+      patches:
+        - target: {kind: ConfigMap, name: router}
+          patch: {metadata: {labels: {reload: "true"}}}
 
-  - name: issuers
-    dependsOn: [cert-manager]
-    manifests:
-      namespace: cert-manager
-      paths: [issuers]
-      objects:
-        - apiVersion: v1
-          kind: Secret
-          metadata: {name: dns}
-          stringData: {token: "${var.dnsToken}"}
+  - name: preview
+    when: environment.name == "staging"
+    release: {chart: examples/hello}
 
-  - name: ingress
-    timeout: 10m
-    release:
-      repository: https://traefik.github.io/charts
-      chart: traefik
-      version: ^37
-      namespace: ingress
-      createNamespace: true
-      atomic: true
-      values:
-        fullnameOverride: ingress
-        deployment: {replicas: "${var.ingressReplicas}"}
-    waitFor:
-      - {object: service/ingress, for: "jsonpath={.status.loadBalancer.ingress[0].ip}", output: ip}
-
-  - name: hello
-    dependsOn: [issuers]
-    release:
-      chart: ../charts/hello
-      namespace: hello
-      createNamespace: true
-      values:
-        greeting: ${step.identity.cluster_name} serves ${var.domain} at ${step.ingress.ip}
+  - name: old-dashboard
+    absent: true
+    release: {}

@@ -52,6 +52,8 @@ type Kind struct {
 	nameKey string
 	// namespace is the namespace of a kind that has no setting for it.
 	namespace string
+	// storedAs, if set, takes the place of Name in its Owners.
+	storedAs string
 	// recorded are the further settings that removing a component, or showing its status, needs. None may be secret.
 	recorded []string
 	// toRemove are the settings that removing a component needs and the record must not hold, so only the file has them.
@@ -86,7 +88,7 @@ func kinds() []Kind {
 				return release.New(*step.Release, release.Inputs{
 					Charts: f.charts, Stdin: f.Stdin, Flags: f.ValueFlags,
 					DirOf:        func(field string) string { return f.DirOf(&step, "release."+field) },
-					WillBeScaled: f.Manifests.Scales,
+					WillBeScaled: f.Manifests.Scales, Patches: patchesOf(&step, step.Release.Patches),
 				})
 			},
 		},
@@ -103,7 +105,8 @@ func kinds() []Kind {
 			content: []string{`objects\[`}, substituted: substitutedManifests,
 			build: func(f *Factory, step spec.Step) engine.Component {
 				namespace, name := f.inventoryOf(step)
-				return manifests.New(*step.Manifests, namespace, name, &f.Manifests, f.charts)
+				return manifests.New(*step.Manifests, namespace, name, &f.Manifests, f.charts).
+					WithPatches(patchesOf(&step, step.Manifests.Patches))
 			},
 		},
 		{
@@ -137,7 +140,13 @@ func KindNamed(name string) Kind {
 }
 
 // KindOf returns a step's kind.
-func KindOf(step spec.Step) Kind { return KindNamed(cmp.Or(step.Type(), waitKind)) }
+func KindOf(step spec.Step) Kind {
+	kind := KindNamed(cmp.Or(step.Type(), waitKind))
+	if step.Release != nil && step.Release.CRDsOnly {
+		return kind.onlyCRDs()
+	}
+	return kind
+}
 
 // Find is Kind.Find for all kinds. With an error it still returns what it found.
 func Find(ctx context.Context, cluster *kube.Cluster, namespace string) ([]spec.Step, error) {

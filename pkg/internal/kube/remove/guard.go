@@ -25,6 +25,8 @@ type Guard struct {
 	Pruning bool
 	// Protected says that the component must lose no object.
 	Protected bool
+	// KeepAll, if set, is why the component deletes and changes none of the objects that leave it.
+	KeepAll string
 	// Temporary is for hooks, pods and the like, which come and go. What they own goes with them unseen.
 	Temporary bool
 	// Recreating says that the objects are made again at once, so that a policy to keep them is no obstacle.
@@ -47,6 +49,8 @@ type History struct {
 	Origin Origin
 	// Keep says that its stored manifest has helm.sh/resource-policy: keep.
 	Keep bool
+	// Spared, if set, is why it stays although the component has made it.
+	Spared string
 	// Unconfirmed says that an earlier run postponed its deletion for lack of consent.
 	Unconfirmed bool
 }
@@ -54,13 +58,14 @@ type History struct {
 // KeptByPolicy is the reason for keeping an object that has helm.sh/resource-policy: keep.
 const KeptByPolicy = "its helm.sh/resource-policy is keep"
 
-const policyAnnotation = "helm.sh/resource-policy"
+// PolicyAnnotation is what a chart sets to keep an object.
+const PolicyAnnotation = "helm.sh/resource-policy"
 
 const override = "; --allow-data-loss would delete it"
 
 // HasKeepPolicy reads helm.sh/resource-policy as Helm does.
 func HasKeepPolicy(obj *object.Object) bool {
-	return strings.EqualFold(strings.TrimSpace(object.String(obj, "metadata", "annotations", policyAnnotation)), "keep")
+	return strings.EqualFold(strings.TrimSpace(object.String(obj, "metadata", "annotations", PolicyAnnotation)), "keep")
 }
 
 // restorePolicy returns the edit for an object whose policy is only in a manifest that is about to be forgotten, or
@@ -70,7 +75,7 @@ func restorePolicy(live *object.Object) *apply.Edit {
 		return nil
 	}
 	marked := object.Named(object.RefOf(live), live.GroupVersionKind().Version)
-	object.Annotate(marked, policyAnnotation, "keep")
+	object.Annotate(marked, PolicyAnnotation, "keep")
 	return &apply.Edit{Desired: marked, Live: live, Changed: true}
 }
 
@@ -111,6 +116,10 @@ func (g Guard) decide(ctx context.Context, removal *Removal, obj *object.Object,
 	history := g.historyOf(obj)
 	origin := history.Origin
 	switch {
+	case g.KeepAll != "" && use.Moves:
+		removal.keep(obj, "")
+	case g.KeepAll != "":
+		removal.keep(obj, g.KeepAll)
 	case g.Protected && !use.Moves && (use.Kind == InInventory || use.Kind == InRelease):
 		// Left to another component that does not want it either, it would go with that one.
 		removal.postpone(obj, history.Unconfirmed, "its step is protected", true)
@@ -129,6 +138,8 @@ func (g Guard) decide(ctx context.Context, removal *Removal, obj *object.Object,
 	case origin != Created:
 		removal.keep(obj, "it was there before")
 		g.letGo(ctx, removal, obj, origin)
+	case history.Spared != "":
+		removal.keep(obj, history.Spared)
 	case g.Pruning && !g.AllowDataLoss && holdsData(obj):
 		removal.keep(obj, "a "+obj.GetKind()+" holds data"+override)
 	case g.Pruning && !g.AllowDataLoss && deletesItsClaims(obj):

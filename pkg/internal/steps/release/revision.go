@@ -36,6 +36,7 @@ type stamp struct {
 	// Chart is empty when the inputs are not known.
 	Chart        string `json:"chart,omitempty"`
 	PostRenderer string `json:"postRenderer,omitempty"`
+	Patches      string `json:"patches,omitempty"`
 	// Integers holds a JSON pointer to each value that was one. Helm's JSON does not tell them from floats, but
 	// templates do.
 	Integers []string `json:"integers,omitempty"`
@@ -85,12 +86,13 @@ type revision struct {
 	overridden []*object.Object
 }
 
-// wasInstall reports whether the chart was rendered for an install. Helm's own revision tells only by its number.
+// wasInstall reports whether the chart was rendered for an install. Helm's own revision tells only by its number,
+// or by its description if it follows an uninstall.
 func (r *revision) wasInstall() bool {
 	if r.stamp != nil && r.stamp.Chart != "" {
 		return r.stamp.IsInstall
 	}
-	return r.release.Version == 1
+	return r.release.Version == 1 || r.release.Info.Description == "Install complete"
 }
 
 // hookObjects returns the objects of the hooks that an install, an upgrade or a rollback can leave in the cluster.
@@ -104,7 +106,9 @@ func (r *revision) hookObjects() []*object.Object {
 		// A hook that cannot be parsed has never been created.
 		found, _ := object.ParseStored(hook.Path, []byte(hook.Manifest))
 		for _, obj := range found {
-			r.apis.Place(obj, r.release.Namespace)
+			if r.apis != nil {
+				r.apis.Place(obj, r.release.Namespace)
+			}
 		}
 		objects = append(objects, found...)
 	}

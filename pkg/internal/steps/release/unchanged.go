@@ -25,14 +25,15 @@ func (r *Release) sameInputs(
 	}
 	made := deployed.stamp
 	known := made != nil && made.Chart != ""
-	if known && (made.Chart != r.chart.DigestFor(h.lastVersion) || made.PostRenderer != r.postRenderer.Digest()) {
+	if known && (made.Chart != r.chart.DigestFor(h.lastVersion) || made.PostRenderer != r.postRenderer.Digest() ||
+		made.Patches != r.patches.Digest()) {
 		return nil, false, nil
 	}
 	loaded, err := r.loadChart(values.Copy(options.values), options)
 	if err != nil {
 		return nil, false, err
 	}
-	if crds, err = r.chartCRDs(loaded); err != nil {
+	if crds, err = r.chartCRDs(ctx, env, loaded, r.patches.NewPass()); err != nil {
 		return nil, false, err
 	}
 	apis, err := env.Cluster.APIs(ctx)
@@ -58,6 +59,9 @@ func (r *Release) sameInputs(
 	}
 
 	options.revision, options.isInstall = deployed.release.Version, deployed.wasInstall()
+	if !known && options.isInstall {
+		options.revision = 1 // So Helm renders every install, whatever number it then gets.
+	}
 	again, err := r.renderOrExplain(ctx, env, options)
 	if err != nil {
 		return nil, false, err

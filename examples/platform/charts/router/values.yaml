@@ -1,0 +1,4 @@
+domain: ""
+cluster: ""
+logLevel: debug
+token: ""

@@ -1,0 +1,3 @@
+domain: example.com
+tenants:
+  blue: {greeting: Good day} # red stays as it is

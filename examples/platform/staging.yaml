@@ -1,3 +1,0 @@
-environment: staging
-domain: staging.example.com
-ingressReplicas: 1

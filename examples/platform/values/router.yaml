@@ -1,0 +1,2 @@
+domain: ${var.domain}
+cluster: ${var.cluster}
