@@ -17,6 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -129,8 +131,12 @@ func TestExamplesInTheDocsParse(t *testing.T) {
 
 func TestExampleFilesAreValid(t *testing.T) {
 	for _, path := range []string{"../../examples/bootstrap.yaml", "../../examples/platform/bootstrap.yaml"} {
-		_, err := spec.ReadFile(path)
-		assert.NoError(t, err)
+		file, err := spec.ReadFile(path)
+		require.NoError(t, err)
+		for name := range file.Environments {
+			_, err := load.Open(t.Context(), file, load.Options{Environment: name}, &redact.Redactor{})
+			assert.NoError(t, err)
+		}
 	}
 }
 

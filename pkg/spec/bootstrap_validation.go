@@ -131,7 +131,7 @@ func checkDeferred(check *checker, refs []reference.Reference) (canCheck bool) {
 	for _, ref := range refs {
 		switch _, deferred := check.origin.Deferred(ref.Field); {
 		case !deferred:
-		case ref.Field == "" || slices.Contains(kindKeys(), ref.Field):
+		case ref.Field == "" || ref.Field == "release.crdsOnly" || slices.Contains(kindKeys(), ref.Field):
 			check.fail(cmp.Or(ref.Field, "steps"), notAReference)
 			canCheck = false
 		case strings.Contains(ref.Field, "."):

@@ -45,7 +45,7 @@ func TestASettingIsCheckedOnlyOnceItIsKnown(t *testing.T) {
 
 func TestStructureCannotBeAReference(t *testing.T) {
 	for _, step := range []string{
-		`"${var.a}"`, `{name: a, release: "${var.a}"}`,
+		`"${var.a}"`, `{name: a, release: "${var.a}"}`, `{name: a, release: {crdsOnly: "${var.a}"}}`,
 	} {
 		_, err := read(head + "vars: {a: {}}\nsteps: [" + step + "]")
 		assert.ErrorContains(t, err, "it cannot be a reference")

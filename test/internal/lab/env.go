@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -103,6 +104,32 @@ func (e *Env) WriteFile(name, content string) string {
 	require.NoError(e.t, os.MkdirAll(filepath.Dir(path), 0o700))
 	require.NoError(e.t, os.WriteFile(path, []byte(content), 0o600))
 	return path
+}
+
+// EncryptFile writes a file under Home that the real sops has encrypted for Home's age key, which it makes if need be.
+// It returns the variables with which a command can decrypt it.
+func (e *Env) EncryptFile(name, content string, flags ...string) (variables []string) {
+	e.t.Helper()
+	key := filepath.Join(e.Home, "age.key")
+	if _, err := os.Stat(key); err != nil {
+		e.Command(e.Tool("age-keygen"), "-o", key).OK()
+	}
+	recipient := strings.TrimSpace(e.Command(e.Tool("age-keygen"), "-y", key).OK().Stdout)
+	e.Command(
+		e.Tool("sops"),
+		slices.Concat([]string{"encrypt", "--in-place", "--age", recipient}, flags,
+			[]string{e.WriteFile(name, content)})...).OK()
+	return []string{"SOPS_AGE_KEY_FILE=" + key, e.PathWith("sops")}
+}
+
+// PathWith returns the variable PATH with the folders of some tools at its start.
+func (e *Env) PathWith(tools ...string) string {
+	e.t.Helper()
+	path := os.Getenv("PATH")
+	for _, tool := range tools {
+		path = filepath.Dir(e.Tool(tool)) + string(os.PathListSeparator) + path
+	}
+	return "PATH=" + path
 }
 
 // Path returns the full path of a file in the checkout, given from its root.
