@@ -18,8 +18,15 @@ func takes(names ...string) cobra.PositionalArgs {
 				cmd.CommandPath(), strings.Join(names, " "))
 		case len(args) > len(names):
 			// Only the position is named: a stray argument may be the rest of a password.
-			return fmt.Errorf("too many arguments (%d); the usage is `%s`", len(args),
-				strings.TrimSpace(cmd.CommandPath()+" "+strings.Join(names, " ")))
+			var hint string
+			if slices.Contains(args, dryRunClient) || slices.Contains(args, "false") {
+				hint = "; a flag such as --dry-run=client or --wait=false needs its equals sign"
+			}
+			usage := cmd.CommandPath() + " " + strings.Join(names, " ")
+			if cmd.Flags().Lookup("filename") != nil {
+				usage += "[-f PATH]"
+			}
+			return fmt.Errorf("too many arguments (%d); the usage is `%s`%s", len(args), strings.TrimSpace(usage), hint)
 		default:
 			return nil
 		}

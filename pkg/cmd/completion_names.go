@@ -83,7 +83,7 @@ func (a *app) helm2ReleaseNames(ctx context.Context, cmd *cobra.Command) (names 
 // namedFile returns the file that -f names or that the folder has, or an empty one.
 func namedFile(cmd *cobra.Command) *spec.Bootstrap {
 	path, _ := cmd.Flags().GetString("filename")
-	file, _ := readBootstrapFile(cmp.Or(path, "."), strings.NewReader(""))
+	file, _ := readBootstrapFile(progress.Muted(cmd.Context()), cmp.Or(path, "."), strings.NewReader(""))
 	return cmp.Or(file, &spec.Bootstrap{})
 }
 

@@ -21,8 +21,8 @@ func (a *app) convertCommand() *cobra.Command {
 modules, of a Terraform configuration, and print a bootstrap file to keep in DIR.
 No Terraform program is needed.
 
-Sensitive values become variables. Stderr gets the removed blocks that make
-Terraform let go of what was converted.`,
+Sensitive values become variables. On stderr it prints "removed" blocks: add them
+to the configuration, and Terraform forgets those resources without destroying them.`,
 		Example: `  kubectl bootstrap convert ./platform --var environment=staging >platform/bootstrap.yaml
 
   # With a value that only Terraform could look up
@@ -68,7 +68,8 @@ func advice(conversion *terraform.Conversion) string {
 }
 
 func addInputs(flags *pflag.FlagSet) *[]string {
-	inputs := flags.StringArray("input", nil, "A value that only Terraform could know")
+	inputs := flags.StringArray("input", nil,
+		"Give a value that only Terraform could look up, by its address, such as aws_vpc.main.id")
 	nameValue(flags, "input", "ADDRESS=VALUE")
 	return inputs
 }

@@ -68,8 +68,8 @@ func (a *app) destroyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "destroy [-f PATH]",
 		Short: "Remove what a bootstrap file has installed",
-		Long: `Remove what the file's record in the cluster lists, dependents first, and say what
-was kept on purpose. It needs neither the charts nor the secrets that apply needed.`,
+		Long: `Remove the steps that apply has recorded for the file in the cluster, dependents first,
+and say what was kept on purpose. It needs neither the charts nor their secrets.`,
 		Example: "  kubectl bootstrap destroy -e staging --yes",
 		Args:    takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {

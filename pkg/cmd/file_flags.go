@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -119,7 +119,7 @@ func (f *fileFlags) addApply(flags *pflag.FlagSet) {
 	offerRendering(flags)
 	flags.BoolVar(&f.options.Prune, "prune", false, "Remove the steps that have left the file")
 	flags.StringSliceVar(&f.options.Forget, "forget", nil,
-		"Drop these `steps`, which have left the file, from its record, and remove nothing")
+		"Stop tracking these `steps`, which have left the file, and leave them installed")
 	group(flags, "Steps", "prune", "forget")
 	flags.BoolVar(&f.skipUnsupported, "skip-unsupported", false,
 		"Go on without the resources that only Terraform can apply")
@@ -128,7 +128,7 @@ func (f *fileFlags) addApply(flags *pflag.FlagSet) {
 }
 
 func (f *fileFlags) addOverrides(flags *pflag.FlagSet) {
-	f.addForce(flags, "Override the refusals of tiller, olm and operator steps")
+	f.addForce(flags, "Do what --force does for the tiller, olm and operator commands, such as allowing a downgrade")
 	f.addUnlock(flags, "Override a revision that helm left pending, and Terraform's lock")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "Remove without asking")
 	group(flags, "Overrides", "yes")
@@ -136,7 +136,10 @@ func (f *fileFlags) addOverrides(flags *pflag.FlagSet) {
 
 // open reads the file and checks it, without contacting the cluster.
 func (s *session) open(ctx context.Context, flags *fileFlags) (*workflow.Workflow, error) {
-	switch flags.path = cmp.Or(flags.path, bootstrapFileIn(".")); {
+	if flags.path == "" && bootstrapFileIn(".") != "" {
+		flags.path = "."
+	}
+	switch {
 	case flags.path == "":
 		return nil, errors.New("this folder has no bootstrap.yaml or bootstrap.yml; name the file with -f")
 	case s.connection.givenNamespace() != "":
@@ -159,7 +162,7 @@ func (s *session) open(ctx context.Context, flags *fileFlags) (*workflow.Workflo
 
 // readBootstrap reads a bootstrap file, and puts its variables into the options.
 func (s *session) readBootstrap(
-	_ context.Context,
+	ctx context.Context,
 	flags *fileFlags,
 	options *workflow.Options,
 ) (*spec.Bootstrap, error) {
@@ -175,10 +178,10 @@ func (s *session) readBootstrap(
 		return nil, errors.New("stdin can be read only once, and two flags name it")
 	}
 	options.Variables.Stdin = s.Streams.In
-	return readBootstrapFile(flags.path, s.Streams.In)
+	return readBootstrapFile(ctx, flags.path, s.Streams.In)
 }
 
-func readBootstrapFile(path string, stdin io.Reader) (*spec.Bootstrap, error) {
+func readBootstrapFile(ctx context.Context, path string, stdin io.Reader) (*spec.Bootstrap, error) {
 	if path == "-" {
 		return spec.Read("stdin", stdin)
 	}
@@ -188,6 +191,9 @@ func readBootstrapFile(path string, stdin io.Reader) (*spec.Bootstrap, error) {
 			return nil, fmt.Errorf("%s holds no bootstrap.yaml, bootstrap.yml or Terraform files", path)
 		}
 		path = found
+		if _, err := os.Lstat(strings.TrimSuffix(found, ".yaml") + ".yml"); err == nil && filepath.Ext(found) == ".yaml" {
+			progress.Warn(ctx, "using %s, and not the bootstrap.yml beside it", found)
+		}
 	}
 	return spec.ReadFile(path)
 }

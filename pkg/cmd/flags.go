@@ -7,11 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -118,25 +116,4 @@ func inFlagTerms(flags *pflag.FlagSet, err error) error {
 		errs = append(errs, part)
 	}
 	return errors.Join(errs...)
-}
-
-func explainFlagError(cmd *cobra.Command, err error) error {
-	var unknown *pflag.NotExistError
-	if !errors.As(err, &unknown) {
-		return err
-	}
-	if args := cmd.Flags().Args(); !cmd.HasParent() && len(args) > 0 {
-		return refuseUnknownCommand(cmd, args) // The flag is that of the command that was meant.
-	}
-	var names []string
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
-	if unknown.GetSpecifiedName() == "force" && slices.Contains(names, "--force-update") {
-		return errors.New(
-			"there is no --force here: Helm's is --force-update, which replaces objects instead of patching them",
-		)
-	}
-	if hint := suggest.Hint("--"+unknown.GetSpecifiedName(), names); hint != "" {
-		return fmt.Errorf("%w%s", err, hint)
-	}
-	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 }

@@ -43,7 +43,8 @@ func printHelp(cmd *cobra.Command, _ []string) {
 	for _, topic := range flagGroups(cmd.LocalNonPersistentFlags()) {
 		fmt.Fprintf(&text, "\n%s:\n%s", topic.Name(), flagList(cmd, topic))
 	}
-	fmt.Fprintf(&text, "\n`%s options` lists the flags that choose a cluster and namespace.\n", cmd.Root().DisplayName())
+	fmt.Fprintf(&text, "\n`%s options` lists the flags that every command takes, such as --context, -n and -v.\n",
+		cmd.Root().DisplayName())
 	_, _ = io.WriteString(cmd.OutOrStdout(), text.String())
 }
 
@@ -137,7 +138,7 @@ func helpCommand() *cobra.Command {
 func optionsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "options",
-		Short:   "List the flags that choose a cluster",
+		Short:   "List the flags that every command takes",
 		Example: "  kubectl bootstrap options",
 		Args:    takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -31,9 +31,9 @@ func (a *app) olmInstallCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Install or upgrade OLM",
-		Long: `Install or upgrade Operator Lifecycle Manager from the files of one of its
-releases, and wait until its API of packages answers. An OLM from install.sh,
-operator-sdk or Terraform is taken over in place; a distribution's is left alone.`,
+		Long: `Install or upgrade Operator Lifecycle Manager from its published manifests, and wait
+until its packageserver is ready. An OLM from install.sh, operator-sdk or Terraform
+is taken over in place. One that came with the Kubernetes distribution is left alone.`,
 		Example: `  # OLM v0.26.0, unless a newer one is installed
   kubectl bootstrap olm
 

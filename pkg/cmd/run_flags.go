@@ -35,7 +35,8 @@ type runFlags struct {
 }
 
 func (f *runFlags) addOutput(flags *pflag.FlagSet) {
-	help, code := "Print the report instead: json, yaml, jsonpath=... or go-template=...", "a preview finds changes"
+	help, code := "Print a report of the run for scripts, as json, yaml, jsonpath=... or go-template=...",
+		"a preview finds changes"
 	if f.showsStatus {
 		help, code = "wide or name, as in kubectl get; or the report as json, yaml, jsonpath=... or go-template=...",
 			"something is unready, drifted or absent"
@@ -56,7 +57,7 @@ func (f *runFlags) addWriting(flags *pflag.FlagSet) {
 	flags.Lookup("fail-fast").NoOptDefVal = "30s"
 	group(flags, "Waiting", "fail-fast")
 	flags.BoolVar(&f.allowDataLoss, "allow-data-loss", false,
-		"Also delete PersistentVolumeClaims, and CRDs and namespaces that hold objects of others")
+		"Also delete PersistentVolumeClaims, and CRDs and namespaces that hold objects which it did not install")
 	group(flags, "Overrides", "allow-data-loss")
 }
 

@@ -10,8 +10,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-const terraformUnlockHelp = "Go ahead although a run ended without saving its state, or holds the lock and has " +
-	"stopped renewing it"
+const terraformUnlockHelp = "Continue after an earlier run has died, although it may not have saved its state"
 
 func (a *app) terraformCommand() *cobra.Command {
 	return verbGroup("terraform", "Run Terraform in the cluster, which keeps its state",

@@ -63,7 +63,7 @@ and a later serial. The stored state becomes the backup.`,
 	bindSettings(cmd.Flags(), c.step.Terraform, "createNamespace", "stateStorage")
 	c.addOutput(cmd.Flags())
 	c.addForce(cmd.Flags(), "Push a state of another lineage, or an older one")
-	c.addUnlock(cmd.Flags(), "Go ahead although a run holds the state's lock and has stopped renewing it")
+	c.addUnlock(cmd.Flags(), "Take the state's lock from a run that has died")
 	return c.bind(hideFlags(cmd, "detailed-exitcode"), func(ctx context.Context, s *session, step *engine.Step) error {
 		text, err := a.readState(cmd.Flags().Arg(1))
 		if err == nil {

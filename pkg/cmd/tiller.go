@@ -22,7 +22,7 @@ func (a *app) tillerCommand() *cobra.Command {
 
 // tillerNamespace adds --tiller-namespace, and returns how to resolve it. The context's namespace never counts.
 func (a *app) tillerNamespace(flags *pflag.FlagSet) func() (string, error) {
-	named := flags.String("tiller-namespace", "", "Tiller's namespace, as -n is (default kube-system)")
+	named := flags.String("tiller-namespace", "", "Tiller's namespace, the same as -n (default kube-system)")
 	return func() (string, error) {
 		given := a.connection.givenNamespace()
 		if given != "" && *named != "" && given != *named {

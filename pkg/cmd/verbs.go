@@ -26,35 +26,45 @@ func refuseVerbs(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	expected := map[string]string{
-		"upgrade":  "install",
-		"delete":   "uninstall",
-		"remove":   "uninstall",
-		"list":     "status",
-		"get":      "status",
-		"history":  "status",
-		"test":     "status",
-		"rollback": "install",
-		"diff":     "install --dry-run",
-		"plan":     "install --dry-run",
-		"template": "install --dry-run=client",
-		"sync":     "install",
-	}
-	meant := expected[args[0]]
-	if meant == "" {
-		meant = suggest.Closest(args[0], verbsOf(cmd))
-	}
 	takesName := slices.Contains([]string{"release", "operator"}, cmd.Name())
+	meant := meantBy(cmd, args[0])
+	// These two are names like any other, as long as the arguments fit an install.
+	if takesName && (args[0] == "template" || args[0] == "sync") && len(args) < len(strings.Fields(cmd.Use)) {
+		meant = ""
+	}
 	switch {
 	case meant == "" && takesName:
 		return nil
 	case meant == "":
 		return errNoSuchVerb(cmd, args[0])
 	case takesName:
-		return fmt.Errorf("%s has no verb %q; did you mean `%s %s`?\nTo use it as a name, write `%[3]s install %[2]s`",
-			cmd.Name(), args[0], cmd.CommandPath(), meant)
+		return fmt.Errorf("%s has no command %q; did you mean `%s`?\nTo use it as a name, write `%s install %[2]s`",
+			cmd.Name(), args[0], meant, cmd.CommandPath())
 	default:
-		return fmt.Errorf("%s has no verb %q; did you mean `%s %s`?", cmd.Name(), args[0], cmd.CommandPath(), meant)
+		return fmt.Errorf("%s has no command %q; did you mean `%s`?", cmd.Name(), args[0], meant)
+	}
+}
+
+// meantBy returns the command line for what Helm or helmfile calls by a word, or for a misspelt verb, or else "".
+func meantBy(cmd *cobra.Command, word string) string {
+	preview := "install --dry-run"
+	if slices.Contains(verbsOf(cmd), "plan") {
+		preview = "plan"
+	}
+	verb := cmp.Or(map[string]string{
+		"upgrade": "install", "sync": "install", "rollback": "install", "delete": "uninstall", "remove": "uninstall",
+		"list": "status", "get": "status", "history": "status", "test": "status",
+		"diff": preview, "plan": preview, "template": "install --dry-run=client",
+	}[word], suggest.Closest(word, verbsOf(cmd)))
+	switch {
+	case verb == "":
+		return ""
+	case word == "list":
+		return cmd.Root().CommandPath() + " status"
+	case cmd.Name() == "release" && slices.Contains([]string{"rollback", "history", "get", "test"}, word):
+		return "helm " + word
+	default:
+		return cmd.CommandPath() + " " + verb
 	}
 }
 
@@ -81,7 +91,7 @@ func verbsOf(cmd *cobra.Command) (names []string) {
 }
 
 func errNoSuchVerb(cmd *cobra.Command, word string) error {
-	return fmt.Errorf("%s has no verb %q; it has %s", cmd.Name(), word, strings.Join(verbsOf(cmd), ", "))
+	return fmt.Errorf("%s has no command %q; it has %s", cmd.Name(), word, strings.Join(verbsOf(cmd), ", "))
 }
 
 // refuseUnknownCommand is the root's check of its arguments. It knows what Helm, helmfile and kubectl call things.
@@ -92,6 +102,9 @@ func refuseUnknownCommand(root *cobra.Command, args []string) error {
 	elsewhere := map[string]string{
 		"template": "apply --dry-run=client", "diff": "plan", "sync": "apply", "install": "release", "upgrade": "release",
 		"uninstall": "release uninstall", "delete": "destroy", "list": "status", "get": "status",
+	}
+	if len(args) > 2 {
+		elsewhere["template"] = "release NAME CHART --dry-run=client"
 	}
 	if meant := cmp.Or(elsewhere[args[0]], suggest.Closest(args[0], verbsOf(root))); meant != "" {
 		return fmt.Errorf("unknown command %q; did you mean `%s %s`?", args[0], root.CommandPath(), meant)

@@ -20,7 +20,7 @@ type Terraform struct {
 	StateStorage string `json:"stateStorage,omitempty" default:"secret" help:"Where a new state is kept: secret or configmap"`
 
 	Local          bool     `json:"local,omitempty" group:"Runner" help:"Run tofu or terraform from PATH on this machine, not in a pod"`
-	Image          string   `json:"image,omitempty" group:"Runner" help:"The runner's image, if not the one of this release"`
+	Image          string   `json:"image,omitempty" group:"Runner" help:"The runner's image, if not the one for this version of the plugin"`
 	ServiceAccount string   `json:"serviceAccount,omitempty" group:"Runner" help:"Existing ServiceAccount for the pod, such as one with a cloud identity"`
 	EnvFromSecret  []string `json:"envFromSecret,omitempty" group:"Runner" help:"Secrets whose keys become the pod's environment, for cloud credentials"`
 	Retries        *int     `json:"retries,omitempty" group:"Runner" default:"2" help:"How often a failed apply or destroy is tried again in a new pod"`

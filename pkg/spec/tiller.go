@@ -51,8 +51,8 @@ func (t *Tiller) validate(check *checker) {
 
 	serves := t.TLS || t.TLSVerify
 	check.require(serves || t.TLSCert+t.TLSKey == "", "tls", "is needed for the certificate and key to be used")
-	check.require(!serves || t.TLSCert != "", "tlsCert", "is required with TLS")
-	check.require(!serves || t.TLSKey != "", "tlsKey", "is required with TLS")
+	check.require(!serves || t.TLSCert != "", "tlsCert", "TLS needs it")
+	check.require(!serves || t.TLSKey != "", "tlsKey", "TLS needs it")
 	check.require(!t.TLSVerify || t.TLSCACert != "", "tlsCACert", "is required to verify clients")
 	check.require(t.TLSVerify || t.TLSCACert == "", "tlsVerify", "is needed for the authority to be used")
 }

@@ -54,6 +54,7 @@ func parseLayer(name string, text []byte) (*layer, error) {
 	found := &layer{}
 	origin, mistakes, err := yamlfile.Read(name, text, &found.values, nil)
 	found.origin = origin
+	delete(found.values, "$schema")
 	return found, errors.Join(append(mistakes, err)...)
 }
 
@@ -70,8 +71,8 @@ func (l *layer) value(ctx context.Context, v *variable, example any) (any, error
 	}
 	data = keepText(data, written, example, func(written *yamlfile.Node) bool {
 		if !v.isSensitive() && !encrypted {
-			progress.Warn(ctx, "%v", written.Errorf("YAML reads a value of %s as a number or a boolean that is spelt in "+
-				"another way; quote it to keep it as written", v.name))
+			progress.Warn(ctx, "%v", written.Errorf("YAML changes an unquoted value of %s, as it makes false of no "+
+				"and 10 of 012; quote it to keep it as written", v.name))
 		}
 		return v.isSensitive() || encrypted
 	})

@@ -154,8 +154,8 @@ func (s *Step) findUses(ctx context.Context) error {
 			progress.Warn(
 				ctx,
 				"%v",
-				origin.Errorf(ref.Field, "%s stays as it is, since it counts only with %s; $${ is plain text", ref,
-					map[reference.Root]string{reference.Environment: "environments", reference.Each: "forEach"}[ref.Root]),
+				origin.Errorf(ref.Field, "%s stays as it is, since it counts only with %s; to say that this is meant, write $${",
+					ref, map[reference.Root]string{reference.Environment: "environments", reference.Each: "forEach"}[ref.Root]),
 			)
 		}
 		for _, use := range s.scope.neededFor(ref).outputs {

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -18,6 +19,8 @@ func (p *Printer) Summary(steps []report.Step) {
 	heading := "Done:"
 	if p.mode == engine.Preview {
 		heading = "Plan:"
+	} else if slices.ContainsFunc(steps, func(step report.Step) bool { return step.Action == report.Failed }) {
+		heading = "Failed:"
 	}
 	text.WriteString("\n" + p.errColours.paint(bold, heading) + "\n")
 	styles := map[report.Action]string{report.Failed: red, report.Skipped: yellow}

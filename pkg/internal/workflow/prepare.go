@@ -33,7 +33,7 @@ func (w *Workflow) prepare(ctx context.Context) error {
 			errs = append(errs, w.reserve(s, s.prepared.Owner))
 		}
 	}
-	return errors.Join(errs...)
+	return yamlfile.InOrder(errs)
 }
 
 func (w *Workflow) check(s *step) error {

@@ -120,7 +120,9 @@ func (w *Workflow) remove(ctx context.Context, owned *record, toRemove []entry, 
 	}
 	// The entries go last: they are what tells the namespaces as ours to a run that comes after a crash.
 	return results, w.update(ctx, owned, func(c *content) {
-		c.drop(gone...)
+		if c.drop(gone...); pruning {
+			c.link(w.needs)
+		}
 		if c.Namespaces = cleanup.left; len(c.Steps) == 0 {
 			c.Namespaces = nil
 		}

@@ -11,9 +11,10 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 )
 
-// nearMiss matches an escape, and what looks like a reference: ${vars.x}, ${ var.x }, ${var.x[0]} or $(var.x).
+// nearMiss matches an escape, and what looks like a reference: ${vars.x}, ${ var.x }, ${{ var.x }},
+// ${var.x[0]}, $(var.x), or one that is not closed.
 var nearMiss = regexp.MustCompile(
-	`(?i)\$\$\{|\$(?:\{\s*(?:var|variable|step)s?\s*\.[^{}\n]*\}|\((?:var|step)s?\.[\w.-]+\))`,
+	`(?i)\$\$\{|\$(?:\{\{?\s*(?:var|variable|step)s?\s*[.[][^{}\n]*\}*|\((?:var|step)s?\.[\w.-]+\))`,
 )
 
 // NearMisses returns a warning, with its file and line, for each text in a struct that looks like a reference and is
@@ -23,9 +24,11 @@ func NearMisses[T any, P holder[T]](original T) (warnings []error) {
 	r := resolver{origin: origin, lookup: func(Reference) (Value, error) { return Value{Unknown: true}, nil }}
 	r.visit = func(text, path string) {
 		for _, found := range nearMiss.FindAllString(text, -1) {
-			if found != escape && !Is(found) {
+			// A reference may be followed by the braces of a JSON text.
+			if at := pattern.FindStringIndex(found); at == nil || at[0] > 0 {
 				warnings = append(warnings, origin.Errorf(path,
-					"%s is not replaced; a reference is written ${var.NAME} or ${step.STEP.OUTPUT}, and $${ is plain text", found))
+					"%s is not replaced; a reference is written ${var.NAME} or ${step.STEP.OUTPUT}. To keep it as text, write $${",
+					found))
 			}
 		}
 	}

@@ -38,3 +38,11 @@ func Assignment(ctx context.Context, key, value string) string {
 	}
 	return key + ": " + value
 }
+
+// Either returns the hint that works where the user is.
+func Either(ctx context.Context, inCommand, inFile string) string {
+	if ctx.Value(flagsKey{}) != nil {
+		return inCommand
+	}
+	return inFile
+}

@@ -78,7 +78,7 @@ func (m reader) readPath(ctx context.Context, path string, within ...os.FileInfo
 	}
 	name := fetch.Redacted(path)
 	if isKustomization(filepath.Base(path)) {
-		name = "what " + name + " builds"
+		name = "the output of " + name
 	}
 	hasComment := bytes.Contains(text, []byte("#"))
 	if text, err = sops.Open(ctx, name, text, m.secrets); err != nil {

@@ -72,7 +72,9 @@ func (o *Operator) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Pl
 	hasOLM := err == nil && !resource.Expected
 	switch {
 	case kube.IsAbsent(err) && env.Mode != engine.PreviewLater:
-		return nil, errors.New("the cluster has no OLM; install it with `kubectl bootstrap olm`")
+		return nil, errors.New(
+			"the cluster has no OLM; " + settings.Either(ctx, "install it with `kubectl bootstrap olm`", "add an olm step"),
+		)
 	case err != nil && !kube.IsAbsent(err):
 		return nil, err
 	}
