@@ -25,6 +25,9 @@ func TestHelp(t *testing.T) {
 		{args: "release a b --wait=watcher", says: "--wait must be true or false", omits: "strconv", exitCode: 1},
 		{args: "release a b --rollback-on-failure", says: "use --atomic", omits: "--help", exitCode: 1},
 		{args: "apply b.yaml", says: "apply [-f PATH]", omits: "b.yaml", exitCode: 1},
+		{args: "__complete apply -f ../../examples/platform -e s", says: "staging\n", omits: "production"},
+		{args: "__complete apply -f ../../examples/platform --only te", says: "tenant\ntenant-blue\n", omits: "router"},
+		{args: "__complete destroy -f ../../examples/platform -l t", says: "team=network\nteam=tenants\n", omits: "router"},
 		{args: "destroy --help", says: "--dry-run", omits: "client"},
 	} {
 		streams, _, out, errOut := genericiooptions.NewTestIOStreams()

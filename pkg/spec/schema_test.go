@@ -3,6 +3,7 @@ package spec
 import (
 	"bytes"
 	"encoding/json"
+	"os"
 	"reflect"
 	"testing"
 
@@ -18,7 +19,7 @@ import (
 // schemaOf returns the JSON Schema of a field's type. Wherever it is not text, a reference may stand instead.
 func schemaOf(field reflect.Type) map[string]any {
 	orReference := func(kinds ...string) map[string]any {
-		return map[string]any{"type": append(kinds, "string", "null"), "pattern": `^\$\{(var|step)\.`}
+		return map[string]any{"type": append(kinds, "string", "null"), "pattern": `^\$\{(var|step|environment|each|self)\.`}
 	}
 	schema := orReference("object")
 	switch kind := field.Kind(); {
@@ -51,6 +52,9 @@ func schemaOf(field reflect.Type) map[string]any {
 			properties[setting.Key] = property
 		}
 		schema["properties"], schema["additionalProperties"] = properties, false
+		if field.Field(0).Tag.Get("short") == "true" {
+			delete(schema, "pattern")
+		}
 	}
 	return schema
 }
@@ -58,14 +62,9 @@ func schemaOf(field reflect.Type) map[string]any {
 func TestGeneratedSchema(t *testing.T) {
 	schema := schemaOf(reflect.TypeFor[Bootstrap]())
 	schema["$schema"], schema["title"] = "http://json-schema.org/draft-07/schema#", "kubectl bootstrap file"
-	schema["required"], schema["patternProperties"] = []string{
-		"apiVersion",
-		"kind",
-		"name",
-	}, map[string]any{
-		"^x-":        true,
-		`^\$schema$`: true,
-	}
+	// An included file needs no head.
+	schema["dependencies"] = map[string][]string{"apiVersion": {"kind"}, "kind": {"apiVersion"}}
+	schema["patternProperties"] = map[string]any{"^x-": true, `^\$schema$`: true}
 	text, err := json.MarshalIndent(schema, "", " ")
 	require.NoError(t, err)
 	generated.Check(t, "../../docs/bootstrap.schema.json", string(text)+"\n")
@@ -82,6 +81,11 @@ func TestGeneratedSchema(t *testing.T) {
 		return compiled.Validate(file)
 	}
 	assert.NoError(t, validate(sample))
+	for _, name := range []string{"bootstrap.yaml", "teams/tenants.yaml", "modules/site.yaml"} {
+		example, err := os.ReadFile("../../examples/platform/" + name)
+		require.NoError(t, err)
+		assert.NoError(t, validate(string(example)), name)
+	}
 	assert.ErrorContains(t, validate(head+"steps: [{name: a, release: {atomik: true}}]"), "atomik")
 	assert.ErrorContains(t, validate(head+"steps: [{name: a, wait: maybe}]"), "wait")
 }

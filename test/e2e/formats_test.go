@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -55,20 +54,15 @@ func TestFormat1OpensWhole(t *testing.T) {
 	assert.Contains(t, inNamespace("tiller", "status", "--detailed-exitcode").Exits(2).Stderr,
 		"service/tiller-deploy has been changed")
 
-	// Not the record, which the other tests' files read too. The workflow package tests its refusal.
+	// Not the record or an inventory, which the other tests' runs read too. Their packages test that refusal.
 	t.Log("A newer format is refused")
-	for _, stored := range [][]string{
-		{"label", "configmap/kubectl-bootstrap.manifests.stored.extras"},
-		{"annotate", "secret/small.tf-state"},
-	} {
-		setFormat := func(format string) {
-			e.Kubectl(
-				slices.Concat(stored, []string{"-n", namespace, "--overwrite", "kubectl-bootstrap/format=" + format})...).OK()
-		}
-		setFormat("99")
-		assert.Regexp(t, "upgrade the plugin|newer version", onFile("status").Fails(stored[1]).Stderr)
-		setFormat("1")
+	setFormat := func(format string) {
+		e.Kubectl("annotate", "secret/small.tf-state", "-n", namespace, "--overwrite",
+			"kubectl-bootstrap/format="+format).OK()
 	}
+	setFormat("99")
+	onFile("status").Fails("secret/small.tf-state", "newer version")
+	setFormat("1")
 
 	t.Log("The record and the inventories are enough to remove everything")
 	head := "{apiVersion: bootstrap/v1, kind: Bootstrap, name: stored, recordNamespace: " + namespace + "}"

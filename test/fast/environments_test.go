@@ -9,7 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/bootstrap"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/test/internal/lab"
 )
 
@@ -150,4 +152,32 @@ steps:
 
 	f.WriteFile("team/layer.yaml", "a: b\nc: ${var.txet}")
 	f.assertRefused(`team/layer.yaml:2: ${var.txet} is not declared under vars; did you mean "text"?`)
+}
+
+func TestAProgramCanBuildAFileOfSeveralEnvironments(t *testing.T) {
+	f := newFile(t)
+	f.WriteFile("object.yaml", configMap(`"${self.name}"`, "a: '${environment.name}'"))
+	built := &spec.Bootstrap{
+		Name: f.Namespace, Namespace: f.Namespace, RecordNamespace: f.Namespace, Dir: f.Home,
+		Environments: map[string]spec.Environment{"prod": {Context: "prod"}},
+		Defaults:     &spec.Step{Manifests: &spec.Manifests{Paths: []string{"object.yaml"}, Substitute: true}},
+		Steps: []spec.Step{
+			{
+				Name:      "app",
+				ForEach:   []string{"a", "b"},
+				Labels:    map[string]string{"key": "${each.key}"},
+				Manifests: &spec.Manifests{},
+			},
+		},
+	}
+	options := bootstrap.Options{Config: f.Config, Environment: "prod", Selectors: []string{"key=b"}}
+	_, err := bootstrap.Apply(t.Context(), built, options)
+	require.ErrorContains(t, err, `is for the context "prod", and Options.Context is ""`)
+
+	options.Context = "prod"
+	result, err := bootstrap.Apply(t.Context(), built, options)
+	require.NoError(t, err)
+	assert.Equal(t, "prod", result.Environment)
+	assert.Equal(t, "prod", f.Get("{.data.a}", "cm/app-b"))
+	assert.False(t, f.exists("cm/app-a"))
 }

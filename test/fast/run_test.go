@@ -73,3 +73,17 @@ func TestAnInterruptReachesTheChildrenOfACommand(t *testing.T) {
 	assert.Contains(t, running.Wait().Stderr, "the child has ended")
 	assert.Contains(t, f.status("--detailed-exitcode").Exits(2).Stderr, "Unfinished")
 }
+
+// The objects were captured from a cluster, and are never captured again: a new format gets a file of its own.
+func TestARunStepsStateOfFormat1OpensWhole(t *testing.T) {
+	f := newFile(t)
+	dir := f.Path("test/fast/testdata/run-format1")
+	f.Kubectl("create", "-f", filepath.Join(dir, "stored.yaml")).OK()
+	proxy := f.Proxy(nil)
+	rerun := f.reportOf(f.Bootstrap("apply", "-f", dir, "-eprod", "-ojson").Kubeconfig(proxy.Kubeconfig).OK())
+	assert.Equal(t, report.Outputs{"key": "(sensitive value)"}, rerun.Outputs)
+	assert.Empty(t, proxy.Writes())
+	f.Bootstrap("destroy", "-f", dir, "-edev", "--yes").Fails("in the environment prod")
+	assert.Contains(t, f.Bootstrap("destroy", "-f", dir, "-eprod", "--yes").OK().Stderr, `{"key":"(sensitive value)"}`)
+	assert.Empty(t, f.Get("{.items[*].metadata.name}", "-nrun-format-1", "secrets,configmaps"))
+}

@@ -69,6 +69,9 @@ func (l *layer) value(ctx context.Context, v *variable, example any) (any, error
 		}
 		data, written = l.decrypted.values[v.name], l.decrypted.origin.Written(v.name)
 	}
+	if l.encrypted == nil && hasCiphertext(data) {
+		sops.WarnOfCiphertext(ctx, "the variable "+v.name)
+	}
 	data = keepText(data, written, example, func(written *yamlfile.Node) bool {
 		if !v.isSensitive() && !encrypted {
 			progress.Warn(ctx, "%v", written.Errorf("YAML changes an unquoted value of %s, as it makes false of no "+

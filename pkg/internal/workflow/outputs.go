@@ -40,8 +40,10 @@ func (w *Workflow) output(ref reference.Reference) (reference.Value, error) {
 	switch result, names := source.result, slices.Sorted(maps.Keys(source.outputs)); {
 	case found || err != nil:
 		return value, err
-	case source.leftOut == reasonAbsent:
-		return value, reference.NoValue("%s: the step %s does not run: %s", ref, ref.Step, source.leftOut)
+	case source.isAbsent:
+		return value, reference.NoValue("%s: the step %s is to be absent", ref, ref.Step)
+	case source.isDisabled:
+		return value, reference.NoValue("%s: the step %s is disabled", ref, ref.Step)
 	case result == nil, w.runner.DryRun() && result.Action != report.Skipped && (changes(*result) || !result.Ready):
 		return reference.Value{Unknown: true}, nil
 	case result.Action == report.Skipped:

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/ready"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
@@ -38,16 +37,6 @@ func (w *Workflow) prepare(ctx context.Context) error {
 
 func (w *Workflow) check(s *step) error {
 	var errs []error
-	for _, ref := range s.Uses {
-		// A variable's expression may not take the branch with that step.
-		switch source := w.byKey[ref.Step]; {
-		case ref.Root != reference.Output:
-		case source.leftOut == reasonDisabled:
-			errs = append(errs, s.errorf(ref.Field, "%s: the step %s is disabled", ref, ref.Step))
-		case source.isAbsent:
-			errs = append(errs, s.errorf(ref.Field, "%s: the step %s is to be absent", ref, ref.Step))
-		}
-	}
 	for i, condition := range s.prepared.Spec.WaitFor {
 		field := yamlfile.Item("waitFor", i) + ".for"
 		pending := yamlfile.OriginOf(&s.prepared.Spec).IsUnknown(field)

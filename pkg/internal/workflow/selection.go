@@ -154,7 +154,7 @@ func (w *Workflow) readSwitches(ctx context.Context, s *step) error {
 		return err
 	}
 	if bare.Enabled != nil && !*bare.Enabled {
-		s.leftOut, s.isAbsent = reasonDisabled, false
+		s.leftOut, s.isDisabled, s.isAbsent = reasonDisabled, true, false
 		return nil
 	}
 	if err := w.readAbsent(ctx, s, load.Access{}); err != nil {

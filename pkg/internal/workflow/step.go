@@ -26,7 +26,7 @@ type step struct {
 	// leftOut is why it does not run, or "".
 	leftOut string
 	// isAbsent says that the file wants it gone, whether this run sees to that or not.
-	isAbsent bool
+	isAbsent, isDisabled bool
 	// owner is its component, or "" while that is not known. protect is nil while it is not.
 	owner   string
 	protect *bool

@@ -16,6 +16,7 @@ import (
 	yaml "go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
@@ -171,5 +172,14 @@ func secretLines(encrypted, plain []byte) (secrets []string) {
 func Open(ctx context.Context, name string, text []byte, secrets *redact.Redactor) ([]byte, error) {
 	file, err := Decrypt(ctx, name, text)
 	secrets.AddDecrypted(file.Secrets...)
+	if bytes.Contains(file.Text, []byte(marker)) && !bytes.Contains(file.Text, []byte("SopsSecret")) {
+		WarnOfCiphertext(ctx, name)
+	}
 	return file.Text, err
+}
+
+// WarnOfCiphertext is for a file that has encrypted values, and cannot be decrypted as a whole.
+func WarnOfCiphertext(ctx context.Context, name string) {
+	progress.Warn(ctx,
+		"%s has values that SOPS has encrypted, and they stay so, since the file lacks the sops key at its top level", name)
 }
