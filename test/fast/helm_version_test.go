@@ -133,6 +133,12 @@ func TestAChartThatNeedsHelm4SaysSo(t *testing.T) {
 
 	f.writeMirrorPlugin()
 	render("--post-renderer=mirror").Fails("is a plugin of Helm 4: use --helm-version=4")
+	render("--post-renderer=none", "--helm-version=4").Fails("neither an installed Helm plugin nor a program")
+
+	f.WriteFile("chart/values.schema.json", `{"$ref": "file://`+f.Home+`/none.json"}`)
+	for _, version := range []string{"3", "4"} {
+		render("--helm-version=" + version).Fails("cannot be loaded; use --skip-schema-validation")
+	}
 }
 
 func TestWhatHelm4StoredSurvivesOurWrites(t *testing.T) {
@@ -173,6 +179,10 @@ func TestGetterPluginsOfBothFormatsWorkSideBySide(t *testing.T) {
 	assert.Contains(t, plan.Stdout, "plain-text")
 	s.apply("-f", "secrets://a.yaml", "-f", "new://b.yaml").OK()
 	assert.Equal(t, "decrypted-text plain-text", s.Get("{.data.a} {.data.b}", "configmap/one"))
+
+	s.writePlugin("where", "{name: where, downloaders: [{command: run, protocols: [where]}]}",
+		`echo "a: $HELM_NAMESPACE $HELM_KUBECONTEXT"`)
+	assert.Contains(t, s.plan("-f", "where://", "-n", "kube-public").OK().Stdout, "a: kube-public lab")
 
 	s.apply("-f", "new://missing.yaml").Fails("downloading new://missing.yaml", "No such file")
 	s.apply("-f", "wasm://a.yaml").Fails("needs the runtime extism/v1")
@@ -242,4 +252,19 @@ func TestOnlyAFaultOfTheChartSuggestsTheOtherHelm(t *testing.T) {
 	})
 	assert.NotContains(t, s.apply().Kubeconfig(proxy.Kubeconfig).Fails("calling lookup").Stderr, "Helm 4")
 	assert.EqualValues(t, 1, lookups.Load())
+}
+
+func TestAReleaseStaysWithHelm4AfterHelm3HasStoredItAgain(t *testing.T) {
+	s := newRelease(t).write(configMap("one", "all: {{ toJson .Values | quote }}"))
+	s.WriteFile("chart/values.yaml", "{a: null, b: 1}")
+	s.Helm4("install", "app", "./chart").OK()
+	s.Helm3("test", "app").OK()
+	assert.Equal(t, report.Unchanged, s.converge().Action)
+	s.assertSettled()
+
+	s.Helm4("upgrade", "app", "./chart", "--set=b=2").OK()
+	s.Helm3("upgrade", "app", "./chart", "--set=b=3").OK()
+	s.Helm3("rollback", "app", "2").OK()
+	s.apply("--set=b=4").OK()
+	assert.JSONEq(t, `{"b": 4}`, s.Get("{.data.all}", "configmap/one"))
 }

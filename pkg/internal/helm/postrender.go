@@ -37,7 +37,7 @@ func (v Version) FindPostRenderer(ctx context.Context, name string, args []strin
 	var err error
 	var asPlugin *plugin.Command
 	if filepath.Base(name) == name {
-		if asPlugin, err = plugin.PostRenderer(name); v == V4 && asPlugin != nil {
+		if asPlugin, err = plugin.PostRenderer(ctx, name); v == V4 && asPlugin != nil {
 			program = *asPlugin
 		} else if v != V4 {
 			err = nil
@@ -54,6 +54,9 @@ func (v Version) FindPostRenderer(ctx context.Context, name string, args []strin
 	}
 	if err != nil && asPlugin != nil && v != V4 {
 		return nil, fmt.Errorf("the post-renderer %s is a plugin of Helm 4: use %s", name, V4.Setting(ctx))
+	}
+	if errors.Is(err, exec.ErrNotFound) && asPlugin == nil && v == V4 {
+		return nil, fmt.Errorf("the post-renderer %s is neither an installed Helm plugin nor a program on PATH", name)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("finding the post-renderer: %w", err)

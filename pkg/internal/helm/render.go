@@ -13,6 +13,7 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/releaseutil"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/patch"
 )
@@ -46,6 +47,11 @@ func (v Version) Render(ctx context.Context, chart *Chart, options RenderOptions
 		return nil, fmt.Errorf("the chart requires kubeVersion %s, and the cluster is %s", wanted, actual)
 	}
 	files, err := v.library().render(chart, options, nil)
+	// Helm puts a schema that it cannot load down to the values.
+	if err != nil && strings.Contains(err.Error(), "failing loading") {
+		return nil, fmt.Errorf("the chart's values.schema.json refers to a schema that cannot be loaded; use %s to do "+
+			"without it:\n%w", settings.Enabled(ctx, "skipSchemaValidation"), err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("rendering the chart: %w", err)
 	}

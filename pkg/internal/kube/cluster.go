@@ -35,6 +35,8 @@ const (
 type Cluster struct {
 	// Context is the name of the kubeconfig context.
 	Context string
+	// Kubeconfig is the file that the user has named in place of the usual ones, or "".
+	Kubeconfig string
 	// Config is for connections that cannot share the transport, such as a port-forward.
 	Config   *rest.Config
 	Typed    *kubernetes.Clientset

@@ -42,6 +42,9 @@ func (c *Chart) DigestFor(version helm.Version) string {
 	return digestOf([]byte(c.Digest + strings.Join(c.laterDigests, "")))
 }
 
+// Version returns the version in Chart.yaml.
+func (c *Chart) Version() string { return c.loaded.Metadata.Version }
+
 // Load returns a copy of the chart that the caller may change.
 func (c *Chart) Load(version helm.Version) (*helm.Chart, error) { return version.Load(c.loaded.Raw) }
 

@@ -1,6 +1,7 @@
 package charts
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -24,13 +25,14 @@ const maxDepth = 16
 func (f *Finder) withDependencies(ctx context.Context, parent *Chart, source Source, depth int) (*Chart, error) {
 	declared, present := parent.loaded.Metadata.Dependencies, slices.Clone(parent.loaded.Dependencies())
 	if parent.folder != "" {
-		present = withoutStale(ctx, present, declared, source.DependencyUpdate)
+		present = withoutStale(ctx, present, parent.loaded, source.DependencyUpdate)
 	}
 	missing := slices.DeleteFunc(slices.Clone(declared), func(wanted *chart.Dependency) bool {
 		// Under another alias, a chart may be wanted in a second version.
 		anyVersion := !source.DependencyUpdate || parent.folder == "" || wanted.Repository == ""
 		return slices.ContainsFunc(present, func(subchart *chart.Chart) bool {
-			return subchart.Name() == wanted.Name && (anyVersion || satisfies(subchart.Metadata.Version, wanted.Version))
+			return subchart.Name() == wanted.Name &&
+				(anyVersion || satisfies(subchart.Metadata.Version, lockedVersion(parent.loaded.Lock, wanted)))
 		})
 	})
 	// Helm checks the top chart alone, so a published subchart may lack one.
@@ -49,6 +51,13 @@ func (f *Finder) withDependencies(ctx context.Context, parent *Chart, source Sou
 		return nil, errors.New("the dependencies form a cycle")
 	}
 
+	if parent.folder != "" {
+		present = withoutUndeclared(ctx, present, parent.loaded)
+	}
+	if hasOutdatedLock(parent.loaded) {
+		progress.Warn(ctx, `the Chart.lock of %s is out of date, and its versions are used where they still fit; `+
+			`"helm dependency update" renews it`, parent.loaded.Name())
+	}
 	for _, dependency := range missing {
 		found, err := f.findDependency(ctx, parent, dependency, source, depth+1)
 		if err != nil {
@@ -63,29 +72,55 @@ func (f *Finder) withDependencies(ctx context.Context, parent *Chart, source Sou
 	return newChart(loaded, parent.folder)
 }
 
-// withoutStale drops, or else warns of, the subcharts that Chart.yaml wants from a repository in another version.
+// withoutStale drops, or else warns of, the subcharts that a chart wants from a repository in another version.
 func withoutStale(
 	ctx context.Context,
 	present []*chart.Chart,
-	declared []*chart.Dependency,
+	parent *chart.Chart,
 	update bool,
 ) []*chart.Chart {
 	return slices.DeleteFunc(present, func(subchart *chart.Chart) bool {
-		var wanted string
-		for _, dependency := range declared {
+		var wanted, by string
+		for _, dependency := range parent.Metadata.Dependencies {
 			if dependency.Name != subchart.Name() {
 				continue
 			}
-			if dependency.Repository == "" || satisfies(subchart.Metadata.Version, dependency.Version) {
+			if wanted, by = lockedVersion(parent.Lock, dependency), "Chart.lock"; wanted == dependency.Version {
+				by = "Chart.yaml"
+			}
+			if dependency.Repository == "" || satisfies(subchart.Metadata.Version, wanted) {
 				return false
 			}
-			wanted = dependency.Version
 		}
 		if wanted != "" && !update {
-			progress.Warn(ctx, "charts/ has %s %s, and Chart.yaml asks for %s; use %s to replace it",
-				subchart.Name(), subchart.Metadata.Version, wanted, settings.Enabled(ctx, "dependencyUpdate"))
+			progress.Warn(ctx, "charts/ has %s %s, and %s asks for %s; use %s to replace it",
+				subchart.Name(), subchart.Metadata.Version, by, wanted, settings.Enabled(ctx, "dependencyUpdate"))
 		}
 		return wanted != "" && update
+	})
+}
+
+// withoutUndeclared drops the archives that Chart.yaml does not name, which Helm deletes when it downloads others.
+func withoutUndeclared(ctx context.Context, present []*chart.Chart, parent *chart.Chart) []*chart.Chart {
+	return slices.DeleteFunc(present, func(subchart *chart.Chart) bool {
+		declared := slices.ContainsFunc(parent.Metadata.Dependencies, func(dependency *chart.Dependency) bool {
+			return dependency.Name == subchart.Name()
+		})
+		if declared || isFolderIn(parent, subchart) {
+			return false
+		}
+		progress.Warn(ctx, "leaving out the archive of %s in charts/, which is not among the dependencies in Chart.yaml",
+			subchart.Name())
+		return true
+	})
+}
+
+// isFolderIn tells by its Chart.yaml, since Helm's loader does not keep where it found a subchart.
+func isFolderIn(parent, subchart *chart.Chart) bool {
+	own := slices.IndexFunc(subchart.Raw, func(file *chart.File) bool { return file.Name == "Chart.yaml" })
+	return slices.ContainsFunc(parent.Raw, func(file *chart.File) bool {
+		inFolder, _ := path.Match("charts/*/Chart.yaml", file.Name)
+		return inFolder && bytes.Equal(file.Data, subchart.Raw[own].Data)
 	})
 }
 
@@ -112,11 +147,8 @@ func (f *Finder) findDependency(
 	depth int,
 ) (*Chart, error) {
 	source := from
-	source.Chart, source.Repository, source.Version = dependency.Name, dependency.Repository, lockedVersion(
-		parent.loaded.Lock,
-		dependency,
-	)
-	source.Verify = false
+	source.Chart, source.Repository = dependency.Name, dependency.Repository
+	source.Version, source.Verify = lockedVersion(parent.loaded.Lock, dependency), false
 	if !from.PassCredentials && !fetch.SameOrigin(from.Repository, dependency.Repository) {
 		source.Username, source.Password = "", ""
 	}
@@ -130,7 +162,7 @@ func (f *Finder) findDependency(
 		if err != nil {
 			return nil, err
 		}
-		source.Chart, source.Repository = folder, ""
+		source.Chart, source.Repository, source.Version = folder, "", ""
 	} else if !isURL(dependency.Repository) {
 		if dependency.Repository == "" {
 			return nil, errors.New("it is not in charts/ and names no repository")
@@ -149,17 +181,4 @@ func (f *Finder) findDependency(
 			dependency.Version)
 	}
 	return found, err
-}
-
-// lockedVersion prefers the lock file's choice while that still fits, so that
-// a rerun does not move to whatever was published since.
-func lockedVersion(lock *chart.Lock, dependency *chart.Dependency) string {
-	if lock != nil {
-		for _, locked := range lock.Dependencies {
-			if locked != nil && locked.Name == dependency.Name && satisfies(locked.Version, dependency.Version) {
-				return locked.Version
-			}
-		}
-	}
-	return dependency.Version
 }

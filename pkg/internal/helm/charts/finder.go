@@ -11,7 +11,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
 )
 
@@ -64,6 +66,8 @@ func (f *Finder) locate(ctx context.Context, source Source) (*Chart, error) {
 		return f.fromRegistry(ctx, source, strings.TrimSuffix(repository, "/")+"/"+name)
 	case isURL(repository):
 		return f.fromRepository(ctx, source, source.remote(repository), name)
+	case filepath.Base(repository) == "index.yaml":
+		return nil, fmt.Errorf("a repository is the folder that has the index.yaml: give %s", filepath.Dir(repository))
 	case repository != "" && !strings.Contains(name, "/"):
 		// A chart that has the name in that folder comes before the folder's index.
 		if folder := source.path(repository); exists(folder, "index.yaml") && !isChart(filepath.Join(folder, name)) {
@@ -75,14 +79,21 @@ func (f *Finder) locate(ctx context.Context, source Source) (*Chart, error) {
 	path := source.path(name)
 	_, err := os.Stat(path)
 	if err == nil {
-		return fromPath(source, path)
+		found, err := fromPath(source, path)
+		if err == nil && !satisfies(found.Version(), source.Version) {
+			// Helm and helm_release accept this without a word, so scripts have it.
+			progress.Warn(ctx, "%s is version %s, and %s asks for %s; that only chooses among the versions in an index",
+				path, found.Version(), settings.Name(ctx, "version"), source.Version)
+		}
+		return found, err
 	}
 	if filepath.IsAbs(name) || strings.HasPrefix(name, ".") {
 		return nil, fmt.Errorf("read %s: %w", path, errors.Unwrap(err))
 	}
 	alias, name, ok := strings.Cut(name, "/")
 	if !ok {
-		return nil, fmt.Errorf("%s does not exist; for a chart in a repository, give the repository too", path)
+		return nil, fmt.Errorf("%s does not exist; for a chart in a repository, set %s too", path,
+			settings.Name(ctx, "repository"))
 	}
 	configured, err := configuredRepository(source, alias)
 	if err != nil {

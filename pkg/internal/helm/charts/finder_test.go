@@ -241,6 +241,7 @@ func TestWhatIsMissingIsExplained(t *testing.T) {
 		"index.yaml is not a valid chart archive":   {Chart: s.URL + "/index.yaml"},
 		`no Helm repository is named "stable"`:      {Chart: "web", Repository: "stable"},
 		"web does not exist; for a chart in a repo": {Chart: "web"},
+		"has the index.yaml: give repo":             {Chart: "web", Repository: "repo/index.yaml"},
 		"read nowhere: ":                            {Chart: "./nowhere"},
 		"Chart.yaml file is missing":                {Chart: t.TempDir()},
 		"a folder cannot be verified":               {Chart: t.TempDir(), Verify: true},

@@ -87,7 +87,7 @@ func isRefusal(err error) bool {
 // getWithPlugin serves schemes such as s3:// through the user's Helm plugins.
 func getWithPlugin(ctx context.Context, from remote, address string) ([]byte, error) {
 	scheme, _, _ := strings.Cut(address, "://")
-	getter, err := plugin.Getter(strings.ToLower(scheme))
+	getter, err := plugin.Getter(ctx, strings.ToLower(scheme))
 	if err != nil {
 		return nil, fmt.Errorf("downloading %s: %w", fetch.Redacted(address), err)
 	}

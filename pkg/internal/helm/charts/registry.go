@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path"
@@ -59,6 +60,8 @@ func (f *Finder) fromRegistry(ctx context.Context, source Source, reference stri
 		hint = ": check " + credentialSettings(ctx) + `, or run "helm registry login"`
 	case errors.Is(err, http.ErrSchemeMismatch):
 		hint = ": use " + settings.Enabled(ctx, "plainHTTP")
+	case errors.Is(err, io.EOF) && !source.PlainHTTP:
+		hint = ": the server closed the connection; if it has no TLS, use " + settings.Enabled(ctx, "plainHTTP")
 	default:
 		err = withAdvice(ctx, fetch.Cause(ctx, err), fetch.Access{}, false)
 	}
@@ -66,10 +69,8 @@ func (f *Finder) fromRegistry(ctx context.Context, source Source, reference stri
 }
 
 func pull(ctx context.Context, source Source, repository *orasremote.Repository, tag string) (*Chart, error) {
-	digest, _ := repository.Reference.Digest()
 	var untagged string
-	var err error
-	if digest != "" {
+	if digest, err := repository.Reference.Digest(); err == nil {
 		if untagged, err = checkTags(ctx, repository, digest, tag, source.Version); err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path"
 	"slices"
@@ -72,6 +73,8 @@ func TestWhichChartARegistryGives(t *testing.T) {
 		{version: "~1.1", want: "1.1.0"},
 		{version: "4711032", want: "0.0.1"},
 		{version: "^2", want: "2.0.0"},
+		{suffix: ":1.1.0", version: "1.1.0", want: "1.1.0"},
+		{suffix: ":1.1.0", version: "1.2.0", wantErr: "the tag 1.1.0 contradicts the version 1.2.0"},
 		{suffix: "@" + digests["1.2.0"], version: "1.2.0", want: "1.2.0"},
 		{suffix: "@" + digests["1.1.0"], version: "^1", want: "1.1.0"},
 		{suffix: ":1.1.0@" + digests["1.1.0"], want: "1.1.0"},
@@ -112,4 +115,21 @@ func TestARegistryOnTheRepositorysOwnHostGetsItsCredentials(t *testing.T) {
 	}
 	found := find(t, Source{Chart: "web", Repository: s.URL, PlainHTTP: true, Username: "me", Password: "right"})
 	assert.Equal(t, "1.1.0", found.loaded.Metadata.Version)
+}
+
+func TestARegistryThatHangsUpMayLackTLS(t *testing.T) {
+	s := httptest.NewUnstartedServer(nil)
+	defer s.Close()
+	go func() {
+		for {
+			connection, err := s.Listener.Accept()
+			if err != nil {
+				return
+			}
+			_, _ = connection.Read(make([]byte, 1<<16))
+			_ = connection.Close()
+		}
+	}()
+	_, err := NewFinder().Find(t.Context(), Source{Chart: "oci://" + s.Listener.Addr().String() + "/web:1.0.0"})
+	assert.ErrorContains(t, err, "use plainHTTP: true")
 }

@@ -13,6 +13,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/repo"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
@@ -68,21 +69,23 @@ func (i *index) choose(ctx context.Context, name, version string) (entry, error)
 	if err != nil {
 		return entry{}, err
 	}
-	valid := map[string]entry{}
-	var versions []string
-	var skipped error
+	valid, invalid := map[string]entry{}, map[string]error{}
+	var versions, all []string
 	for _, e := range entries {
+		all = append(all, e.Version)
 		if err := e.validate(); err != nil {
-			if skipped == nil && satisfies(e.Version, version) {
-				skipped = fmt.Errorf("the index's entry for %s is invalid: %w", e.Version, err)
-			}
+			invalid[e.Version] = fmt.Errorf("the index's entry for %s is invalid: %w", e.Version, err)
 		} else if _, seen := valid[e.Version]; !seen {
 			valid[e.Version], versions = e, append(versions, e.Version)
 		}
 	}
 	chosen, err := chooseVersion(ctx, versions, version)
+	best, _ := chooseVersion(ctx, all, version)
 	if err != nil {
-		return entry{}, errors.Join(err, skipped)
+		return entry{}, errors.Join(err, invalid[best])
+	}
+	if best != chosen && invalid[best] != nil {
+		progress.Warn(ctx, "using %s %s, since %v", name, chosen, invalid[best])
 	}
 	return valid[chosen], nil
 }

@@ -1,14 +1,21 @@
 package charts
 
 import (
+	"io"
 	"net/http"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"helm.sh/helm/v3/pkg/downloader"
+	"helm.sh/helm/v3/pkg/getter"
 	"helm.sh/helm/v3/pkg/repo"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 )
 
 func TestAnEntryIsSkippedIfHelmSkipsIt(t *testing.T) {
@@ -129,4 +136,81 @@ func TestAliasesInAChartsOwnFilesHaveALimit(t *testing.T) {
 		t.TempDir())
 	_, err := NewFinder().Find(t.Context(), Source{Chart: archive})
 	assert.ErrorContains(t, err, "values.yaml: its YAML aliases repeat more than the limit")
+}
+
+// findWithWarnings returns the chart and its subcharts as NAME-VERSION, and the warnings.
+func findWithWarnings(t *testing.T, source Source) (charts []string, warnings string) {
+	t.Helper()
+	found, err := NewFinder().Find(progress.WithListener(t.Context(), func(event progress.Event) {
+		if event.Kind == progress.KindWarning {
+			warnings += event.Message + "\n"
+		}
+	}), source)
+	require.NoError(t, err)
+	for _, one := range append(found.loaded.Dependencies(), found.loaded) {
+		charts = append(charts, one.Name()+"-"+one.Metadata.Version)
+	}
+	slices.Sort(charts)
+	return charts, warnings
+}
+
+func TestDependencyUpdateFollowsChartYAMLAndItsLock(t *testing.T) {
+	s := newServer(t)
+	s.publish(t, "db", "1.0.0", "")
+	s.publish(t, "db", "1.2.0", "")
+	declare := func(folder, version string) string {
+		return write(t, folder, map[string]string{
+			"Chart.yaml": chartYAML("web", "1.0.0") + "dependencies: [{name: db, version: " + version + ", repository: " +
+				s.URL + "}]",
+			"charts/own/Chart.yaml": chartYAML("own", "1.0.0"),
+		})
+	}
+	source := Source{Chart: declare(t.TempDir(), "1.2.0"), DependencyUpdate: true}
+	vendored := filepath.Join(source.Chart, "charts")
+	require.NoError(t, (&downloader.Manager{
+		Out: io.Discard, ChartPath: source.Chart, Getters: getter.Providers{{
+			Schemes: []string{"http"},
+			New:     getter.NewHTTPGetter,
+		}},
+		RepositoryConfig: os.Getenv("HELM_REPOSITORY_CONFIG"), RepositoryCache: t.TempDir(),
+	}).Update())
+	require.NoError(t, os.Remove(filepath.Join(vendored, "db-1.2.0.tgz")))
+	want := []string{"db-1.2.0", "own-1.0.0", "web-1.0.0"}
+	got, warnings := findWithWarnings(t, source)
+	assert.Equal(t, want, got)
+	assert.Empty(t, warnings)
+
+	s.publish(t, "db", "1.3.0", "")
+	declare(source.Chart, "^1")
+	for _, name := range []string{"db", "gone"} {
+		pack(t, write(t, t.TempDir(), map[string]string{"Chart.yaml": chartYAML(name, "1.0.0")}), vendored)
+	}
+	got, warnings = findWithWarnings(t, source)
+	assert.Equal(t, want, got)
+	assert.Contains(t, warnings, "leaving out the archive of gone")
+	assert.Contains(t, warnings, "the Chart.lock of web is out of date")
+
+	got, warnings = findWithWarnings(t, Source{Chart: source.Chart})
+	assert.Equal(t, []string{"db-1.0.0", "gone-1.0.0", "own-1.0.0", "web-1.0.0"}, got)
+	assert.Contains(t, warnings, "charts/ has db 1.0.0, and Chart.lock asks for 1.2.0")
+}
+
+func TestAnotherVersionThanWasAskedForGetsAWarning(t *testing.T) {
+	s := newServer(t)
+	s.publish(t, "web", "1.0.0", "")
+	write(t, s.dir, map[string]string{
+		"src/web/Chart.yaml": chartYAML("web", "2.0.0"),
+		"index.yaml": "{apiVersion: v1, entries: {web: [{name: web, version: 2.0.0}, " +
+			"{name: web, version: 1.0.0, urls: [web-1.0.0.tgz]}]}}",
+	})
+	for want, source := range map[string]Source{
+		"is version 2.0.0, and version asks for 1.0.0": {Repository: filepath.Join(s.dir, "src"), Version: "1.0.0"},
+		"using web 1.0.0, since .* 2.0.0 .* no URL":    {Repository: s.URL},
+		"^$":   {Repository: s.URL, Version: "^1"},
+		"^()$": {Repository: filepath.Join(s.dir, "src"), Version: "^2"},
+	} {
+		source.Chart = "web"
+		_, warnings := findWithWarnings(t, source)
+		assert.Regexp(t, want, warnings)
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -69,11 +70,11 @@ type platformCommand struct {
 }
 
 // Getter returns the command that downloads from a URL's scheme. It lacks the arguments for one download.
-func Getter(scheme string) (*Command, error) {
+func Getter(ctx context.Context, scheme string) (*Command, error) {
 	plugins, unreadable := installed()
 	for _, found := range plugins {
 		if choices, serves := found.getterCommands(scheme); serves {
-			command, err := found.command(choices, false)
+			command, err := found.command(ctx, choices, false)
 			if err == nil && !filepath.IsAbs(command.Path) {
 				command.Path = filepath.Join(found.dir, command.Path)
 			}
@@ -84,11 +85,11 @@ func Getter(scheme string) (*Command, error) {
 }
 
 // PostRenderer returns the command of the post-renderer plugin with a name, or nil if there is none.
-func PostRenderer(name string) (*Command, error) {
+func PostRenderer(ctx context.Context, name string) (*Command, error) {
 	plugins, _ := installed() // The name may well be that of a program.
 	for _, found := range plugins {
 		if found.Name == name && found.Type == "postrenderer/v1" {
-			return found.command(found.RuntimeConfig.PlatformCommand, true)
+			return found.command(ctx, found.RuntimeConfig.PlatformCommand, true)
 		}
 	}
 	return nil, nil
@@ -130,7 +131,7 @@ func (m manifest) getterCommands(scheme string) (choices []platformCommand, serv
 }
 
 // command picks the first choice among those that name most of this platform. Helm splits its text at spaces.
-func (m manifest) command(choices []platformCommand, expandArgs bool) (*Command, error) {
+func (m manifest) command(ctx context.Context, choices []platformCommand, expandArgs bool) (*Command, error) {
 	if m.Runtime != "" && m.Runtime != "subprocess" {
 		return nil, fmt.Errorf("the Helm plugin %s needs the runtime %s, and only subprocess is supported", m.Name, m.Runtime)
 	}
@@ -140,7 +141,7 @@ func (m manifest) command(choices []platformCommand, expandArgs bool) (*Command,
 			if len(words) == 0 || platform != [2]string{strings.ToLower(choice.OS), strings.ToLower(choice.Arch)} {
 				continue
 			}
-			env := m.environment()
+			env := m.environment(ctx)
 			words = append(words, choice.Args...)
 			for i := range words {
 				if i == 0 || expandArgs {
@@ -158,8 +159,9 @@ func (m manifest) command(choices []platformCommand, expandArgs bool) (*Command,
 }
 
 // environment returns the variables that Helm gives a plugin.
-func (m manifest) environment() map[string]string {
+func (m manifest) environment(ctx context.Context) map[string]string {
 	env := cli.New().EnvVars()
+	maps.Copy(env, targetOf(ctx))
 	env["HELM_PLUGIN_NAME"], env["HELM_PLUGIN_DIR"] = m.Name, m.dir
 	// Helm's library names the running program, which is no helm.
 	env["HELM_BIN"] = cmp.Or(os.Getenv("HELM_BIN"), "helm")

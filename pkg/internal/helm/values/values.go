@@ -65,7 +65,7 @@ func Merge(
 	}
 	inline, _ := asHelmReads(ctx, "values", settings.Values, secrets).(map[string]any)
 	overlay(merged.Values, inline)
-	if err := flags.applyTo(ctx, merged.Values, read); err != nil {
+	if err := flags.applyTo(ctx, merged.Values, read, secrets); err != nil {
 		return Merged{}, err
 	}
 
@@ -112,10 +112,13 @@ func isDecrypted(name string) bool {
 	return isURL && (scheme == "secrets" || strings.HasPrefix(scheme, "secrets+"))
 }
 
-func (f Flags) applyTo(ctx context.Context, values map[string]any, read Reader) error {
+func (f Flags) applyTo(ctx context.Context, values map[string]any, read Reader, secrets *redact.Redactor) error {
 	fromFile := func(text string, into map[string]any) error {
 		return strvals.ParseIntoFile(text, into, func(name []rune) (any, error) {
 			content, err := read(ctx, string(name))
+			if isDecrypted(string(name)) {
+				secrets.Add(string(content))
+			}
 			return string(content), err
 		})
 	}

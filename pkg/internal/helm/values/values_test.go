@@ -56,3 +56,12 @@ func TestWarningsOfChangedNumbers(t *testing.T) {
 		assert.Equal(t, warns, warned, text)
 	}
 }
+
+func TestADecryptedFileIsSensitiveAsOneValueToo(t *testing.T) {
+	secrets := &redact.Redactor{}
+	merged, err := Merge(t.Context(), spec.Release{}, Flags{File: []string{"a=secrets://made-up,b=plain://text"}},
+		nameIsContent, secrets, FirstDocument)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"/a"}, merged.Sensitive)
+	assert.Equal(t, redact.Mask, secrets.String("secrets://made-up"))
+}

@@ -5,8 +5,10 @@ import (
 	"fmt"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
 // PlanInstall implements engine.Component.
@@ -23,13 +25,21 @@ func (r *Release) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Pla
 		return nil, err
 	}
 	if h.last().Status == helm.StatusDeployed {
-		crds, same, err := r.sameInputs(ctx, env, h, options)
-		if err != nil {
-			return nil, err
-		}
-		if same {
+		var crds []*object.Object
+		var same bool
+		if crds, same, err = r.sameInputs(ctx, env, h, options); same && err == nil {
 			return r.planRepair(ctx, env, h, crds)
 		}
+	}
+	// Finding that out takes renderings, which a rerun is spared.
+	if r.wasRenderedByHelm4(ctx, env, h) {
+		progress.Note(ctx, "revision %d has the objects that Helm 4 renders, so the release stays with Helm 4",
+			h.last().Number)
+		r.spec.HelmVersion = int(helm.V4)
+		return r.PlanInstall(ctx, env)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return r.planRevision(ctx, env, h, options)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/plugin"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
@@ -72,6 +73,7 @@ func (r *Release) Load(ctx context.Context, env *engine.Env) (err error) {
 		return errors.New("no chart is named")
 	}
 	env.Secrets.Add(s.RepositoryPassword)
+	ctx = plugin.WithTarget(ctx, env.Cluster, s.Namespace)
 	if r.patches, err = patch.Parse(r.inputs.Patches); err != nil {
 		return err
 	}
