@@ -3,9 +3,9 @@ package release
 import (
 	"context"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -101,7 +101,7 @@ func (h *history) stored() func(*object.Object) remove.History {
 }
 
 // storedForUninstall is stored for an uninstall, in which Helm leaves an object whose policy has any value at all.
-// A chart's users may have come to rely on that.
+// A chart's users may have come to rely on that, unless the value plainly asks for nothing of the kind.
 func (h *history) storedForUninstall() func(*object.Object) remove.History {
 	stored, objects := h.stored(), map[object.Ref]*object.Object{}
 	if latest := h.latest(); latest != nil {
@@ -110,8 +110,9 @@ func (h *history) storedForUninstall() func(*object.Object) remove.History {
 	return func(live *object.Object) remove.History {
 		found := stored(live)
 		if obj := objects[object.RefOf(live)]; obj != nil {
-			if _, has, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "annotations", remove.PolicyAnnotation); has {
-				found.Spared = "Helm uninstalls nothing that has a " + remove.PolicyAnnotation + ", whatever its value"
+			policy := strings.TrimSpace(object.String(obj, "metadata", "annotations", remove.PolicyAnnotation))
+			if policy != "" && !strings.EqualFold(policy, "delete") {
+				found.Spared = "it has a " + remove.PolicyAnnotation + ", for which Helm would leave it too"
 			}
 		}
 		return found
