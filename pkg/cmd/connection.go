@@ -105,7 +105,11 @@ func (c *connection) configure() (*kube.Cluster, error) {
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return transport.NewDebuggingRoundTripper(next, transport.DebugByContext)
 	})
-	return kube.New(name, config)
+	cluster, err := kube.New(name, config)
+	if err == nil {
+		cluster.Kubeconfig = *c.flags.KubeConfig
+	}
+	return cluster, err
 }
 
 // connect returns the chosen cluster once it has answered.

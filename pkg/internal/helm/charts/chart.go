@@ -42,6 +42,9 @@ func (c *Chart) DigestFor(version helm.Version) string {
 	return digestOf([]byte(c.Digest + strings.Join(c.laterDigests, "")))
 }
 
+// Version returns the version in Chart.yaml.
+func (c *Chart) Version() string { return c.loaded.Metadata.Version }
+
 // Load returns a copy of the chart that the caller may change.
 func (c *Chart) Load(version helm.Version) (*helm.Chart, error) { return version.Load(c.loaded.Raw) }
 
@@ -84,7 +87,7 @@ func newChart(loaded *chart.Chart, folder string) (*Chart, error) {
 func fromPath(source Source, path string) (*Chart, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		if source.Verify {
-			return nil, errors.New("a folder cannot be verified: give a signed archive, or turn verify off")
+			return nil, errors.New("a folder cannot be verified: only an archive has a signature")
 		}
 		loaded, err := loadFolder(path)
 		if err != nil {

@@ -67,7 +67,7 @@ func Merge(
 	}
 	inline, _ := asHelmReads(ctx, "values", settings.Values, secrets).(map[string]any)
 	overlay(merged.Values, inline)
-	if err := from.Flags.applyTo(ctx, merged.Values, from.Read); err != nil {
+	if err := from.Flags.applyTo(ctx, merged.Values, from.Read, secrets); err != nil {
 		return Merged{}, err
 	}
 
@@ -108,10 +108,13 @@ func Merge(
 	return merged, nil
 }
 
-func (f Flags) applyTo(ctx context.Context, values map[string]any, read Reader) error {
+func (f Flags) applyTo(ctx context.Context, values map[string]any, read Reader, secrets *redact.Redactor) error {
 	fromFile := func(text string, into map[string]any) error {
 		return strvals.ParseIntoFile(text, into, func(name []rune) (any, error) {
 			content, err := read(ctx, string(name))
+			if isDecrypted(string(name)) {
+				secrets.Add(string(content))
+			}
 			return string(content), err
 		})
 	}

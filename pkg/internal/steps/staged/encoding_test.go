@@ -35,6 +35,10 @@ func TestOnlyALargeInventoryIsPacked(t *testing.T) {
 		read, err := decode(stored)
 		require.NoError(t, err)
 		assert.Equal(t, inventory.Entries, read.Entries)
+
+		stored.Labels[object.FormatKey] = "99"
+		_, err = decode(stored)
+		assert.ErrorContains(t, err, "upgrade the plugin")
 	}
 }
 
