@@ -61,6 +61,7 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 		"selector":             offerList(stepLabels),
 		"environment":          offer(environmentNames),
 		"previous-environment": offer(environmentNames),
+		"var":                  withoutSpace(offer(variableNames)),
 		"output":               offer(outputFormats),
 		"dry-run": cobra.FixedCompletions([]string{dryRunServer, dryRunClient, dryRunNone},
 			cobra.ShellCompDirectiveNoFileComp),
@@ -128,5 +129,13 @@ func offerList(source nameSource) cobra.CompletionFunc {
 			}
 		}
 		return lists, directive
+	}
+}
+
+// withoutSpace is for a word that the user goes on with.
+func withoutSpace(complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		words, directive := complete(cmd, args, typed)
+		return words, directive | cobra.ShellCompDirectiveNoSpace
 	}
 }

@@ -91,6 +91,16 @@ func environmentNames(_ context.Context, cmd *cobra.Command) []string {
 	return slices.Sorted(maps.Keys(namedFile(cmd).Environments))
 }
 
+func variableNames(_ context.Context, cmd *cobra.Command) (assignments []string) {
+	if cmd.Flags().Lookup("filename") == nil {
+		return nil // They are Terraform's.
+	}
+	for name := range namedFile(cmd).Vars {
+		assignments = append(assignments, name+"=")
+	}
+	return assignments
+}
+
 // loadedFiles returns the file as each environment has it, or the one that -e names. No variable's command runs.
 func loadedFiles(ctx context.Context, cmd *cobra.Command) (files []*load.File) {
 	file := namedFile(cmd)

@@ -73,6 +73,9 @@ func (c *connection) useContext(name string) error {
 	if given := *c.flags.Context; given != "" && given != name {
 		return fmt.Errorf("and the context %q was asked for", given)
 	}
+	if *c.flags.ClusterName != "" {
+		return errors.New("and --cluster would take it elsewhere")
+	}
 	*c.flags.Context = name
 	return nil
 }

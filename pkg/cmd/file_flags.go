@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/program"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -34,28 +35,32 @@ type fileFlags struct {
 	skipUnsupported bool
 }
 
-// onePath is a flag that refuses a second value, which would take the place of the first without a word.
-type onePath struct{ path *string }
+// onlyOne is a flag that refuses a second value, which would take the place of the first without a word.
+type onlyOne struct {
+	value *string
+	what  string
+}
 
-func (p onePath) Set(path string) error {
-	if path == "" {
-		return errors.New("name a file")
+func (o onlyOne) Set(value string) error {
+	if value == "" {
+		return fmt.Errorf("it names no %s", o.what)
 	}
-	if *p.path != "" && *p.path != path {
-		return fmt.Errorf("%s is named already, and a run takes one file", *p.path)
+	if *o.value != "" && *o.value != value {
+		return fmt.Errorf("%s is named already, and a run takes one %s", *o.value, o.what)
 	}
-	*p.path = path
+	*o.value = value
 	return nil
 }
 
-func (p onePath) String() string { return *p.path }
-func (onePath) Type() string     { return "string" }
+func (o onlyOne) String() string { return *o.value }
+func (onlyOne) Type() string     { return "string" }
 
 func (f *fileFlags) addFile(flags *pflag.FlagSet) {
-	flags.VarP(onePath{&f.path}, "filename", "f",
+	flags.VarP(onlyOne{&f.path, "file"}, "filename", "f",
 		"The bootstrap file, a .tf file, a folder that holds either, or - for stdin. Without it, the current folder's "+
 			"bootstrap.yaml")
-	flags.StringVarP(&f.options.Environment, "environment", "e", "", "Which of the file's environments to use")
+	flags.VarP(onlyOne{&f.options.Environment, "environment"}, "environment", "e",
+		"Which of the file's environments to use")
 	flags.StringVar(&f.options.PreviousEnvironment, "previous-environment", "",
 		"Accept a cluster that was set up as this other `environment`, as after renaming it")
 	f.variables.add(flags,
@@ -91,11 +96,15 @@ func (f *fileFlags) addSelection(flags *pflag.FlagSet, verb string) {
 
 // addWaiting adds the flags that take the place of every step's wait and timeout.
 func (f *fileFlags) addWaiting(flags *pflag.FlagSet) {
-	flags.BoolFunc("wait", "Wait, or with =false do not, whatever the steps say", func(text string) error {
-		wait, err := strconv.ParseBool(text)
-		f.forAllSteps.Wait = &wait
-		return err
-	})
+	flags.BoolFunc(
+		"wait",
+		"Wait, or with =false do not, whatever the steps say. Their waitFor still counts",
+		func(text string) error {
+			wait, err := strconv.ParseBool(text)
+			f.forAllSteps.Wait = &wait
+			return err
+		},
+	)
 	flags.Func("timeout", "How long each step may take, whatever it says: a `duration` such as 5m; 0 for no limit",
 		func(text string) error {
 			f.forAllSteps.Timeout = new(spec.Duration)
@@ -157,6 +166,7 @@ func (s *session) open(ctx context.Context, flags *fileFlags) (*workflow.Workflo
 	if err != nil {
 		return nil, err
 	}
+	options.Target = program.Target{Kubeconfig: *s.connection.flags.KubeConfig, Context: *s.connection.flags.Context}
 	return s.OfFile(ctx, file, options)
 }
 

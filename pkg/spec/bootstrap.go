@@ -55,10 +55,17 @@ type Environment struct {
 	Name           string            `json:"name,omitempty" help:"Names the record in place of the file's name, for environments that share a cluster"`
 	Labels         map[string]string `json:"labels,omitempty" help:"Facts about the environment, as ${environment.labels.KEY}"`
 	Wave           int               `json:"wave,omitempty" help:"Its place in the order of a rollout, as ${environment.wave}"`
-	VarFiles       []string          `json:"varFiles,omitempty" help:"Files of variables, merged over their defaults in order. SOPS may have encrypted them"`
+	VarFiles       []VarFile         `json:"varFiles,omitempty" help:"Files of variables, merged over their defaults in order. SOPS may have encrypted them"`
 	Vars           map[string]any    `json:"vars,omitempty" help:"Values of variables, merged last. Maps merge, and lists replace"`
 
 	located
+}
+
+// VarFile is a YAML or JSON file of an environment's variables. In a file, a plain text stands for the File.
+type VarFile struct {
+	File     string `json:"file" short:"true" help:"Its path"`
+	Optional bool   `json:"optional,omitempty" help:"Go on if it does not exist"`
+	Into     string `json:"into,omitempty" help:"The variable that takes its whole content. Without it, each top-level key is a variable"`
 }
 
 // Include names further bootstrap files. In a file, a plain text stands for the Path.

@@ -40,7 +40,7 @@ func Read(name string, source io.Reader) (*Bootstrap, error) {
 		return nil, err
 	}
 	file := &Bootstrap{}
-	origin, mistakes, err := yamlfile.Read(name, text, file, reference.Is)
+	origin, mistakes, err := yamlfile.Read(name, text, file, reference.Has)
 	if err != nil {
 		return nil, err
 	}

@@ -72,7 +72,8 @@ type Release struct {
 
 // ValuesSource is one layer of a release's values. In a file, a plain text stands for the File.
 type ValuesSource struct {
-	File       string         `json:"file,omitempty" short:"true" path:"true" help:"A file or a URL. SOPS may have encrypted it"`
+	File       string         `json:"file,omitempty" short:"true" path:"true" help:"A file, a pattern with * or ?, or a URL. SOPS may have encrypted it"`
+	When       string         `json:"when,omitempty" expr:"condition" help:"An HCL expression. While it is false, the layer is left out"`
 	Command    []string       `json:"command,omitempty" help:"A program and its arguments, which prints YAML or JSON; no shell is involved"`
 	Optional   bool           `json:"optional,omitempty" help:"Go on if the file does not exist, the command prints nothing, or the value is a reference that has none"`
 	Value      map[string]any `json:"value,omitempty" optional:"true" help:"The values themselves, or a reference to them"`
@@ -114,7 +115,8 @@ func (r *Release) validate(check *checker) {
 	for i, source := range r.ValuesFrom {
 		field, given := yamlfile.Item("valuesFrom", i), countTrue(source.File != "", len(source.Command) > 0,
 			source.Value != nil)
-		check.require(given == 1 || (given == 0 && source.Optional), field, "needs exactly one of file, command and value")
+		check.require(given == 1 || (given == 0 && (source.Optional || source.When != "")), field,
+			"needs exactly one of file, command and value")
 		check.program(field+".command", source.Command)
 	}
 	check.patches(r.Patches)

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 
 // Run is a program that runs on the user's machine, with a KUBECONFIG for the run's cluster. No shell is involved.
 type Run struct {
+	Name      string            `json:"name,omitempty" help:"The name under which its state is stored, if not the step's. Set it to keep the state through a rename"`
 	Command   []string          `json:"command,omitempty" help:"The program and its arguments. It runs in every apply, unless there is an unless"`
 	Unless    []string          `json:"unless,omitempty" help:"A program that exits with 0 if there is nothing to do. A plan runs it too, so it must change nothing"`
 	Destroy   []string          `json:"destroy,omitempty" help:"The program that undoes the command when the step is removed. It gets the step's outputs on stdin"`
@@ -19,7 +21,10 @@ type Run struct {
 	Sensitive bool              `json:"sensitive,omitempty" help:"Keep those outputs out of all output"`
 }
 
+func (r *Run) setDefaults(step *Step) { r.Name = cmp.Or(r.Name, step.Name) }
+
 func (r *Run) validate(check *checker) {
+	check.dnsLabel("name", r.Name)
 	check.dnsLabel("namespace", r.Namespace)
 	check.program("command", r.Command)
 	check.program("unless", r.Unless)

@@ -3,6 +3,9 @@ package fast
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -48,6 +51,7 @@ func TestAnEnvironmentKeepsToItsContextAndItsRecord(t *testing.T) {
 		assert.Regexp(t, `/leases|kubectl-bootstrap\.file\.`, fmt.Sprint(write))
 	}
 
+	f.apply("-eone", "-etwo").Fails("a run takes one environment")
 	f.apply("-efar").Fails(`context "far" does not exist`)
 	f.apply("-efar", "--context=lab").Fails(`the environment far is for the context "far"`)
 	for _, command := range []*lab.Command{f.apply("-etwo"), f.plan("-etwo"), f.destroy("-etwo")} {
@@ -81,8 +85,8 @@ func TestTheWaysInWhichAStepLeaves(t *testing.T) {
 	f.WriteFile("foreign/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}")
 	f.Helm3("install", "foreign", "./foreign").OK()
 
-	f.writeSteps(inline("safe", "absent: true", ""))
-	f.assertRefused("step safe is protected")
+	f.writeSteps(inline("safe", "absent: true", ""), "{name: old, absent: true, release: {namespace: elsewhere}}")
+	f.assertRefused("step safe is protected", "step old names release/elsewhere/old, but has installed")
 
 	f.writeSteps("{name: old, absent: true, release: {}}", "{name: foreign, absent: true, release: {}}",
 		inline("moves", "dependsOn: [old]", ""), inline("idle", "enabled: false, absent: true", ""),
@@ -107,7 +111,7 @@ func TestAStepThatOnlyWaits(t *testing.T) {
 	f := newFile(t)
 	f.writeSteps(`{name: ready, waitFor: [{object: cm/theirs, for: "jsonpath={.data.a}", output: a}]}`,
 		inline("app", "", "a: '${step.ready.a}'"))
-	assert.Contains(t, f.plan().OK().Stdout, "(known after ready)")
+	assert.Regexp(t, `(?s)apply will wait for configmap/theirs.*\(known after ready\)`, f.plan().OK().Stdout)
 	f.apply("--only=ready", "--timeout=1ms").Fails("wait/ready")
 	f.Apply(configMap("theirs", "a: b"))
 	f.apply().OK()
@@ -120,6 +124,8 @@ func TestLayersOfValuesAndReferencesInFiles(t *testing.T) {
 	f := newFile(t)
 	f.WriteFile("team/charts/app/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}")
 	f.WriteFile("team/charts/app/templates/a.yaml", configMap("app", "values: {{ toJson .Values | quote }}"))
+	f.WriteFile("team/more/1", "{e: one, f: one}")
+	f.WriteFile("team/more/2", "f: two")
 	f.WriteFile("team/first.yaml", "{a: first, b: first, c: first, d: first}")
 	f.WriteFile("team/layer.yaml",
 		"b: ${var.text}\ntree: ${var.tree}\nport: !!str ${var.tree.port}\nkept: $${var.text} ${HOME}\n"+
@@ -134,7 +140,7 @@ steps:
   release:
     chart: local/app
     valuesFiles: [first.yaml]
-    valuesFrom: [{file: layer.yaml, substitute: true}, {file: none.yaml, optional: true}, {command: [echo, "{c: printed, d: printed}"]}]
+    valuesFrom: [{file: layer.yaml, substitute: true}, {file: none.yaml, optional: true}, "more/*", {command: [echo, "{c: printed, d: printed}"]}]
     values: {d: inline}`)
 	f.writeWithHead(`include: [team/bootstrap.yaml], vars: {text: {default: "no"}, tree: {default: {port: 80}},
   labels: {default: {a: b}}, late: {expr: upper(step.base.a)}}`,
@@ -143,7 +149,8 @@ steps:
 	f.apply().OK()
 	assert.JSONEq(
 		t,
-		`{"a": "first", "b": "no", "c": "printed", "d": "inline", "tree": {"port": 80}, "port": "80", "gone": null,
+		`{"a": "first", "b": "no", "c": "printed", "d": "inline", "e": "one", "f": "two",
+	 "tree": {"port": 80}, "port": "80", "gone": null,
 		"kept": "${var.text} ${HOME}", "anchored": "FOUND", "alias": "FOUND", "long": "one\n two\n"}`,
 		f.Get("{.data.values}", "cm/app"),
 	)
@@ -180,4 +187,40 @@ func TestAProgramCanBuildAFileOfSeveralEnvironments(t *testing.T) {
 	assert.Equal(t, "prod", result.Environment)
 	assert.Equal(t, "prod", f.Get("{.data.a}", "cm/app-b"))
 	assert.False(t, f.exists("cm/app-a"))
+}
+
+func TestCommandsForValuesGetTheEnvironmentsContext(t *testing.T) {
+	f := newFile(t)
+	f.Kubectl("config", "unset", "current-context").OK()
+	f.stepOf("release", "app", "", configMap("app", "a: '{{ .Values.variable }} {{ .Values.printed }}'"))
+	f.writeWithHead("environments: {prod: {context: lab}}, vars: {c: {command: [kubectl, config, current-context]}}",
+		`{name: app, release: {chart: ./app, values: {variable: "${var.c}"},
+  valuesFrom: [{command: [sh, -c, "echo printed: $(kubectl config current-context)"]}]}}`)
+	f.apply("-eprod", "--kubeconfig="+f.Kubeconfig).Kubeconfig("none").Env(f.PathWith("kubectl")).OK()
+	assert.Equal(t, "lab lab", f.Get("{.data.a}", "--context=lab", "cm/app"))
+}
+
+func TestADependencyIsFoundInTheFilesRepositories(t *testing.T) {
+	f := newFile(t)
+	f.stepOf("release", "part", "", configMap("part", ""))
+	f.Helm3("package", "part", "--destination=served").OK()
+	f.Helm3("repo", "index", "served").OK()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != "hunter2-named" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		http.FileServer(http.Dir(filepath.Join(f.Home, "served"))).ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	f.writeWithHead("repositories: {ours: {url: '"+server.URL+"', username: me, password: hunter2-named}}",
+		"{name: app, release: {chart: ./app, dependencyUpdate: true}}")
+	for _, repository := range []string{"@ours", server.URL + "/"} {
+		f.WriteFile(
+			"app/Chart.yaml",
+			"{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: chart, version: 1.0.0, repository: '"+repository+
+				"'}]}",
+		)
+		assert.Contains(t, f.apply("--dry-run=client").OK().Stdout, "name: part")
+	}
 }

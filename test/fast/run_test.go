@@ -1,6 +1,7 @@
 package fast
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -35,8 +36,9 @@ func TestTheLifeOfARunStep(t *testing.T) {
 	assert.Equal(t, "setup=unchanged app=unchanged", f.actions(f.apply("-ojson").Env(path).Kubeconfig(proxy.Kubeconfig)))
 	assert.Empty(t, proxy.Writes())
 
-	f.writeSteps()
+	f.writeSteps(inline("other", "", ""))
 	f.prune().Env(path).Fails("it has a destroy command, which the file no longer gives")
+	assert.False(t, f.exists("cm/other"))
 	f.writeSteps(run("when: false"))
 	f.prune().Env(path).OK()
 	assert.False(t, f.exists("cm/made"))
@@ -53,7 +55,7 @@ func TestARunStepThatFails(t *testing.T) {
 
 	f.writeSteps(`{name: a, installOnly: true, run: {command: [sh, -c, "echo no luck; test -e works"]}}`,
 		`{name: b, run: {command: [touch, ran], unless: [sh, -c, no-such-program]}}`,
-		`{name: c, run: {command: [echo, Canary], outputs: true}}`)
+		`{name: c, run: {command: [sh, -c, "echo Canary | tee /dev/stderr"], outputs: true, sensitive: true}}`)
 	failed := f.apply().Fails("sh: exit status 1", "no luck", "unless: sh: exit status 127", "one JSON object")
 	assert.NotContains(t, failed.Stderr, "Canary")
 	assert.NoFileExists(t, filepath.Join(f.Home, "ran"))
@@ -61,6 +63,16 @@ func TestARunStepThatFails(t *testing.T) {
 	f.WriteFile("works", "")
 	assert.Equal(t, report.Repaired, f.converge("--only=a").Action)
 	assert.Equal(t, report.Unchanged, f.converge("--only=a").Action)
+}
+
+func TestARunStepOutlastsARenameAndItsItem(t *testing.T) {
+	f := newFile(t)
+	each := `{name: t, forEach: [%s], run: {command: [touch, "${each.key}"], destroy: [rm, "${each.key}"]}}`
+	f.applySteps(fmt.Sprintf(each, "red, blue"), "{name: old, installOnly: true, run: {command: [mkdir, once]}}")
+	f.writeSteps(fmt.Sprintf(each, "red"), "{name: new, installOnly: true, run: {name: old, command: [mkdir, once]}}")
+	assert.Equal(t, "t-red=upgraded new=unchanged t-blue=removed", f.actions(f.prune("-ojson")))
+	assert.FileExists(t, filepath.Join(f.Home, "red"))
+	assert.NoFileExists(t, filepath.Join(f.Home, "blue"))
 }
 
 func TestAnInterruptReachesTheChildrenOfACommand(t *testing.T) {

@@ -60,6 +60,9 @@ func (r *run) awaitCondition(ctx context.Context, wanted spec.WaitFor, rule read
 		if !verdict.Ready && r.result.Action == report.Unchanged {
 			r.result.Problems = append(r.result.Problems,
 				report.Problem{Object: ref.String(), Namespace: ref.Namespace, Reason: "WaitFor", Message: verdict.Message})
+			if r.env.Mode != ShowStatus {
+				r.result.Message = cmp.Or(r.result.Message, "apply will wait for "+ref.String())
+			}
 		}
 		return verdict.Ready, err
 	}

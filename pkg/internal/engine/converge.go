@@ -11,7 +11,6 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
@@ -154,8 +153,8 @@ func (r *run) load(ctx context.Context) error {
 	if r.step.loaded {
 		return nil
 	}
-	if r.step.References != nil {
-		ctx = reference.WithStep(ctx, r.step.References(ctx))
+	if r.step.LoadContext != nil {
+		ctx = r.step.LoadContext(ctx)
 	}
 	err := r.step.Component.Load(ctx, r.env)
 	r.step.loaded = err == nil

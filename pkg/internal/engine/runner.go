@@ -34,8 +34,8 @@ type Step struct {
 	FollowsChanges bool
 	// Unknown holds the references that have no value yet. Spec has placeholders for them.
 	Unknown []reference.Reference
-	// References, if set, gives those in the files that the step reads their meaning.
-	References func(context.Context) reference.InStep
+	// LoadContext, if set, adds what the step's bootstrap file says to the context in which the step reads its inputs.
+	LoadContext func(context.Context) context.Context
 	// Pruning says that a removal is a prune, which deletes no PersistentVolumeClaim.
 	Pruning bool
 	// MayNotHaveStarted says that the step is recorded, and may never have touched its component.

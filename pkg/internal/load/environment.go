@@ -2,9 +2,12 @@ package load
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
-	"fmt"
+	"errors"
+	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +20,8 @@ import (
 )
 
 // chooseEnvironment reads the files of the run's environment, and returns it. That is nil for a file that has none.
-func (l *loader) chooseEnvironment(file *spec.Bootstrap) (*spec.Environment, error) {
+func (l *loader) chooseEnvironment(ctx context.Context, main *scope) (*spec.Environment, error) {
+	file := main.file
 	origin, names := yamlfile.OriginOf(file), slices.Sorted(maps.Keys(file.Environments))
 	written, exists := file.Environments[l.Environment]
 	switch {
@@ -31,7 +35,11 @@ func (l *loader) chooseEnvironment(file *spec.Bootstrap) (*spec.Environment, err
 		return nil, origin.Errorf("environments", "there is no environment %q%s", l.Environment,
 			cmp.Or(suggest.Hint(l.Environment, names), "; the file has "+strings.Join(names, ", ")))
 	}
-	// These fields decide what the variables are, so they can use none.
+	return &written, l.readEnvironment(ctx, main, written)
+}
+
+// readEnvironment sets the environment's facts and its layers of variables.
+func (l *loader) readEnvironment(ctx context.Context, main *scope, written spec.Environment) error {
 	early := spec.Environment{
 		Context:  written.Context,
 		Labels:   written.Labels,
@@ -40,17 +48,13 @@ func (l *loader) chooseEnvironment(file *spec.Bootstrap) (*spec.Environment, err
 	}
 	at := yamlfile.OriginOf(&written)
 	*yamlfile.OriginOf(&early) = at.Only("context", "labels", "wave", "varFiles")
-	early, err := reference.Resolve(early, func(ref reference.Reference) (reference.Value, error) {
-		if ref.Root != reference.Environment || !slices.Equal(ref.Keys, []string{"name"}) {
-			return reference.Value{}, fmt.Errorf("%s: only ${environment.name} can stand here", ref)
-		}
-		return reference.Value{Data: l.Environment}, nil
-	}, l.secrets)
+	l.environment = map[string]any{"name": l.Environment}
+	early, err := reference.Resolve(early, main.early(ctx, nil), l.secrets)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if early.Context == "" && at.Written("context") != nil {
-		return nil, at.Errorf("context", "context is empty, and would let any cluster pass")
+		return at.Errorf("context", "context is empty, and would let any cluster pass")
 	}
 	labels := map[string]any{}
 	for key, value := range early.Labels {
@@ -59,15 +63,30 @@ func (l *loader) chooseEnvironment(file *spec.Bootstrap) (*spec.Environment, err
 	l.environment = map[string]any{
 		"name": l.Environment, "context": early.Context, "labels": labels, "wave": json.Number(strconv.Itoa(early.Wave)),
 	}
-	l.file.Environment, l.file.Context = l.Environment, early.Context
-	for i, path := range early.VarFiles {
-		found, err := readLayer(settings.Anchored(l.root, path), nil)
+	l.file.Environment, l.file.Context, l.Target.Context = l.Environment, early.Context, cmp.Or(early.Context,
+		l.Target.Context)
+	for i, source := range early.VarFiles {
+		path := settings.Anchored(l.root, source.File)
+		if _, err := os.Lstat(path); (source.Optional || l.Lenient) && errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		found, err := readLayer(path, source.Into, nil)
 		if err != nil {
-			return nil, at.Errorf(yamlfile.Item("varFiles", i), "%w", err)
+			return at.Errorf(yamlfile.Item("varFiles", i), "%w", err)
 		}
 		l.fromEnvironment = append(l.fromEnvironment, found)
 	}
-	l.fromEnvironment = append(l.fromEnvironment,
-		&layer{values: written.Vars, origin: at.Within("vars"), writtenIn: l.scopes[0]})
-	return &written, nil
+	l.fromEnvironment = append(l.fromEnvironment, &layer{values: written.Vars, origin: at.Within("vars"), writtenIn: main})
+	for read := range l.values {
+		// It was read without the environment's layers.
+		if winners := read.variable.layers(); len(winners) > 0 && !winners[0].replaces &&
+			slices.ContainsFunc(winners, func(one *layer) bool { return slices.Contains(l.fromEnvironment, one) }) {
+			return at.Errorf("", "the environment sets the variable %s, so its context, labels and varFiles cannot use that",
+				read.variable.name)
+		}
+	}
+	for _, v := range main.variables {
+		v.needs = nil
+	}
+	return nil
 }

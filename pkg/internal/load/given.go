@@ -24,7 +24,7 @@ type Given struct {
 // read returns the layers in the order in which they win.
 func (g Given) read() (layers []*layer, err error) {
 	for _, path := range g.Files {
-		found, err := readLayer(path, g.Stdin)
+		found, err := readLayer(path, "", g.Stdin)
 		if err != nil {
 			return nil, err
 		}
@@ -52,8 +52,11 @@ func (l *loader) checkGivenNames() error {
 	for _, source := range slices.Concat(l.fromEnvironment, l.given) {
 		for _, name := range slices.Sorted(maps.Keys(source.values)) {
 			if !declared.Has(name) {
-				errs = append(errs,
-					source.origin.Errorf(name, "the file declares no variable %q%s", name, suggest.Hint(name, sets.List(declared))))
+				hint := suggest.Hint(name, sets.List(declared))
+				if hint == "" && source.name != "" && source.into == "" && !source.replaces {
+					hint = "; declare it under vars, or give all of this file to one variable with into"
+				}
+				errs = append(errs, source.origin.Errorf(name, "the file declares no variable %q%s", name, hint))
 			}
 		}
 	}

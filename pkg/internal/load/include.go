@@ -48,7 +48,7 @@ func (l *loader) include(ctx context.Context, parent *scope, written spec.Includ
 			return origin.Errorf("name", "include: the name %q is not a DNS label", entry.Name)
 		}
 		names = newNames(names, entry.Name)
-		names.addToIncludes()
+		names.enclosing() // Its name is known even if it has no steps.
 	}
 	excluded := parent.excluded
 	if !excluded {
@@ -174,7 +174,7 @@ func decodeIncluded(source yamlfile.File, text []byte) (*spec.Bootstrap, error) 
 		return nil, fmt.Errorf("%s is encrypted with SOPS, which only values, variables and manifests can be", source.Name)
 	}
 	file := &spec.Bootstrap{}
-	origin, mistakes, err := yamlfile.ReadFrom(source, text, file, reference.Is)
+	origin, mistakes, err := yamlfile.ReadFrom(source, text, file, reference.Has)
 	if err != nil {
 		return nil, err
 	}

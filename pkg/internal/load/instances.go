@@ -44,6 +44,9 @@ func (l *loader) addStep(ctx context.Context, s *scope, written spec.Step) error
 		}
 		all.instances = map[string]string{}
 	}
+	if l.file.loops = append(l.file.loops, whole); len(items) == 0 {
+		all.add(whole, false)
+	}
 	for _, item := range items {
 		name := written.Name + "-" + item.key
 		instance, present := s.newStep(written, name), holds
@@ -56,8 +59,8 @@ func (l *loader) addStep(ctx context.Context, s *scope, written spec.Step) error
 		if err := l.register(instance, name, present); err != nil {
 			return err
 		}
-		if present {
-			all.steps, all.instances[item.key] = append(all.steps, instance.Name), instance.Name
+		if all.add(instance, present); present {
+			all.instances[item.key] = instance.Name
 		}
 	}
 	return nil
@@ -71,6 +74,9 @@ func (s *scope) newStep(written spec.Step, name string) *Step {
 // register adds a step under the name that it has in its own file.
 func (l *loader) register(step *Step, name string, present bool) error {
 	origin, named := yamlfile.OriginOf(step), step.scope.names.declare(name)
+	for _, in := range append(step.scope.names.enclosing(), named) {
+		in.add(step, present)
+	}
 	switch {
 	case len(l.file.Steps)+len(l.file.Excluded) == maxSteps:
 		return origin.Errorf("", "the files pass the limit of %d steps", maxSteps)
@@ -81,12 +87,8 @@ func (l *loader) register(step *Step, name string, present bool) error {
 		return origin.Errorf("name", "the step would be named %q, which is not a DNS label: at most 63 lower-case letters, "+
 			"digits and dashes", step.Name)
 	}
-	if err := named.reserve(step); err != nil {
-		return err
-	}
-	named.steps, l.file.Steps = append(named.steps, step.Name), append(l.file.Steps, step)
-	step.scope.names.addToIncludes(step.Name)
-	return nil
+	l.file.Steps = append(l.file.Steps, step)
+	return named.reserve(step)
 }
 
 // reserve refuses a name that another step has.
@@ -114,15 +116,7 @@ func (s *scope) holds(ctx context.Context, step *Step, origin yamlfile.Origin, w
 	} else if err != nil {
 		return false, err
 	}
-	// As in Terraform, since a variable without a default gets text from --var.
-	switch data, _ := reference.Reveal(value.Data); data {
-	case true, "true":
-		return true, nil
-	case false, "false":
-		return false, nil
-	default:
-		return false, origin.Errorf("when", "when must be true or false, and is %s", describe(data))
-	}
+	return asCondition(value.Data, origin, "when")
 }
 
 func describe(data any) string {

@@ -24,13 +24,14 @@ type layer struct {
 	// writtenIn is set for values in a bootstrap file, which may hold references.
 	writtenIn *scope
 
-	// name and encrypted are set for a file that SOPS has encrypted, and decrypted once it has been needed.
-	name      string
+	// name is that of its file. into, if set, is the variable that has the file's whole content.
+	name, into string
+	// encrypted is set for a file that SOPS has encrypted, and decrypted once it has been needed.
 	encrypted []byte
 	decrypted *layer
 }
 
-func readLayer(path string, stdin io.Reader) (*layer, error) {
+func readLayer(path, into string, stdin io.Reader) (*layer, error) {
 	var text []byte
 	var err error
 	if path == "-" && stdin != nil {
@@ -42,86 +43,73 @@ func readLayer(path string, stdin io.Reader) (*layer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading variables: %w", err)
 	}
-	found, err := parseLayer(path, text)
-	if err == nil && sops.IsEncrypted(text) {
-		found.name, found.encrypted = path, text
-		delete(found.values, "sops")
-	}
-	return found, err
+	return parseLayer(path, into, text)
 }
 
-func parseLayer(name string, text []byte) (*layer, error) {
-	found := &layer{}
+func parseLayer(name, into string, text []byte) (*layer, error) {
+	found := &layer{name: name, into: into}
 	origin, mistakes, err := yamlfile.Read(name, text, &found.values, nil)
 	found.origin = origin
 	delete(found.values, "$schema")
+	if sops.IsEncrypted(text) {
+		found.encrypted = text
+		delete(found.values, "sops")
+	}
+	if into != "" && found.values != nil {
+		found.values = map[string]any{into: found.values}
+	}
 	return found, errors.Join(append(mistakes, err)...)
 }
 
-// value returns what the layer has for a variable, whose default is the example. A file is decrypted only for a
-// value that is encrypted, so that a run which needs no secrets needs no key.
+// value returns what the layer has for a variable, whose default is the example.
 func (l *layer) value(ctx context.Context, v *variable, example any) (any, error) {
-	data, written := l.values[v.name], l.origin.Written(v.name)
-	encrypted := l.encrypted != nil && hasCiphertext(data)
-	if encrypted {
+	data := l.asWritten(v, example, func(written *yamlfile.Node) bool {
+		if !v.isSensitive() {
+			progress.Warn(ctx, "%v", written.Errorf("YAML changes an unquoted value of %s, as it makes false of no and 10 of "+
+				"012; quote it to keep it as written", v.name))
+		}
+		return v.isSensitive()
+	})
+	if l.name != "" {
+		l.warnOfUnreplaced(ctx, v, data)
+	}
+	if l.encrypted == nil {
+		if sops.HasCiphertext(data) {
+			sops.WarnOfCiphertext(ctx, "the variable "+v.name)
+		}
+		return data, nil
+	}
+	var plain any
+	data = withEncryptedParts(data, nil, func(ctx context.Context, keys []string) (any, error) {
 		if err := l.decrypt(ctx); err != nil {
 			return nil, err
 		}
-		data, written = l.decrypted.values[v.name], l.decrypted.origin.Written(v.name)
-	}
-	if l.encrypted == nil && hasCiphertext(data) {
-		sops.WarnOfCiphertext(ctx, "the variable "+v.name)
-	}
-	data = keepText(data, written, example, func(written *yamlfile.Node) bool {
-		if !v.isSensitive() && !encrypted {
-			progress.Warn(ctx, "%v", written.Errorf("YAML changes an unquoted value of %s, as it makes false of no "+
-				"and 10 of 012; quote it to keep it as written", v.name))
+		if plain == nil {
+			plain = l.decrypted.asWritten(v, example, func(*yamlfile.Node) bool { return true })
 		}
-		return v.isSensitive() || encrypted
+		part, _ := reference.Descend(plain, keys)
+		return reference.Conceal(part), nil
 	})
-	if encrypted {
-		return concealChanged(data, l.values[v.name]), nil
+	if whole, isEncrypted := data.(encryptedPart); isEncrypted {
+		return whole(ctx)
 	}
 	return data, nil
 }
 
-func (l *layer) decrypt(ctx context.Context) error {
-	if l.decrypted != nil {
-		return nil
+func (l *layer) asWritten(v *variable, example any, isText func(*yamlfile.Node) bool) any {
+	path := v.name
+	if l.into != "" {
+		path = ""
 	}
-	file, err := sops.Decrypt(ctx, l.name, l.encrypted)
-	if err != nil {
-		return err
-	}
-	found, err := parseLayer(l.name, file.Text)
-	if err != nil {
-		return fmt.Errorf("%s does not hold a map of variables once it is decrypted", l.name)
-	}
-	l.decrypted = found
-	return nil
+	return keepText(l.values[v.name], l.origin.Written(path), example, isText)
 }
 
-func hasCiphertext(data any) (found bool) {
-	reference.MapScalars(data, func(scalar any) any {
-		found = found || sops.IsCiphertext(scalar)
-		return nil
-	})
-	return found
-}
-
-// concealChanged makes a Secret of each part of a value that its encrypted form has as ciphertext. A list is one part.
-func concealChanged(plain, encrypted any) any {
-	entries, isMap := plain.(map[string]any)
-	others, _ := encrypted.(map[string]any)
-	switch {
-	case !hasCiphertext(encrypted):
-		return plain
-	case !isMap || others == nil:
-		return reference.Conceal(plain)
+func (l *layer) warnOfUnreplaced(ctx context.Context, v *variable, data any) {
+	for _, ref := range reference.FindInData(data, "") {
+		if v.scope.defines(ref.Root, nil) && ref.Root != reference.Output &&
+			(ref.Root != reference.Variable || v.scope.variable(ref.Keys[0]) != nil) {
+			progress.Warn(ctx, "%v",
+				l.origin.Errorf(v.name, "%s stays as it is, since nothing is replaced in a file of variables", ref))
+		}
 	}
-	concealed := map[string]any{}
-	for key, item := range entries {
-		concealed[key] = concealChanged(item, others[key])
-	}
-	return concealed
 }

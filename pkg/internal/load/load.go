@@ -8,10 +8,15 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/expression"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/program"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -19,6 +24,8 @@ import (
 type Options struct {
 	Environment string
 	Variables   Given
+	// Target is the cluster that the user has chosen. The environment's context takes the place of its own.
+	Target program.Target
 	// Lenient runs no command for a variable, and passes over the conditions and loops that would need one.
 	Lenient bool
 }
@@ -39,6 +46,28 @@ type File struct {
 	Excluded []*Step
 
 	names *names
+	// loops holds the steps that have forEach, as they are written.
+	loops []*Step
+}
+
+// Definition returns what the file says of a step of a name and a kind, or nil. It may be excluded, or be the instance
+// for a key that its forEach no longer has, and then has no each.value.
+func (f *File) Definition(name, kind string) *Step {
+	for _, step := range slices.Concat(f.Steps, f.Excluded) {
+		if step.Name == name && step.Type() == kind {
+			return step
+		}
+	}
+	var found *Step
+	for _, loop := range f.loops {
+		key, isInstance := strings.CutPrefix(name, loop.Name+"-")
+		if isInstance && loop.Type() == kind && len(validation.IsDNS1123Label(name)) == 0 &&
+			(found == nil || len(key) < len(found.key)) {
+			former := *loop
+			former.Name, former.key, former.each, found = name, key, map[string]any{"key": key}, &former
+		}
+	}
+	return found
 }
 
 // Named returns the steps that a name stands for: one step, the instances of one with forEach, or the steps of a
@@ -88,11 +117,12 @@ func Open(ctx context.Context, written *spec.Bootstrap, options Options, secrets
 	if err := main.check(ctx); err != nil {
 		return nil, err
 	}
-	environment, err := l.chooseEnvironment(written)
-	if err != nil {
+	var err error
+	if l.given, err = options.Variables.read(); err != nil {
 		return nil, err
 	}
-	if l.given, err = options.Variables.read(); err != nil {
+	environment, err := l.chooseEnvironment(ctx, main)
+	if err != nil {
 		return nil, err
 	}
 	// A misspelt name is the better explanation for a variable that has no value.

@@ -146,6 +146,17 @@ steps: [{name: a, release: {values: {tree: "${var.tree}", flag: "${var.flag}", t
 			files: folder, environment: "prod", vars: map[string]any{"flag": "false", "count": "5", "tree.a.x": "7"},
 			want: values(`tree: {a: {x: 7, w: 5, z: "012"}, list: [2]}, flag: false`),
 		},
+		"files of variables, by a variable, optional and whole": {
+			environment: "p",
+			vars:        map[string]any{"dir": "site"},
+			files: files{
+				"site/a": "{a: {b: 1}, secret: 'ENC[AES256_GCM,x]', sops: {mac: 'ENC[AES256_GCM,x]'}}", "main": `
+vars: {dir: {}, all: {}, twice: {expr: var.all.a.b * 2}}
+environments: {p: {varFiles: [{file: "${var.dir}/a", into: all}, {file: none, optional: true}]}}
+steps: [{name: a, release: {values: {a: "${var.all.a}", twice: "${var.twice}"}}}]`,
+			},
+			want: `[{name: a, release: {values: {a: {b: 1}, twice: 2}}}]`,
+		},
 		"a given map replaces": {
 			files: folder, environment: "prod", vars: map[string]any{"tree": "{b: 1}"}, want: values(`tree: {b: 1}, flag: true`),
 		},
@@ -180,6 +191,19 @@ steps:
 - {name: b, when: false, tiller: {}}
 - {name: b, when: true, dependsOn: [a, a-x, gone], olm: {version: "${var.ip}"}}`},
 			want: `[{name: b, olm: {version: none}}]`,
+		},
+		"the order holds through steps that are not there": {files: files{"main": `
+steps:
+- {name: a, olm: {}}
+- {name: b, when: false, dependsOn: [a], olm: {}}
+- {name: c, forEach: [], dependsOn: [b], olm: {}}
+- {name: d, dependsOn: [c], olm: {}}`}, want: `[{name: a, olm: {}}, {name: d, dependsOn: [a], olm: {}}]`},
+		"a layer with a condition, and a reference within a duration": {
+			files: files{"main": `
+vars: {unset: {}, t: {default: 2}}
+steps:
+- {name: a, timeout: "${var.t}m", release: {valuesFrom: [{file: "${var.unset}", when: false}, {file: b, when: var.t > 1}]}}`},
+			want: `[{name: a, timeout: 2m0s, release: {valuesFrom: [{when: "false"}, {file: b, when: var.t > 1}]}}]`,
 		},
 		"an optional value": {
 			files: files{"main": `
@@ -247,6 +271,14 @@ func TestMistakes(t *testing.T) {
 		},
 		{files: only("environments: {p: {varFiles: [x]}}"), environment: "p", want: "main:2: reading variables: open x"},
 		{files: only("environments: {p: {context: ''}}"), environment: "p", want: "main:2: context is empty"},
+		{
+			files: only("vars: {c: {default: a}}\nenvironments: {p: {context: '${var.c}', vars: {c: b}}}"), environment: "p",
+			want: "main:3: the environment sets the variable c",
+		},
+		{
+			files: only("steps: [{name: a, release: {valuesFrom: [{file: a, when: var.x}]}}]"),
+			want:  "main:2: ${var.x} is not declared",
+		},
 		{files: only("include: [teams/*.yaml]"), want: "main:2: include: teams/*.yaml matches no file"},
 		{files: only("vars: {a: {}}\ninclude: ${var.a}"), want: "main:3: include: must be written out"},
 		{files: including("include: [main]"), want: "b:1: include: the files include each other: main -> b -> main"},

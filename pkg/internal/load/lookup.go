@@ -65,6 +65,8 @@ func (r *reader) lookup(s *scope) reference.Lookup {
 			return reference.Value{Undefined: true}, nil
 		case ref.Root == reference.Output:
 			return r.output(s, ref)
+		case ref.Root == reference.Condition:
+			return r.condition(s, ref)
 		case ref.Root == reference.Environment:
 			value.Data = s.environment
 		case ref.Root == reference.Each:
@@ -80,7 +82,10 @@ func (r *reader) lookup(s *scope) reference.Lookup {
 		if err != nil || value.Unknown {
 			return value, err
 		}
-		found, ok := reference.Descend(value.Data, keys)
+		found, ok, err := descend(r.ctx, value.Data, keys)
+		if err != nil {
+			return reference.Value{}, err
+		}
 		if !ok {
 			return reference.Value{}, reference.NoValue("%s: %s has no such key%s", ref, what, hintForKeys(value.Data, keys))
 		}
@@ -170,9 +175,31 @@ func (r *reader) resolveData(
 
 // evaluate returns the value of the expression in a field.
 func (r *reader) evaluate(s *scope, origin yamlfile.Origin, field, text string) (reference.Value, error) {
-	value, err := s.expressions.Evaluate(r.ctx, text, origin.Dir(s.root, field), r.lookup(s))
+	value, err := s.expressions.Evaluate(r.ctx, text, origin.Dir(s.root, field), r.lookup(s), s.secrets)
 	if _, located := errors.AsType[*yamlfile.LineError](err); err != nil && !located {
 		err = origin.Errorf(field, "%s: %w", field, err)
 	}
 	return value, err
+}
+
+// condition returns whether the when of a part of the reader's step holds.
+func (r *reader) condition(s *scope, ref reference.Reference) (reference.Value, error) {
+	origin := *yamlfile.OriginOf(r.step)
+	value, err := r.evaluate(s, origin, ref.Field, ref.Keys[0])
+	if err == nil && !value.Unknown {
+		value.Data, err = asCondition(value.Data, origin, ref.Field)
+	}
+	return value, err
+}
+
+// asCondition also takes a text, as Terraform does, since a variable without a default gets that from --var.
+func asCondition(data any, origin yamlfile.Origin, field string) (bool, error) {
+	switch data, _ := reference.Reveal(data); data {
+	case true, "true":
+		return true, nil
+	case false, "false":
+		return false, nil
+	default:
+		return false, origin.Errorf(field, "when must be true or false, and is %s", describe(data))
+	}
 }

@@ -27,8 +27,18 @@ type group struct {
 	instances map[string]string
 	// first is the step that has the name, of those that are in the file.
 	first *Step
+	// excluded holds those that are not in the file.
+	excluded []*Step
 	// hasUnknownInstances says that when is false for a step with forEach, so that its keys were not read.
 	hasUnknownInstances bool
+}
+
+func (g *group) add(step *Step, present bool) {
+	if present {
+		g.steps = append(g.steps, step.Name)
+	} else {
+		g.excluded = append(g.excluded, step)
+	}
 }
 
 func newNames(outer *names, name string) *names {
@@ -56,14 +66,15 @@ func (n *names) declare(name string) *group {
 	return found
 }
 
-// addToIncludes makes steps part of the named includes that they are in.
-func (n *names) addToIncludes(steps ...string) {
+// enclosing returns the groups of the named includes that a step is in.
+func (n *names) enclosing() (all []*group) {
 	for include := n; include.outer != nil; include = include.outer {
 		for name, at := include.name, include.outer; at != nil; name, at = at.name+"-"+name, at.outer {
 			at.includes[name] = cmp.Or(at.includes[name], &group{})
-			at.includes[name].steps = append(at.includes[name].steps, steps...)
+			all = append(all, at.includes[name])
 		}
 	}
+	return all
 }
 
 // find returns the nearest group of a name, or nil.
@@ -76,7 +87,7 @@ func (n *names) find(name string) *group {
 	for at := n; at != nil; at = at.outer {
 		for other, found := range at.steps {
 			if found.hasUnknownInstances && strings.HasPrefix(name, other+"-") {
-				return &group{}
+				return &group{excluded: found.excluded}
 			}
 		}
 	}

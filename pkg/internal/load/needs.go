@@ -33,6 +33,9 @@ func (s *scope) neededFor(refs ...reference.Reference) (all needs) {
 		switch ref.Root {
 		case reference.Output:
 			all.add(needs{outputs: []outputUse{{s, ref.Step}}})
+		case reference.Condition:
+			inExpression, _ := s.expressions.References(ref.Keys[0]) // It has been checked.
+			all.add(s.neededFor(inExpression...))
 		case reference.Each, reference.Self:
 			all.step = true
 		case reference.Variable:

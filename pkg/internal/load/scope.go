@@ -148,6 +148,8 @@ func (s *scope) checkDeclared(origin yamlfile.Origin, refs []reference.Reference
 	for _, ref := range refs {
 		if ref.Root == reference.Variable && s.variable(ref.Keys[0]) == nil {
 			errs = append(errs, ref.Undeclared(origin, s.variableNames()))
+		} else if ref.Root == reference.Condition {
+			errs = append(errs, s.checkExpression(origin, ref.Field, ref.Keys[0], false))
 		}
 	}
 	return errors.Join(errs...)

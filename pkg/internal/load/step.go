@@ -3,21 +3,14 @@ package load
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
-	"iter"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -58,28 +51,6 @@ func (s *Step) Defines(ref reference.Reference) bool {
 // UsesOutputs reports whether a reference may need the output of a step.
 func (s *Step) UsesOutputs(ref reference.Reference) bool {
 	return len(s.scope.neededFor(ref).outputs) > 0
-}
-
-// Repository returns the nearest repository of a name, with its references replaced, or nil.
-func (s *Step) Repository(ctx context.Context, access Access, name string) (*spec.Repository, error) {
-	access.Outputs = nil
-	for at := range s.scope.outward() {
-		written, declared := at.file.Repositories[name]
-		if !declared {
-			continue
-		}
-		var unknown reference.Value
-		found, err := reference.Resolve(written, noting(at.lookup(ctx, nil, access), &unknown), at.secrets)
-		if err == nil && unknown.Unknown {
-			err = fmt.Errorf("the repository %s is not known without its variables", name)
-		}
-		if err == nil && found.URL == "" {
-			err = yamlfile.OriginOf(&found).Errorf("url", "the url of the repository %s is empty", name)
-		}
-		settings.AnchorPaths(&found, func(string) string { return at.dir() })
-		return &found, err
-	}
-	return nil, nil
 }
 
 // link finds out what each step needs, now that all have their names.
@@ -124,9 +95,7 @@ func (s *Step) Order() reference.Step {
 // resolveLinks replaces the references in dependsOn and labels, and the names in dependsOn.
 func (s *Step) resolveLinks(ctx context.Context) error {
 	origin := yamlfile.OriginOf(s)
-	links := spec.Step{DependsOn: s.DependsOn, Labels: s.Labels}
-	*yamlfile.OriginOf(&links) = origin.Only("dependsOn", "labels")
-	links, err := reference.Resolve(links, s.scope.early(ctx, s), s.scope.secrets)
+	links, err := s.links(s.scope.early(ctx, s))
 	if err != nil {
 		return err
 	}
@@ -139,9 +108,36 @@ func (s *Step) resolveLinks(ctx context.Context) error {
 			errs = append(errs, origin.Errorf(field, "step %s: %s: %w", s.Name, field, s.scope.names.errUnknown(name)))
 			continue
 		}
-		s.DependsOn = append(s.DependsOn, found.steps...)
+		s.DependsOn = append(s.DependsOn, s.stepsBehind(ctx, found, sets.New[*Step]())...)
 	}
 	return errors.Join(errs...)
+}
+
+// stepsBehind returns the steps of a group. In place of those that are not in the file it returns what they depend on,
+// so that the others keep their order in every environment.
+func (s *Step) stepsBehind(ctx context.Context, named *group, seen sets.Set[*Step]) []string {
+	all := slices.Clone(named.steps)
+	for _, excluded := range named.excluded {
+		if seen.Has(excluded) || (named.first != nil && named.instances == nil) {
+			continue // Another step has its name.
+		}
+		seen.Insert(excluded)
+		links, _ := excluded.links(excluded.Lookup(ctx, Access{Lenient: true}))
+		for _, name := range links.DependsOn {
+			if found := excluded.scope.names.find(name); found != nil {
+				all = append(
+					all,
+					slices.DeleteFunc(s.stepsBehind(ctx, found, seen), func(name string) bool { return name == s.Name })...)
+			}
+		}
+	}
+	return all
+}
+
+func (s *Step) links(lookup reference.Lookup) (spec.Step, error) {
+	links := spec.Step{DependsOn: s.DependsOn, Labels: s.Labels}
+	*yamlfile.OriginOf(&links) = yamlfile.OriginOf(s).Only("dependsOn", "labels")
+	return reference.Resolve(links, lookup, s.scope.secrets)
 }
 
 func (s *Step) findUses(ctx context.Context) error {
@@ -150,13 +146,8 @@ func (s *Step) findUses(ctx context.Context) error {
 	s.InFiles = s.findInFiles(ctx)
 	var errs []error
 	for i, ref := range slices.Concat(refs, s.InFiles) {
-		if !s.Defines(ref) && isMeantAsReference(ref) {
-			progress.Warn(
-				ctx,
-				"%v",
-				origin.Errorf(ref.Field, "%s stays as it is, since it counts only with %s; to say that this is meant, write $${",
-					ref, map[reference.Root]string{reference.Environment: "environments", reference.Each: "forEach"}[ref.Root]),
-			)
+		if warning := reference.WarningOfUndefined(ref); warning != "" && !s.Defines(ref) {
+			progress.Warn(ctx, "%v", origin.Errorf(ref.Field, "%s", warning))
 		}
 		for _, use := range s.scope.neededFor(ref).outputs {
 			source, err := use.scope.names.source(use.name, s)
@@ -171,49 +162,4 @@ func (s *Step) findUses(ctx context.Context) error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// isMeantAsReference tells the forms that are likely a slip from other programs' uses of the same words.
-func isMeantAsReference(ref reference.Reference) bool {
-	return slices.Contains([]string{"environment name", "each key", "each value"}, string(ref.Root)+" "+ref.Keys[0])
-}
-
-// findInFiles reads ahead, since the order of steps must be known before any is loaded. Loading reports what is wrong
-// with a file.
-func (s *Step) findInFiles(ctx context.Context) (refs []reference.Reference) {
-	kind, origin := steps.KindOf(s.Step), yamlfile.OriginOf(s)
-	for _, file := range kind.Substituted(s.Step) {
-		value, err := s.scope.earlyReader(ctx, s, true).resolveData(s.scope, file.Path, *origin, file.Field)
-		data, _ := reference.Reveal(value.Data)
-		path, _ := reference.AsText(data)
-		if err != nil || path == "" {
-			continue
-		}
-		for text := range textsUnder(settings.Anchored(origin.Dir(s.scope.root, file.Field), path)) {
-			for _, ref := range reference.InText(text) {
-				if ref.Field = file.Field + steps.InFile; s.Defines(ref) {
-					refs = append(refs, ref)
-				}
-			}
-		}
-	}
-	return refs
-}
-
-// textsUnder yields the regular file at a path, or the YAML and JSON files in and under a folder.
-func textsUnder(root string) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		if target, err := filepath.EvalSymlinks(root); err == nil {
-			root = target
-		}
-		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
-			isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
-			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && (isManifest || path == root) {
-				if text, err := textfile.ReadFile(path); err == nil && !yield(text) {
-					return fs.SkipAll
-				}
-			}
-			return nil
-		})
-	}
 }

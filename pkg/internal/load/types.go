@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/sops"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 )
 
@@ -90,7 +91,7 @@ func (v *variable) example() any {
 // an expression has true. It runs no command and decrypts nothing that it need not.
 func (r *reader) exampleBelow(v *variable, below []*layer, keys []string, given any) any {
 	below = slices.DeleteFunc(slices.Clone(below), func(l *layer) bool {
-		return keys == nil && (l.replaces || (l.encrypted != nil && hasCiphertext(l.values[v.name])))
+		return keys == nil && (l.replaces || (l.encrypted != nil && sops.HasCiphertext(l.values[v.name])))
 	})
 	if _, isText := given.(string); !isText || (keys == nil && len(below) == 0 && v.Expr == "") {
 		return nil
@@ -99,7 +100,7 @@ func (r *reader) exampleBelow(v *variable, below []*layer, keys []string, given 
 		return r.exampleOfExpression(v)
 	}
 	value, _ := r.lenient().merge(v, below)
-	example, _ := reference.Descend(value.Data, keys)
+	example, _, _ := descend(r.ctx, value.Data, keys)
 	example, _ = reference.Reveal(example)
 	return example
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/sops"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/program"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -27,13 +28,17 @@ func (v *variable) fromSource(ctx context.Context, source spec.Variable) (text s
 		if errors.Is(err, os.ErrNotExist) && (v.Default != nil || v.Expr != "") {
 			return "", false, nil
 		}
-		if err == nil {
-			content, err = v.decrypt(ctx, name, content)
-		}
 	case len(source.Command) > 0:
-		content, err = textfile.OutputOf(ctx, v.scope.dir(), source.Command)
+		// Without environments it keeps the shell's context, as scripts expect.
+		if v.scope.Environment != "" {
+			ctx = program.WithTarget(ctx, v.scope.Target)
+		}
+		content, err = program.Output(ctx, v.scope.dir(), source.Command)
 	default:
 		return "", false, nil
+	}
+	if err == nil {
+		content, err = v.decrypt(ctx, name, content)
 	}
 	if err == nil && v.isSensitive() {
 		text, err = textfile.Secret(name, content)
@@ -43,7 +48,7 @@ func (v *variable) fromSource(ctx context.Context, source spec.Variable) (text s
 	return text, true, err
 }
 
-// decrypt leaves the file of an ordinary variable as it is, since a workload may be meant to decrypt it.
+// decrypt leaves the text of an ordinary variable as it is, since a workload may be meant to decrypt it.
 func (v *variable) decrypt(ctx context.Context, name string, content []byte) ([]byte, error) {
 	if v.isSensitive() {
 		return sops.Open(ctx, name, content, v.scope.secrets)

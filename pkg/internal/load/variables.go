@@ -77,7 +77,8 @@ func (r *reader) value(v *variable) (reference.Value, error) {
 	}
 	r.values[key] = result{err: fmt.Errorf("the variable %s depends on itself", v.name)}
 	value, err := r.merge(v, v.layers())
-	if v.isSensitive() && !value.Unknown {
+	if v.isSensitive() && !value.Unknown && err == nil {
+		value.Data, _, err = descend(r.ctx, value.Data, nil)
 		value.Data = reference.Conceal(value.Data)
 		plain, _ := reference.Reveal(value.Data)
 		v.scope.secrets.Declare(plain)

@@ -93,7 +93,11 @@ func (f *Factory) Build(given spec.Step) *engine.Step {
 // inventoryOf returns where the inventory of a step is, for a kind that is NamedAfterStep.
 func (f *Factory) inventoryOf(step spec.Step) (namespace, name string) {
 	// Without a file, the step comes from Find and has its inventory's name already.
-	return cmp.Or(f.RecordNamespace, KindOf(step).NamespaceOf(&step)), strings.TrimPrefix(f.File+"."+step.Name, ".")
+	kind := KindOf(step)
+	return cmp.Or(f.RecordNamespace, kind.NamespaceOf(&step)), strings.TrimPrefix(
+		f.File+"."+cmp.Or(kind.nameOf(&step), step.Name),
+		".",
+	)
 }
 
 // CreatedByFile reports whether an owner is an inventory of the factory's file, whatever its step was called.

@@ -114,7 +114,7 @@ func kinds() []Kind {
 			build: func(_ *Factory, step spec.Step) engine.Component { return terraform.New(*step.Terraform) },
 		},
 		{
-			Name: "run", NamedAfterStep: true, toRemove: []string{"destroy", "env", "dir"},
+			Name: "run", NamedAfterStep: true, nameKey: "name", toRemove: []string{"destroy", "env", "dir"},
 			content: []string{"command", "unless", "destroy", "env"},
 			build: func(f *Factory, step spec.Step) engine.Component {
 				settings := *step.Run

@@ -44,11 +44,20 @@ func (w *Workflow) absentEntries(owned *record) (entries []entry) {
 	return entries
 }
 
-// refuseProtected fails for an absent step that destroy would leave, since the run could not do what the file says.
-func (w *Workflow) refuseProtected(owned *record, absent []entry) error {
+// checkRemovable fails for an absent step that the run would leave in place, since it could not do what the file says.
+func (w *Workflow) checkRemovable(owned *record, absent []entry) error {
 	var errs []error
 	for _, e := range absent {
 		s := w.byKey[e.Step.Name]
+		for _, other := range owned.entries() {
+			if other.Step.Name == s.Name && other.Step.Type() == s.Type() && !owned.has(e.Owner) {
+				errs = append(
+					errs,
+					s.errorf("absent", "step %s names %s, but has installed %s; keep its name and namespace", s.Name,
+						e.Owner, other.Owner),
+				)
+			}
+		}
 		if e.Step.Protect || s.isProtected() {
 			errs = append(errs, s.errorf("absent", "step %s is protected; apply the file without protect and without absent "+
 				"first, or with enabled: false", s.Name))

@@ -29,7 +29,7 @@ func (w *Workflow) beginRecording(ctx context.Context, owned *record) error {
 	for _, e := range absent {
 		known = append(known, w.build(e, true))
 	}
-	if err := cmp.Or(w.refuseOtherFiles(ctx, owned, known...), w.refuseProtected(owned, absent),
+	if err := cmp.Or(w.refuseOtherFiles(ctx, owned, known...), w.checkRemovable(owned, absent),
 		w.prepareRemoval(ctx, absent)); err != nil {
 		return err
 	}

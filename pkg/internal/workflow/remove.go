@@ -6,9 +6,6 @@ import (
 	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/graph"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
@@ -23,47 +20,6 @@ func (w *Workflow) build(e entry, pruning bool) *engine.Step {
 	built := w.factory.Build(settings)
 	built.FollowsChanges, built.Pruning, built.MayNotHaveStarted = w.runner.DryRun(), pruning, !e.Started
 	return built
-}
-
-// prepareRemoval reads from the file, before any write, the settings that removing some of the entries needs.
-// A step whose when is false still has them.
-func (w *Workflow) prepareRemoval(ctx context.Context, toRemove []entry) error {
-	stays := reasonsToKeep(toRemove)
-	var errs []error
-	for _, e := range toRemove {
-		if _, fields := steps.ForRemoval(e.Step); fields == nil || stays[e.Owner] != "" {
-			continue
-		}
-		all := slices.Concat(w.loaded.Steps, w.loaded.Excluded)
-		i := slices.IndexFunc(all, func(s *load.Step) bool { return s.Name == e.Step.Name && s.Type() == e.Step.Type() })
-		if _, prepared := w.removals[e.Owner]; prepared || i < 0 {
-			continue
-		}
-		resolved, err := w.resolveForRemoval(ctx, &step{Step: all[i]})
-		if errs = append(errs, err); err == nil {
-			w.removals[e.Owner] = resolved.Spec
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// resolveForRemoval takes the outputs that a step uses from the cluster.
-func (w *Workflow) resolveForRemoval(ctx context.Context, s *step) (*engine.Step, error) {
-	bare, fields := steps.ForRemoval(s.written())
-	*yamlfile.OriginOf(&bare) = yamlfile.OriginOf(s).Only(fields...)
-	installed := map[string]report.Outputs{}
-	for _, ref := range s.Uses {
-		if _, asked := installed[ref.Step]; !asked {
-			installed[ref.Step] = w.installedOutputs(ctx, w.byKey[ref.Step])
-		}
-	}
-	return w.resolve(ctx, s, bare, load.Access{Outputs: func(ref reference.Reference) (reference.Value, error) {
-		value, found, err := outputOf(installed[ref.Step], ref)
-		if !found && err == nil {
-			err = reference.NoValue("%s: removing the step %s needs this output, and the cluster does not have it", ref, s.Name)
-		}
-		return value, err
-	}})
 }
 
 // reasonsToKeep returns why some of the entries must stay, by Owner: they are protected, or something protected needs

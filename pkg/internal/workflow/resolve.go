@@ -1,14 +1,17 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/program"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -33,8 +36,16 @@ func (w *Workflow) resolveWhole(ctx context.Context, s *step, access load.Access
 			resolved.Unknown = append(resolved.Unknown, waitingFor(ref, value)...)
 		}
 	}
-	resolved.References = func(ctx context.Context) reference.InStep {
-		return reference.InStep{IsDefined: s.Defines, Lookup: w.lookupInFiles(ctx, s, access, resolved.Unknown)}
+	resolved.LoadContext = func(ctx context.Context) context.Context {
+		ctx = reference.WithStep(ctx,
+			reference.InStep{IsDefined: s.Defines, Lookup: w.lookupInFiles(ctx, s, access, resolved.Unknown)})
+		withRepositories := charts.WithRepositories(ctx, func(nameOrURL string) (*spec.Repository, error) {
+			w.mutex.Lock()
+			defer w.mutex.Unlock()
+			return s.Repository(ctx, access, nameOrURL)
+		})
+		return program.WithTarget(withRepositories,
+			program.Target{Kubeconfig: w.Target.Kubeconfig, Context: cmp.Or(w.loaded.Context, w.Target.Context)})
 	}
 	return resolved, nil
 }

@@ -153,6 +153,11 @@ func (f *Finder) findDependency(
 		source.Username, source.Password = "", ""
 	}
 
+	source, err := inNamedRepository(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+
 	if folder, ok := strings.CutPrefix(dependency.Repository, "file://"); ok {
 		if parent.folder == "" {
 			return nil, fmt.Errorf("an archive cannot refer to %s: package the chart with its dependencies",
@@ -163,12 +168,11 @@ func (f *Finder) findDependency(
 			return nil, err
 		}
 		source.Chart, source.Repository, source.Version = folder, "", ""
-	} else if !isURL(dependency.Repository) {
+	} else if !isURL(dependency.Repository) && source.Repository == dependency.Repository {
 		if dependency.Repository == "" {
 			return nil, errors.New("it is not in charts/ and names no repository")
 		}
-		configured, err := configuredRepository(source,
-			strings.TrimPrefix(strings.TrimPrefix(dependency.Repository, "@"), "alias:"))
+		configured, err := configuredRepository(source, aliasOf(dependency.Repository))
 		if err != nil {
 			return nil, err
 		}

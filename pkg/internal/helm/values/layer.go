@@ -66,8 +66,13 @@ func (r layerReader) readText(ctx context.Context, source spec.ValuesSource) (la
 	if err != nil {
 		return layer, err
 	}
+	if strings.HasSuffix(name, ".gotmpl") && bytes.Contains(text, []byte("{{")) {
+		progress.Warn(ctx, "%s is read as YAML, and not as a template; for variables, use references and substitute: true",
+			name)
+	}
 	isSensitive := source.Sensitive || isDecrypted(source.File)
-	hasSecrets := isSensitive || sops.IsEncrypted(text)
+	isEncrypted := sops.IsEncrypted(text)
+	hasSecrets := isSensitive || isEncrypted
 	if text, err = sops.Open(ctx, name, text, r.secrets); err != nil {
 		return layer, err
 	}
@@ -85,7 +90,7 @@ func (r layerReader) readText(ctx context.Context, source spec.ValuesSource) (la
 		reference.WarnOfUnreplaced(ctx, name, text)
 	} else if _, err = parse(name, text, r.documents); err != nil {
 		return layer, err // Its lines are still those of the file.
-	} else if text, err = reference.Substitute(ctx, name, text, r.secrets); err != nil {
+	} else if text, err = reference.Substitute(ctx, name, text, isEncrypted, r.secrets); err != nil {
 		return layer, err
 	}
 	if layer.Values, err = parse(name, text, r.documents); err != nil || !hasSecrets || later > 0 {

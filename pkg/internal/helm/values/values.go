@@ -12,6 +12,7 @@ import (
 	"helm.sh/helm/v3/pkg/strvals"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -56,7 +57,19 @@ func Merge(
 	for _, name := range settings.ValuesFiles {
 		layers = append(layers, spec.ValuesSource{File: name})
 	}
-	for _, source := range append(layers, settings.ValuesFrom...) {
+	for _, source := range settings.ValuesFrom {
+		files, err := textfile.Match(source.File)
+		if err == nil && len(files) == 0 && !source.Optional {
+			err = fmt.Errorf("%s matches no file", source.File)
+		}
+		if err != nil {
+			return Merged{}, fmt.Errorf("reading values: %w", err)
+		}
+		for _, source.File = range files {
+			layers = append(layers, source)
+		}
+	}
+	for _, source := range layers {
 		layer, err := layerReader{from, secrets, documents}.read(ctx, source)
 		if err != nil {
 			return Merged{}, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"reflect"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -51,6 +52,13 @@ func normalize(obj *object.Object, statusIsSubresource bool) *object.Object {
 	dropNulls(obj.Object)
 	nameServiceAccount(obj.Object)
 	if object.KindOf(obj) == object.Secret {
+		// Kustomize and the base64 program break long lines, which the server passes over.
+		encoded, _ := obj.Object["data"].(map[string]any)
+		for key, value := range encoded {
+			if text, isText := value.(string); isText {
+				encoded[key] = strings.NewReplacer("\n", "", "\r", "").Replace(text)
+			}
+		}
 		if plain, found, err := unstructured.NestedStringMap(obj.Object, "stringData"); found && err == nil {
 			for key, value := range plain {
 				_ = unstructured.SetNestedField(obj.Object, base64.StdEncoding.EncodeToString([]byte(value)), "data", key)

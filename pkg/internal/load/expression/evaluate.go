@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/functions"
 )
@@ -21,7 +22,12 @@ type Evaluator struct {
 
 // Evaluate returns the value of an expression, whose paths start at dir. It looks up only what it needs: nothing in
 // the branch that a condition does not take.
-func (e *Evaluator) Evaluate(ctx context.Context, text, dir string, lookup reference.Lookup) (reference.Value, error) {
+func (e *Evaluator) Evaluate(
+	ctx context.Context,
+	text, dir string,
+	lookup reference.Lookup,
+	secrets *redact.Redactor,
+) (reference.Value, error) {
 	syntax, uses, err := e.parse(text)
 	if err != nil {
 		return reference.Value{}, err
@@ -30,7 +36,8 @@ func (e *Evaluator) Evaluate(ctx context.Context, text, dir string, lookup refer
 	if limit.err != nil {
 		return reference.Value{}, limit.err
 	}
-	in := inputs{values: tree{}, functions: e.functionsFor(dir)}
+	adaptOperators(syntax, secrets)
+	in := inputs{secrets: secrets, values: tree{}, functions: e.functionsFor(dir)}
 	for _, next := range uses {
 		if in.isPassedOver(syntax, next) {
 			continue
@@ -58,6 +65,7 @@ func (e *Evaluator) Evaluate(ctx context.Context, text, dir string, lookup refer
 type inputs struct {
 	values    tree
 	functions functions.Table
+	secrets   *redact.Redactor
 	// missing holds the uses that have no value. That is an error only outside try and can.
 	missing     []missingUse
 	after       []string
@@ -78,13 +86,12 @@ func (in *inputs) context() *hcl.EvalContext {
 func (in *inputs) isPassedOver(syntax hclsyntax.Expression, next use) bool {
 	at := next.traversal.SourceRange().Start.Byte
 	for node := range nodesOf(syntax) {
-		choice, isChoice := node.(*hclsyntax.ConditionalExpr)
-		if !isChoice || !choice.Range().ContainsOffset(at) || choice.Condition.Range().ContainsOffset(at) {
+		found, isChoice := node.(choice)
+		if !isChoice || !found.Range().ContainsOffset(at) || found.Condition.Range().ContainsOffset(at) {
 			continue
 		}
-		condition, problems := choice.Condition.Value(in.context())
-		condition, _ = condition.Unmark()
-		if !problems.HasErrors() && condition.RawEquals(cty.BoolVal(!choice.TrueResult.Range().ContainsOffset(at))) {
+		// A condition that uses the variable of a loop cannot be evaluated here, so both of its branches are read.
+		if taken, _, _ := found.taken(in.context()); taken != nil && !taken.Range().ContainsOffset(at) {
 			return true
 		}
 	}
@@ -111,9 +118,10 @@ func (in *inputs) read(next use, lookup reference.Lookup) error {
 			return err
 		}
 		in.values.put(path, converted)
-		part, found := reference.Descend(value.Data, keysOf(next.traversal)[len(path)-1:])
-		_, secrets := reference.Reveal(part)
-		in.isSensitive = in.isSensitive || (found && len(secrets) > 0)
+		if _, secrets := reference.Reveal(value.Data); len(secrets) > 0 {
+			in.isSensitive = true
+			in.secrets.Declare(secrets)
+		}
 	}
 	return nil
 }
@@ -153,7 +161,10 @@ func (t tree) put(path []string, value cty.Value) {
 	if t[path[0]] == nil {
 		t[path[0]] = &branch{below: tree{}}
 	}
-	t[path[0]].below.put(path[1:], value)
+	// Otherwise a whole that has this part is there already.
+	if below := t[path[0]].below; below != nil {
+		below.put(path[1:], value)
+	}
 }
 
 func (t tree) attributes() map[string]cty.Value {

@@ -2,6 +2,7 @@ package expression
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/sops"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/functions"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
@@ -34,6 +36,16 @@ func (e *Evaluator) functionsFor(dir string) functions.Table {
 			plain, _ := args[0].UnmarkDeep()
 			return plain, nil
 		},
+	})
+	table["deepmerge"] = function.New(&function.Spec{
+		VarParam: &function.Parameter{
+			Type:             cty.DynamicPseudoType,
+			AllowNull:        true,
+			AllowMarked:      true,
+			AllowDynamicType: true,
+		},
+		Type: function.StaticReturnType(cty.DynamicPseudoType),
+		Impl: deepMerge,
 	})
 	check := func(name string, refuse func([]cty.Value) error) {
 		unchecked := table[name]
@@ -65,6 +77,23 @@ func (e *Evaluator) functionsFor(dir string) functions.Table {
 	}
 	e.functions[dir] = table
 	return table
+}
+
+// deepMerge merges maps as layers of values merge. It passes over null.
+func deepMerge(args []cty.Value, _ cty.Type) (cty.Value, error) {
+	var merged any = map[string]any{}
+	for _, arg := range args {
+		if !arg.IsWhollyKnown() {
+			return cty.DynamicVal, nil
+		}
+		layer, err := fromCty(arg)
+		if _, isMap := layer.(map[string]any); isMap {
+			merged = yamlfile.Overlay(merged, layer)
+		} else if layer != nil || err != nil {
+			return cty.NilVal, cmp.Or(err, errors.New("each argument must be a map"))
+		}
+	}
+	return toCty(merged)
 }
 
 func checkFile(dir, path string) error {

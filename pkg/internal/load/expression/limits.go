@@ -58,7 +58,6 @@ func (l *workLimit) spend(value cty.Value) error {
 	return l.err
 }
 
-// countedExpression embeds parentheses, through which HCL still finds the variables within.
 type countedExpression struct {
 	*hclsyntax.ParenthesesExpr
 
@@ -66,7 +65,7 @@ type countedExpression struct {
 }
 
 func counted(inner hclsyntax.Expression, limit *workLimit) hclsyntax.Expression {
-	return countedExpression{&hclsyntax.ParenthesesExpr{Expression: inner, SrcRange: inner.Range()}, limit}
+	return countedExpression{parenthesized(inner), limit}
 }
 
 func (c countedExpression) Value(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {

@@ -27,8 +27,7 @@ type use struct {
 	traversal hcl.Traversal
 }
 
-// References checks an expression, and returns what it refers to. Of a variable and of a step's output, that is the
-// name alone, and of anything else the root alone.
+// References checks an expression, and returns what it refers to. That is as far as the keys are written out.
 func (e *Evaluator) References(text string) ([]reference.Reference, error) {
 	_, uses, err := e.parse(text)
 	refs := make([]reference.Reference, len(uses))
@@ -90,13 +89,14 @@ func referenceOf(traversal hcl.Traversal) (reference.Reference, error) {
 		if len(keys) == 0 {
 			return ref, errors.New("name a variable, as in var.NAME")
 		}
-		ref.Keys = keys[:1]
+		ref.Keys = keys
 	case reference.Output:
 		if len(keys) < 2 {
 			return ref, errors.New("name a step and its output, as in step.STEP.OUTPUT")
 		}
-		ref.Step, ref.Keys = keys[0], keys[1:2]
+		ref.Step, ref.Keys = keys[0], keys[1:]
 	case reference.Environment, reference.Each, reference.Self:
+		ref.Keys = keys
 	default:
 		return ref, fmt.Errorf(
 			"%s is not known: a name begins with var, environment, each, self or step, and text has double quotes",

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
@@ -31,6 +32,9 @@ const (
 	Self        Root = "self"
 )
 
+// Condition is the Root by which Resolve asks whether a part of a step counts. The one key is the expression.
+const Condition Root = "when"
+
 // Reference is one use of a variable, an output, or a fact about the environment or the step.
 type Reference struct {
 	Root Root
@@ -43,6 +47,9 @@ type Reference struct {
 }
 
 func (r Reference) String() string {
+	if r.Root == Condition {
+		return r.Field
+	}
 	if r.Root == Output {
 		return "${step." + r.Step + "." + strings.Join(r.Keys, ".") + "}"
 	}
@@ -60,6 +67,11 @@ type Lookup func(Reference) (Value, error)
 // Is reports whether text is one reference and nothing else.
 func Is(text string) bool {
 	return strings.HasPrefix(text, "${") && pattern.FindString(text) == text
+}
+
+// Has reports whether text has a reference in it.
+func Has(text string) bool {
+	return slices.ContainsFunc(pattern.FindAllString(text, -1), func(found string) bool { return found != escape })
 }
 
 // parse reads a text of which Is is true.

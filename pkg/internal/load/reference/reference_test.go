@@ -135,6 +135,7 @@ func FuzzAnEscapedTextStaysAsItIs(f *testing.F) {
 func TestNearMisses(t *testing.T) {
 	for text, want := range map[string]int{
 		"${vars.a} ${ var.a } ${var.a[0]} $(var.a)": 4, "${{ var.a }} ${var['a']}": 2, "${var.a": 1,
+		`${upper(var.a)} ${environment.name == "a"}`: 2, "${my.var.a} ${myself.a}": 0,
 		`{"a": {"b": ${var.a}}} $${vars.a} ${HOME} ${variable_a}`: 0,
 	} {
 		assert.Len(t, NearMisses(sample{Text: text}), want, text)

@@ -169,13 +169,33 @@ func (r *resolver) walkMap(value reflect.Value, path string) {
 	value.Set(entries)
 }
 
-func (r *resolver) walkStruct(value reflect.Value, path string) {
+// isLeftOut empties a struct whose condition is false, all but that condition.
+func (r *resolver) isLeftOut(value reflect.Value, path string) bool {
 	for declared, field := range value.Fields() {
-		key, errs := settings.Key(declared), len(r.errs)
-		if key == "" || declared.Tag.Get("expr") == "true" {
+		if declared.Tag.Get("expr") != "condition" || field.IsZero() {
 			continue
 		}
+		when, at := field.String(), yamlfile.Field(path, settings.Key(declared))
+		if holds, err := r.lookup(Reference{Root: Condition, Keys: []string{when}, Field: at}); !r.check(at, err) ||
+			holds.Data == false {
+			value.SetZero()
+			field.SetString(when)
+			return true
+		}
+	}
+	return false
+}
+
+func (r *resolver) walkStruct(value reflect.Value, path string) {
+	if r.isLeftOut(value, path) {
+		return
+	}
+	for declared, field := range value.Fields() {
+		key, errs := settings.Key(declared), len(r.errs)
 		at := yamlfile.Field(path, key)
+		if key == "" || declared.Tag.Get("expr") != "" {
+			continue
+		}
 		r.walk(field, at)
 		if _, deferred := r.origin.Deferred(at); deferred && declared.Tag.Get("optional") == "true" &&
 			settings.Field(value.Addr(), "optional").Bool() && IsNoValue(errors.Join(r.errs[errs:]...)) {

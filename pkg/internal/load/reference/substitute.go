@@ -13,6 +13,7 @@ import (
 
 	yaml "go.yaml.in/yaml/v3"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
@@ -33,7 +34,14 @@ func WithStep(ctx context.Context, step InStep) context.Context {
 
 // Substitute returns the YAML documents of a file with their references replaced, and without their comments.
 // Those of them that are sensitive are told to secrets. A text that is not YAML is an error.
-func Substitute(ctx context.Context, name string, text []byte, secrets *redact.Redactor) ([]byte, error) {
+// A value that was encrypted stays as it is, since a password may look like a reference.
+func Substitute(
+	ctx context.Context,
+	name string,
+	text []byte,
+	wasEncrypted bool,
+	secrets *redact.Redactor,
+) ([]byte, error) {
 	step, inFile := ctx.Value(stepKey{}).(InStep)
 	if !inFile || !bytes.Contains(text, []byte("${")) {
 		return text, nil
@@ -41,7 +49,13 @@ func Substitute(ctx context.Context, name string, text []byte, secrets *redact.R
 	if err := new(object.Budget).Spend(text); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	s := substitution{name: name, resolver: resolver{lookup: step.Lookup, secrets: secrets, keepsSecrets: true}}
+	s := substitution{
+		ctx:          ctx,
+		step:         step,
+		wasEncrypted: wasEncrypted,
+		name:         name,
+		resolver:     resolver{lookup: step.Lookup, secrets: secrets, keepsSecrets: true},
+	}
 	var result bytes.Buffer
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
@@ -63,8 +77,11 @@ func Substitute(ctx context.Context, name string, text []byte, secrets *redact.R
 type substitution struct {
 	resolver
 
-	name     string
-	mistakes []error
+	ctx          context.Context
+	step         InStep
+	wasEncrypted bool
+	name         string
+	mistakes     []error
 }
 
 func (s *substitution) fail(at *yaml.Node, err error) {
@@ -90,13 +107,26 @@ func (s *substitution) visit(node *yaml.Node, isKey bool) {
 			}
 			keys[child.Value] = child.Value != written
 		}
-	case strings.Contains(node.Value, "${"):
+	case strings.Contains(node.Value, "${") && (!s.wasEncrypted || !s.secrets.Taints(node.Value)):
+		s.warn(node)
 		s.replace(node, isKey || (node.Style&yaml.TaggedStyle != 0 && node.Tag == "!!str"))
 	// The encoder would write these two in ways that are read differently.
 	case node.Style&(yaml.FoldedStyle|yaml.LiteralStyle) != 0:
 		node.Style = yaml.DoubleQuotedStyle
 	case node.Tag == "!!null":
 		node.Value = "null"
+	}
+}
+
+func (s *substitution) warn(node *yaml.Node) {
+	warnings := nearMissesIn(node.Value)
+	for _, ref := range FindInData(node.Value, "") {
+		if warning := WarningOfUndefined(ref); warning != "" && !s.step.IsDefined(ref) {
+			warnings = append(warnings, warning)
+		}
+	}
+	for _, warning := range warnings {
+		progress.Warn(s.ctx, "%s:%d: %s", s.name, node.Line, warning)
 	}
 }
 

@@ -3,6 +3,7 @@ package reference
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"iter"
 	"reflect"
 	"regexp"
@@ -11,11 +12,21 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 )
 
-// nearMiss matches an escape, and what looks like a reference: ${vars.x}, ${ var.x }, ${{ var.x }},
-// ${var.x[0]}, $(var.x), or one that is not closed.
-var nearMiss = regexp.MustCompile(
-	`(?i)\$\$\{|\$(?:\{\{?\s*(?:var|variable|step)s?\s*[.[][^{}\n]*\}*|\((?:var|step)s?\.[\w.-]+\))`,
-)
+// nearMiss matches an escape, and what looks like a reference: ${vars.x}, ${ var.x }, ${{ var.x }}, ${upper(var.x)},
+// $(var.x), or one that is not closed.
+var nearMiss = regexp.MustCompile(`(?i)\$\$\{|\$\((?:var|step)s?\.[\w.-]+\)|` +
+	`\$\{\{?(?:[^{}\n]*[^\w.{}\n-])?(?:vars?|variables?|steps?|environment|each|self)\s*[.[][^{}\n]*\}*`)
+
+func nearMissesIn(text string) (warnings []string) {
+	for _, found := range nearMiss.FindAllString(text, -1) {
+		// A reference may be followed by the braces of a JSON text.
+		if at := pattern.FindStringIndex(found); at == nil || at[0] > 0 {
+			warnings = append(warnings, found+" is not replaced; a reference is written ${var.NAME}, ${var.LIST.0} or "+
+				"${step.STEP.OUTPUT}, and logic goes into a variable's expr. To keep it as text, write $${")
+		}
+	}
+	return warnings
+}
 
 // NearMisses returns a warning, with its file and line, for each text in a struct that looks like a reference and is
 // none.
@@ -23,13 +34,8 @@ func NearMisses[T any, P holder[T]](original T) (warnings []error) {
 	origin := *yamlfile.OriginOf(P(&original))
 	r := resolver{origin: origin, lookup: func(Reference) (Value, error) { return Value{Unknown: true}, nil }}
 	r.visit = func(text, path string) {
-		for _, found := range nearMiss.FindAllString(text, -1) {
-			// A reference may be followed by the braces of a JSON text.
-			if at := pattern.FindStringIndex(found); at == nil || at[0] > 0 {
-				warnings = append(warnings, origin.Errorf(path,
-					"%s is not replaced; a reference is written ${var.NAME} or ${step.STEP.OUTPUT}. To keep it as text, write $${",
-					found))
-			}
+		for _, warning := range nearMissesIn(text) {
+			warnings = append(warnings, origin.Errorf(path, "%s", warning))
 		}
 	}
 	r.walk(reflect.ValueOf(&original).Elem(), "")
@@ -67,4 +73,17 @@ func InText(text []byte) iter.Seq2[int, Reference] {
 			}
 		}
 	}
+}
+
+// WarningOfUndefined returns what to say of a reference that means nothing where it is. That is "" unless it has one of
+// the forms that are likelier a slip than another program's use of the same words.
+func WarningOfUndefined(ref Reference) string {
+	field := map[string]string{
+		"environment name": "environments", "each key": "forEach",
+		"each value": "forEach",
+	}[string(ref.Root)+" "+ref.Keys[0]]
+	if field == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s stays as it is, since it counts only with %s; to say that this is meant, write $${", ref, field)
 }

@@ -8,7 +8,8 @@
 //	group    the heading under which help lists the flag
 //	path     "true" for paths, which in a file are relative to that file
 //	short    "true" on a struct's first field, if a plain text may stand for the struct and give that field
-//	expr     "true" for an HCL expression, in which no reference is replaced
+//	expr     "true" for an HCL expression, in which no reference is replaced, or "condition" for one
+//	         that empties its struct if it is false
 //	optional "true" for a field that stays unset if its reference has no value and the struct's "optional" is true
 //	needs    on a kind of step, the kind that must be ready before it
 package settings

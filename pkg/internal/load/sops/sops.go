@@ -9,8 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
@@ -44,10 +46,17 @@ type File struct {
 // SopsSecret, which an operator decrypts in the cluster.
 func IsEncrypted(text []byte) bool { return formatOf("", text) != "" }
 
-// IsCiphertext reports whether a value of an encrypted file is one of those that were encrypted.
-func IsCiphertext(value any) bool {
-	text, _ := value.(string)
-	return strings.HasPrefix(text, marker)
+// HasCiphertext reports whether a tree of maps and lists has a value that is encrypted.
+func HasCiphertext(tree any) bool {
+	switch tree := tree.(type) {
+	case map[string]any:
+		return slices.ContainsFunc(slices.Collect(maps.Values(tree)), HasCiphertext)
+	case []any:
+		return slices.ContainsFunc(tree, HasCiphertext)
+	default:
+		text, _ := tree.(string)
+		return strings.HasPrefix(text, marker)
+	}
 }
 
 // Decrypt returns a text that is not encrypted as it is. Of the file's name, only the extension counts.

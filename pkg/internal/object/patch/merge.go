@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/kustomize/api/filters/patchstrategicmerge"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
+	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/kustomize"
@@ -42,10 +42,12 @@ func mergeWithKustomize(patch, target map[string]any, kind yaml.TypeMeta) (merge
 	if err := prepareLists(patch, target, openapi.SchemaForResourceType(kind), ""); err != nil {
 		return nil, err
 	}
-	nodes, err := patchstrategicmerge.Filter{Patch: yaml.NewRNode(nodeOf(patch))}.
-		Filter([]*yaml.RNode{yaml.NewRNode(nodeOf(target))})
-	if err == nil && len(nodes) > 0 {
-		err = nodes[0].YNode().Decode(&merged)
+	// Kustomize's own filter moves the items that a patch names to the front, but the order of init containers and of
+	// variables counts.
+	node, err := merge2.Merge(yaml.NewRNode(nodeOf(patch)), yaml.NewRNode(nodeOf(target)),
+		yaml.MergeOptions{ListIncreaseDirection: yaml.MergeOptionsListAppend})
+	if err == nil && node != nil {
+		err = node.YNode().Decode(&merged)
 	}
 	if err != nil {
 		return nil, errors.New(object.WithoutInput(err))

@@ -80,14 +80,14 @@ func (m reader) readPath(ctx context.Context, path string, within ...os.FileInfo
 	if isKustomization(filepath.Base(path)) {
 		name = "the output of " + name
 	}
-	hasComment := bytes.Contains(text, []byte("#"))
+	hasComment, isEncrypted := bytes.Contains(text, []byte("#")), sops.IsEncrypted(text)
 	if text, err = sops.Open(ctx, name, text, m.secrets); err != nil {
 		return nil, err
 	}
 	parsedAs := fetch.Redacted(path)
 	if !m.spec.Substitute {
 		reference.WarnOfUnreplaced(ctx, name, text)
-	} else if replaced, err := reference.Substitute(ctx, name, text, m.secrets); err != nil {
+	} else if replaced, err := reference.Substitute(ctx, name, text, isEncrypted, m.secrets); err != nil {
 		return nil, err
 	} else if !bytes.Equal(replaced, text) {
 		text, parsedAs = replaced, parsedAs+" (with its references replaced)"

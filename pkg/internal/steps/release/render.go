@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/sops"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
@@ -131,6 +132,10 @@ func (r *Release) check(ctx context.Context, loaded *helm.Chart, given map[strin
 	}
 	if loaded.Metadata.Deprecated {
 		progress.Warn(ctx, "the chart %s is deprecated", loaded.Name())
+	}
+	if _, isEncrypted := loaded.Values["sops"].(map[string]any); isEncrypted && sops.HasCiphertext(loaded.Values) {
+		progress.Warn(ctx,
+			"the values.yaml of the chart %s is encrypted with SOPS, and stays so; name it under valuesFrom too", loaded.Name())
 	}
 	if r.spec.Lint {
 		return r.chart.Lint(r.version, values.Copy(given), r.spec.Namespace, r.spec.SkipSchemaValidation)

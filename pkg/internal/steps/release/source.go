@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/program"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -69,9 +70,7 @@ func UseRepository(step *spec.Step, find func(name string) (*spec.Repository, er
 	if found == nil || err != nil {
 		return err
 	}
-	if r.Repository, r.Chart = found.URL, chart; !strings.Contains(found.URL, "://") {
-		r.Repository = absolute(found.URL)
-	}
+	r.Repository, r.Chart = found.URL, chart
 	r.RepositoryUsername = cmp.Or(r.RepositoryUsername, found.Username)
 	r.RepositoryPassword = cmp.Or(r.RepositoryPassword, found.Password)
 	r.RepositoryCAFile = cmp.Or(r.RepositoryCAFile, found.CAFile)
@@ -96,7 +95,7 @@ func (r *Release) valuesSources() values.Sources {
 		},
 		Run: func(ctx context.Context, arguments []string) ([]byte, error) {
 			return outputs.Get(ctx, strings.Join(arguments, "\x00"), func() ([]byte, error) {
-				return textfile.OutputOf(ctx, r.inputs.dirOf("valuesFrom"), arguments)
+				return program.Output(ctx, r.inputs.dirOf("valuesFrom"), arguments)
 			})
 		},
 	}

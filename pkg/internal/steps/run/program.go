@@ -100,7 +100,9 @@ func (r *Run) execute(
 		var parseErr error
 		outputs, parseErr = parseOutputs(stdout.text)
 		state{Outputs: outputs, Sensitive: r.spec.Sensitive}.offer(env.Secrets)
-		err = cmp.Or(err, parseErr)
+		if err = cmp.Or(err, parseErr); parseErr != nil && log.held {
+			return nil, fmt.Errorf("%s: %w; its log is not shown, since it may hold the sensitive outputs", arguments[0], err)
+		}
 	}
 	if last := log.close(); err != nil {
 		return nil, fmt.Errorf("%s: %w%s", arguments[0], err, lastLines([]byte(env.Secrets.String(last))))

@@ -41,7 +41,8 @@ func (r *Run) Load(context.Context, *engine.Env) error {
 	if len(r.spec.Command) == 0 {
 		return errors.New("no command is given")
 	}
-	return errors.Join(r.find("command", r.spec.Command), r.find("unless", r.spec.Unless))
+	return errors.Join(r.find("command", r.spec.Command), r.find("unless", r.spec.Unless),
+		r.find("destroy", r.spec.Destroy))
 }
 
 // Render implements engine.Component.

@@ -2,29 +2,13 @@ package textfile
 
 import (
 	"bytes"
-	"cmp"
-	"context"
-	"fmt"
 	"os/exec"
-	"strings"
 	"time"
 )
 
 // Output runs a command, and returns what it printed. It ends one that prints more than MaxSize on a stream.
 func Output(command *exec.Cmd) (stdout, stderr []byte, err error) {
 	return OutputUpTo(command, MaxSize)
-}
-
-// OutputOf runs a program with its arguments in a folder, and returns its stdout. The error has its stderr.
-func OutputOf(ctx context.Context, dir string, arguments []string) ([]byte, error) {
-	command := exec.CommandContext(ctx, arguments[0], arguments[1:]...)
-	command.Dir = dir
-	stdout, stderr, err := Output(command)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w%s", arguments[0], cmp.Or(context.Cause(ctx), err),
-			strings.TrimRight("\n"+string(stderr), "\n"))
-	}
-	return stdout, nil
 }
 
 // OutputUpTo is Output with another limit.
