@@ -181,7 +181,7 @@ steps:
 - {name: t-blue, labels: {tenant: blue}, release: {maxHistory: 4, values: {host: BLUE.example, db: from db-blue}}}
 - {name: t-red, labels: {tenant: red}, release: {maxHistory: 2, values: {host: RED.example, db: from db-red}}}
 - {name: big-b, dependsOn: [t-blue, t-red], olm: {}}
-- {name: last, dependsOn: [big-b], olm: {}}`},
+- {name: last, dependsOn: [big-b, t-blue, t-red], olm: {}}`},
 		"a step whose when is false needs no variables, and leaves its name to another": {
 			files: files{"main": `
 vars: {unset: {}, ip: {expr: 'try(step.gone.ip, "none")'}}

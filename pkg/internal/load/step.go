@@ -110,6 +110,7 @@ func (s *Step) resolveLinks(ctx context.Context) error {
 		}
 		s.DependsOn = append(s.DependsOn, s.stepsBehind(ctx, found, sets.New[*Step]())...)
 	}
+	s.DependsOn = slices.Compact(slices.Sorted(slices.Values(s.DependsOn)))
 	return errors.Join(errs...)
 }
 

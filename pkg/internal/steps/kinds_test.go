@@ -2,6 +2,7 @@ package steps
 
 import (
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -19,11 +20,14 @@ func TestEveryKindInTheSpecHasARowThatFitsIt(t *testing.T) {
 		}
 	}
 	for _, kind := range kinds() {
+		if kind.OnlyWaits {
+			continue // It has no settings.
+		}
 		listed = append(listed, kind.Name)
 		var step spec.Step
 		kind.setEmptySettings(&step)
 		step.SetDefaults()
-		for _, key := range append([]string{kind.nameKey}, kind.recorded...) {
+		for _, key := range slices.Concat([]string{kind.nameKey}, kind.recorded, kind.toRemove) {
 			assert.True(t, key == "" || kind.setting(&step, key).IsValid(), "%s has no setting %s", kind.Name, key)
 		}
 		assert.NotEqual(t, kind.namespace != "", kind.setting(&step, "namespace").IsValid(), kind.Name)

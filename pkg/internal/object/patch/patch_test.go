@@ -111,7 +111,12 @@ func TestWhatAPatchMakesOfAnObject(t *testing.T) {
 		{
 			"a port is added", "{containers: [{name: a, " + ports + "}]}",
 			"spec: {containers: [{name: a, ports: [{containerPort: 80}]}]}",
-			"{containers: [{name: a, " + strings.Replace(ports, "[", "[{containerPort: 80}, ", 1) + "}]}",
+			"{containers: [{name: a, " + strings.Replace(ports, "]", ", {containerPort: 80}]", 1) + "}]}",
+		},
+		{
+			"items keep their order", "{initContainers: [{name: a}, {name: b, env: [{name: A}, {name: B}]}]}",
+			"spec: {initContainers: [{name: c}, {name: b, env: [{name: C}, {name: B, value: $(A)}]}]}",
+			"{initContainers: [{name: a}, {name: b, env: [{name: A}, {name: B, value: $(A)}, {name: C}]}, {name: c}]}",
 		},
 		{
 			"a port needs no protocol", "{containers: [{name: a, ports: [{containerPort: 80, protocol: TCP}]}]}",
@@ -131,7 +136,7 @@ func TestWhatAPatchMakesOfAnObject(t *testing.T) {
 		{
 			"a second protocol", "{containers: [{name: a, ports: [{containerPort: 53}]}]}",
 			"spec: {containers: [{name: a, ports: [{containerPort: 53, protocol: UDP}]}]}",
-			"{containers: [{name: a, ports: [{containerPort: 53, protocol: UDP}, {containerPort: 53}]}]}",
+			"{containers: [{name: a, ports: [{containerPort: 53}, {containerPort: 53, protocol: UDP}]}]}",
 		},
 		{
 			"operations", "{a: [1], b: c}",
