@@ -10,7 +10,9 @@ import (
 
 func TestWhatSOPSEncryptedArrivesDecryptedAndIsNeverPrinted(t *testing.T) {
 	f := newFile(t)
-	keys := f.EncryptFile("vars.yaml", "db: {password: Canary-1, host_unencrypted: public-host}\nname_unencrypted: shown")
+	keys := f.EncryptFile("vars.yaml",
+		"db: {password: Canary-1, host_unencrypted: public-host}\nname_unencrypted: shown\n"+
+			"users: [{name_unencrypted: public-user, password: Canary-6}]")
 	f.EncryptFile("values.json", `{"password": "Canary-2", "id": 123456789012345}`)
 	f.EncryptFile("objects/a.yaml", "# A comment\n"+configMap("plain", "a: Canary-3")+"\n---\n"+configMap("second", ""),
 		"--encrypted-regex=^data$")
@@ -20,10 +22,12 @@ func TestWhatSOPSEncryptedArrivesDecryptedAndIsNeverPrinted(t *testing.T) {
 	f.EncryptFile("token", "Canary-5\n")
 	f.stepOf("release", "app", "", configMap("app", `a: "{{ .Values.password }} {{ .Values.id }}"`))
 	f.writeWithHead(
-		`environments: {prod: {varFiles: [vars.yaml]}}, vars: {db: {}, name_unencrypted: {},
+		`environments: {prod: {varFiles: [vars.yaml]}}, vars: {db: {}, users: {}, name_unencrypted: {},
   loud: {expr: strrev(var.db.password)}, token: {file: token, sensitive: true}}`,
 		inline("vars", "labels: {a: '${var.name_unencrypted}'}",
-			"a: '${var.db.password} ${var.loud} ${var.token}', b: '${var.db.host_unencrypted}'"),
+			"a: '${var.db.password} ${var.loud} ${var.token}', b: '${var.db.host_unencrypted}', c: "+
+				"'${var.users.0.name_unencrypted}', "+
+				"d: '${var.users.0.password}'"),
 		"{name: app, release: {chart: ./app, valuesFrom: [values.json]}}",
 		"{name: files, manifests: {paths: [objects, kustomized]}}",
 	)
@@ -36,7 +40,7 @@ func TestWhatSOPSEncryptedArrivesDecryptedAndIsNeverPrinted(t *testing.T) {
 	assert.Empty(t, proxy.Writes())
 
 	planned := f.plan("-eprod").Env(keys...).OK()
-	assert.Contains(t, planned.Stdout, "public-host")
+	assert.Regexp(t, "(?s)public-host.*public-user", planned.Stdout)
 	for _, result := range []lab.Result{planned, f.apply("-eprod", "-ojson").Env(keys...).OK()} {
 		assert.NotRegexp(t, "Canary|yranaC|123456789012345|ENC", result.Stdout+result.Stderr)
 	}

@@ -45,6 +45,33 @@ func withEncryptedParts(data any, keys []string, decrypt func(ctx context.Contex
 	return parts
 }
 
+// concealChanged makes a Secret of each part of a value that its encrypted form has as ciphertext.
+func concealChanged(plain, encrypted any) any {
+	if !sops.HasCiphertext(encrypted) {
+		return plain
+	}
+	switch plain := plain.(type) {
+	case map[string]any:
+		if others, isMap := encrypted.(map[string]any); isMap {
+			concealed := map[string]any{}
+			for key, item := range plain {
+				concealed[key] = concealChanged(item, others[key])
+			}
+			return concealed
+		}
+	case []any:
+		// SOPS turns a comment in a list into an item, and then it is not known which items match.
+		if others, _ := encrypted.([]any); len(others) == len(plain) {
+			concealed := make([]any, len(plain))
+			for i, item := range plain {
+				concealed[i] = concealChanged(item, others[i])
+			}
+			return concealed
+		}
+	}
+	return reference.Conceal(plain)
+}
+
 // descend is reference.Descend for a variable's value. It decrypts what the keys lead through and to.
 func descend(ctx context.Context, data any, keys []string) (found any, ok bool, err error) {
 	for i := range keys {

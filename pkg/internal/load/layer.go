@@ -88,7 +88,8 @@ func (l *layer) value(ctx context.Context, v *variable, example any) (any, error
 			plain = l.decrypted.asWritten(v, example, func(*yamlfile.Node) bool { return true })
 		}
 		part, _ := reference.Descend(plain, keys)
-		return reference.Conceal(part), nil
+		encrypted, _ := reference.Descend(l.values[v.name], keys)
+		return concealChanged(part, encrypted), nil
 	})
 	if whole, isEncrypted := data.(encryptedPart); isEncrypted {
 		return whole(ctx)

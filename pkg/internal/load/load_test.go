@@ -143,8 +143,10 @@ steps: [{name: a, release: {values: {tree: "${var.tree}", flag: "${var.flag}", t
 			files: folder, environment: "prod", want: values(`tree: {a: {x: 1, w: 3, z: "012"}, list: [2]}, flag: true`),
 		},
 		"a given text takes the type of what it replaces": {
-			files: folder, environment: "prod", vars: map[string]any{"flag": "false", "count": "5", "tree.a.x": "7"},
-			want: values(`tree: {a: {x: 7, w: 5, z: "012"}, list: [2]}, flag: false`),
+			files:       folder,
+			environment: "prod",
+			vars:        map[string]any{"flag": "false", "count": "5", "tree.a.x": "7", "tree.a.new": "false"},
+			want:        values(`tree: {a: {x: 7, new: false, w: 5, z: "012"}, list: [2]}, flag: false`),
 		},
 		"files of variables, by a variable, optional and whole": {
 			environment: "p",
@@ -157,6 +159,10 @@ steps: [{name: a, release: {values: {a: "${var.all.a}", twice: "${var.twice}"}}}
 			},
 			want: `[{name: a, release: {values: {a: {b: 1}, twice: 2}}}]`,
 		},
+		"a default that is a reference does not make text": {environment: "p", files: files{"main": `
+vars: {a: {default: true}, b: {default: {c: "${var.a}"}}}
+environments: {p: {vars: {b: {c: false}}}}
+steps: [{name: a, release: {values: "${var.b}"}}]`}, want: `[{name: a, release: {values: {c: false}}}]`},
 		"a given map replaces": {
 			files: folder, environment: "prod", vars: map[string]any{"tree": "{b: 1}"}, want: values(`tree: {b: 1}, flag: true`),
 		},
@@ -278,6 +284,11 @@ func TestMistakes(t *testing.T) {
 		{
 			files: only("steps: [{name: a, release: {valuesFrom: [{file: a, when: var.x}]}}]"),
 			want:  "main:2: ${var.x} is not declared",
+		},
+		{
+			files: only("vars: {a: {}, b: {default: {c: '${var.a}'}}}\nenvironments: {p: {vars: {b: {d: 1}}}}\n" +
+				"steps: [{name: a, release: {valuesFrom: [{value: '${var.b}', optional: true}]}}]"), environment: "p",
+			want: "main:2: the variable a has no value",
 		},
 		{files: only("include: [teams/*.yaml]"), want: "main:2: include: teams/*.yaml matches no file"},
 		{files: only("vars: {a: {}}\ninclude: ${var.a}"), want: "main:3: include: must be written out"},

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
@@ -35,7 +36,9 @@ func keepText(value any, written *yamlfile.Node, example any, isText func(*yamlf
 		}
 		return value
 	case bool, json.Number:
-		_, hasText := example.(string)
+		text, hasText := example.(string)
+		// A reference may stand for any type.
+		hasText = hasText && !reference.Is(text)
 		if written.IsText() &&
 			(hasText || (example == nil && !strings.EqualFold(fmt.Sprint(value), written.Text()) && isText(written))) {
 			return written.Text()
@@ -61,6 +64,18 @@ func likeDefault(value, example any) (any, error) {
 		return nil, fmt.Errorf("must be %s, as its default is", typeName(example))
 	}
 	return parsed, nil
+}
+
+// guessType returns an example for the value of a new key. As with Helm's --set, a boolean or a whole number is one.
+func guessType(value any) any {
+	text, _ := value.(string)
+	if number, err := strconv.Atoi(text); err == nil && strconv.Itoa(number) == text {
+		return number
+	}
+	if text == "true" || text == "false" {
+		return true
+	}
+	return nil
 }
 
 func typeName(value any) string {

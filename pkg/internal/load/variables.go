@@ -1,7 +1,6 @@
 package load
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -107,10 +106,13 @@ func (r *reader) merge(v *variable, layers []*layer) (reference.Value, error) {
 		value, err = r.resolveData(top.writtenIn, data, top.origin, v.name)
 	}
 	if err != nil || value.Unknown {
-		return value, err
+		return value, reference.Definite(err)
 	}
 	if top.within != nil || (top.replaces && example == nil) {
 		example = r.exampleBelow(v, layers[1:], top.within, value.Data)
+	}
+	if example == nil && top.within != nil {
+		example = guessType(value.Data)
 	}
 	if value.Data, err = likeDefault(value.Data, example); err != nil {
 		return value, fmt.Errorf("the variable %s %w", strings.Join(append([]string{v.name}, top.within...), "."), err)
@@ -122,7 +124,7 @@ func (r *reader) merge(v *variable, layers []*layer) (reference.Value, error) {
 		return value, nil
 	}
 	below, err := r.merge(v, layers[1:])
-	if _, isMissing := errors.AsType[missingError](err); isMissing && len(layers) == 1 {
+	if reference.IsNoValue(err) {
 		return value, nil
 	}
 	if err != nil || below.Unknown {
@@ -147,63 +149,64 @@ func nonMapOn(data any, keys []string) []string {
 	return nil
 }
 
-// missingError says that a variable itself has no value.
-type missingError struct{ error }
-
-func (m missingError) Unwrap() error { return m.error }
-
 // own returns the value that a variable's declaration gives it.
 func (r *reader) own(v *variable) (reference.Value, error) {
 	if v.inherits() {
 		return r.value(v.outer)
 	}
+	value, found, err := r.fromDeclaration(v)
+	if err == nil && !found {
+		return value, v.missing()
+	}
+	return value, reference.Definite(err)
+}
+
+func (r *reader) fromDeclaration(v *variable) (value reference.Value, found bool, err error) {
 	if r.Lenient && len(v.Command) > 0 {
-		return reference.Value{Unknown: true}, nil
+		return reference.Value{Unknown: true}, true, nil
 	}
 	origin := *yamlfile.OriginOf(v)
 	byDefault, err := r.resolveData(v.scope, v.Default, origin, "default")
 	if err != nil {
-		return byDefault, err
+		return value, false, err
 	}
-	source, unknown := v.Variable, reference.Value{}
+	source := v.Variable
 	source.Default = nil
-	source, err = reference.Resolve(source, noting(r.lookup(v.scope), &unknown), v.scope.secrets)
-	if err != nil || unknown.Unknown {
-		return unknown, err
+	if source, err = reference.Resolve(source, noting(r.lookup(v.scope), &value), v.scope.secrets); err != nil ||
+		value.Unknown {
+		return value, true, err
 	}
 	text, found, err := v.fromSource(r.ctx, source)
 	switch {
 	case err != nil:
-		return reference.Value{}, fmt.Errorf("reading the variable %s: %w", v.name, err)
+		return value, false, fmt.Errorf("reading the variable %s: %w", v.name, err)
 	case found:
 		example, _ := reference.Reveal(byDefault.Data)
 		if v.Expr != "" {
 			example = r.exampleOfExpression(v)
 		}
-		data, err := likeDefault(text, example)
-		if err != nil {
-			return reference.Value{}, fmt.Errorf("the variable %s %w", v.name, err)
+		if value.Data, err = likeDefault(text, example); err != nil {
+			err = fmt.Errorf("the variable %s %w", v.name, err)
 		}
-		return reference.Value{Data: data}, nil
+		return value, true, err
 	case v.Expr != "":
-		return r.evaluate(v.scope, origin, "expr", v.Expr)
-	case byDefault.Data == nil && !byDefault.Unknown:
-		return reference.Value{}, missingError{v.missing(source)}
+		value, err = r.evaluate(v.scope, origin, "expr", v.Expr)
+		return value, true, err
 	default:
-		return byDefault, nil
+		return byDefault, byDefault.Data != nil || byDefault.Unknown, nil
 	}
 }
 
-func (v *variable) missing(declared spec.Variable) error {
+func (v *variable) missing() error {
 	described, how := v.name, fmt.Sprintf("use --var %s=VALUE or --var-file", v.name)
-	if declared.Description != "" {
-		described += " (" + declared.Description + ")"
+	if v.Description != "" {
+		described += " (" + v.Description + ")"
 	}
 	if v.scope.Environment != "" {
 		how = "give it one in the environment " + v.scope.Environment + ", or " + how
 	}
-	if declared.Env != "" {
-		how = "set $" + declared.Env + ", or " + how
+	if v.Env != "" {
+		how = "set $" + v.Env + ", or " + how
 	}
 	return reference.NoValue("the variable %s has no value: %s", described, how)
 }

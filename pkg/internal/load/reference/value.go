@@ -32,8 +32,24 @@ func NoValue(format string, args ...any) error { return NoValueError{fmt.Errorf(
 // IsNoValue reports whether an error is a NoValueError, and nothing else.
 func IsNoValue(err error) bool {
 	return err != nil && !slices.ContainsFunc(yamlfile.Split(err), func(part error) bool {
-		return !errors.As(part, new(NoValueError))
+		return !errors.As(part, new(NoValueError)) || errors.As(part, new(definiteError))
 	})
+}
+
+type definiteError struct{ error }
+
+func (e definiteError) Unwrap() error { return e.error }
+
+// Definite returns an error that nothing may pass over. A variable that is made from one without a value is a mistake,
+// and does not itself lack a value.
+func Definite(err error) error {
+	parts := yamlfile.Split(err)
+	for i, part := range parts {
+		if IsNoValue(part) {
+			parts[i] = definiteError{part}
+		}
+	}
+	return errors.Join(parts...)
 }
 
 // Conceal returns a copy of a value in which every scalar is a Secret.
