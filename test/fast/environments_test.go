@@ -96,7 +96,7 @@ func TestTheWaysInWhichAStepLeaves(t *testing.T) {
 	assert.Regexp(t, "manifests/idle in .*it is disabled, but installed", status)
 	assert.Contains(t, f.plan().OK().Stdout, "configmap/old deleted")
 	f.assertSurvives(func() {
-		assert.Equal(t, "moves=installed idle=skipped safe=unchanged unless=skipped foreign=removed old=removed",
+		assert.Equal(t, "moves=upgraded idle=skipped safe=unchanged unless=skipped foreign=removed old=removed",
 			f.actions(f.apply("-ojson")))
 	}, "cm/moves", "cm/idle", "cm/unless", "pvc/data")
 	assert.False(t, f.exists("cm/old"))

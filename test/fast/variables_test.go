@@ -24,7 +24,7 @@ func TestAFileOfVariablesKeepsTextAsWritten(t *testing.T) {
 	assert.JSONEq(t, `{"account": "012345678901", "host": "shop.no", "count": 16, "pin": "0012345670", "open": true,
 		"plain": 3, "tree": {"version": "1.10", "zones": ["1", "on"], "more": 2}}`, f.Get("{.data.all}", "configmap/one"))
 	assert.Contains(t, warnings, "stdin:6: YAML changes an unquoted value of open")
-	assert.Equal(t, 1, strings.Count(warnings, "YAML reads"))
+	assert.Equal(t, 1, strings.Count(warnings, "YAML changes"))
 	f.Bootstrap("apply", "-f", "-", "--var-file=-").Fails("stdin can be read only once")
 }
 

@@ -24,7 +24,7 @@ func (i *Inventory) OriginOf(live *object.Object) remove.Origin {
 		return i.inferOrigin(live)
 	case entry.Origin != remove.Created:
 		return entry.Origin
-	case remove.IsManagedBy(live, i.ManagerOf(entry.Ref)) || len(kube.CreatorsOf(live)) == 0 ||
+	case remove.IsManagedBy(live, i.ManagerOf(entry.Ref)) || len(i.otherCreatorsOf(live)) == 0 ||
 		live.GetAnnotations()[object.MovedFromAnnotation] != "":
 		return remove.Created
 	case entry.Digest == "" || live.GetCreationTimestamp().After(i.written):
@@ -35,13 +35,22 @@ func (i *Inventory) OriginOf(live *object.Object) remove.Origin {
 	}
 }
 
+// restoreTime is how long after the inventory a restore from a backup may still be making its objects.
+const restoreTime = time.Hour
+
+// otherCreatorsOf returns who may have created an object, besides the plugin and a restore that made the inventory too.
+func (i *Inventory) otherCreatorsOf(live *object.Object) []string {
+	return slices.DeleteFunc(kube.CreatorsOf(live), func(manager string) bool {
+		return slices.Contains(i.restoredBy, manager) && live.GetCreationTimestamp().Sub(i.created) < restoreTime
+	})
+}
+
 // inferOrigin is for an entry from before origins were recorded. In doubt, the object was adopted.
 func (i *Inventory) inferOrigin(live *object.Object) remove.Origin {
-	inventoryMade, creators := i.created, kube.CreatorsOf(live)
+	inventoryMade, creators := i.created, i.otherCreatorsOf(live)
 	if len(i.restoredBy) > 0 {
 		// A restore makes the inventory and the objects under its own name, in any order.
 		inventoryMade = inventoryMade.Add(-time.Second)
-		creators = slices.DeleteFunc(creators, func(manager string) bool { return slices.Contains(i.restoredBy, manager) })
 	}
 	switch {
 	case len(creators) == 0 && !live.GetCreationTimestamp().Time.Before(inventoryMade):
