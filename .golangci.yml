@@ -41,6 +41,8 @@ linters:
     presets: [std-error-handling]
     rules:
       - {path: '(^|/)main(_test)?\.go$', linters: [forbidigo]}
+      # It is used through the method that it brings.
+      - {path: ^pkg/spec/, text: '(field|type) located is unused', linters: [unused]}
       # Go has no way to wrap a struct tag.
       - {source: '`(json|flag|group):"', linters: [lll]}
 

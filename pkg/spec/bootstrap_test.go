@@ -118,7 +118,8 @@ f.yaml:11: step a: tiller.replicas: must not be negative, and is -1
 f.yaml:13: step c: dependsOn[0]: there is no step "dd"; did you mean "d"?
 f.yaml:13: the steps wait for each other: c -> d -> c
 f.yaml:14: ${var.chrat} is not declared under vars; did you mean "chart"?
-f.yaml:15: step d: a step needs waitFor or exactly one of tiller, release, olm, operator, terraform, manifests, run, and this has 2
+f.yaml:15: step d: a step needs waitFor or exactly one of tiller, release, olm, operator, terraform, manifests, `+
+		`run, and this has 2
 f.yaml:19: vars.chart: can have only one of env, file and command`, err.Error())
 }
 

@@ -140,7 +140,8 @@ steps:
   release:
     chart: local/app
     valuesFiles: [first.yaml]
-    valuesFrom: [{file: layer.yaml, substitute: true}, {file: none.yaml, optional: true}, "more/*", {command: [echo, "{c: printed, d: printed}"]}]
+    valuesFrom: [{file: layer.yaml, substitute: true}, {file: none.yaml, optional: true}, "more/*",
+      {command: [echo, "{c: printed, d: printed}"]}]
     values: {d: inline}`)
 	f.writeWithHead(`include: [team/bootstrap.yaml], vars: {text: {default: "no"}, tree: {default: {port: 80}},
   labels: {default: {a: b}}, late: {expr: upper(step.base.a)}}`,

@@ -112,7 +112,7 @@ func (s *scope) holds(ctx context.Context, step *Step, origin yamlfile.Origin, w
 	}
 	value, err := s.earlyReader(ctx, step, false).evaluate(s, origin, "when", when)
 	if s.Lenient && (err != nil || value.Unknown) {
-		return true, nil
+		value.Data = true
 	} else if err != nil {
 		return false, err
 	}

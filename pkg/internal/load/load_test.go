@@ -208,7 +208,9 @@ steps:
 			files: files{"main": `
 vars: {unset: {}, t: {default: 2}}
 steps:
-- {name: a, timeout: "${var.t}m", release: {valuesFrom: [{file: "${var.unset}", when: false}, {file: b, when: var.t > 1}]}}`},
+- name: a
+  timeout: ${var.t}m
+  release: {valuesFrom: [{file: "${var.unset}", when: false}, {file: b, when: var.t > 1}]}`},
 			want: `[{name: a, timeout: 2m0s, release: {valuesFrom: [{when: "false"}, {file: b, when: var.t > 1}]}}]`,
 		},
 		"an optional value": {
@@ -297,7 +299,7 @@ func TestMistakes(t *testing.T) {
 		{files: including(""), want: "b:1: the file has no steps"},
 		{files: including("steps: []\n" + prod), want: "b:2: only the main file can have environments"},
 		{files: including("{apiVersion: v1, kind: Secret}"), want: "b:1: this is not a bootstrap file"},
-		{files: including("steps:\n- {name: b, olm: {versoin: 1}}"), want: `b:2: unknown field "versoin"`},
+		{files: including("steps:\n- {name: b, olm: {verzion: 1}}"), want: `b:2: unknown field "verzion"`},
 		{
 			files: including("steps:\n- {name: b, dependsOn: [c], olm: {}}"),
 			want:  `b:2: step b: dependsOn[0]: there is no step "c"`,

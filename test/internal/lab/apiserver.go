@@ -70,6 +70,7 @@ func (c *Cluster) startAPIServer() (string, error) {
 		}
 		cmd := exec.Command(path, program[1:]...)
 		cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
+		cmd.Env = append(cmd.Environ(), lessGarbageCollection)
 		if err := cmd.Start(); err != nil {
 			return "", err
 		}

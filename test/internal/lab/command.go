@@ -72,7 +72,7 @@ func (e *Env) Command(program string, args ...string) *Command {
 	cmd.Dir = e.Home
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + e.Home, "KUBECONFIG=" + e.Kubeconfig}
 	// A plugin that was built with -race would otherwise sleep for a second at every exit.
-	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0 halt_on_error=1")
+	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0 halt_on_error=1", lessGarbageCollection)
 	return &Command{env: e, cmd: cmd}
 }
 
@@ -132,3 +132,6 @@ func (c *Command) Exits(code int) Result {
 	require.Equal(c.env.t, code, result.ExitCode, "exit code of %s", c.cmd)
 	return result
 }
+
+// lessGarbageCollection saves processor time, which is what the tests run short of.
+const lessGarbageCollection = "GOGC=400"

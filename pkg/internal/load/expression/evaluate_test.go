@@ -78,9 +78,11 @@ func TestValues(t *testing.T) {
 		`upper(var.db.password)`:                                          reference.Secret{Data: "HUNTER22"},
 		`join(":", [var.db.host, var.db.password])`:                       reference.Secret{Data: "pg:hunter22"},
 		`format("%s!", var.db.password)`:                                  reference.Secret{Data: "hunter22!"},
-		`merge({a = var.db.password}, {b = "c"})`:                         map[string]any{"a": reference.Secret{Data: "hunter22"}, "b": "c"},
-		`sensitive(["a"])`:                                                []any{reference.Secret{Data: "a"}},
-		`nonsensitive(length(var.db.password) > 3)`:                       true,
+		`merge({a = var.db.password}, {b = "c"})`: map[string]any{
+			"a": reference.Secret{Data: "hunter22"}, "b": "c",
+		},
+		`sensitive(["a"])`:                          []any{reference.Secret{Data: "a"}},
+		`nonsensitive(length(var.db.password) > 3)`: true,
 	} {
 		value, err := evaluate(t, text)
 		require.NoError(t, err, text)

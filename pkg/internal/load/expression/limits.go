@@ -69,14 +69,12 @@ func counted(inner hclsyntax.Expression, limit *workLimit) hclsyntax.Expression 
 }
 
 func (c countedExpression) Value(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	if c.limit.err != nil {
-		return cty.DynamicVal, nil
+	if c.limit.err == nil {
+		if value, problems := c.Expression.Value(scope); c.limit.spend(value) == nil {
+			return value, problems
+		}
 	}
-	value, problems := c.Expression.Value(scope)
-	if c.limit.spend(value) != nil {
-		return cty.DynamicVal, nil
-	}
-	return value, problems
+	return cty.DynamicVal, nil // The limit holds the error, where try cannot pass over it.
 }
 
 func sizeOf(value cty.Value) float64 {
