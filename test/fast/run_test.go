@@ -73,6 +73,9 @@ func TestARunStepOutlastsARenameAndItsItem(t *testing.T) {
 	assert.Equal(t, "t-red=upgraded new=unchanged t-blue=removed", f.actions(f.prune("-ojson")))
 	assert.FileExists(t, filepath.Join(f.Home, "red"))
 	assert.NoFileExists(t, filepath.Join(f.Home, "blue"))
+
+	f.writeWithHead("vars: {unset: {}}", `{name: gone, absent: true, run: {destroy: [rm, "${var.unset}"]}}`)
+	assert.Contains(t, f.apply().OK().Stdout, "run/gone unchanged: not installed")
 }
 
 func TestAnInterruptReachesTheChildrenOfACommand(t *testing.T) {

@@ -51,11 +51,8 @@ func (w *Workflow) checkRemovable(owned *record, absent []entry) error {
 		s := w.byKey[e.Step.Name]
 		for _, other := range owned.entries() {
 			if other.Step.Name == s.Name && other.Step.Type() == s.Type() && !owned.has(e.Owner) {
-				errs = append(
-					errs,
-					s.errorf("absent", "step %s names %s, but has installed %s; keep its name and namespace", s.Name,
-						e.Owner, other.Owner),
-				)
+				errs = append(errs, s.errorf("absent", "step %s names %s, but has installed %s; keep its name and namespace",
+					s.Name, e.Owner, other.Owner))
 			}
 		}
 		if e.Step.Protect || s.isProtected() {

@@ -22,7 +22,9 @@ func (w *Workflow) prepareRemoval(ctx context.Context, toRemove []entry) error {
 		if _, fields := steps.ForRemoval(e.Step); fields == nil || stays[e.Owner] != "" {
 			continue
 		}
-		if _, prepared := w.removals[e.Owner]; prepared {
+		preview := func() report.Step { return w.runner.Silent().Remove(ctx, w.build(e, false)) }
+		// What is gone already needs no variables and no outputs.
+		if _, prepared := w.removals[e.Owner]; prepared || preview().State == report.Absent {
 			continue
 		}
 		if written := w.loaded.Definition(e.Step.Name, e.Step.Type()); written != nil {
@@ -36,8 +38,8 @@ func (w *Workflow) prepareRemoval(ctx context.Context, toRemove []entry) error {
 				w.removals[e.Owner] = resolved.Spec
 			}
 		}
-		if preview := w.runner.Silent().Remove(ctx, w.build(e, false)); failed(preview) {
-			errs = append(errs, fmt.Errorf("cannot remove the step %s: %s", e.Step.Name, preview.Message))
+		if result := preview(); failed(result) {
+			errs = append(errs, fmt.Errorf("cannot remove the step %s: %s", e.Step.Name, result.Message))
 		}
 	}
 	return errors.Join(errs...)
