@@ -163,7 +163,7 @@ func (r *Run) install(ctx context.Context, env *engine.Env, stored *storedState,
 }
 
 // PlanRemoval implements engine.Component. The command comes from the file alone, so that whoever can write to the
-// cluster cannot have a program run on the user's machine.
+// cluster cannot choose a program for the user's machine.
 func (r *Run) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
 	stored, err := r.readState(ctx, env)
 	switch {
