@@ -64,6 +64,8 @@ type Options struct {
 	Unlock bool
 	// AllowDataLoss permits deleting PersistentVolumeClaims, and CRDs and namespaces that hold what belongs to others.
 	AllowDataLoss bool
+	// StrictValues fails a release, and does not only warn, if one of its values has no effect.
+	StrictValues bool
 
 	// Log, if set, gets the lines that the command would print as it runs. Their wording may change.
 	Log io.Writer
@@ -80,6 +82,7 @@ func (o Options) setup(mode engine.Mode) workflow.Setup {
 			Force:         o.Force,
 			Unlock:        o.Unlock,
 			AllowDataLoss: o.AllowDataLoss,
+			StrictValues:  o.StrictValues,
 			FailFast:      o.FailFast,
 			ForAllSteps:   engine.Waiting{Wait: o.Wait, Timeout: o.Timeout},
 		},

@@ -126,6 +126,8 @@ func (f *fileFlags) addApply(flags *pflag.FlagSet) {
 	f.addWriting(flags)
 	f.addWaiting(flags)
 	offerRendering(flags)
+	f.addStrictValues(flags)
+	f.addHideNotes(flags)
 	flags.BoolVar(&f.options.Prune, "prune", false, "Remove the steps that have left the file")
 	flags.StringSliceVar(&f.options.Forget, "forget", nil,
 		"Stop tracking these `steps`, which have left the file, and leave them installed")

@@ -50,6 +50,8 @@ a configured repository, or a name in --repository.`,
 	bindSettings(cmd.Flags(), c.step.Release)
 	c.addUnlock(cmd.Flags(), unlockHelp)
 	addIgnoreDrift(cmd.Flags(), &c.step)
+	c.addStrictValues(cmd.Flags())
+	c.addHideNotes(cmd.Flags())
 	extra := &releaseFlags{}
 	extra.add(cmd.Flags(), c.step.Release, &c.factory.ValueFlags)
 	named := c.complete

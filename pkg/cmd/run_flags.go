@@ -30,6 +30,8 @@ type runFlags struct {
 	force            bool
 	unlock           bool
 	allowDataLoss    bool
+	strictValues     bool
+	hideNotes        bool
 	failFast         spec.Duration
 	forAllSteps      engine.Waiting
 }
@@ -66,6 +68,17 @@ func offerRendering(flags *pflag.FlagSet) {
 	flags.Lookup("dry-run").Usage += "; client prints the objects and needs no cluster"
 }
 
+// addStrictValues is for a command that renders charts.
+func (f *runFlags) addStrictValues(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.strictValues, "strict-values", false, "Fail, and not only warn, if a given value has no effect")
+	group(flags, "Values", "strict-values")
+}
+
+func (f *runFlags) addHideNotes(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.hideNotes, "hide-notes", false, "Do not print the notes of charts")
+	group(flags, "Output", "hide-notes")
+}
+
 func (f *runFlags) addForce(flags *pflag.FlagSet, help string) {
 	flags.BoolVar(&f.force, "force", false, help)
 	group(flags, "Overrides", "force")
@@ -92,6 +105,8 @@ func (f *runFlags) toOptions() (runOptions, error) {
 			Force:         f.force,
 			Unlock:        f.unlock,
 			AllowDataLoss: f.allowDataLoss,
+			StrictValues:  f.strictValues,
+			HideNotes:     f.hideNotes,
 			FailFast:      time.Duration(f.failFast),
 			ForAllSteps:   f.forAllSteps,
 		},

@@ -32,6 +32,14 @@ type Options struct {
 	AllowDataLoss bool
 	// FailFast, unless 0, ends a wait once a pod has been failing for that long.
 	FailFast time.Duration
+	// StrictValues makes it an error that one of a release's values has no effect.
+	StrictValues bool
+	// HideNotes leaves a chart's notes out of the progress. They stay in its outputs.
+	HideNotes bool
+	// FullDiffs gives a new CRD a diff too.
+	FullDiffs bool
+	// Offline is what Render assumes of the cluster.
+	Offline kube.Offline
 	// ForAllSteps wins over the steps' own settings.
 	ForAllSteps Waiting
 }

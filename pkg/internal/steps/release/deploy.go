@@ -160,7 +160,7 @@ func (d *deployment) execute(ctx context.Context) (report.Outputs, error) {
 		}
 		return d.afterFailure(err)
 	}
-	if notes := strings.TrimSpace(d.target.release.Info.Notes); notes != "" {
+	if notes := strings.TrimSpace(d.target.release.Info.Notes); notes != "" && !d.env.HideNotes {
 		progress.Note(ctx, "NOTES:\n%s", notes)
 	}
 	return outputs(d.env, d.history, d.target), d.history.trim(ctx, d.spec.MaxHistory)
