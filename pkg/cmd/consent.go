@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
 )
 
 // confirmUnless returns a workflow.Options.Confirm, which is nil if the user has agreed already.
-func (s *session) confirmUnless(agreed bool) func(context.Context, []string) error {
+func (s *session) confirmUnless(agreed bool) func(context.Context, workflow.Question) error {
 	if agreed {
 		return nil
 	}
@@ -18,8 +19,14 @@ func (s *session) confirmUnless(agreed bool) func(context.Context, []string) err
 }
 
 // consent shows what is about to go, and returns nil if the user agrees.
-func (s *session) consent(ctx context.Context, lines []string) error {
-	s.Printer.Say("This removes, in context %q:\n  %s", s.Report.Context, strings.Join(lines, "\n  "))
+func (s *session) consent(ctx context.Context, question workflow.Question) error {
+	s.Printer.Say("This removes, in context %q:\n  %s", s.Report.Context, strings.Join(question.Lines, "\n  "))
+	// The start of a long list has scrolled away by now.
+	what := ui.Count(question.Objects, "object")
+	if question.Steps > 0 {
+		what = ui.Count(question.Steps, "step") + " with " + what
+	}
+	s.Printer.Say("Remove %s from context %q (%s)?", what, s.Report.Context, s.Report.Server)
 	if !ui.IsTerminal(s.Streams.In) {
 		return errors.New("there is no terminal to ask on, so nothing was removed; pass --yes to go ahead")
 	}

@@ -128,6 +128,7 @@ func (f *fileFlags) addApply(flags *pflag.FlagSet) {
 	offerRendering(flags)
 	f.addStrictValues(flags)
 	f.addHideNotes(flags)
+	f.addSummary(flags)
 	flags.BoolVar(&f.options.Prune, "prune", false, "Remove the steps that have left the file")
 	flags.StringSliceVar(&f.options.Forget, "forget", nil,
 		"Stop tracking these `steps`, which have left the file, and leave them installed")

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -32,12 +34,14 @@ type runFlags struct {
 	allowDataLoss    bool
 	strictValues     bool
 	hideNotes        bool
+	full, summary    bool
 	failFast         spec.Duration
 	forAllSteps      engine.Waiting
 }
 
 func (f *runFlags) addOutput(flags *pflag.FlagSet) {
-	help, code := "Print a report of the run for scripts, as json, yaml, jsonpath=... or go-template=...",
+	help, code := "Print a report of the run for scripts, as json, yaml, jsonpath=... or go-template=...; "+
+		"or a preview as markdown",
 		"a preview finds changes"
 	if f.showsStatus {
 		help, code = "wide or name, as in kubectl get; or the report as json, yaml, jsonpath=... or go-template=...",
@@ -54,7 +58,8 @@ func (f *runFlags) addWriting(flags *pflag.FlagSet) {
 	flags.StringVar(&f.dryRun, "dry-run", dryRunNone, "server prints the diff and writes nothing")
 	flags.Lookup("dry-run").NoOptDefVal = dryRunServer
 	nameValue(flags, "dry-run", "mode")
-	group(flags, "Output", "dry-run")
+	flags.BoolVar(&f.full, "full", false, "In a preview, also show changes to version labels, and new CRDs in full")
+	group(flags, "Output", "dry-run", "full")
 	flags.Var(&f.failFast, "fail-fast", "Give up once a pod has been failing for this long")
 	flags.Lookup("fail-fast").NoOptDefVal = "30s"
 	group(flags, "Waiting", "fail-fast")
@@ -72,6 +77,12 @@ func offerRendering(flags *pflag.FlagSet) {
 func (f *runFlags) addStrictValues(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.strictValues, "strict-values", false, "Fail, and not only warn, if a given value has no effect")
 	group(flags, "Values", "strict-values")
+}
+
+// addSummary is for a command that previews a file.
+func (f *runFlags) addSummary(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.summary, "summary", false, "In a preview, print the table of steps alone")
+	group(flags, "Output", "summary")
 }
 
 func (f *runFlags) addHideNotes(flags *pflag.FlagSet) {
@@ -97,6 +108,8 @@ type runOptions struct {
 	// printer is nil unless -o asks for the report. tableFormat is what else -o may say.
 	printer     printers.ResourcePrinter
 	tableFormat string
+	markdown    bool
+	detail      ui.Detail
 }
 
 func (f *runFlags) toOptions() (runOptions, error) {
@@ -107,6 +120,7 @@ func (f *runFlags) toOptions() (runOptions, error) {
 			AllowDataLoss: f.allowDataLoss,
 			StrictValues:  f.strictValues,
 			HideNotes:     f.hideNotes,
+			FullDiffs:     f.full,
 			FailFast:      time.Duration(f.failFast),
 			ForAllSteps:   f.forAllSteps,
 		},
@@ -124,7 +138,18 @@ func (f *runFlags) toOptions() (runOptions, error) {
 	if f.showsStatus {
 		options.Mode = engine.ShowStatus
 	}
-	if f.output == "" || (f.showsStatus && (f.output == "wide" || f.output == "name")) {
+	switch options.markdown = f.output == "markdown"; {
+	case f.full && f.summary:
+		return options, errors.New("--full and --summary contradict each other")
+	case f.full:
+		options.detail = ui.Full
+	case f.summary:
+		options.detail = ui.OnlySummary
+	}
+	if options.markdown && options.Mode != engine.Preview {
+		return options, errors.New("--output: markdown is for plan, and for --dry-run=server")
+	}
+	if f.output == "" || options.markdown || (f.showsStatus && (f.output == "wide" || f.output == "name")) {
 		options.tableFormat = f.output
 		return options, nil
 	}
@@ -133,7 +158,8 @@ func (f *runFlags) toOptions() (runOptions, error) {
 	if options.printer, err = formats.ToPrinter(); genericclioptions.IsNoCompatiblePrinterError(err) ||
 		f.output == "name" {
 		return options, fmt.Errorf(
-			"--output: %q is not one of json, yaml, jsonpath=..., go-template=...; status also takes wide and name",
+			"--output: %q is not one of json, yaml, jsonpath=..., go-template=...; a preview also takes markdown, and "+
+				"status wide and name",
 			f.output,
 		)
 	} else if err != nil {

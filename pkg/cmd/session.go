@@ -14,6 +14,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
@@ -36,6 +37,7 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 		Results:         a.Streams.Out,
 		Log:             a.Streams.ErrOut,
 		Name:            a.name,
+		Detail:          options.detail,
 		OmitLazyOutputs: options.printer == nil,
 		UseContext:      a.connection.useContext,
 		Connect: func(ctx context.Context) (string, *kube.Cluster, error) {
@@ -43,7 +45,7 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 			return a.connection.contextName(), cluster, err
 		},
 	}
-	if options.printer != nil {
+	if options.printer != nil || options.markdown {
 		setup.Results = a.Streams.ErrOut // stdout is the report's alone.
 	}
 	s := &session{app: a, runOptions: options}
@@ -51,6 +53,9 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 		s.Session = started
 		return work(a.connection.verbosity.withLogger(ctx), s)
 	})
+	if s.markdown {
+		_, _ = io.WriteString(a.Streams.Out, ui.Markdown(*s.Report, s.detail)) // Program.Run reports a failed write.
+	}
 	if s.printer != nil && (s.Mode != engine.Render || err != nil) {
 		err = cmp.Or(err, s.printReport())
 	}

@@ -19,8 +19,8 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status [-f PATH]",
 		Short: "Show every component in the cluster, and whether it works",
 		Long: `Show the objects of every component in the cluster, whoever installed it, or
-with -f those of a bootstrap file's steps. After the tables, stderr gets a line
-per component: its version, whether it is ready, and if not, why.`,
+with -f those of a bootstrap file's steps, and a table of the steps. After the
+tables, stderr says of each component whether it is ready, and if not, why.`,
 		Example: `  # Everything
   kubectl bootstrap status
 
@@ -79,17 +79,26 @@ func (s *session) showStatus(ctx context.Context, flow *workflow.Workflow, names
 	if err != nil {
 		return err
 	}
-	defer s.Printer.Statuses(s.Report.Steps)
+	withStepTable := s.Printer.IsOfFile && s.printer == nil && s.tableFormat != "name" && len(s.Report.Steps) > 0
+	defer s.Printer.Statuses(s.Report.Steps, withStepTable)
 	if s.printer != nil {
 		return nil
+	}
+	if withStepTable {
+		defer s.Printer.StepTable(s.Report.Steps)
 	}
 	tables, err := table.Fetch(ctx, s.Runner.Cluster, queries)
 	switch {
 	case err != nil:
 		return err
 	case len(tables) > 0:
-		defer s.Printer.Say("")
-		return s.Printer.Tables(tables, s.tableFormat)
+		if err = s.Printer.Tables(tables, s.tableFormat); withStepTable {
+			_, _ = fmt.Fprintln(s.Streams.Out) // Program.Run reports a failed write.
+		} else {
+			s.Printer.Say("")
+		}
+		return err
+	case withStepTable:
 	case namespace != "":
 		s.Printer.Say("No resources found in %s namespace.", namespace)
 	default:

@@ -14,10 +14,16 @@ type Report struct {
 	Kind       string `json:"kind"`
 	// Context is the kubeconfig context that names the cluster.
 	Context string `json:"context"`
+	// Server is the address of the cluster's API server, once that has answered.
+	Server string `json:"server,omitempty"`
+	// Name is the bootstrap file's.
+	Name string `json:"name,omitempty"`
 	// Environment is the one of the file that the run was for.
 	Environment string `json:"environment,omitempty"`
 	DryRun      bool   `json:"dryRun"`
 	Steps       []Step `json:"steps"`
+	// Changes holds, in a preview, the writes that belong to no step: a new namespace for the file's record.
+	Changes []Change `json:"changes,omitempty"`
 	// Error is why the run failed, when no single step is to blame.
 	Error string `json:"error,omitempty"`
 }
@@ -37,11 +43,15 @@ type Step struct {
 	Problems []Problem `json:"problems"`
 	// Outputs have their secrets masked.
 	Outputs Outputs `json:"outputs"`
-	// Version is the component's version, where status knows one.
-	Version  string   `json:"version,omitempty"`
-	Drift    []Drift  `json:"drift,omitempty"`
-	Kept     []Kept   `json:"kept,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
+	// Version is the component's, where it has one. In a preview it is the one that the component is to have.
+	Version string `json:"version,omitempty"`
+	// PreviousVersion is the one that an apply, a removal or a preview of either found installed.
+	PreviousVersion string `json:"previousVersion,omitempty"`
+	// Downgrade says that Version is older than PreviousVersion. The Action is Upgraded all the same.
+	Downgrade bool     `json:"downgrade,omitempty"`
+	Drift     []Drift  `json:"drift,omitempty"`
+	Kept      []Kept   `json:"kept,omitempty"`
+	Warnings  []string `json:"warnings,omitempty"`
 	// Message is why the step failed or was skipped.
 	Message string `json:"message,omitempty"`
 }
@@ -60,6 +70,10 @@ const (
 	Broken   State = "broken"   // the last attempt failed or was cut short
 	Current  State = "current"  // as wanted
 	Unknown  State = "unknown"  // not looked at, or dependent on an earlier step
+	// Only status finds these, while another run is at work on the component.
+	Installing State = "installing"
+	Upgrading  State = "upgrading"
+	Removing   State = "removing"
 )
 
 // Action is what a step did about the state.
@@ -84,8 +98,19 @@ type Change struct {
 	Change    ChangeKind `json:"change"`
 	// Adopted says that the object was someone else's, and is taken over. It is never deleted.
 	Adopted bool `json:"adopted,omitempty"`
-	// Diff is a unified diff against the live object. Only previews and status have one.
+	// Diff is a unified diff against the live object or, for a hook, against the one that ran last.
+	// Only previews and status have it, and the fields below.
 	Diff string `json:"diff,omitempty"`
+	// Hook is the event for which a chart has the object as a hook, such as pre-upgrade.
+	Hook string `json:"hook,omitempty"`
+	// Replaced says that what exists under this name is deleted and made anew.
+	Replaced bool `json:"replaced,omitempty"`
+	// Temporary says that a hook is deleted again once its event's hooks have succeeded.
+	Temporary bool `json:"temporary,omitempty"`
+	// RestartsPods says that the workload's pods are replaced.
+	RestartsPods bool `json:"restartsPods,omitempty"`
+	// OnlyVersionLabels says that nothing changes but the labels that name a chart's or an application's version.
+	OnlyVersionLabels bool `json:"onlyVersionLabels,omitempty"`
 }
 
 // Drift is a field that someone else has set, and that one of the step's changes sets back or removes.
@@ -108,6 +133,8 @@ const (
 	Deleted    ChangeKind = "deleted"
 	// Executed is for the command of a run step.
 	Executed ChangeKind = "executed"
+	// Restarted is, in a preview, for a workload whose pods recreatePods deletes.
+	Restarted ChangeKind = "restarted"
 )
 
 // Problem is one reason why an object is not ready, or not gone.

@@ -19,7 +19,7 @@ func layers() [][]string {
 		{"cmd/..."},
 		{"pkg/cmd", "pkg/bootstrap"},
 		internal("workflow", "convert/..."),
-		internal("ui", "load"),
+		internal("ui", "load", "savedplan"),
 		internal("steps", "load/expression"),
 		internal("steps/tiller", "steps/release", "steps/olm", "steps/operator", "steps/manifests", "steps/terraform",
 			"steps/migrate", "steps/run", "steps/wait"),

@@ -5,6 +5,8 @@ package engine
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
@@ -42,6 +44,20 @@ type Locker interface {
 	Lock() *lease.Key
 }
 
+// Reader is a Component whose Load reads more than its settings.
+type Reader interface {
+	// Inputs returns what Load has read, even if that failed halfway.
+	Inputs() Inputs
+}
+
+// Inputs is what a component has read from outside the cluster.
+type Inputs struct {
+	// Parts holds each input under the name that an error gives it, such as "chart". All can be encoded as JSON.
+	Parts map[string]any
+	// Resolved is the version that was chosen among several, or "". As Env.Resolved it makes Load choose that one.
+	Resolved string
+}
+
 // Plan is the state in which a component was found, and the one action for that state.
 type Plan struct {
 	State  report.State
@@ -50,12 +66,22 @@ type Plan struct {
 	Message string
 	// Ready says that the component works as it is.
 	Ready bool
-	// Changes, Kept and Outputs are for a preview. Execute reports the real ones.
+	// Version is the one that the component is to have, and PreviousVersion the one that it has.
+	Version, PreviousVersion string
+
+	// Changes, Hooks, Kept and Outputs are for a preview. Execute reports the real ones.
 	Changes []apply.Change
+	Hooks   []Hook
 	Kept    []report.Kept
 	Outputs report.Outputs
-	// Elsewhere are changes for a preview that have no diff, such as those to Terraform's resources.
+	// Elsewhere are changes for a preview that are not made from an object, such as those to Terraform's resources.
 	Elsewhere []report.Change
+	// IsEstimate says that the changes are known only once earlier steps have run.
+	IsEstimate bool
+	// Basis holds, like Inputs.Parts, what else the plan follows from. RandomNames holds the objects that have another
+	// name in each run. Both are needed only if Env.IsReviewed.
+	Basis       map[string]any
+	RandomNames sets.Set[object.Ref]
 
 	// Blocked, if set, waits for something that must end before any plan can be
 	// made. The component then plans again, with a fresh timeout.
@@ -75,8 +101,12 @@ type Plan struct {
 
 // Status is what a component looks like now.
 type Status struct {
-	State   report.State
-	Version string
+	State report.State
+	// Underway is the state of a Broken component if the attempt that has not ended is still going on. Its Lease tells
+	// whether that is so, unless IsOthersAttempt says that a program which takes none is at work.
+	Underway        report.State
+	IsOthersAttempt bool
+	Version         string
 	// Objects are the live objects whose readiness is the component's.
 	Objects []*object.Object
 	// Drift holds the writes that would undo others' changes.

@@ -29,6 +29,9 @@ func (r *run) converge(ctx context.Context, makePlan Planner) error {
 	}
 	r.adopt(plan)
 	progress.Verbose(ctx, progress.Decisions, "its state is %q, so its action is %q", plan.State, plan.Action)
+	if err := r.review(plan); err != nil {
+		return err
+	}
 	if err := r.announce(plan.Lock != nil); err != nil {
 		return err
 	}
@@ -74,7 +77,8 @@ func (r *run) announce(writes bool) error {
 
 func (r *run) adopt(plan *Plan) {
 	r.result.State, r.result.Action, r.result.Ready, r.outputs = plan.State, plan.Action, plan.Ready, plan.Outputs
-	r.result.Message = plan.Message
+	r.result.Message, r.result.Downgrade = plan.Message, isDowngrade(plan.PreviousVersion, plan.Version)
+	r.result.Version, r.result.PreviousVersion = plan.Version, plan.PreviousVersion
 	r.result.Drift = driftOf(plan.Changes)
 }
 
@@ -93,22 +97,18 @@ func (r *run) replanIfStale(ctx context.Context, plan *Plan, makePlan Planner) (
 		return nil, errors.New("another program has just begun to change it; run this again")
 	}
 	r.adopt(plan)
-	return plan, nil
+	return plan, r.review(plan)
 }
 
 func (r *run) preview(plan *Plan) {
-	changes := plan.Changes
-	if plan.Namespace != nil {
-		changes = append([]apply.Change{{After: plan.Namespace}}, changes...)
-	}
 	var coming []*object.Object
-	for _, change := range changes {
+	for _, change := range plan.Changes {
 		if change.After != nil && object.KindOf(change.After) == object.CRD {
 			coming = append(coming, change.After)
 		}
 	}
 	r.env.Cluster.Expect(coming)
-	r.result.Changes, r.result.Kept = append(describe(changes, r.env.Secrets), plan.Elsewhere...), plan.Kept
+	r.result.Changes, r.result.Kept = r.runner.describe(plan.Writes()), plan.Kept
 }
 
 // previewWithPlaceholders finishes a preview that could not have the real values, and so cannot be blamed for failing.
@@ -183,6 +183,7 @@ func (r *run) leftAlone(ctx context.Context) (bool, error) {
 		Action:  report.Unchanged,
 		Ready:   r.env.Waiter.AllReady(ctx, status.Objects),
 		Outputs: status.Outputs,
+		Version: status.Version,
 	})
 	// The run that installed it may have ended before it was ready, and its dependents are next.
 	if !r.result.Ready && r.env.Wait && !r.env.DryRun() {

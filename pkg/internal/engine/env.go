@@ -68,9 +68,14 @@ type Env struct {
 	Timeout time.Duration
 	// MayNotHaveStarted says that a removal must leave a component alone which only others have written.
 	MayNotHaveStarted bool
+	// IsReviewed says that the run saves its plan, or follows a saved one.
+	IsReviewed bool
+	// Resolved, if set, is the version to load in place of the newest that fits.
+	Resolved string
 
 	pruning, protected, changesPending bool
 	ignore                             func(object.Ref) []string
+	mayDelete                          func(object.Ref) error
 	// untimed ends with an interrupt or the loss of the Lease, but not with the timeout.
 	untimed context.Context
 }
@@ -101,6 +106,7 @@ func (e *Env) Guard() remove.Guard {
 		Others:        e.Others,
 		AllowDataLoss: e.AllowDataLoss,
 		Pruning:       e.pruning,
+		MayDelete:     e.mayDelete,
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/diagnose"
@@ -24,6 +26,9 @@ type run struct {
 	held atomic.Pointer[lease.Lease]
 	// ignoring holds the objects of the ignoreDrift rules that have matched one.
 	ignoring sync.Map
+	// removes says that the step is being removed. reviewed names the objects in its plan, once a Reviewer has seen that.
+	removes  bool
+	reviewed sets.Set[report.Change]
 	// outputs are unmasked.
 	outputs report.Outputs
 

@@ -72,12 +72,17 @@ type Runner struct {
 	Secrets  *redact.Redactor
 	// OmitLazyOutputs says that nobody will read the results' outputs.
 	OmitLazyOutputs bool
+	// Review is set for a run that saves its plan, or that follows a saved one.
+	Review Reviewer
+	// Resolved holds, by the steps' names, the versions that a saved plan has chosen.
+	Resolved map[string]string
 }
 
 // Silent returns a runner that only previews, and shows nothing.
 func (r *Runner) Silent() *Runner {
 	silent := *r
 	silent.Mode, silent.OmitLazyOutputs, silent.Listener = Preview, true, func(progress.Event) {}
+	silent.Review = nil
 	return &silent
 }
 
@@ -158,9 +163,15 @@ func (r *Runner) Do(ctx context.Context, step *Step, makePlan Planner) report.St
 
 // Remove uninstalls a step, or previews that.
 func (r *Runner) Remove(ctx context.Context, step *Step) report.Step {
+	return r.RemoveBy(ctx, step, step.Component.PlanRemoval)
+}
+
+// RemoveBy is Remove for a step that has no Component.
+func (r *Runner) RemoveBy(ctx context.Context, step *Step, makePlan Planner) report.Step {
 	run := r.begin(ctx, step)
+	run.removes = true
 	return run.complete(func(ctx context.Context) error {
-		err := run.converge(ctx, step.Component.PlanRemoval)
+		err := run.converge(ctx, makePlan)
 		run.result.Ready = false
 		return err
 	})
@@ -178,7 +189,11 @@ func (r *Runner) Status(ctx context.Context, step *Step) (report.Step, report.Ou
 		}
 		rows, run.outputs = status.Rows, status.Outputs
 		run.result.State, run.result.Action, run.result.Version = status.State, report.Unchanged, status.Version
-		run.result.Changes, run.result.Drift = describe(status.Drift, r.Secrets), driftOf(status.Drift)
+		run.result.Changes, run.result.Drift = r.describe(writesOf(status.Drift)), driftOf(status.Drift)
+		if locker, hasLease := step.Component.(Locker); status.Underway != "" && hasLease &&
+			(status.IsOthersAttempt || locker.Lock().IsHeld(ctx, r.Cluster)) {
+			run.result.State = status.Underway
+		}
 		run.result.Problems = slices.Concat(status.Problems, run.env.Waiter.Problems(ctx, status.Objects))
 		if status.State == report.Absent {
 			return nil
@@ -220,6 +235,9 @@ func (r *Runner) begin(ctx context.Context, step *Step) *run {
 		Wait:              *cmp.Or(r.ForAllSteps.Wait, step.Spec.Wait),
 		Timeout:           time.Duration(*cmp.Or(r.ForAllSteps.Timeout, step.Spec.Timeout)),
 		MayNotHaveStarted: step.MayNotHaveStarted,
+		IsReviewed:        r.Review != nil,
+		Resolved:          r.Resolved[step.Spec.Name],
+		mayDelete:         run.mayDelete,
 		pruning:           step.Pruning,
 		protected:         step.Spec.Protect,
 	}

@@ -37,6 +37,19 @@ type Factory struct {
 	charts *charts.Finder
 }
 
+// ForAnotherRun returns a factory for the same file, which finds the same charts without fetching them again.
+func (f *Factory) ForAnotherRun() *Factory {
+	f.setUp()
+	return &Factory{Dir: f.Dir, File: f.File, RecordNamespace: f.RecordNamespace, charts: f.charts}
+}
+
+func (f *Factory) setUp() {
+	f.once.Do(func() {
+		f.charts = cmp.Or(f.charts, charts.NewFinder())
+		helm.MuteLog()
+	})
+}
+
 // DirOf returns the folder at which a relative path in one of a step's fields starts: that of the file that has it.
 func (f *Factory) DirOf(step *spec.Step, field string) string {
 	return yamlfile.OriginOf(step).Dir(f.Dir, field)
@@ -70,10 +83,7 @@ func (f *Factory) Complete(
 
 // Build returns the step to run. The given one must be valid, and have its defaults and its namespace.
 func (f *Factory) Build(given spec.Step) *engine.Step {
-	f.once.Do(func() {
-		f.charts = charts.NewFinder()
-		helm.MuteLog()
-	})
+	f.setUp()
 	kind := KindOf(given)
 	step := &engine.Step{
 		Spec:      given,

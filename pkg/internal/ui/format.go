@@ -78,48 +78,15 @@ func formatChange(change report.Change) string {
 	if change.Adopted {
 		text += " and adopted"
 	}
+	if change.Hook != "" {
+		text += " as a " + change.Hook + " hook"
+	}
+	if change.RestartsPods && change.Change != report.Restarted {
+		text += ", which restarts its pods"
+	}
 	return text
 }
 
 func formatKept(kept report.Kept) string {
 	return Plain(fmt.Sprintf("%s kept: %s\n", kept.Object, kept.Reason))
-}
-
-// formatStatus is a component's line after the tables, and what is wrong with it.
-func formatStatus(colours palette, step report.Step) string {
-	head := title(step)
-	if step.Namespace != "" {
-		head += " in " + step.Namespace
-	}
-	switch {
-	case step.Action == report.Skipped && (step.State == report.Unknown || step.State == report.Absent):
-		return fmt.Sprintf("%s: %s\n", head, Plain(step.Message))
-	case step.Action == report.Failed:
-		return fmt.Sprintf("%s: %s: %s", head, colours.paint(red, "unknown"), hanging(Plain(step.Message)))
-	case step.State == report.Absent:
-		return head + ": not installed\n"
-	}
-	var facts []string
-	if step.Version != "" {
-		facts = append(facts, Plain(step.Version))
-	}
-	if step.Ready {
-		facts = append(facts, colours.paint(green, "ready"))
-	} else {
-		facts = append(facts, colours.paint(red, "not ready"))
-	}
-	if step.State != report.Current {
-		facts = append(facts, colours.paint(yellow, string(step.State)))
-	}
-	if step.Message != "" {
-		facts = append(facts, colours.paint(yellow, Plain(step.Message)))
-	}
-	text := fmt.Sprintf("%s: %s\n%s", head, strings.Join(facts, ", "), formatProblems(colours, step.Problems))
-	for _, change := range step.Changes {
-		if change.Change == report.Configured {
-			text += fmt.Sprintf("  %s has been changed:\n%s", Plain(change.Object),
-				indent("    ", formatManagers(step, change)+formatDiff(colours, change.Diff)))
-		}
-	}
-	return text
 }

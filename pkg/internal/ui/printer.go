@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"sync"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -18,6 +17,10 @@ import (
 type Printer struct {
 	// Name, if set before the first event, goes into hints. Results are left as they are.
 	Name Name
+	// Detail and IsOfFile must be set before the first event too. In the run of a file each line names its step, and a
+	// preview is printed by Plan.
+	Detail   Detail
+	IsOfFile bool
 
 	mode                   engine.Mode
 	secrets                *redact.Redactor
@@ -68,18 +71,21 @@ func (p *Printer) show(event progress.Event) {
 	if event.Step != "" {
 		prefix = Plain(event.Step) + ": "
 	}
-	message := Plain(event.Message)
+	message, ofFile := Plain(event.Message), ""
+	if p.IsOfFile {
+		ofFile = prefix
+	}
 	switch event.Kind {
 	case progress.KindStarted:
-		if p.mode == engine.Apply {
+		if p.mode == engine.Apply || (p.mode == engine.Preview && p.IsOfFile) {
 			p.board.start(Plain(event.Step))
 		}
 	case progress.KindWaiting:
-		p.board.wait(Plain(event.Step), strings.Join(strings.Fields(message), " "))
+		p.board.wait(Plain(event.Step), oneLine(message))
 	case progress.KindNote:
 		p.tell(hanging(prefix + message))
 	case progress.KindOutput:
-		p.tell(message + "\n")
+		p.tell(ofFile + message + "\n")
 	case progress.KindWarning:
 		p.tell(p.errColours.paint(yellow, "Warning:") + " " + hanging(prefix+message))
 	case progress.KindProblem:
@@ -91,9 +97,9 @@ func (p *Printer) show(event progress.Event) {
 			),
 		)
 	case progress.KindChanged:
-		p.result(formatChange(event.Change) + "\n")
+		p.result(ofFile + formatChange(event.Change) + "\n")
 	case progress.KindKept:
-		p.result(formatKept(event.Kept))
+		p.result(ofFile + formatKept(event.Kept))
 	case progress.KindSecret:
 		p.secrets.AddData(event.Secret)
 	case progress.KindFinished:
@@ -126,17 +132,11 @@ func (p *Printer) finished(step report.Step) {
 			),
 		)
 		return
+	case p.mode == engine.Preview && p.IsOfFile:
+		return
 	case p.mode == engine.Preview:
-		suffix = " (server dry run)"
-		for _, change := range step.Changes {
-			p.result(
-				fmt.Sprintf("%s%s\n%s", formatChange(change), suffix,
-					formatManagers(step, change)+formatDiff(p.outColours, change.Diff)),
-			)
-		}
-		for _, kept := range step.Kept {
-			p.result(formatKept(kept))
-		}
+		suffix = dryRun
+		p.result(p.formatDryRun(step))
 	}
 	switch {
 	case step.Message != "":
@@ -144,21 +144,12 @@ func (p *Printer) finished(step report.Step) {
 	case step.State == report.Absent && step.Action == report.Unchanged:
 		suffix += ": not installed"
 	}
-	p.result(p.outColours.paint(bold, fmt.Sprintf("%s %s", title(step), step.Action)) + suffix + "\n")
+	p.result(p.outColours.paint(bold, fmt.Sprintf("%s %s", title(step), done(step))) + suffix + "\n")
 }
 
 // Say prints a line of the plugin's own words, and of names, on stderr.
 func (p *Printer) Say(format string, args ...any) {
 	p.show(progress.Event{Kind: progress.KindOutput, Message: p.secrets.Name(fmt.Sprintf(format, args...))})
-}
-
-// Statuses prints a line for each component on stderr.
-func (p *Printer) Statuses(steps []report.Step) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	for _, step := range p.secrets.Steps(steps) {
-		p.tell(formatStatus(p.errColours, step))
-	}
 }
 
 // Error prints why a command failed.

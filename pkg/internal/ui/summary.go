@@ -5,39 +5,36 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
 // Summary ends the run of a file: which steps did what, and what was kept on purpose.
-func (p *Printer) Summary(steps []report.Step) {
+// isWhole is false if the run has failed for a reason that is no step's.
+func (p *Printer) Summary(steps []report.Step, isWhole bool) {
 	if len(steps) == 0 {
 		return
 	}
 	steps = p.secrets.Steps(steps)
 	var text strings.Builder
 	heading := "Done:"
-	if p.mode == engine.Preview {
-		heading = "Plan:"
-	} else if slices.ContainsFunc(steps, func(step report.Step) bool { return step.Action == report.Failed }) {
+	if !isWhole || slices.ContainsFunc(steps, func(step report.Step) bool { return step.Action == report.Failed }) {
 		heading = "Failed:"
 	}
 	text.WriteString("\n" + p.errColours.paint(bold, heading) + "\n")
-	styles := map[report.Action]string{report.Failed: red, report.Skipped: yellow}
-	for _, action := range []report.Action{
-		report.Installed, report.Upgraded, report.Repaired, report.Removed,
-		report.Unchanged, report.Skipped, report.Failed,
+	styles := map[string]string{"failed": red, "skipped": yellow, "downgraded": yellow}
+	for _, action := range []string{
+		"installed", "upgraded", "downgraded", "repaired", "removed", "unchanged", "skipped", "failed",
 	} {
 		var names []string
 		for _, step := range steps {
-			if step.Action == action && action == report.Skipped {
+			if done(step) == action && step.Action == report.Skipped {
 				names = append(names, fmt.Sprintf("%s (%s)", step.Name, step.Message))
-			} else if step.Action == action {
+			} else if done(step) == action {
 				names = append(names, step.Name)
 			}
 		}
 		separator := ", "
-		if action == report.Skipped {
+		if action == "skipped" {
 			separator = "\n" + strings.Repeat(" ", 13)
 		}
 		if len(names) > 0 {

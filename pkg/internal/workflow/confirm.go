@@ -35,27 +35,46 @@ func (w *Workflow) confirm(ctx context.Context, toRemove []entry, pruning bool) 
 
 func (w *Workflow) asks() bool { return w.Confirm != nil && !w.runner.DryRun() }
 
+// Question is what a user is asked before a removal.
+type Question struct {
+	// Lines list what would go.
+	Lines []string
+	// Steps counts the components that would go, and Objects what would be deleted, as far as that is known.
+	Steps, Objects int
+}
+
 // askToRemove previews the removal of steps, and asks unless there is nothing to remove. more ends the question.
 func (w *Workflow) askToRemove(ctx context.Context, going []*engine.Step, more ...string) error {
-	lines, _ := parallel.Map(going, func(one *engine.Step) ([]string, error) {
-		preview := w.runner.Silent().Remove(ctx, one)
-		// An object that moves to another step holds the removal up only until that step has run.
-		if isGone(&preview) && len(preview.Changes) == 0 && !steps.KindOf(one.Spec).KeepsHistory {
-			return nil, nil
-		}
-		lines := []string{fmt.Sprintf("step %s (%s)", one.Spec.Name, one.Owner)}
-		if failed(preview) {
-			lines = append(lines, "  what it would delete is not known: "+preview.Message)
-		}
-		for _, change := range preview.Changes {
-			if change.Change == report.Deleted || change.Change == report.Executed {
-				lines = append(lines, "  "+change.Object)
-			}
-		}
-		return lines, nil
+	previews, _ := parallel.Map(going, func(one *engine.Step) (report.Step, error) {
+		return w.runner.Silent().Remove(ctx, one), nil
 	})
-	if question := slices.Concat(lines...); len(question) > 0 {
-		return w.Confirm(ctx, append(question, more...))
+	var question Question
+	for i, preview := range previews {
+		// An object that moves to another step holds the removal up only until that step has run.
+		if !isGone(&preview) || len(preview.Changes) > 0 || steps.KindOf(going[i].Spec).KeepsHistory {
+			question.add(going[i], preview)
+		}
 	}
-	return nil
+	if question.Steps == 0 {
+		return nil
+	}
+	question.Lines = append(question.Lines, more...)
+	return w.Confirm(ctx, question)
+}
+
+func (q *Question) add(step *engine.Step, preview report.Step) {
+	q.Steps, q.Lines = q.Steps+1, append(q.Lines, fmt.Sprintf("step %s (%s)", step.Spec.Name, step.Owner))
+	if failed(preview) {
+		q.Lines = append(q.Lines, "  what it would delete is not known: "+preview.Message)
+	}
+	for _, change := range preview.Changes {
+		switch {
+		case change.Hook != "":
+			q.Lines = append(q.Lines, fmt.Sprintf("  (runs %s as a %s hook)", change.Object, change.Hook))
+		case change.Change == report.Deleted:
+			q.Objects, q.Lines = q.Objects+1, append(q.Lines, "  "+change.Object)
+		case change.Change == report.Executed:
+			q.Lines = append(q.Lines, "  "+change.Object)
+		}
+	}
 }

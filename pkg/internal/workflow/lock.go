@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -97,11 +98,25 @@ func (w *Workflow) hasFound(e entry) bool {
 	return w.owners[e.Owner] == e.Step.Name && s.result != nil && s.result.Action == report.Unchanged
 }
 
-func (w *Workflow) createRecordNamespace(ctx context.Context) error {
-	namespaces := w.runner.Cluster.Typed.CoreV1().Namespaces()
-	if _, err := namespaces.Get(ctx, w.file.RecordNamespace, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
-		return nil // Whoever may not read it may still have rights in it.
+// lacksRecordNamespace is false for a user who may not read it, and may still have rights in it.
+func (w *Workflow) lacksRecordNamespace(ctx context.Context) bool {
+	_, err := w.runner.Cluster.Typed.CoreV1().Namespaces().Get(ctx, w.file.RecordNamespace, metav1.GetOptions{})
+	return apierrors.IsNotFound(err)
+}
+
+// announceRecordNamespace has a preview list the one write of an apply that belongs to no step.
+func (w *Workflow) announceRecordNamespace(ctx context.Context, owned *record) {
+	if w.runner.DryRun() && !w.NoRecord && owned.stored == nil && len(w.running()) > 0 && w.lacksRecordNamespace(ctx) {
+		namespace := object.Ref{Kind: object.Namespace, Name: w.file.RecordNamespace}
+		w.session.Report.Changes = []report.Change{namespace.Change(report.Created)}
 	}
+}
+
+func (w *Workflow) createRecordNamespace(ctx context.Context) error {
+	if !w.lacksRecordNamespace(ctx) {
+		return nil
+	}
+	namespaces := w.runner.Cluster.Typed.CoreV1().Namespaces()
 	namespace := &corev1.Namespace{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:        w.file.RecordNamespace,

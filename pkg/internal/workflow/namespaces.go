@@ -82,12 +82,10 @@ func (w *Workflow) newCleanup(
 func (w *Workflow) removeNamespaces(ctx context.Context, cleanup *namespaceCleanup) (result report.Step, needed bool) {
 	asStep := &engine.Step{Spec: spec.Step{Name: namespacesStep}, Others: w.factory.Others(w.file.RecordNamespace)}
 	asStep.Spec.SetDefaults()
-	if isEmpty(w.runner.Silent().Do(ctx, asStep, cleanup.plan)) {
+	if isEmpty(w.runner.Silent().RemoveBy(ctx, asStep, cleanup.plan)) {
 		return result, false
 	}
-	result = w.runner.Do(ctx, asStep, cleanup.plan)
-	result.Ready = false
-	return result, true
+	return w.runner.RemoveBy(ctx, asStep, cleanup.plan), true
 }
 
 func holdsRecords(namespace *object.Object) bool {

@@ -33,6 +33,7 @@ func (w *Workflow) beginRecording(ctx context.Context, owned *record) error {
 		w.prepareRemoval(ctx, absent)); err != nil {
 		return err
 	}
+	w.announceRecordNamespace(ctx, owned)
 	renamed := w.renamedToProtected(ctx, owned, obsolete)
 	if w.Prune {
 		obsolete = slices.DeleteFunc(obsolete, func(e entry) bool {

@@ -7,6 +7,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
@@ -20,6 +21,8 @@ type Setup struct {
 	Results, Log io.Writer
 	// Name is the program's, for hints.
 	Name ui.Name
+	// Detail is how much of a preview is printed.
+	Detail ui.Detail
 	// OmitLazyOutputs says that nobody will read the report's outputs.
 	OmitLazyOutputs bool
 	// UseContext has Connect use a context. If the user has chosen another, its error ends a sentence that says so.
@@ -43,7 +46,7 @@ func Run(ctx context.Context, setup Setup, work func(context.Context, *Session) 
 	secrets := &redact.Redactor{}
 	s := &Session{setup: setup, Printer: ui.NewPrinter(setup.Results, setup.Log, setup.Mode, secrets)}
 	defer s.Printer.Close()
-	s.Printer.Name = setup.Name
+	s.Printer.Name, s.Printer.Detail = setup.Name, setup.Detail
 	s.Runner = &engine.Runner{
 		Options:         setup.Options,
 		Listener:        s.Printer.Listen,
@@ -66,10 +69,13 @@ func (s *Session) Connect(ctx context.Context) (err error) {
 		return nil
 	}
 	s.Report.Context, s.Runner.Cluster, err = s.setup.Connect(ctx)
-	if err == nil && s.setup.Mode == engine.Apply {
-		s.Printer.Say("Using context %q (%s)", s.Report.Context, s.Runner.Cluster.Config.Host)
+	if err != nil {
+		return err
 	}
-	return err
+	if s.Report.Server = fetch.Redacted(s.Runner.Cluster.Config.Host); s.setup.Mode == engine.Apply {
+		s.Printer.Say("Using context %q (%s)", s.Report.Context, s.Report.Server)
+	}
+	return nil
 }
 
 // Add puts results into the report.
@@ -85,8 +91,12 @@ func (w *Workflow) run(ctx context.Context, operation func(context.Context) ([]r
 	}
 	results, err := operation(ctx)
 	w.session.Add(results...)
-	if w.file != nil && w.runner.Mode != engine.ShowStatus {
-		w.session.Printer.Summary(results)
+	switch {
+	case w.file == nil || w.runner.Mode == engine.ShowStatus || (err != nil && len(results) == 0):
+	case w.runner.Mode == engine.Preview:
+		w.session.Printer.Plan(*w.session.Report, err == nil)
+	default:
+		w.session.Printer.Summary(results, err == nil)
 	}
 	return err
 }

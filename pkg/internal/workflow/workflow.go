@@ -40,7 +40,7 @@ type Options struct {
 	NoRecord    bool
 	Concurrency int
 	// Confirm, if set, is shown what a removal would delete, and may refuse.
-	Confirm func(ctx context.Context, lines []string) error
+	Confirm func(ctx context.Context, question Question) error
 }
 
 // Workflow is one run of some steps.
@@ -96,15 +96,21 @@ func (s *Session) OfFile(ctx context.Context, file *spec.Bootstrap, options Opti
 		}
 	}
 	head := loaded.Head
-	w := s.newWorkflow(options, &steps.Factory{Dir: file.Dir, File: head.Name, RecordNamespace: head.RecordNamespace})
-	w.loaded, w.file = loaded, head
+	s.Report.Name, s.Printer.IsOfFile = head.Name, true
+	factory := &steps.Factory{Dir: file.Dir, File: head.Name, RecordNamespace: head.RecordNamespace}
+	return s.ofLoaded(loaded, options, factory), nil
+}
+
+func (s *Session) ofLoaded(loaded *load.File, options Options, factory *steps.Factory) *Workflow {
+	w := s.newWorkflow(options, factory)
+	w.loaded, w.file = loaded, loaded.Head
 	var order []reference.Step
 	for _, written := range loaded.Steps {
 		w.add(written.Name, written)
 		order = append(order, written.Order())
 	}
 	w.needs = reference.Needs[spec.Step](order)
-	return w, nil
+	return w
 }
 
 // OfSteps returns the workflow of steps that a command has named or found. They must be valid, and have their

@@ -17,6 +17,8 @@ const (
 // Report masks all that a report says, in place. It is the last thing to happen to one before it leaves the program.
 func (r *Redactor) Report(whole *report.Report) {
 	whole.Error, whole.Steps = r.String(whole.Error), r.Steps(whole.Steps)
+	whole.Name, whole.Server = r.Name(whole.Name), r.Name(whole.Server)
+	whole.Changes = each(whole.Changes, r.change)
 }
 
 // Steps returns masked copies of results.
@@ -33,6 +35,7 @@ func (r *Redactor) step(step report.Step) report.Step {
 	step.Namespace, step.Version, step.Message = r.Name(step.Namespace), r.Name(step.Version), r.String(step.Message)
 	step.Changes, step.Problems, step.Kept = each(step.Changes, r.change), each(step.Problems, r.problem), each(step.Kept,
 		r.kept)
+	step.PreviousVersion = r.Name(step.PreviousVersion)
 	step.Warnings = each(step.Warnings, r.String)
 	step.Drift = each(step.Drift, func(drift report.Drift) report.Drift {
 		drift.Object, drift.Namespace, drift.Field = r.object(drift.Object), r.Name(drift.Namespace), r.String(drift.Field)

@@ -28,6 +28,8 @@ type Chart struct {
 
 	// LaterValues holds the file and line of each values.yaml's second YAML document, which only Helm 4 reads.
 	LaterValues []string
+	// Resolved is the version that was chosen among those of an index or a registry, or "".
+	Resolved string
 
 	laterDigests []string     // of those files
 	loaded       *chart.Chart // never handed out, since rendering rewrites a chart

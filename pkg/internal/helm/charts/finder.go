@@ -48,7 +48,11 @@ func (f *Finder) find(ctx context.Context, source Source, depth int) (*Chart, er
 	if err != nil {
 		return nil, err
 	}
-	return f.withDependencies(ctx, found, source, depth)
+	whole, err := f.withDependencies(ctx, found, source, depth)
+	if err == nil {
+		whole.Resolved = found.Resolved
+	}
+	return whole, err
 }
 
 // locate gives repository and chart the meaning that helm_release gives them,

@@ -55,6 +55,9 @@ func (f *Finder) fromRegistry(ctx context.Context, source Source, reference stri
 	hint := ""
 	switch err = fetch.WithoutURL(err); {
 	case err == nil:
+		if repository.Reference.Reference == "" {
+			found.Resolved = found.Version()
+		}
 		return found, nil
 	case isRefusal(err), errors.Is(err, auth.ErrBasicCredentialNotFound):
 		hint = ": check " + credentialSettings(ctx) + `, or run "helm registry login"`

@@ -23,7 +23,15 @@ func (f *Finder) fromRepository(ctx context.Context, source Source, repository r
 	if err != nil {
 		return nil, fmt.Errorf("repository %s: %w", fetch.Redacted(repository.url), err)
 	}
-	return f.fromEntry(ctx, source, repository, entry)
+	return entry.resolves(f.fromEntry(ctx, source, repository, entry))
+}
+
+// resolves notes on a chart that this entry was chosen for it.
+func (e entry) resolves(found *Chart, err error) (*Chart, error) {
+	if err == nil {
+		found.Resolved = e.Version
+	}
+	return found, err
 }
 
 func (f *Finder) fromEntry(ctx context.Context, source Source, repository remote, entry entry) (*Chart, error) {
@@ -100,6 +108,10 @@ func (f *Finder) fromIndexedFolder(ctx context.Context, source Source, folder st
 	if err != nil {
 		return nil, fmt.Errorf("repository %s: %w", folder, err)
 	}
+	return entry.resolves(f.fromFolderEntry(ctx, source, folder, entry))
+}
+
+func (f *Finder) fromFolderEntry(ctx context.Context, source Source, folder string, entry entry) (_ *Chart, err error) {
 	address := entry.URLs[0]
 	if isURL(address) {
 		// The folder may be a copy of the server that the index names.

@@ -39,6 +39,12 @@ func (k Key) Acquire(ctx context.Context, cluster *kube.Cluster, onLost func(err
 	}
 }
 
+// IsHeld reports whether a run is seen to hold the Lease and to renew it.
+func (k Key) IsHeld(ctx context.Context, cluster *kube.Cluster) bool {
+	found, err := cluster.Typed.CoordinationV1().Leases(k.Namespace).Get(ctx, k.objectName(), metav1.GetOptions{})
+	return err == nil && HolderOf(found) != "" && !HasExpired(found)
+}
+
 // ClearIfDead deletes the Lease of a run that was killed after its last change, which no later run
 // would need to take over. It is a courtesy, so whatever goes wrong leaves the Lease as it is.
 func (k Key) ClearIfDead(ctx context.Context, cluster *kube.Cluster) {

@@ -42,6 +42,8 @@ type Guard struct {
 	LetGo func(*object.Object) *apply.Edit
 	// Disposable, if set, names further objects that are no reason to keep their namespace or CRD.
 	Disposable func(kind string, obj metav1.Object) bool
+	// MayDelete, if set, has the last word on each object that is not Temporary, just before the first is deleted.
+	MayDelete func(object.Ref) error
 }
 
 // History is what a component has stored about one of its objects.
@@ -82,6 +84,9 @@ func restorePolicy(live *object.Object) *apply.Edit {
 // Plan decides what becomes of each live object that leaves the component.
 func (g Guard) Plan(ctx context.Context, leaving []*object.Object) (*Removal, error) {
 	removal := &Removal{writer: g.Writer}
+	if !g.Temporary {
+		removal.mayDelete = g.MayDelete
+	}
 	// Aggregated ClusterRoles go before the roles that they draw on.
 	leaving = append(
 		slices.DeleteFunc(slices.Clone(leaving), isAggregated),

@@ -30,9 +30,10 @@ type Removal struct {
 	Postponed []Postponed
 
 	// staying names all objects that are not deleted, and edits are the writes to some of them.
-	staying sets.Set[object.Ref]
-	edits   []*apply.Edit
-	writer  apply.Writer
+	staying   sets.Set[object.Ref]
+	edits     []*apply.Edit
+	writer    apply.Writer
+	mayDelete func(object.Ref) error
 	// blocked is why the first object was postponed.
 	blocked string
 }
@@ -67,7 +68,7 @@ func (r *Removal) Blocked() string { return r.blocked }
 
 // Take moves the objects of a kind into a Removal of their own, for a component that needs an order of its own.
 func (r *Removal) Take(kind string) *Removal {
-	taken := &Removal{writer: r.writer}
+	taken := &Removal{writer: r.writer, mayDelete: r.mayDelete}
 	var rest []*object.Object
 	for _, obj := range r.Objects {
 		if object.KindOf(obj) == kind {
@@ -92,6 +93,14 @@ func (r *Removal) Changes() []apply.Change {
 // Execute deletes the objects and reports the kept ones. With wait, custom
 // resources are gone before their controllers go, and those before CRDs and namespaces.
 func (r *Removal) Execute(ctx context.Context, wait bool) error {
+	for _, obj := range r.Objects {
+		if r.mayDelete == nil {
+			break
+		}
+		if err := r.mayDelete(object.RefOf(obj)); err != nil {
+			return err
+		}
+	}
 	for _, kept := range r.Kept {
 		progress.Kept(ctx, kept)
 	}

@@ -106,6 +106,11 @@ func (m *Manifests) Load(ctx context.Context, env *engine.Env) (err error) {
 	return m.shared.add(m.key.Name, placed)
 }
 
+// Inputs implements engine.Reader.
+func (m *Manifests) Inputs() engine.Inputs {
+	return engine.Inputs{Parts: map[string]any{"manifests": m.objects}}
+}
+
 // Wanted implements engine.Lister.
 func (m *Manifests) Wanted(ctx context.Context, env *engine.Env) (engine.Wanted, error) {
 	placed, err := m.placed(ctx, env.Cluster)

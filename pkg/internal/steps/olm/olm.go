@@ -2,6 +2,7 @@
 package olm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,6 +23,8 @@ type OLM struct {
 	spec spec.OLM
 	// releases holds what has been loaded, by the version that was asked for.
 	releases map[string]*release
+	// loaded is the release that Load has chosen, or nil.
+	loaded *release
 }
 
 // New returns the component for settings whose defaults are set.
@@ -33,16 +36,28 @@ func inventoryKey() staged.Key { return staged.Key{Namespace: metav1.NamespaceSy
 func (*OLM) Lock() *lease.Key { return inventoryKey().Lock() }
 
 // Load implements engine.Component. Which release is needed may depend on what is installed.
-func (o *OLM) Load(ctx context.Context, env *engine.Env) error {
+func (o *OLM) Load(ctx context.Context, env *engine.Env) (err error) {
 	found := &installation{}
 	if env.Cluster != nil {
-		var err error
 		if found, err = inspect(ctx, env.Cluster); err != nil {
 			return err
 		}
 	}
-	_, err := o.choose(ctx, env, found)
+	o.spec.Version = cmp.Or(env.Resolved, o.spec.Version)
+	o.loaded, err = o.choose(ctx, env, found)
 	return err
+}
+
+// Inputs implements engine.Reader.
+func (o *OLM) Inputs() engine.Inputs {
+	if o.loaded == nil {
+		return engine.Inputs{}
+	}
+	inputs := engine.Inputs{Parts: map[string]any{"release files": o.loaded.objects}}
+	if o.spec.Version != "" {
+		inputs.Resolved = o.loaded.version
+	}
+	return inputs
 }
 
 // Render implements engine.Component.
@@ -128,6 +143,7 @@ func (o *OLM) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan, e
 	if err != nil {
 		return nil, err
 	}
+	plan.PreviousVersion = found.version
 	plan.Ready = plan.Ready && env.Waiter.AllReady(ctx, found.vitals()) && rolledOut(found.csv)(found.deployment).Ready
 	return plan, nil
 }
@@ -170,6 +186,7 @@ func planWaiting(ctx context.Context, env *engine.Env, found *installation) *eng
 		Action:  report.Unchanged,
 		Ready:   env.Waiter.AllReady(ctx, found.vitals()),
 		Outputs: outputs(found.version),
+		Version: found.version,
 		Execute: func(ctx context.Context) (report.Outputs, error) {
 			if !env.Wait {
 				return outputs(found.version), nil

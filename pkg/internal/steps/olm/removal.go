@@ -60,11 +60,12 @@ func (o *OLM) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Plan, e
 		return engine.Nothing(), nil
 	}
 	return &engine.Plan{
-		State:   report.Current,
-		Action:  report.Removed,
-		Changes: removal.Changes(),
-		Kept:    removal.Kept,
-		Lock:    inventoryKey().Lock(),
+		State:           report.Current,
+		Action:          report.Removed,
+		PreviousVersion: found.version,
+		Changes:         removal.Changes(),
+		Kept:            removal.Kept,
+		Lock:            inventoryKey().Lock(),
 		Execute: func(ctx context.Context) (report.Outputs, error) {
 			return nil, dismantle(ctx, env, removal, found.inventory)
 		},

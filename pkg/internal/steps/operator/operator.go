@@ -90,7 +90,7 @@ func (o *Operator) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Pl
 	if hasOLM {
 		plan, err = o.plan(ctx, env)
 	} else {
-		plan, err = o.estimate(ctx, env, &site{})
+		plan, err = o.estimate(ctx, env, &site{}, true)
 	}
 	if err == nil && o.spec.CreateNamespace {
 		plan.Namespace = namespace
@@ -112,26 +112,41 @@ func (o *Operator) plan(ctx context.Context, env *engine.Env) (*engine.Plan, err
 	}
 	if _, missing := errors.AsType[*notOfferedError](err); missing && env.Mode == engine.PreviewLater {
 		progress.Warn(ctx, "unless an earlier step changes that, %v", err)
-		return o.estimate(ctx, env, here)
+		return o.estimate(ctx, env, here, false)
 	}
 	return plan, err
 }
 
-// estimate is the preview of an operator whose catalog cannot be asked yet.
-func (o *Operator) estimate(ctx context.Context, env *engine.Env, here *site) (*engine.Plan, error) {
-	plan := &engine.Plan{State: report.Outdated, Action: report.Upgraded}
+// estimate is the preview of an operator whose catalog cannot be asked yet. withCatalog lists its own as new.
+func (o *Operator) estimate(ctx context.Context, env *engine.Env, here *site, withCatalog bool) (*engine.Plan, error) {
+	plan := &engine.Plan{
+		State: report.Absent, Action: report.Installed, IsEstimate: true, Version: o.spec.Version,
+		PreviousVersion: here.version(), Elsewhere: o.approvals(here, ""),
+	}
 	if here.own != nil {
+		plan.State, plan.Action = report.Outdated, report.Upgraded
+		plan.Elsewhere = append([]report.Change{object.RefOf(here.own.Object).Change(report.Configured)}, plan.Elsewhere...)
 		return plan, nil
 	}
-	plan.State, plan.Action = report.Absent, report.Installed
 	objects, err := o.Render(ctx, env)
 	for _, obj := range objects {
-		if kind := object.KindOf(obj); kind == object.Subscription ||
+		if kind := object.KindOf(obj); kind == object.Subscription || (kind == object.CatalogSource && withCatalog) ||
 			(kind == object.OperatorGroup && len(here.groups) == 0) {
 			plan.Changes = append(plan.Changes, apply.Change{After: obj})
 		}
 	}
 	return plan, err
+}
+
+// approvals lists, for a preview, the approval of the InstallPlans that lead to a CSV, which is "" if it is not known.
+// OLM has not made them yet, so they have no names.
+func (o *Operator) approvals(here *site, csv string) []report.Change {
+	if (o.spec.Version == "" && !here.hasManual()) || here.hasCSV(csv) {
+		return nil
+	}
+	change := object.NewRef(object.InstallPlan, o.spec.Namespace, "*").Change(report.Configured)
+	change.Diff = " spec:\n-  approved: false\n+  approved: true\n"
+	return []report.Change{change}
 }
 
 // planCatalog returns nil unless the operator's own catalog has to be written. The rest is planned once that serves.
@@ -155,7 +170,7 @@ func (o *Operator) planCatalog(ctx context.Context, env *engine.Env, here *site)
 	if err := writer.Preview(ctx, edits); err != nil {
 		return nil, err
 	}
-	plan, err := o.estimate(ctx, env, here)
+	plan, err := o.estimate(ctx, env, here, false)
 	plan.Changes, plan.Lock = slices.Concat(apply.Changes(edits), plan.Changes), o.Lock()
 	plan.Execute = func(ctx context.Context) (report.Outputs, error) {
 		if err := writer.Apply(ctx, edits); err != nil {

@@ -51,11 +51,12 @@ func (o *Operator) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pl
 	}
 	removal.Kept = append(removal.Kept, kept...)
 	return &engine.Plan{
-		State:   report.Current,
-		Action:  report.Removed,
-		Changes: removal.Changes(),
-		Kept:    removal.Kept,
-		Lock:    o.Lock(),
+		State:           report.Current,
+		Action:          report.Removed,
+		PreviousVersion: here.version(),
+		Changes:         removal.Changes(),
+		Kept:            removal.Kept,
+		Lock:            o.Lock(),
 		Execute: func(ctx context.Context) (report.Outputs, error) {
 			// The Subscription would bring the CSV back, and OLM cleans up after a CSV by its group.
 			if err := removal.Take(object.Subscription).Execute(ctx, true); err != nil {

@@ -109,6 +109,14 @@ func (s *site) installed() *object.Object {
 	return nil
 }
 
+// version returns that of the installed CSV, or "".
+func (s *site) version() string {
+	if csv := s.installed(); csv != nil {
+		return versionOf(csv)
+	}
+	return ""
+}
+
 // plan returns the InstallPlan that the package's Subscription refers to, or nil.
 func (s *site) plan() *object.Object {
 	for _, plan := range s.plans {

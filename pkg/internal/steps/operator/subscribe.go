@@ -47,9 +47,13 @@ func (o *Operator) planSubscription(
 		follow.installed = here.installed()
 	}
 	plan := &engine.Plan{
-		Changes: append(removal.Changes(), apply.Changes(edits)...),
-		Outputs: outputs(found.target, found.channel),
-		Lock:    o.Lock(),
+		Changes:         append(removal.Changes(), apply.Changes(edits)...),
+		Outputs:         outputs(found.target, found.channel),
+		Elsewhere:       o.approvals(here, found.target.Name),
+		Version:         found.target.Version,
+		PreviousVersion: here.version(),
+		Basis:           map[string]any{"version in the catalog": found.target.Name},
+		Lock:            o.Lock(),
 		Execute: func(ctx context.Context) (report.Outputs, error) {
 			if err := removal.Execute(ctx, true); err != nil {
 				return nil, err
@@ -143,6 +147,7 @@ func (o *Operator) planWaiting(ctx context.Context, env *engine.Env, here *site)
 		Action:  report.Unchanged,
 		Ready:   env.Waiter.AllReady(ctx, []*object.Object{csv}),
 		Outputs: outputs(installed, here.own.channel),
+		Version: installed.Version,
 		Execute: follow.run,
 	}
 }

@@ -69,7 +69,9 @@ func (r *Release) planRevision(
 
 	plan := &engine.Plan{
 		Changes:    append(apply.Changes(slices.Concat(d.first, d.edits)), d.pruning.Changes()...),
+		Elsewhere:  d.restarts(),
 		Kept:       d.pruning.Kept,
+		Basis:      h.basis(),
 		Outputs:    outputs(env, h, d.target),
 		Namespace:  namespace,
 		Lock:       r.Lock(),
@@ -84,7 +86,12 @@ func (r *Release) planRevision(
 	if options.isInstall {
 		plan.Action = report.Installed
 	}
-	return plan, nil
+	plan.Version, plan.PreviousVersion = r.chart.Version(), h.chartVersion()
+	plan.Hooks, err = r.planHooks(ctx, env, h, d.target, d.operation.before, d.operation.after)
+	if err == nil && env.IsReviewed {
+		err = r.bindToRendering(ctx, env, plan, rendered, options)
+	}
+	return plan, err
 }
 
 func stateOf(h *history) report.State {

@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
@@ -138,7 +139,6 @@ func (r *Release) runHook(
 	if err != nil {
 		return nil, err
 	}
-	replaces := len(hook.DeletePolicies) == 0 || slices.Contains(hook.DeletePolicies, helm.HookBeforeHookCreation)
 	for _, edit := range edits {
 		if edit.Live == nil {
 			continue
@@ -150,8 +150,7 @@ func (r *Release) runHook(
 				describeOwner(edit.Live), settings.Enabled(ctx, "takeOwnership"))
 		}
 		edit.Changed, edit.Previous = true, inputsOf(h.lineage, nil)[object.RefOf(edit.Live)]
-		// An ordinary object that becomes a hook has not left the chart, and keeps its UID.
-		if (replaces && wasHook) || object.RunsOnce(edit.Live) {
+		if isReplaced(hook, edit.Live) {
 			deleted, err := r.deleteHookObjects(ctx, env, h, []*object.Object{edit.Live}, object.RunsOnce(edit.Live))
 			if err != nil {
 				return nil, err
@@ -184,18 +183,37 @@ func (r *Release) runHook(
 	return made, env.Waiter.Until(ctx, goals...)
 }
 
+// isReplaced reports whether a live object is to be deleted before a hook of its name is written.
+// An ordinary object that becomes a hook has not left the chart, and keeps its UID.
+func isReplaced(hook *helm.Hook, live *object.Object) bool {
+	replaces := len(hook.DeletePolicies) == 0 || slices.Contains(hook.DeletePolicies, helm.HookBeforeHookCreation)
+	return (replaces && live.GetAnnotations()[helm.HookAnnotation] != "") || object.RunsOnce(live)
+}
+
 func isDeleteEvent(event helm.HookEvent) bool {
 	return event == helm.HookPreDelete || event == helm.HookPostDelete
 }
 
 func isDeleteHook(hook *helm.Hook) bool { return slices.ContainsFunc(hook.Events, isDeleteEvent) }
 
+// hookObjects returns a hook's objects as they are to be written now.
 func (r *Release) hookObjects(ctx context.Context, env *engine.Env, hook *helm.Hook) ([]*object.Object, error) {
-	objects, err := object.ParseStored(hook.Path, []byte(hook.Manifest))
+	apis, err := env.Cluster.APIs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	apis, err := env.Cluster.APIs(ctx)
+	objects, err := r.placedHookObjects(ctx, hook, apis)
+	for _, obj := range objects {
+		if obj.GetName() == "" {
+			// Named here, its creation can be retried without making two.
+			obj.SetName(obj.GetGenerateName() + rand.String(5))
+		}
+	}
+	return objects, err
+}
+
+func (r *Release) placedHookObjects(ctx context.Context, hook *helm.Hook, apis *kube.APIs) ([]*object.Object, error) {
+	objects, err := object.ParseStored(hook.Path, []byte(hook.Manifest))
 	if err != nil {
 		return nil, err
 	}
@@ -207,10 +225,6 @@ func (r *Release) hookObjects(ctx context.Context, env *engine.Env, hook *helm.H
 			continue
 		}
 		apis.Place(obj, r.spec.Namespace)
-		if obj.GetName() == "" {
-			// Named here, its creation can be retried without making two.
-			obj.SetName(obj.GetGenerateName() + rand.String(5))
-		}
 		usable = append(usable, obj)
 	}
 	return usable, nil
@@ -225,15 +239,25 @@ func (r *Release) deleteHookObjects(
 	objects []*object.Object,
 	toRunAgain bool,
 ) (bool, error) {
+	removal, err := r.planHookDeletion(ctx, env, h, objects, toRunAgain)
+	if err != nil {
+		return false, err
+	}
+	return len(removal.Objects) > 0, removal.Execute(ctx, true)
+}
+
+func (r *Release) planHookDeletion(
+	ctx context.Context,
+	env *engine.Env,
+	h *history,
+	objects []*object.Object,
+	toRunAgain bool,
+) (*remove.Removal, error) {
 	guard := env.Guard()
 	guard.Pruning, guard.Temporary, guard.Recreating = true, true, toRunAgain
 	if !toRunAgain {
 		guard.History = func(live *object.Object) remove.History { return remove.History{Origin: h.originOf(live)} }
 	}
-	removal, err := guard.Plan(ctx,
+	return guard.Plan(ctx,
 		slices.DeleteFunc(objects, func(obj *object.Object) bool { return object.KindOf(obj) == object.CRD }))
-	if err != nil {
-		return false, err
-	}
-	return len(removal.Objects) > 0, removal.Execute(ctx, true)
 }

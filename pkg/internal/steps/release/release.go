@@ -80,7 +80,9 @@ func (r *Release) Load(ctx context.Context, env *engine.Env) (err error) {
 	if err := r.loadVersioned(ctx, env); err != nil {
 		return err
 	}
-	r.chart, err = r.inputs.Charts.Find(ctx, r.source())
+	source := r.source()
+	source.Version = cmp.Or(env.Resolved, source.Version)
+	r.chart, err = r.inputs.Charts.Find(ctx, source)
 	return err
 }
 

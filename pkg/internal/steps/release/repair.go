@@ -46,6 +46,7 @@ func (r *Release) planRepair(
 	plan := &engine.Plan{
 		State: report.Current, Action: report.Unchanged, Outputs: outputs(env, h, deployed),
 		Changes: append(apply.Changes(slices.Concat(first, edits)), pruning.Changes()...), Kept: pruning.Kept,
+		Version: h.chartVersion(), PreviousVersion: h.chartVersion(), Basis: h.basis(),
 	}
 	if len(plan.Changes) > 0 {
 		plan.State, plan.Action, plan.Lock = report.Drifted, report.Repaired, r.Lock()

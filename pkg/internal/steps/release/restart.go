@@ -13,7 +13,24 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/ready"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
+
+// restarts lists, for a preview, the workloads whose pods restartPods deletes.
+func (o *rollout) restarts() (changes []report.Change) {
+	for _, edit := range o.edits {
+		if o.spec.RecreatePods && isOldWorkload(edit) {
+			change := object.RefOf(edit.Live).Change(report.Restarted)
+			change.RestartsPods = true
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+func isOldWorkload(edit *apply.Edit) bool {
+	return edit.Live != nil && edit.Live.GroupVersionKind().Group == "apps"
+}
 
 // restartPods deletes, if asked to, the pods of the workloads that were there before. It returns the objects as they
 // are then.
@@ -91,8 +108,7 @@ func (o *rollout) podsOfOldWorkloads(
 	except func(object.Ref) bool,
 ) (pods []*object.Object, err error) {
 	for _, edit := range o.edits {
-		if edit.Live == nil || edit.Live.GroupVersionKind().Group != "apps" ||
-			(except != nil && except(object.RefOf(edit.Live))) {
+		if !isOldWorkload(edit) || (except != nil && except(object.RefOf(edit.Live))) {
 			continue
 		}
 		found, err := selectedBy(ctx, o.env, edit.Live, object.Pod)

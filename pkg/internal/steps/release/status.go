@@ -50,6 +50,11 @@ func (r *Release) Status(ctx context.Context, env *engine.Env) (*engine.Status, 
 		return status, nil
 	}
 	status.Version, status.Outputs = latest.release.Chart.Metadata.Version, outputs(env, h, latest)
+	status.Underway = map[helm.Status]report.State{
+		helm.StatusPendingInstall: report.Installing, helm.StatusPendingUpgrade: report.Upgrading,
+		helm.StatusPendingRollback: report.Upgrading, helm.StatusUninstalling: report.Removing,
+	}[latest.status()]
+	status.IsOthersAttempt = h.awaitHelm(env) != nil
 	live, err := r.inspect(ctx, env, h, status)
 	status.Objects, status.Rows.Objects = r.awaited(live), live
 	return status, err

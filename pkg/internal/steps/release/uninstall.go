@@ -51,13 +51,20 @@ func (r *Release) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pla
 	if reason := removal.Blocked(); reason != "" {
 		return engine.Skip(reason), nil
 	}
+	hooks, err := r.planDeleteHooks(ctx, env, h)
+	if err != nil {
+		return nil, err
+	}
 	return &engine.Plan{
-		State:      stateOf(h),
-		Action:     report.Removed,
-		Changes:    removal.Changes(),
-		Kept:       removal.Kept,
-		Lock:       r.Lock(),
-		StillValid: h.stillValid,
+		State:           stateOf(h),
+		Action:          report.Removed,
+		PreviousVersion: h.chartVersion(),
+		Basis:           h.basis(),
+		Hooks:           hooks,
+		Changes:         removal.Changes(),
+		Kept:            removal.Kept,
+		Lock:            r.Lock(),
+		StillValid:      h.stillValid,
 		Execute: func(ctx context.Context) (report.Outputs, error) {
 			if err := r.uninstall(ctx, env, h, removal); err != nil {
 				return nil, err
@@ -74,18 +81,35 @@ func (r *Release) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pla
 	}, nil
 }
 
+func (r *Release) planDeleteHooks(ctx context.Context, env *engine.Env, h *history) ([]engine.Hook, error) {
+	if h.latest() == nil {
+		return nil, nil
+	}
+	hooks, err := r.planHooks(ctx, env, h, h.latest(), helm.HookPreDelete, helm.HookPostDelete)
+	if err != nil {
+		return nil, r.withNoHooksHint(err)
+	}
+	return slices.DeleteFunc(hooks, func(hook engine.Hook) bool {
+		return hook.IsFirst && r.isPastPreDelete(h.latest())
+	}), nil
+}
+
+// isPastPreDelete reports whether an earlier run got beyond those hooks. Once objects have gone, they may lack what
+// they need.
+func (r *Release) isPastPreDelete(latest *revision) bool {
+	return latest.status() == helm.StatusUninstalling &&
+		!slices.ContainsFunc(r.hooksFor(latest.release, helm.HookPreDelete), func(hook *helm.Hook) bool {
+			return hook.LastRun.Phase != helm.HookPhaseSucceeded
+		})
+}
+
 func (r *Release) uninstall(ctx context.Context, env *engine.Env, h *history, removal *remove.Removal) error {
 	latest := h.latest()
 	if latest == nil {
 		return nil
 	}
 	release := latest.release
-	// Once objects have gone, these hooks may lack what they need.
-	resumed := latest.status() == helm.StatusUninstalling &&
-		!slices.ContainsFunc(r.hooksFor(release, helm.HookPreDelete), func(hook *helm.Hook) bool {
-			return hook.LastRun.Phase != helm.HookPhaseSucceeded
-		})
-	if !resumed {
+	if !r.isPastPreDelete(latest) {
 		if err := r.runHooks(ctx, env, h, release, helm.HookPreDelete); err != nil {
 			return r.withNoHooksHint(err)
 		}

@@ -25,6 +25,8 @@ type Run struct {
 	spec spec.Run
 	// key names its Lease and its state.
 	key lease.Key
+	// files holds the digests of the files that the commands name, as they were before any step ran.
+	files map[string][]byte
 }
 
 // New returns the component whose state is named FILE.STEP and lives in the record's namespace.
@@ -37,9 +39,12 @@ func New(settings spec.Run, namespace, name string) *Run {
 func (r *Run) Lock() *lease.Key { return &r.key }
 
 // Load implements engine.Component.
-func (r *Run) Load(context.Context, *engine.Env) error {
+func (r *Run) Load(_ context.Context, env *engine.Env) error {
 	if len(r.spec.Command) == 0 {
 		return errors.New("no command is given")
+	}
+	if env.IsReviewed {
+		r.files = r.digestScripts()
 	}
 	return errors.Join(r.find("command", r.spec.Command), r.find("unless", r.spec.Unless),
 		r.find("destroy", r.spec.Destroy))
@@ -202,7 +207,7 @@ func (r *Run) Status(ctx context.Context, env *engine.Env) (*engine.Status, erro
 	case !stored.exists():
 		return &engine.Status{State: report.Absent}, nil
 	case stored.Unfinished:
-		return &engine.Status{State: report.Broken, Problems: []report.Problem{
+		return &engine.Status{State: report.Broken, Underway: report.Installing, Problems: []report.Problem{
 			{Object: "command", Reason: "Unfinished", Message: "it has failed, was interrupted, or is still running"},
 		}}, nil
 	default:

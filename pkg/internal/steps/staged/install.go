@@ -75,11 +75,13 @@ func PlanInstall(ctx context.Context, env *engine.Env, set Set) (*engine.Plan, e
 		return nil, err
 	}
 	plan := &engine.Plan{
-		Changes:   append(apply.Changes(in.edits), in.pruning.Changes()...),
-		Kept:      in.pruning.Kept,
-		Outputs:   set.Outputs,
-		Namespace: set.Namespace,
-		Execute:   in.execute,
+		Changes:         append(apply.Changes(in.edits), in.pruning.Changes()...),
+		Kept:            in.pruning.Kept,
+		Outputs:         set.Outputs,
+		Namespace:       set.Namespace,
+		Execute:         in.execute,
+		Version:         set.Version,
+		PreviousVersion: set.Inventory.Version,
 	}
 	plan.State, plan.Action = in.state(len(plan.Changes) > 0)
 	plan.Ready = plan.State == report.Current && env.Waiter.AllReady(ctx, apply.Results(in.edits))

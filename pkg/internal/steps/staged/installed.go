@@ -43,11 +43,12 @@ func PlanRemoval(
 		return engine.Nothing(), nil
 	}
 	return &engine.Plan{
-		State:   report.Current,
-		Action:  report.Removed,
-		Changes: removal.Changes(),
-		Kept:    removal.Kept,
-		Lock:    key.Lock(),
+		State:           report.Current,
+		Action:          report.Removed,
+		PreviousVersion: inventory.Version,
+		Changes:         removal.Changes(),
+		Kept:            removal.Kept,
+		Lock:            key.Lock(),
 		Execute: func(ctx context.Context) (report.Outputs, error) {
 			if err := removal.Execute(ctx, wait); err != nil {
 				return nil, err
@@ -89,7 +90,10 @@ func Status(ctx context.Context, env *engine.Env, inventory *Inventory) (*engine
 	}
 	switch status.Drift = slices.Concat(status.Drift, apply.Changes(edits)); {
 	case inventory.Pending:
-		status.State = report.Broken
+		status.State, status.Underway = report.Broken, report.Installing
+		if slices.ContainsFunc(inventory.Entries, func(entry Entry) bool { return entry.Digest != "" }) {
+			status.Underway = report.Upgrading
+		}
 	case len(status.Drift) > 0:
 		status.State = report.Drifted
 	}

@@ -41,7 +41,7 @@ func (c *Component) PlanInstall(ctx context.Context, env *engine.Env) (*engine.P
 	}
 
 	plan := &engine.Plan{State: report.Outdated, Action: report.Upgraded, Lock: c.names.launcherLock()}
-	if state.IsEmpty(before.text) {
+	if plan.Basis = before.basis(); state.IsEmpty(before.text) {
 		plan.State, plan.Action = report.Absent, report.Installed
 	} else if before.failed() || before.unsaved() {
 		plan.State, plan.Action = report.Broken, report.Repaired

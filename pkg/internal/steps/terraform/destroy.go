@@ -29,6 +29,7 @@ func (c *Component) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.P
 		State:     report.Current,
 		Action:    report.Removed,
 		Elsewhere: before.changesTo(nil),
+		Basis:     before.basis(),
 		Lock:      c.names.launcherLock(),
 	}
 	for _, obj := range own {

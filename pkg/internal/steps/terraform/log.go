@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"regexp"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +13,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
 // reopenAfter is how long a log that has ended waits for its pod to end too, before it is taken as broken off.
@@ -91,28 +87,4 @@ func (f *follower) readLog(ctx context.Context, pod *corev1.Pod, shown *time.Tim
 			progress.Output(ctx, text)
 		}
 	}
-}
-
-// notingChanges reads what Terraform plans to do off its log, which is all that a pod sends back.
-func (r *run) notingChanges(ctx context.Context) context.Context {
-	announcement := regexp.MustCompile(
-		`^  # (.+?) (?:is tainted, so )?(?:it )?(?:will|must) be (created|updated|replaced|destroyed)`,
-	)
-	kinds := map[string]report.ChangeKind{
-		"created":   report.Created,
-		"updated":   report.Configured,
-		"replaced":  report.Configured,
-		"destroyed": report.Deleted,
-	}
-	var mutex sync.Mutex
-	return progress.WithListener(ctx, func(event progress.Event) {
-		if found := announcement.FindStringSubmatch(event.Message); found != nil && event.Kind == progress.KindOutput {
-			mutex.Lock()
-			if change := (report.Change{Object: found[1], Change: kinds[found[2]]}); !slices.Contains(r.planned, change) {
-				r.planned = append(r.planned, change)
-			}
-			mutex.Unlock()
-		}
-		progress.Emit(ctx, event)
-	})
 }

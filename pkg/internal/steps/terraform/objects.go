@@ -33,6 +33,14 @@ func (r *run) inputRefs() (config, variables object.Ref) {
 	return r.names.config(), r.names.variables()
 }
 
+// objects returns all that a run needs in the cluster, but for its state.
+func (r *run) objects() []*object.Object {
+	if r.launch.Local {
+		return r.inputs()
+	}
+	return append(append(r.inputs(), r.access()...), r.workload())
+}
+
 // inputs returns the objects that hold the bundle, if there is one.
 func (r *run) inputs() []*object.Object {
 	if r.bundle == nil {

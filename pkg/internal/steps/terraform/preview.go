@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
@@ -33,10 +34,12 @@ func (c *Component) preview(
 			settings.Enabled(ctx, "local"))
 	case !c.validating && !namespaceExists:
 		progress.Warn(ctx, "Terraform's plan is not known until the namespace %s exists", c.names.namespace)
-		return nil
+		plan.IsEstimate = true
+		return c.listNewObjects(ctx, env, r, plan)
 	case env.Mode == engine.PreviewLater && !c.canStart(ctx, env, r.launch):
 		progress.Warn(ctx, "Terraform's plan is not known until the Secrets and ServiceAccount of its pod exist")
-		return nil
+		plan.IsEstimate = true
+		return c.listNewObjects(ctx, env, r, plan)
 	case before.unsaved():
 		progress.Warn(ctx, "%v", runner.Unsaved(before.lock.Unsaved))
 	}
@@ -62,11 +65,26 @@ func (c *Component) preview(
 		progress.Note(ctx, "the configuration is valid")
 		plan.State, plan.Action = report.Unknown, report.Unchanged
 	case !changes:
-		plan.State, plan.Action, plan.Ready, plan.Outputs = report.Current, report.Unchanged, !after.unsaved(), after.outputs(
-			env,
-		)
+		plan.State, plan.Action = report.Current, report.Unchanged
+		plan.Ready, plan.Outputs = !after.unsaved(), after.outputs(env)
+	default:
+		return c.listNewObjects(ctx, env, r, plan)
 	}
 	return nil
+}
+
+// listNewObjects adds to a plan the objects that an apply creates to run Terraform, and to keep its state.
+func (c *Component) listNewObjects(ctx context.Context, env *engine.Env, r *run, plan *engine.Plan) error {
+	applying := *r
+	applying.command = runner.Apply
+	refs := append(object.RefsOf(applying.objects()), c.names.head(r.storage))
+	live, err := env.Cluster.Existing(ctx, refs)
+	for _, ref := range refs {
+		if !slices.Contains(object.RefsOf(live), ref) {
+			plan.Elsewhere = append(plan.Elsewhere, ref.Change(report.Created))
+		}
+	}
+	return err
 }
 
 // canStart tells whether what the pod refers to exists.

@@ -52,6 +52,9 @@ func (c *Component) observe(ctx context.Context, env *engine.Env) (s stored, err
 	return s, err
 }
 
+// basis is what a plan takes from the cluster.
+func (s stored) basis() map[string]any { return map[string]any{"Terraform state": s.text} }
+
 func (s stored) absent() bool { return s.config == nil && !s.store.Exists() }
 
 func (s stored) running() bool {

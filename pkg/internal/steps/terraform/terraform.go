@@ -61,6 +61,11 @@ func (c *Component) Load(_ context.Context, env *engine.Env) error {
 	return err
 }
 
+// Inputs implements engine.Reader.
+func (c *Component) Inputs() engine.Inputs {
+	return engine.Inputs{Parts: map[string]any{"Terraform files and variables": c.bundle}}
+}
+
 // PlanValidation is the engine.Planner of a preview that validates the configuration, and does not plan it.
 func (c *Component) PlanValidation(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
 	c.validating = true
@@ -79,10 +84,5 @@ func (c *Component) Render(context.Context, *engine.Env) ([]*object.Object, erro
 	if err != nil {
 		return nil, err
 	}
-	r := c.newRun(runner.Apply, how, state.Storage(c.spec.StateStorage))
-	objects := r.inputs()
-	if !how.Local {
-		objects = append(append(objects, r.access()...), r.workload())
-	}
-	return objects, nil
+	return c.newRun(runner.Apply, how, state.Storage(c.spec.StateStorage)).objects(), nil
 }

@@ -46,3 +46,8 @@ func readAuthority(path string) ([]byte, *x509.CertPool, error) {
 	}
 	return text, pool, nil
 }
+
+// Inputs implements engine.Reader.
+func (t *Tiller) Inputs() engine.Inputs {
+	return engine.Inputs{Parts: map[string]any{"certificates": t.certificates}}
+}

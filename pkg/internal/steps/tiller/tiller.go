@@ -86,7 +86,9 @@ func (t *Tiller) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan
 		Leftovers: leftovers,
 	})
 	if err == nil {
-		t.warnIfOpen(ctx)
+		if t.warnIfOpen(ctx); existing != nil {
+			plan.PreviousVersion = existing.version
+		}
 	}
 	return plan, err
 }

@@ -1,0 +1,142 @@
+package savedplan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+)
+
+// Allows returns an error unless a plan that was made again has the same inputs, and would write nothing but what this
+// one lists. It may write less, so that applying a plan twice does no harm.
+func (p *Plan) Allows(now *Plan) error {
+	saved, current := p.byID(), now.byID()
+	var lines []string
+	for _, step := range now.Steps {
+		for _, difference := range saved[step.id()].differencesTo(step) {
+			lines = append(lines, "step "+step.Name+": "+difference)
+		}
+	}
+	for _, step := range p.Steps {
+		if step.Removes == "" && current[step.id()] == nil {
+			lines = append(lines, "step "+step.Name+": it is in the plan, and no longer runs")
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the saved plan no longer holds, so nothing was changed:\n%s\n"+
+		"Give apply the variables that plan had, or make a new plan", listed(lines))
+}
+
+func (p *Plan) byID() map[stepID]*Step {
+	steps := map[stepID]*Step{}
+	for _, step := range p.Steps {
+		steps[step.id()] = step
+	}
+	return steps
+}
+
+func (s *Step) acts() bool { return s.Action != report.Unchanged && s.Action != report.Skipped }
+
+// differencesTo compares a saved step, which is nil if the plan has none, with the step as it is planned now.
+func (s *Step) differencesTo(now *Step) []string {
+	switch {
+	case now.Removes != "" && !now.acts():
+		return nil
+	case s == nil && now.Removes != "":
+		return []string{"it would be removed, and the plan does not say so"}
+	case s == nil:
+		return []string{"it is not in the plan"}
+	case s.KnownAfter && !now.KnownAfter && !now.acts():
+		return nil // The plan has been applied, and the outputs have taken the place of the placeholders.
+	}
+	if lines := changedParts(s.Inputs, now.Inputs); len(lines) > 0 || !now.acts() {
+		return lines
+	}
+	lines := append(changedParts(s.Basis, now.Basis), s.unlisted(now, func(Change) bool { return true })...)
+	if len(lines) == 0 && s.Action != now.Action {
+		return []string{fmt.Sprintf("it would be %s, and the plan says %s", now.Action, s.Action)}
+	}
+	return lines
+}
+
+func changedParts(saved, now map[string]Fingerprint) []string {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(now)) {
+		// A step that was to stay unchanged has no rendering to compare, and its changes say more.
+		if saved[name] != now[name] && saved[name] != "" {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{"there is a change in its " + strings.Join(names, ", and in its ")}
+}
+
+// unlisted describes the changes of now that the saved step lacks, or that find another object than it did.
+func (s *Step) unlisted(now *Step, mustBeAsFound func(Change) bool) (lines []string) {
+	byID := map[Fingerprint][]Change{}
+	for _, change := range s.Changes {
+		byID[change.ID] = append(byID[change.ID], change)
+	}
+	for _, change := range now.Changes {
+		asFound := func(saved Change) bool { return saved.Found == change.Found }
+		switch saved := byID[change.ID]; {
+		case len(saved) == 0:
+			lines = append(lines, fmt.Sprintf("%s would be %s, and the plan does not say so", change.Object, change.Change))
+		case slices.ContainsFunc(saved, asFound) || !mustBeAsFound(change):
+		case change.Found == "":
+			lines = append(lines, change.Object+" has been deleted")
+		case saved[0].Found == "":
+			lines = append(lines, change.Object+" has been created")
+		default:
+			lines = append(lines, change.Object+" has changed")
+		}
+	}
+	return lines
+}
+
+// Reviewer returns the engine.Reviewer that holds an apply to the recorded plan. Each step plans again when its turn
+// comes, and by then earlier steps, or anyone else, may have changed what it finds.
+func (r *Recorder) Reviewer() engine.Reviewer {
+	listings := map[Fingerprint]int{}
+	for _, step := range r.steps {
+		for _, change := range step.Changes {
+			listings[change.ID]++
+		}
+	}
+	return func(step *engine.Step, plan *engine.Plan, removes bool) error {
+		now := r.describe(step, plan, removes)
+		saved := r.steps[now.id()]
+		var lines []string
+		switch {
+		case saved == nil || (removes && !now.acts()):
+			lines = saved.differencesTo(now)
+		case !saved.KnownAfter:
+			lines = slices.Concat(changedParts(saved.Inputs, now.Inputs), changedParts(saved.Basis, now.Basis),
+				// The steps before it, and any other that has the object too, may change that as planned.
+				saved.unlisted(now, func(change Change) bool {
+					return !saved.FollowsChanges && listings[change.ID] == 1 && change.Hook == ""
+				}))
+		}
+		if len(lines) == 0 {
+			return nil
+		}
+		return fmt.Errorf("since this run began, the saved plan has ceased to hold for this step, so it is left as it is:\n"+
+			"%s\nA new plan shows what is left to do", listed(lines))
+	}
+}
+
+// listed returns the first few lines as a list.
+func listed(lines []string) string {
+	const most = 20
+	if len(lines) > most {
+		lines = append(slices.Clip(lines[:most]), fmt.Sprintf("and %d more", len(lines)-most))
+	}
+	return "- " + strings.Join(lines, "\n- ")
+}

@@ -1,0 +1,119 @@
+package release
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+)
+
+// planHooks lists the hooks that run before and after a revision's objects are written or deleted.
+// An apply that nobody reviews is spared the work.
+func (r *Release) planHooks(
+	ctx context.Context,
+	env *engine.Env,
+	h *history,
+	of *revision,
+	before, after helm.HookEvent,
+) ([]engine.Hook, error) {
+	if !env.DryRun() && !env.IsReviewed {
+		return nil, nil
+	}
+	var planned []engine.Hook
+	lastRun := h.hooksAsLastRun()
+	for _, event := range []helm.HookEvent{before, after} {
+		for _, hook := range r.hooksFor(of.release, event) {
+			objects, err := r.placedHookObjects(ctx, hook, of.apis)
+			if err != nil {
+				return nil, err
+			}
+			for _, obj := range objects {
+				one := engine.Hook{
+					Event: string(event), IsFirst: event == before, Object: obj, Previous: lastRun.find(hook, obj),
+					Temporary: slices.Contains(hook.DeletePolicies, helm.HookSucceeded) && object.KindOf(obj) != object.CRD,
+				}
+				if err := r.compareHook(ctx, env, h, hook, &one, planned); err != nil {
+					return nil, err
+				}
+				planned = append(planned, one)
+			}
+		}
+	}
+	return planned, nil
+}
+
+// compareHook finds out what becomes of an object that has the hook's name. An earlier hook may be that object.
+func (r *Release) compareHook(
+	ctx context.Context,
+	env *engine.Env,
+	h *history,
+	hook *helm.Hook,
+	planned *engine.Hook,
+	earlier []engine.Hook,
+) error {
+	ref := object.RefOf(planned.Object)
+	if !env.DryRun() || ref.Name == "" {
+		return nil
+	}
+	if i := slices.IndexFunc(earlier, func(one engine.Hook) bool { return object.RefOf(one.Object) == ref }); i >= 0 {
+		planned.Previous, planned.Exists = earlier[i].Object, !earlier[i].Temporary
+		planned.Replaces = planned.Exists && isReplaced(hook, earlier[i].Object) &&
+			object.KindOf(planned.Object) != object.CRD
+		return nil
+	}
+	live, err := env.Cluster.Existing(ctx, []object.Ref{ref})
+	if err != nil || len(live) == 0 {
+		return err
+	}
+	if planned.Exists = true; live[0].GetAnnotations()[helm.HookAnnotation] == "" {
+		planned.Previous, planned.Adopts = live[0], !r.owns(env, h, live[0])
+	}
+	if !isReplaced(hook, live[0]) {
+		return nil
+	}
+	removal, err := r.planHookDeletion(ctx, env, h, live, object.RunsOnce(live[0]))
+	planned.Replaces = err == nil && len(removal.Objects) > 0
+	return err
+}
+
+// ranHook is an object of a hook that has run, and the template that it came from.
+type ranHook struct {
+	path   string
+	object *object.Object
+}
+
+type ranHooks []ranHook
+
+// hooksAsLastRun returns those of the newest revision first.
+func (h *history) hooksAsLastRun() (ran ranHooks) {
+	for _, found := range slices.Backward(h.lineage) {
+		for _, hook := range found.release.Hooks {
+			if hook.LastRun.Phase == "" {
+				continue
+			}
+			objects, _ := object.ParseStored(hook.Path, []byte(hook.Manifest)) // It was parsed when it ran.
+			for _, obj := range objects {
+				found.apis.Place(obj, found.release.Namespace)
+				ran = append(ran, ranHook{hook.Path, obj})
+			}
+		}
+	}
+	return ran
+}
+
+// find goes by the template where it cannot by the name, which often holds the revision or is random.
+func (ran ranHooks) find(hook *helm.Hook, obj *object.Object) *object.Object {
+	for _, same := range []func(ranHook) bool{
+		func(one ranHook) bool { return obj.GetName() != "" && object.RefOf(one.object) == object.RefOf(obj) },
+		func(one ranHook) bool {
+			return one.path == hook.Path && object.KindOf(one.object) == object.KindOf(obj)
+		},
+	} {
+		if i := slices.IndexFunc(ran, same); i >= 0 {
+			return ran[i].object
+		}
+	}
+	return nil
+}
