@@ -46,7 +46,7 @@ func (r *Runner) diff(change report.Change, before, after *object.Object) string
 	if before != nil {
 		old = object.Format(before)
 	}
-	if change.Hook != "" {
+	if change.Hook != "" && change.Change == report.Created {
 		from = "last-run/"
 	}
 	return udiff.Unified(from+name, "planned/"+name, old, object.Format(after))

@@ -36,6 +36,8 @@ type Step struct {
 	Unknown []reference.Reference
 	// LoadContext, if set, adds what the step's bootstrap file says to the context in which the step reads its inputs.
 	LoadContext func(context.Context) context.Context
+	// RunsAgain says that the step has run already in this run, and now sees to what it had to postpone.
+	RunsAgain bool
 	// Pruning says that a removal is a prune, which deletes no PersistentVolumeClaim.
 	Pruning bool
 	// MayNotHaveStarted says that the step is recorded, and may never have touched its component.

@@ -17,9 +17,9 @@ type Hook struct {
 	Event   string
 	IsFirst bool
 	Object  *object.Object
-	// Previous is the hook as it last ran, or nil.
+	// Previous is the hook as it last ran, the live object if that is changed in place, or nil.
 	Previous *object.Object
-	// Temporary says that it is deleted once it has succeeded. The others are known only in a preview.
+	// Temporary says that it is deleted once it has succeeded. The others are about an object that has its name.
 	Temporary, Exists, Replaces, Adopts bool
 }
 

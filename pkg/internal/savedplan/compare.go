@@ -117,7 +117,10 @@ func (r *Recorder) Reviewer() engine.Reviewer {
 		switch {
 		case saved == nil || (removes && !now.acts()):
 			lines = saved.differencesTo(now)
-		case !saved.KnownAfter:
+		case saved.KnownAfter:
+		case step.RunsAgain: // It finds what it has made itself.
+			lines = saved.unlisted(now, func(Change) bool { return false })
+		default:
 			lines = slices.Concat(changedParts(saved.Inputs, now.Inputs), changedParts(saved.Basis, now.Basis),
 				// The steps before it, and any other that has the object too, may change that as planned.
 				saved.unlisted(now, func(change Change) bool {

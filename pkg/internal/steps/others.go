@@ -42,6 +42,9 @@ type Wanted struct {
 	Objects     sets.Set[object.Ref]
 	// Unknown, if set, is why the objects are not known.
 	Unknown string
+	// IsGuess says that an apply will know them once outputs have come, and that a preview goes by Objects until then.
+	// So it lists the deletions which the apply may make.
+	IsGuess bool
 	// Done says that the step has run and succeeded, so that it has its objects.
 	Done bool
 }
@@ -157,7 +160,7 @@ func (o others) useOf(obj *object.Object, owner string, steps []Wanted, holders 
 		}
 		return remove.Use{Kind: remove.InRelease, Moves: moves, Reason: "it belongs to the release " + path.Base(release)}
 	}
-	switch unknown := slices.IndexFunc(steps, func(step Wanted) bool { return step.Unknown != "" }); {
+	switch unknown := slices.IndexFunc(steps, func(step Wanted) bool { return step.Unknown != "" && !step.IsGuess }); {
 	case moves && steps[wanting].Done:
 		return remove.Use{Kind: remove.InInventory, Moves: true}
 	case moves:

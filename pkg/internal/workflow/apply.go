@@ -99,6 +99,7 @@ func (w *Workflow) finishPostponed(ctx context.Context) {
 		if s.ran == nil || !postponed.Has(s.ran.Owner) || failed(*s.result) {
 			continue
 		}
+		s.ran.RunsAgain = true
 		again, _ := runner.Install(ctx, s.ran)
 		w.ownership.note(s.ran.Owner, again)
 		result := *s.result

@@ -64,7 +64,11 @@ func (o *ownership) Wanted(ctx context.Context, owner string) []steps.Wanted {
 	wanted, _ := parallel.Map(asked, func(s *step) (steps.Wanted, error) {
 		ask := func(ended bool) steps.Wanted {
 			found, err := o.wanted.Get(ctx, wantedKey{s.Name, ended}, func() (steps.Wanted, error) {
-				return o.w.wantedBy(ctx, s, ended)
+				found, err := o.w.wantedBy(ctx, s, ended)
+				if err != nil && o.w.runner.DryRun() && s.leftOut == "" && len(s.prepared.Unknown) > 0 {
+					return o.w.guessWanted(ctx, s, found, err), nil
+				}
+				return found, err
 			})
 			if err != nil {
 				found.Step = s.Name
@@ -125,6 +129,17 @@ func (w *Workflow) wantedBy(ctx context.Context, s *step, ended bool) (steps.Wan
 		wanted.Unknown = "what its chart renders depends on the steps before it"
 	}
 	return wanted, nil
+}
+
+// guessWanted completes what wantedBy has returned, for a step that waits for outputs, by rendering it with
+// placeholders. If that fails too, the step is taken to want no object of another's.
+func (w *Workflow) guessWanted(ctx context.Context, s *step, wanted steps.Wanted, cause error) steps.Wanted {
+	wanted.Unknown, wanted.IsGuess = w.runner.Masked(cause).Error(), true
+	if resolved, err := w.resolveWhole(ctx, s, w.lenient()); err == nil {
+		found, _ := w.runner.Silent().Wanted(ctx, resolved)
+		wanted.Objects = sets.New(found.Objects...)
+	}
+	return wanted
 }
 
 // Standing implements steps.FileRun.

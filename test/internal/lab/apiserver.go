@@ -43,6 +43,9 @@ func (c *Cluster) startAPIServer() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if err := c.audit.setUp(dir); err != nil {
+		return "", err
+	}
 	log, err := os.Create(filepath.Join(dir, "log"))
 	if err != nil {
 		return "", err
@@ -60,6 +63,7 @@ func (c *Cluster) startAPIServer() (string, error) {
 			"--authorization-mode=RBAC",
 			"--service-account-key-file=server.key", "--service-account-signing-key-file=server.key",
 			"--service-account-issuer=test",
+			"--audit-policy-file=" + auditPolicyFile, "--audit-log-path=" + auditLogFile,
 			// No controller makes the default ServiceAccount, without which this one refuses every pod.
 			"--disable-admission-plugins=ServiceAccount",
 		},
@@ -105,7 +109,16 @@ func writeCredentials(dir, server string) (kubeconfig string, err error) {
 	return kubeconfig, errors.Join(
 		certutil.WriteCert(filepath.Join(dir, "server.crt"), certificate),
 		keyutil.WriteKey(filepath.Join(dir, "server.key"), key),
-		os.WriteFile(filepath.Join(dir, "tokens"), []byte(token+",admin,admin,system:masters\n"), 0o600),
+		os.WriteFile(
+			filepath.Join(dir, "tokens"),
+			fmt.Appendf(
+				nil,
+				"%s,admin,admin,system:masters\n%[1]s%[2]s,%[2]s,%[2]s,system:masters\n",
+				token,
+				auditedUser,
+			),
+			0o600,
+		),
 		clientcmd.WriteToFile(clientcmdapi.Config{
 			CurrentContext: Context,
 			Contexts:       map[string]*clientcmdapi.Context{Context: {Cluster: Context, AuthInfo: Context}},

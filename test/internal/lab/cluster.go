@@ -21,7 +21,8 @@ type Cluster struct {
 
 	results sync.Map // name of a piece of work to its func() (string, error)
 	// stop is set once the tests have started something.
-	stop func() error
+	stop  func() error
+	audit auditLog
 }
 
 // Run runs a package's tests from TestMain, and removes the cluster if they started it.

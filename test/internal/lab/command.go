@@ -76,6 +76,12 @@ func (e *Env) Command(program string, args ...string) *Command {
 	return &Command{env: e, cmd: cmd}
 }
 
+// With adds arguments.
+func (c *Command) With(args ...string) *Command {
+	c.cmd.Args = append(c.cmd.Args, args...)
+	return c
+}
+
 // Stdin gives the command its input.
 func (c *Command) Stdin(text string) *Command {
 	c.cmd.Stdin = strings.NewReader(text)

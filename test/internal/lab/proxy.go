@@ -83,6 +83,12 @@ func (x *Exchange) Answer() {
 	x.answered = true
 }
 
+// AnswerFrom is Answer with what the API server has at another path.
+func (x *Exchange) AnswerFrom(path string) {
+	x.request.URL.Path = path
+	x.Answer()
+}
+
 // Drop closes the connection without an answer. It does not return.
 func (x *Exchange) Drop() { panic(http.ErrAbortHandler) }
 

@@ -2,10 +2,12 @@ package release
 
 import (
 	"context"
+	"reflect"
 	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
@@ -34,17 +36,19 @@ func (r *Release) planHooks(
 					Event: string(event), IsFirst: event == before, Object: obj, Previous: lastRun.find(hook, obj),
 					Temporary: slices.Contains(hook.DeletePolicies, helm.HookSucceeded) && object.KindOf(obj) != object.CRD,
 				}
-				if err := r.compareHook(ctx, env, h, hook, &one, planned); err != nil {
+				if writes, err := r.compareHook(ctx, env, h, hook, &one, planned); err != nil {
 					return nil, err
+				} else if writes {
+					planned = append(planned, one)
 				}
-				planned = append(planned, one)
 			}
 		}
 	}
 	return planned, nil
 }
 
-// compareHook finds out what becomes of an object that has the hook's name. An earlier hook may be that object.
+// compareHook finds out what becomes of an object that has the hook's name, which may be an earlier hook.
+// There is nothing to write if that stays, and is as the hook says.
 func (r *Release) compareHook(
 	ctx context.Context,
 	env *engine.Env,
@@ -52,30 +56,41 @@ func (r *Release) compareHook(
 	hook *helm.Hook,
 	planned *engine.Hook,
 	earlier []engine.Hook,
-) error {
+) (writes bool, err error) {
 	ref := object.RefOf(planned.Object)
-	if !env.DryRun() || ref.Name == "" {
-		return nil
+	if ref.Name == "" {
+		return true, nil
 	}
 	if i := slices.IndexFunc(earlier, func(one engine.Hook) bool { return object.RefOf(one.Object) == ref }); i >= 0 {
 		planned.Previous, planned.Exists = earlier[i].Object, !earlier[i].Temporary
-		planned.Replaces = planned.Exists && isReplaced(hook, earlier[i].Object) &&
-			object.KindOf(planned.Object) != object.CRD
-		return nil
+		planned.Replaces = planned.Exists && isReplaced(hook, planned.Previous) && object.KindOf(planned.Object) != object.CRD
+		return !planned.Exists || planned.Replaces || !reflect.DeepEqual(planned.Previous, planned.Object), nil
 	}
 	live, err := env.Cluster.Existing(ctx, []object.Ref{ref})
 	if err != nil || len(live) == 0 {
-		return err
+		return true, err
 	}
-	if planned.Exists = true; live[0].GetAnnotations()[helm.HookAnnotation] == "" {
+	planned.Exists = true
+	if isReplaced(hook, live[0]) {
+		removal, err := r.planHookDeletion(ctx, env, h, slices.Clone(live), object.RunsOnce(live[0]))
+		if err != nil {
+			return true, err
+		}
+		planned.Replaces = len(removal.Objects) > 0
+	}
+	wasHook := live[0].GetAnnotations()[helm.HookAnnotation] != ""
+	if !wasHook {
 		planned.Previous, planned.Adopts = live[0], !r.owns(env, h, live[0])
 	}
-	if !isReplaced(hook, live[0]) {
-		return nil
+	if planned.Replaces {
+		return true, nil
 	}
-	removal, err := r.planHookDeletion(ctx, env, h, live, object.RunsOnce(live[0]))
-	planned.Replaces = err == nil && len(removal.Objects) > 0
-	return err
+	// It is changed in place, so the server can tell how. After a refusal, which earlier hooks may end, that is an estimate.
+	edit := &apply.Edit{Desired: planned.Object, Live: live[0], Changed: true, Previous: inputsOf(h.lineage, nil)[ref]}
+	if r.writer(env).Preview(ctx, []*apply.Edit{edit}) == nil {
+		planned.Previous, planned.Object = edit.Live, edit.Result
+	}
+	return !edit.Unchanged || planned.Temporary, nil
 }
 
 // ranHook is an object of a hook that has run, and the template that it came from.

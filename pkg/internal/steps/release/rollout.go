@@ -64,6 +64,7 @@ func (o *rollout) observe(ctx context.Context, unread bool) (err error) {
 			return err
 		}
 	}
+	previewed := o.edits
 	o.edits = apply.NewEdits(o.target.objects, live)
 	o.env.Secrets.AddSecrets(live...)
 	hooks := o.target.hookObjects()
@@ -74,6 +75,12 @@ func (o *rollout) observe(ctx context.Context, unread bool) (err error) {
 		differs := func(input *object.Object) bool { return !reflect.DeepEqual(input.Object, edit.Desired.Object) }
 		if len(previous) == 0 || slices.ContainsFunc(previous, differs) {
 			edit.Changed, edit.Previous = true, previous
+		}
+	}
+	for i, edit := range previewed {
+		// Only the server can tell that some objects need no write, and it has, of the same state.
+		if edit.Unchanged && live[i] != nil && live[i].GetResourceVersion() == edit.Live.GetResourceVersion() {
+			o.edits[i] = edit
 		}
 	}
 	if !unread && o.operation != rollingBack() {

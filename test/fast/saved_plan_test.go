@@ -1,0 +1,226 @@
+package fast
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/test/internal/lab"
+)
+
+func (f file) save(flags ...string) { f.plan(append(flags, "--out=saved.json")...).OK() }
+
+func (f file) applySaved(flags ...string) *lab.Command {
+	return f.Bootstrap(append([]string{"apply", "--plan=saved.json"}, flags...)...)
+}
+
+// assertSavedIsRefused checks that the saved plan fails with a text, and writes nothing.
+func (f file) assertSavedIsRefused(text string, flags ...string) {
+	f.t.Helper()
+	proxy := f.Proxy(nil)
+	f.applySaved(flags...).Kubeconfig(proxy.Kubeconfig).Fails(text)
+	assert.Empty(f.t, proxy.Writes())
+}
+
+func TestASavedPlanKeepsItsVersion(t *testing.T) {
+	f := newFile(t)
+	publish := func(version string) {
+		f.setChartVersion(version)
+		f.Helm3("package", "chart", "--destination=served").OK()
+		f.Helm3("repo", "index", "served").OK()
+	}
+	f.write(configMap("a", "version: '{{ .Chart.Version }}'"))
+	f.writeSteps("{name: app, wait: false, release: {chart: chart, repository: ./served, version: ^1}}")
+	publish("1.0.0")
+	f.save()
+	publish("1.1.0")
+	f.applySaved().OK()
+	assert.Equal(t, "1.0.0", f.Get("{.data.version}", "configmap/a"))
+
+	assert.Equal(t, report.Unchanged, f.reportOn(f.applySaved()).Steps[0].Action)
+	assert.Contains(t, f.plan().OK().Stdout, "1.0.0 -> 1.1.0")
+}
+
+func TestASavedPlanIsRefusedAfterAChange(t *testing.T) {
+	const script = "#!/bin/sh\n"
+	writeFile := func(f file, value, more string) {
+		f.writeWithHead("vars: {password: {sensitive: true, default: first-password}}",
+			"{name: first, manifests: {paths: [first.yaml]}}", "{name: script, run: {command: [sh, ./script.sh]}}",
+			"{name: app, wait: false, dependsOn: [first], release: {chart: ./chart, valuesFiles: [values.yaml], "+
+				"values: {password: '${var.password}'}"+more+"}}")
+		f.WriteFile("values.yaml", "v: "+value)
+		f.WriteFile("first.yaml", configMap("first", "v: "+value))
+		f.WriteFile("script.sh", script)
+	}
+	templates := []string{
+		configMap(
+			"changes",
+			`v: '{{ .Values.v }}', found: '{{ (lookup "v1" "ConfigMap" .Release.Namespace "found").data }}'`,
+		),
+		configMap("stays", "a: b"),
+		"{{ if eq .Values.v \"a\" }}" + configMap("goes", "") + "{{ else }}" +
+			configMap("comes", "") + "{{ end }}",
+		"{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {password: '{{ .Values.password }}'}}",
+	}
+	f := newFile(t)
+	f.write(templates...)
+	writeFile(f, "a", "")
+	f.apply().OK()
+	writeFile(f, "b", "")
+	f.save()
+	saved, err := os.ReadFile(filepath.Join(f.Home, "saved.json"))
+	require.NoError(t, err)
+	assert.NotContains(t, string(saved), "first-password")
+
+	for want, change := range map[string]func(){
+		"app: there is a change in its values":      func() { f.WriteFile("values.yaml", "v: c") },
+		"app: there is a change in its chart":       func() { f.write(append(templates, configMap("more", ""))...) },
+		"app: there is a change in its settings":    func() { writeFile(f, "b", ", forceUpdate: true") },
+		"first: there is a change in its manifests": func() { f.WriteFile("first.yaml", configMap("first", "v: c")) },
+		"script: there is a change in its scripts":  func() { f.WriteFile("script.sh", script+"true") },
+		"other: it is not in the plan":              func() { f.writeSteps(inline("other", "", "a: b")) },
+		"app: it is in the plan, and no longer":     func() { f.writeSteps() },
+	} {
+		change()
+		f.assertSavedIsRefused(want)
+		f.write(templates...)
+		writeFile(f, "b", "")
+	}
+	f.assertSavedIsRefused("app: there is a change in its settings, and in its values", "--var=password=second-password")
+	f.assertSavedIsRefused("was not made with this --prune", "--prune")
+
+	in := " in " + f.Namespace
+	for want, args := range map[string]string{
+		"configmap/changes" + in + " has changed":            "annotate configmap/changes by=hand",
+		"configmap/goes" + in + " has changed":               "annotate configmap/goes by=hand",
+		"configmap/first" + in + " has been deleted":         "delete configmap/first",
+		"configmap/stays" + in + " would be created, and th": "delete configmap/stays",
+		"app: there is a change in its rendered chart":       "create configmap found --from-literal=a=b",
+	} {
+		f.save()
+		f.Kubectl(strings.Fields(args)...).OK()
+		f.assertSavedIsRefused(want)
+	}
+	f.save()
+	f.applySaved().OK()
+	assert.True(t, f.exists("configmap/comes"))
+}
+
+func TestASavedPlanOutlastsWhatIsNoChange(t *testing.T) {
+	f := newFile(t)
+	f.write(deployment("env: [{name: V, value: '{{ .Values.v }}'}]", "", ""),
+		configMap("random", `text: '{{ randAlpha 9 }}', at: '{{ now }}'`), configMap("'named-{{ randNumeric 9 }}'", ""),
+		configMap("'hook-{{ randNumeric 9 }}', annotations: {helm.sh/hook: pre-upgrade}", ""))
+	write := func(value string, more ...string) {
+		f.writeSteps(append(more, "{name: app, wait: false, release: {chart: ./chart, values: {v: "+value+"}}}")...)
+	}
+	write("a", inline("old", "", "a: b"))
+	f.apply().OK()
+	write("b")
+	f.save("--prune")
+
+	f.edit("autoscaler", "deployment/web", `{"spec": {"replicas": 5}}`, "--subresource=scale")
+	f.edit("controller", "deployment/web", `{"status": {"replicas": 5}}`, "--subresource=status")
+	require.NoError(t, os.CopyFS(filepath.Join(f.Home, "checkout/chart"), os.DirFS(filepath.Join(f.Home, "chart"))))
+	require.NoError(
+		t,
+		os.Rename(filepath.Join(f.Home, "bootstrap.yaml"), filepath.Join(f.Home, "checkout/bootstrap.yaml")),
+	)
+	assert.Contains(t, f.applySaved("-f", filepath.Join(f.Home, "checkout")).OK().Stdout, "manifests/old removed")
+	assert.Equal(t, "b 5", f.Get("{.spec.template.spec.containers[0].env[0].value} {.spec.replicas}", "deployment/web"))
+}
+
+func TestWhatIsKnownLaterIsBoundByItsInputs(t *testing.T) {
+	f := newFile(t)
+	f.write(configMap("a", "v: '{{ .Values.v }}', w: '{{ .Values.w }}'"))
+	f.writeSteps(`{name: id, run: {outputs: true, command: [echo, '{"v": "late", "ns": "`+f.Namespace+`"}']}}`,
+		"{name: app, wait: false, release: {chart: ./chart, valuesFiles: [values.yaml], values: {v: '${step.id.v}'}}}",
+		"{name: placed, manifests: {namespace: '${step.id.ns}', paths: [placed.yaml]}}")
+	write := func(name, value string) {
+		f.WriteFile("values.yaml", "w: a")
+		f.WriteFile("placed.yaml", configMap("placed", "w: a"))
+		f.WriteFile(name, value)
+	}
+	write("unused", "")
+	f.save()
+	write("values.yaml", "w: b")
+	f.assertSavedIsRefused("app: there is a change in its values")
+	write("placed.yaml", configMap("placed", "w: b"))
+	f.assertSavedIsRefused("placed: there is a change in its manifests")
+	write("unused", "")
+	f.applySaved().OK()
+	assert.Equal(t, "late", f.Get("{.data.v}", "configmap/a"))
+}
+
+func TestADeletionThatWaitsForAnOutputIsInThePlan(t *testing.T) {
+	f := newFile(t)
+	write := func(inFirst ...string) {
+		f.writeSteps(
+			f.stepOf("manifests", "first", "", inFirst...),
+			`{name: id, run: {outputs: true, command: [echo, '{"v": 1}']}}`,
+			"{name: app, wait: false, release: {chart: ./chart, values: {v: '${step.id.v}'}}}",
+		)
+	}
+	f.write(configMap("app", "v: '{{ .Values.v }}'"))
+	write(configMap("stays", ""), configMap("goes", ""), configMap("moves", ""))
+	f.apply().OK()
+
+	f.write(configMap("app", "v: '{{ .Values.v }}'"), configMap("moves", ""))
+	write(configMap("stays", ""))
+	assert.Contains(t, f.plan("--out=saved.json").OK().Stdout, "Will be deleted:\n  first: configmap/goes\n")
+	f.assertSurvives(func() { f.applySaved().OK() }, "configmap/moves")
+	assert.False(t, f.exists("configmap/goes"))
+}
+
+func TestAStepThatEarlierOnesTakeBeyondTheSavedPlanIsLeftAlone(t *testing.T) {
+	f := newFile(t)
+	f.write(
+		configMap("a", ""),
+		`{{ if lookup "v1" "ConfigMap" .Release.Namespace "first" }}`+configMap("b", "")+"{{ end }}",
+	)
+	f.writeSteps("{name: first, manifests: {objects: ["+configMap("first", "")+"]}}",
+		"{name: app, wait: false, dependsOn: [first], release: {chart: ./chart}}")
+	f.save()
+	f.applySaved().Fails("configmap/b in " + f.Namespace + " would be created, and the plan does not say so")
+	assert.False(t, f.exists("configmap/a"))
+	f.save()
+	f.applySaved().OK()
+	assert.True(t, f.exists("configmap/b"))
+}
+
+func TestASavedPlanIsForOneCluster(t *testing.T) {
+	f := newFile(t)
+	f.write(configMap("a", ""))
+	f.save()
+	other := f.Proxy(func(x *lab.Exchange) {
+		if strings.HasSuffix(x.Path, "/namespaces/kube-system") {
+			x.AnswerFrom("/api/v1/namespaces/default")
+		}
+	})
+	f.applySaved().Kubeconfig(other.Kubeconfig).Fails("the saved plan is for the cluster", f.Config.Host)
+	assert.Empty(t, other.Writes())
+
+	// Whoever may not read kube-system knows a cluster by its address.
+	restricted := f.RestrictedKubeconfig(
+		rbacv1.PolicyRule{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"*"}})
+	f.applySaved().Kubeconfig(restricted).Fails("kube-system")
+	f.plan("--out=saved.json").Kubeconfig(restricted).OK()
+	f.assertSavedIsRefused("the saved plan is for the cluster")
+	f.applySaved().Kubeconfig(restricted).OK()
+}
+
+func TestOnlyAWholePlanIsSaved(t *testing.T) {
+	f := newFile(t)
+	f.write(configMap("a", ""))
+	f.plan("--out=bootstrap.yaml").Fails("bootstrap.yaml exists, and is not a saved plan")
+	f.Bootstrap("apply", "--plan=bootstrap.yaml").Fails("bootstrap.yaml is not a whole plan")
+	f.write(configMap("Not_A_Name", ""))
+	f.plan("--out=saved.json").Fails("the plan is not saved")
+	assert.NoFileExists(t, filepath.Join(f.Home, "saved.json"))
+}
