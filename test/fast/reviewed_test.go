@@ -90,11 +90,15 @@ func (s step) reportOn(command *lab.Command) (printed report.Report) {
 // assertWritesArePlanned compares what is created, what is changed, and what is deleted.
 func assertWritesArePlanned(t *testing.T, plan report.Report, writes []lab.Write) {
 	t.Helper()
-	planned, written := sets.New[string](), sets.New[string]()
+	planned, optional, written := sets.New[string](), sets.New[string](), sets.New[string]()
 	for _, step := range plan.Steps {
 		for _, change := range step.Changes {
 			kind, name, _ := strings.Cut(change.Object, "/")
 			kind, _, _ = strings.Cut(kind, ".")
+			if change.Adopted && change.Diff == "" {
+				// Adopting an object as it is takes a write only to record which of its fields are the input's.
+				optional.Insert(fmt.Sprint(kind, "s/", name, " ", change.Change))
+			}
 			if planned.Insert(fmt.Sprint(kind, "s/", name, " ", change.Change)); change.Replaced || change.Temporary {
 				planned.Insert(fmt.Sprint(kind, "s/", name, " ", report.Deleted))
 			}
@@ -108,5 +112,5 @@ func assertWritesArePlanned(t *testing.T, plan report.Report, writes []lab.Write
 			written.Insert(fmt.Sprint(write.Resource, "/", write.Name, " ", kinds[write.Verb]))
 		}
 	}
-	require.Equal(t, sets.List(planned), sets.List(written))
+	require.Equal(t, sets.List(planned), sets.List(written.Union(optional)))
 }

@@ -93,6 +93,8 @@ func changeWill(change report.Change) string {
 		return "will be DELETED"
 	case change.Replaced:
 		return "will be DELETED and created anew"
+	case change.Adopted && change.Diff == "":
+		return "will be ADOPTED as it is"
 	case change.Change == report.Configured:
 		text = "will be changed"
 	default:
