@@ -11,6 +11,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/manifests"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/olm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/operator"
@@ -86,7 +87,7 @@ func kinds() []Kind {
 			substituted: substitutedValues, useRepository: release.UseRepository,
 			build: func(f *Factory, step spec.Step) engine.Component {
 				return release.New(*step.Release, release.Inputs{
-					Charts: f.charts, Stdin: f.Stdin, Flags: f.ValueFlags,
+					Charts: f.charts, Stdin: f.Stdin, Flags: f.ValueFlags, Origin: *yamlfile.OriginOf(&step),
 					DirOf:        func(field string) string { return f.DirOf(&step, "release."+field) },
 					WillBeScaled: f.Manifests.Scales, Patches: patchesOf(&step, step.Release.Patches),
 				})

@@ -30,8 +30,8 @@ type layerReader struct {
 	documents Documents
 }
 
-// read returns one of a release's valuesFiles or valuesFrom.
-func (r layerReader) read(ctx context.Context, source spec.ValuesSource) (layer Merged, err error) {
+// read returns one of a release's valuesFiles or valuesFrom. field is where its value is, if it is inline.
+func (r layerReader) read(ctx context.Context, source spec.ValuesSource, field string) (layer Merged, err error) {
 	if source.File != "" || len(source.Command) > 0 {
 		layer, err = r.readText(ctx, source)
 	} else {
@@ -39,6 +39,7 @@ func (r layerReader) read(ctx context.Context, source spec.ValuesSource) (layer 
 			r.secrets.Declare(source.Value)
 		}
 		layer.Values, _ = asHelmReads(ctx, "valuesFrom", source.Value, r.secrets).(map[string]any)
+		layer.addSource(layer.Values, r.inField(field))
 	}
 	if source.Sensitive || isDecrypted(source.File) {
 		walk(layer.Values, func(path string, leaf any) {
@@ -66,6 +67,18 @@ func (r layerReader) readText(ctx context.Context, source spec.ValuesSource) (la
 	if err != nil {
 		return layer, err
 	}
+	if layer, err = r.parseText(ctx, source, name, text); err == nil {
+		layer.addSource(layer.Values, inText(name, text, r.documents))
+	}
+	return layer, err
+}
+
+func (r layerReader) parseText(
+	ctx context.Context,
+	source spec.ValuesSource,
+	name string,
+	text []byte,
+) (layer Merged, err error) {
 	if strings.HasSuffix(name, ".gotmpl") && bytes.Contains(text, []byte("{{")) {
 		progress.Warn(ctx, "%s is read as YAML, and not as a template; for variables, use references and substitute: true",
 			name)

@@ -89,3 +89,21 @@ func WithoutNulls(values map[string]any) map[string]any {
 	}
 	return copied
 }
+
+// At returns the value at a path of keys.
+func At(values map[string]any, path []string) (value any, found bool) {
+	value = values
+	for _, key := range path {
+		parent, _ := value.(map[string]any)
+		if value, found = parent[key]; !found {
+			return nil, false
+		}
+	}
+	return value, true
+}
+
+// Leaves returns the scalars in a tree.
+func Leaves(tree any) (leaves []any) {
+	walk(tree, func(_ string, leaf any) { leaves = append(leaves, leaf) })
+	return leaves
+}

@@ -2,6 +2,7 @@
 package values
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"helm.sh/helm/v3/pkg/strvals"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -30,6 +32,8 @@ type Sources struct {
 	// Run returns what a program prints.
 	Run   func(ctx context.Context, arguments []string) ([]byte, error)
 	Flags Flags
+	// Origin is that of the step which has the settings.
+	Origin yamlfile.Origin
 }
 
 // Merged is the values that the user gave.
@@ -39,6 +43,8 @@ type Merged struct {
 	Sensitive []string
 	// LaterDocuments holds the file and line of each values file's second YAML document.
 	LaterDocuments []string
+
+	sources []source
 }
 
 // Merge reads every source of values, in order, and tells secrets of the sensitive ones.
@@ -53,11 +59,16 @@ func Merge(
 		secrets.Declare(value.Value)
 	}
 	merged := Merged{Values: map[string]any{}}
-	var layers []spec.ValuesSource
-	for _, name := range settings.ValuesFiles {
-		layers = append(layers, spec.ValuesSource{File: name})
+	type inField struct {
+		spec.ValuesSource
+
+		field string
 	}
-	for _, source := range settings.ValuesFrom {
+	var layers []inField
+	for _, name := range settings.ValuesFiles {
+		layers = append(layers, inField{ValuesSource: spec.ValuesSource{File: name}})
+	}
+	for i, source := range settings.ValuesFrom {
 		files, err := textfile.Match(source.File)
 		if err == nil && len(files) == 0 && !source.Optional {
 			err = fmt.Errorf("%s matches no file", source.File)
@@ -66,45 +77,47 @@ func Merge(
 			return Merged{}, fmt.Errorf("reading values: %w", err)
 		}
 		for _, source.File = range files {
-			layers = append(layers, source)
+			layers = append(layers, inField{source, yamlfile.Item("valuesFrom", i) + ".value"})
 		}
 	}
 	for _, source := range layers {
-		layer, err := layerReader{from, secrets, documents}.read(ctx, source)
+		layer, err := layerReader{from, secrets, documents}.read(ctx, source.ValuesSource, source.field)
 		if err != nil {
 			return Merged{}, err
 		}
 		overlay(merged.Values, layer.Values)
 		merged.Sensitive = append(merged.Sensitive, layer.Sensitive...)
 		merged.LaterDocuments = append(merged.LaterDocuments, layer.LaterDocuments...)
+		merged.sources = append(merged.sources, layer.sources...)
 	}
 	inline, _ := asHelmReads(ctx, "values", settings.Values, secrets).(map[string]any)
+	merged.addSource(inline, from.inField("values"))
 	overlay(merged.Values, inline)
-	if err := from.Flags.applyTo(ctx, merged.Values, from.Read, secrets); err != nil {
+	if err := from.Flags.applyTo(ctx, &merged, from.Read, secrets); err != nil {
 		return Merged{}, err
 	}
 
-	for _, value := range settings.Set {
-		if _, err := set(merged.Values, value.Name, typed(value.Value, value.Type)); err != nil {
+	for i, value := range settings.Set {
+		if _, err := merged.set(value.Name, typed(value.Value, value.Type), from.inItem("set", i)); err != nil {
 			return Merged{}, err
 		}
 	}
-	for _, list := range settings.SetList {
+	for i, list := range settings.SetList {
 		items := make([]any, len(list.Value))
 		for i, item := range list.Value {
 			items[i] = typed(item, list.Type)
 		}
-		if _, err := set(merged.Values, list.Name, items); err != nil {
+		if _, err := merged.set(list.Name, items, from.inItem("setList", i)); err != nil {
 			return Merged{}, err
 		}
 	}
-	for _, value := range settings.SetSensitive {
+	for i, value := range settings.SetSensitive {
 		secret := typed(value.Value, value.Type)
 		if number, isNumber := secret.(int64); isNumber && strconv.FormatInt(number, 10) != value.Value {
 			secret = value.Value
 		}
 		secrets.Declare(secret)
-		path, err := set(merged.Values, value.Name, secret)
+		path, err := merged.set(value.Name, secret, from.inItem("setSensitive", i))
 		if err != nil {
 			return Merged{}, err
 		}
@@ -121,7 +134,7 @@ func Merge(
 	return merged, nil
 }
 
-func (f Flags) applyTo(ctx context.Context, values map[string]any, read Reader, secrets *redact.Redactor) error {
+func (f Flags) applyTo(ctx context.Context, merged *Merged, read Reader, secrets *redact.Redactor) error {
 	fromFile := func(text string, into map[string]any) error {
 		return strvals.ParseIntoFile(text, into, func(name []rune) (any, error) {
 			content, err := read(ctx, string(name))
@@ -156,13 +169,15 @@ func (f Flags) applyTo(ctx context.Context, values map[string]any, read Reader, 
 		{"--set-literal", f.Literal, strvals.ParseLiteralInto, ""},
 	} {
 		for _, text := range flag.uses {
-			if err := flag.parse(text, values); err != nil {
+			alone := map[string]any{}
+			if err := cmp.Or(flag.parse(text, merged.Values), flag.parse(text, alone)); err != nil {
 				key, _, _ := strings.Cut(text, "=")
 				if isObject(text) {
 					key = "{...}"
 				}
 				return fmt.Errorf("%s %s: %w%s", flag.name, key, err, flag.hint)
 			}
+			merged.addSource(alone, inFlag(flag.name))
 		}
 	}
 	return nil
@@ -183,7 +198,7 @@ func typed(text, kind string) any {
 }
 
 // set puts value at one of Helm's key paths, and returns that as a JSON pointer.
-func set(values map[string]any, name string, value any) (path string, err error) {
+func (m *Merged) set(name string, value any, locate locator) (path string, err error) {
 	put := func(into map[string]any, value any) error {
 		return strvals.ParseIntoFile(name+"=_", into, func([]rune) (any, error) { return value, nil })
 	}
@@ -198,9 +213,10 @@ func set(values map[string]any, name string, value any) (path string, err error)
 	if leaves != 1 {
 		return "", fmt.Errorf("%q is not a key such as a.b[0].c; a backslash escapes a dot, a comma or an equals sign", name)
 	}
-	if err := put(values, value); err != nil {
+	if err := put(m.Values, value); err != nil {
 		return "", fmt.Errorf("setting %s: %w", name, err)
 	}
+	m.addSource(probe, locate)
 	return path, nil
 }
 

@@ -40,7 +40,7 @@ func TestMergeOrderAndTypes(t *testing.T) {
 
 func TestKeysThatAreNone(t *testing.T) {
 	for _, name := range []string{"a,b", "a=b", "a[x]", "a[-1]", "a."} {
-		_, err := set(map[string]any{}, name, "value")
+		_, err := new(Merged).set(name, "value", nil)
 		assert.ErrorContains(t, err, "is not a key", name)
 	}
 }

@@ -36,6 +36,7 @@ func Inherit[T any, P interface {
 	origin := OriginOf(P(&own))
 	m := merger{own: *origin, defaults: OriginOf(P(&defaults)), isReference: isReference, result: origin}
 	origin.inherited, origin.layered = slices.Clip(origin.inherited), maps.Clone(origin.layered)
+	origin.defaults = append(slices.Clip(origin.defaults), m.defaults)
 	m.mergeFields(reflect.ValueOf(&own).Elem(), reflect.ValueOf(defaults), "")
 	return own
 }

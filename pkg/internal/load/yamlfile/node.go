@@ -22,6 +22,8 @@ type Node struct {
 	file   *File
 	// content is the items of a list, or the keys and values of a map in turn.
 	content []*Node
+	// isCopy says that an alias has brought it.
+	isCopy bool
 }
 
 // place is a line in a file.

@@ -28,6 +28,8 @@ type Origin struct {
 	// inherited holds the fields that come from defaults, and layered those that are Layers.
 	inherited []inheritance
 	layered   map[string]Layers
+	// defaults holds all that it has been merged with, in order. Earlier ones win.
+	defaults []*Origin
 
 	// IsPart says that a bootstrap file's steps may use what other files declare.
 	IsPart bool

@@ -81,6 +81,8 @@ type expander struct {
 	file          *File
 	mistakes      []error
 	values, bytes int
+	// aliases counts those that are being expanded.
+	aliases int
 }
 
 func (e *expander) fail(at *Node, format string, args ...any) {
@@ -89,7 +91,7 @@ func (e *expander) fail(at *Node, format string, args ...any) {
 
 // expand returns an error if a limit has been passed.
 func (e *expander) expand(parsed *yaml.Node, depth int) (*Node, error) {
-	node := &Node{parsed: parsed, file: e.file}
+	node := &Node{parsed: parsed, file: e.file, isCopy: e.aliases > 0}
 	e.values++
 	e.bytes += len(parsed.Value)
 	if parsed.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(parsed.Tag, "!!") {
@@ -103,6 +105,8 @@ func (e *expander) expand(parsed *yaml.Node, depth int) (*Node, error) {
 		return nil, node.place().errorf("with its anchors expanded, the file passes the limit of %d values or %d MiB",
 			maxValues, 8*maxSize>>20)
 	case parsed.Kind == yaml.AliasNode:
+		e.aliases++
+		defer func() { e.aliases-- }()
 		return e.expand(parsed.Alias, depth+1)
 	}
 	for _, child := range parsed.Content {

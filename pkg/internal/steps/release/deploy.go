@@ -59,7 +59,8 @@ func (r *Release) planRevision(
 		rendered.stamp.Sensitive, rendered.stamp.ForeignValues = h.sensitive, base.stamp == nil || base.stamp.ForeignValues
 	}
 	d.markPending()
-	err = errors.Join(rendered.checkNames(ctx), r.checkHooks(rendered.release), rendered.release.CheckSize())
+	err = errors.Join(rendered.checkNames(ctx), r.checkHooks(rendered.release), rendered.release.CheckSize(),
+		r.checkValues(ctx, env, rendered, h.good()))
 	if err != nil {
 		return nil, err
 	}

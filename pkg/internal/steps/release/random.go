@@ -3,13 +3,11 @@ package release
 import (
 	"context"
 	"encoding/base64"
-	"reflect"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
@@ -39,7 +37,7 @@ func (r *Release) differsOnlyByChance(
 			unmatched++
 		case stored[ref] == nil && b[ref] == nil:
 			unmatched--
-		case !agrees(stored[ref], a[ref], b[ref]):
+		case !helm.Agrees(stored[ref], a[ref], b[ref]):
 			return false
 		}
 	}
@@ -75,77 +73,4 @@ func contentOf(of *revision) map[object.Ref]any {
 		}
 	}
 	return content
-}
-
-// agrees reports whether stored has all that two renderings have in common, and nothing that both lack.
-func agrees(stored, a, b any) bool {
-	if reflect.DeepEqual(stored, a) || reflect.DeepEqual(stored, b) {
-		return true
-	}
-	if reflect.DeepEqual(a, b) {
-		return false
-	}
-	if a == nil || b == nil {
-		return true
-	}
-	switch stored := stored.(type) {
-	case map[string]any:
-		mapA, _ := a.(map[string]any)
-		mapB, _ := b.(map[string]any)
-		for key := range with(stored, mapA) {
-			if !agrees(stored[key], mapA[key], mapB[key]) {
-				return false
-			}
-		}
-		return true
-	case []any:
-		listA, _ := a.([]any)
-		listB, _ := b.([]any)
-		return itemsAgree(stored, listA, listB, agrees)
-	case string:
-		textA, _ := a.(string)
-		textB, _ := b.(string)
-		return itemsAgree(linesOf(stored), linesOf(textA), linesOf(textB), linesAgree)
-	default:
-		return stored != nil
-	}
-}
-
-func itemsAgree[T any](stored, a, b []T, agree func(stored, a, b T) bool) bool {
-	if len(a) != len(b) {
-		return true
-	}
-	for i := range min(len(stored), len(a)) {
-		if !agree(stored[i], a[i], b[i]) {
-			return false
-		}
-	}
-	return len(stored) == len(a)
-}
-
-// linesAgree reports whether stored starts and ends with the whole words that a and b do.
-func linesAgree(stored, a, b string) bool {
-	if a == b {
-		return stored == a
-	}
-	word := regexp.MustCompile(`[\w+/=-]+|.`)
-	wordsA, wordsB := word.FindAllString(a, -1), word.FindAllString(b, -1)
-	shortest, start, end := min(len(wordsA), len(wordsB)), 0, 0
-	for start < shortest && wordsA[start] == wordsB[start] {
-		start++
-	}
-	for start+end < shortest && wordsA[len(wordsA)-1-end] == wordsB[len(wordsB)-1-end] {
-		end++
-	}
-	return strings.HasPrefix(stored, strings.Join(wordsA[:start], "")) &&
-		strings.HasSuffix(stored, strings.Join(wordsA[len(wordsA)-end:], ""))
-}
-
-// linesOf makes a certificate or a key one line: two that were made in the same second have lines in common.
-func linesOf(text string) []string {
-	pem := regexp.MustCompile(`(?s)-----BEGIN .*?-----END `)
-	return strings.Split(
-		pem.ReplaceAllStringFunc(text, func(block string) string { return strings.ReplaceAll(block, "\n", "") }),
-		"\n",
-	)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/patch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
@@ -37,6 +38,7 @@ type Inputs struct {
 	Stdin   func() ([]byte, error)
 	Flags   values.Flags
 	Patches []patch.Source
+	Origin  yamlfile.Origin
 	// WillBeScaled, if set, reports whether another step has an autoscaler for a workload.
 	WillBeScaled func(object.Ref) bool
 }
@@ -80,8 +82,10 @@ func (r *Release) Load(ctx context.Context, env *engine.Env) (err error) {
 	if err := r.loadVersioned(ctx, env); err != nil {
 		return err
 	}
-	r.chart, err = r.inputs.Charts.Find(ctx, r.source())
-	return err
+	if r.chart, err = r.inputs.Charts.Find(ctx, r.source()); err != nil {
+		return err
+	}
+	return r.checkValuesAhead(ctx, env)
 }
 
 // Render implements engine.Component.

@@ -40,6 +40,8 @@ type rendering struct {
 	crds []*object.Object
 	// unmatched names the patches that have matched no object.
 	unmatched error
+	// from is what the chart was rendered with.
+	from helm.RenderOptions
 }
 
 // mayGrow reports whether the chart may have more objects once the cluster has more.
@@ -71,15 +73,16 @@ func (r *Release) render(ctx context.Context, env *engine.Env, options renderOpt
 	if options.withoutLookup {
 		target = target.WithoutLookup()
 	}
-	rendered, err := r.version.Render(ctx, loaded, helm.RenderOptions{
+	from := helm.RenderOptions{
 		Name: r.spec.Name, Namespace: r.spec.Namespace, Revision: options.revision, IsInstall: options.isInstall,
 		Values: given, Target: target, Patches: patches, PostRenderer: r.postRenderer,
 		SkipSchemaValidation: r.spec.SkipSchemaValidation, SubchartNotes: *r.spec.RenderSubchartNotes,
-	})
+	}
+	rendered, err := r.version.Render(ctx, loaded, from)
 	if err != nil {
 		return nil, err
 	}
-	result := &rendering{revision: r.newRevision(loaded, rendered, options), unmatched: patches.Unmatched()}
+	result := &rendering{revision: r.newRevision(loaded, rendered, options), unmatched: patches.Unmatched(), from: from}
 	if result.crds, err = r.withCRDHooks(ctx, crds, loaded, rendered.Hooks); err != nil {
 		return nil, err
 	}

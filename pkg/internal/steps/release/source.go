@@ -89,7 +89,7 @@ func UseRepository(step *spec.Step, find func(name string) (*spec.Repository, er
 func (r *Release) valuesSources() values.Sources {
 	var files, outputs parallel.Memo[string, []byte]
 	return values.Sources{
-		Flags: r.inputs.Flags,
+		Flags: r.inputs.Flags, Origin: r.inputs.Origin,
 		Read: func(ctx context.Context, name string) ([]byte, error) {
 			return files.Get(ctx, name, func() ([]byte, error) { return r.read(ctx, name) })
 		},
