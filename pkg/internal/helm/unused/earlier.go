@@ -49,10 +49,11 @@ func (e *earlier) mayHaveLost(keys *key, at path, value any) bool {
 		return true
 	}
 	// The chart may read a map's keys in another way now, so each is looked at.
-	if _, isMap := value.(map[string]any); isMap && !before.takenWhole || isMap && now.named {
+	if _, isMap := value.(map[string]any); isMap && (!before.takenWhole || now.named) {
 		return false
 	}
-	return (before.named && !now.named) || slices.ContainsFunc(values.Leaves(value), func(leaf any) bool {
+	isNoLongerNamed := before.named && !now.named && !keys.mayName(at)
+	return isNoLongerNamed || slices.ContainsFunc(values.Leaves(value), func(leaf any) bool {
 		text, _ := leaf.(string)
 		return strings.Contains(e.now.Earlier.Manifest, text) && !strings.Contains(e.now.Manifest, text)
 	})
@@ -60,7 +61,7 @@ func (e *earlier) mayHaveLost(keys *key, at path, value any) bool {
 
 // addPast finds out which of the candidates, which have no effect now, had one. The earlier chart gets today's values,
 // so that what the user has switched off is not put down to the chart. It returns the number of renderings.
-func (e *earlier) addPast(ctx context.Context, keys *key, candidates []candidate) int {
+func (e *earlier) addPast(ctx context.Context, candidates []candidate) int {
 	if e == nil {
 		return 0
 	}
@@ -71,8 +72,8 @@ func (e *earlier) addPast(ctx context.Context, keys *key, candidates []candidate
 		if _, wasGiven := values.At(e.now.Earlier.Config, c.Path); !wasGiven {
 			continue
 		}
-		// Unless a rendering tells more.
-		if c.isUnknown && e.keys.at(c.Path...).declared && !keys.at(c.Path...).declared {
+		// Reused values are stored among the defaults.
+		if c.isUnknown && e.keys.at(c.Path...).declared && !e.now.ReusedDefaults {
 			c.Past = WasInDefaults
 		}
 		asked, paths = append(asked, c), append(paths, c.Path)

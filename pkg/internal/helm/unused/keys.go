@@ -13,6 +13,9 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
 )
 
+// global is the key of the values that a chart shares with its subcharts.
+const global = "global"
+
 // key is what a chart shows of one key of its values, short of being rendered.
 type key struct {
 	children map[string]*key
@@ -22,13 +25,16 @@ type key struct {
 	byDefault any
 	// named says that a template spells out its path, and takenWhole that one does so and goes no further.
 	named, takenWhole bool
-	// fields is set for a chart's top. It holds the names that its templates look up in what they have taken whole.
+	// fields is set for a chart's top and for global. It holds the names that templates look up in what they have taken
+	// whole.
 	fields sets.Set[string]
 }
 
 // newKeys returns the top of a chart's keys. Helm gives every chart the global ones, so there is one tree of those.
 func newKeys() *key {
-	return &key{children: map[string]*key{"global": {}}, declared: true}
+	top := &key{}
+	top.declare(global).fields = sets.New[string]()
+	return top
 }
 
 // at returns the key at a path, or one of which nothing is known.
@@ -67,11 +73,15 @@ func (k *key) listsItsKeys() bool {
 		slices.ContainsFunc(slices.Collect(maps.Values(k.children)), func(child *key) bool { return child.declared })
 }
 
-// nearest returns the child that name nearly is, or "".
-func (k *key) nearest(name string) string {
-	return suggest.Closest(name, slices.DeleteFunc(slices.Sorted(maps.Keys(k.children)), func(other string) bool {
-		return other == name || !k.children[other].isKnown()
-	}))
+// nearest returns the key that the unknown one at a path nearly is, or "". The defaults of a map that is only passed on
+// are examples, such as a label, to which a right key may be near by chance.
+func (k *key) nearest(at path) string {
+	parent := k.at(parentOf(at)...)
+	mayBePassedOn := parent.fields == nil && k.isInWhole(at)
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(parent.children)), func(name string) bool {
+		return mayBePassedOn && !parent.at(name).named && !k.mayName(append(slices.Clip(parentOf(at)), name))
+	})
+	return suggest.Closest(at[len(at)-1], others)
 }
 
 // eachChart calls visit for a chart and for each subchart, with the path of its values. An alias is a subchart of its
@@ -83,8 +93,8 @@ func (k *key) eachChart(chart *helm.Chart, path []string, visit func(top *key, c
 	for _, subchart := range chart.Dependencies() {
 		for _, name := range namesOf(subchart, chart) {
 			top := k.declare(name)
-			top.child("global") // So that it has a map.
-			top.children["global"] = k.child("global")
+			top.declare(global)
+			top.children[global] = k.children[global]
 			top.eachChart(subchart, append(slices.Clip(path), name), visit)
 		}
 	}
@@ -136,10 +146,7 @@ func (k *key) addDefaults(defaults any) {
 	}
 	entries, _ := defaults.(map[string]any)
 	for name, value := range entries {
-		// Helm gives each subchart an empty one.
-		if nested, isMap := value.(map[string]any); name != "global" || !isMap || len(nested) > 0 {
-			k.declare(name).addDefaults(value)
-		}
+		k.declare(name).addDefaults(value)
 	}
 }
 

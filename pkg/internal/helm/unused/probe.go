@@ -14,7 +14,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 )
 
-// mostRenderings bounds the time that one chart takes.
+// mostRenderings bounds the time that one question about a chart takes.
 const mostRenderings = 40
 
 // path is the keys that lead to a value.
@@ -47,7 +47,7 @@ func (p *prober) render(chart *helm.Chart, paths []path, change edit) (map[strin
 	options.Values = values.Copy(options.Values)
 	for _, at := range paths {
 		// One of the other paths may have taken the parent away.
-		parent, _ := values.At(options.Values, at[:len(at)-1])
+		parent, _ := values.At(options.Values, parentOf(at))
 		if parent, isMap := parent.(map[string]any); isMap {
 			change(parent, at[len(at)-1])
 		}
@@ -61,32 +61,37 @@ func (p *prober) render(chart *helm.Chart, paths []path, change edit) (map[strin
 func (p *prober) withoutEffect(ctx context.Context, paths []path) []path {
 	leaveOut := func(parent map[string]any, name string) { delete(parent, name) }
 	change := func(parent map[string]any, name string) { parent[name] = changed(parent[name]) }
-	return p.unaffected(ctx, p.unaffected(ctx, p.notPassedOn(paths), leaveOut), change)
+	return p.unaffected(ctx, p.notPassedOn(paths), p.renderings+mostRenderings, leaveOut, change)
 }
 
 // unread returns the paths of the maps that no template looks into.
 func (p *prober) unread(ctx context.Context, paths []path) []path {
-	return p.unaffected(ctx, paths, func(parent map[string]any, name string) { parent[name] = "no map" })
+	spoil := func(parent map[string]any, name string) { parent[name] = "no map" }
+	return p.unaffected(ctx, paths, p.renderings+mostRenderings, spoil)
 }
 
-// unaffected returns the paths at which an edit makes no difference. It tries them all at once, and then by halves.
-func (p *prober) unaffected(ctx context.Context, paths []path, change edit) []path {
+// unaffected returns the paths at which none of the edits makes a difference. It tries them all at once, and then by
+// halves, until the count of renderings has reached limit.
+func (p *prober) unaffected(ctx context.Context, paths []path, limit int, edits ...edit) []path {
 	if len(paths) == 0 || ctx.Err() != nil {
 		return nil
 	}
-	if p.renderings >= mostRenderings {
+	if p.renderings >= limit {
 		p.undecided = append(p.undecided, paths...)
 		return nil
 	}
-	// To make a template fail is an effect too.
-	if files, err := p.render(p.chart, paths, change); err == nil && p.isAsBefore(files) {
+	hasEffect := func(change edit) bool {
+		files, err := p.render(p.chart, paths, change)
+		return err != nil || !p.isAsBefore(files) // To make a template fail is an effect too.
+	}
+	if !slices.ContainsFunc(edits, hasEffect) {
 		return paths
 	}
 	if len(paths) == 1 {
 		return nil
 	}
-	half := len(paths) / 2
-	return slices.Concat(p.unaffected(ctx, paths[:half], change), p.unaffected(ctx, paths[half:], change))
+	first, second := paths[:len(paths)/2], paths[len(paths)/2:]
+	return slices.Concat(p.unaffected(ctx, first, limit, edits...), p.unaffected(ctx, second, limit, edits...))
 }
 
 // notPassedOn drops the keys of maps that the chart copies into its output, whatever keys they have. There may be
@@ -155,11 +160,8 @@ func plain(text string) string {
 	text = regexp.MustCompile(`\b([0-9a-f]{64}|[0-9a-f]{40})\b`).ReplaceAllString(text, "")
 	return regexp.MustCompile(`: "?[A-Za-z0-9+/]{16,}=*"?`).ReplaceAllStringFunc(text, func(value string) string {
 		decoded, err := base64.StdEncoding.DecodeString(strings.Trim(value, `: "`))
-		if err != nil || !utf8.Valid(decoded) {
-			return value
-		}
 		// The lines of a certificate or a key vary in number.
-		if strings.HasPrefix(string(decoded), "-----BEGIN ") {
+		if err != nil || !utf8.Valid(decoded) || strings.HasPrefix(string(decoded), "-----BEGIN ") {
 			return value
 		}
 		return ": " + string(decoded)

@@ -1,6 +1,7 @@
 package unused
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,7 +26,7 @@ func (k *key) addNamed(chart *helm.Chart, given map[string]any) {
 				s.scan(top, text)
 			}
 		}
-		k.child("global").fields = top.fields.Union(k.child("global").fields)
+		maps.Copy(k.at(global).fields, top.fields)
 	})
 }
 
@@ -82,19 +83,12 @@ func (k *key) name(path []string) *key {
 	return k
 }
 
-// mayName reports whether a template may come to the key at path in two steps, as with "with .Values.a" and ".b".
-func (k *key) mayName(path []string) bool {
-	top, reached := k, false
-	for i := range path {
-		parent := k.at(path[:i]...)
-		if parent.fields != nil {
-			// What a parent takes of a subchart's values, it reads with its own fields.
-			if reached && top.fields.Has(path[len(path)-1]) {
-				return true
-			}
-			top = parent
-		}
-		reached = reached || parent.takenWhole
-	}
-	return reached && top.fields.Has(path[len(path)-1])
+// isInWhole reports whether a template takes one of the maps above a path whole.
+func (k *key) isInWhole(at path) bool {
+	return len(at) > 0 && (k.takenWhole || k.at(at[0]).isInWhole(at[1:]))
+}
+
+// mayName reports whether a template may come to a key in two steps, as with "with .Values.a" and ".b".
+func (k *key) mayName(at path) bool {
+	return len(at) > 0 && (k.fields.Has(at[len(at)-1]) && k.isInWhole(at) || k.at(at[0]).mayName(at[1:]))
 }

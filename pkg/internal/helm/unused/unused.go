@@ -36,13 +36,16 @@ type Value struct {
 	// Nearest is the key beside it that it nearly is, or "".
 	Nearest string
 	Past    Past
+	// IsSure says that it is a mistake on another cluster too, and beside other values: it is a likely typo, or no
+	// template can come to it.
+	IsSure bool
 }
 
 // Result is what Find has found.
 type Result struct {
 	// Values is in the order of their paths.
 	Values []Value
-	// Undecided counts the values for which there was no time.
+	// Undecided counts the values that were left when the renderings ran out.
 	Undecided  int
 	Renderings int
 }
@@ -63,7 +66,7 @@ func Find(ctx context.Context, release Release) (Result, error) {
 	if !s.ReusedDefaults {
 		s.keys.addDeclared(s.Chart)
 	}
-	if s.Earlier == nil && s.keys.declaresAll(s.Options.Values) {
+	if s.Earlier == nil && s.keys.declaresAll(s.Options.Values, s.Chart) {
 		return Result{}, nil
 	}
 	whole, err := s.Load()
@@ -84,11 +87,13 @@ func Find(ctx context.Context, release Release) (Result, error) {
 	return result, err
 }
 
-func (k *key) declaresAll(given map[string]any) bool {
+// declaresAll spares most releases the reading of their templates.
+func (k *key) declaresAll(given map[string]any, chart *helm.Chart) bool {
 	for name, value := range given {
 		child := k.at(name)
 		nested, _ := value.(map[string]any)
-		if !child.declared || (child.listsItsKeys() && !child.declaresAll(nested)) {
+		hasOwnKeys := len(nested) > 0 && (child.listsItsKeys() || helm.Mentions(chart, "."+name+"."))
+		if !child.declared || (hasOwnKeys && !child.declaresAll(nested, chart)) {
 			return false
 		}
 	}
@@ -114,7 +119,7 @@ func (s *search) candidatesIn(given map[string]any, at path, isOff bool) (found 
 		c := candidate{Value: Value{Path: append(slices.Clip(at), name)}}
 		if !parent.at(name).isKnown() && !s.keys.mayName(c.Path) {
 			// A section that is off, or whose keys are the user's to choose, may take more than the chart shows.
-			c.Nearest = parent.nearest(name)
+			c.Nearest = s.keys.nearest(c.Path)
 			c.isUnknown = c.Nearest != "" || (parent.listsItsKeys() && !isOff)
 		}
 		c.mayBeLost = s.earlier.mayHaveLost(s.keys, c.Path, given[name])
@@ -141,35 +146,47 @@ func (s *search) confirm(ctx context.Context, candidates []candidate) (Result, e
 	if err != nil {
 		return Result{}, fmt.Errorf("rendering the chart again, to check its values: %w", err)
 	}
-	idle := p.withoutEffect(ctx, pathsOf(candidates))
+	// Likely typos come first, in case the renderings run out.
+	isNear := func(c candidate) bool { return c.Nearest != "" }
+	isFar := func(c candidate) bool { return c.Nearest == "" }
+	idle := p.withoutEffect(ctx, slices.Concat(pathsOf(candidates, isNear), pathsOf(candidates, isFar)))
+	result := Result{Undecided: len(p.undecided)}
 	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return !has(idle, c.Path) })
-	renderings := s.earlier.addPast(ctx, s.keys, candidates)
+	result.Renderings = s.earlier.addPast(ctx, candidates)
 
 	// In a map that no template looks into, a right key has no effect either.
 	var parents []path
-	for _, c := range candidates {
-		if parent := c.parent(); c.isUnknown && !c.isPlain() && len(parent) > 0 && !has(parents, parent) {
+	for _, at := range pathsOf(candidates, func(c candidate) bool { return c.isUnknown && !c.isEvident() }) {
+		if parent := parentOf(at); len(parent) > 0 && s.keys.at(parent...) != s.keys.at(global) && !has(parents, parent) {
 			parents = append(parents, parent)
 		}
 	}
+	p.undecided = nil
 	unread := p.unread(ctx, parents)
-	result := Result{Undecided: len(p.undecided), Renderings: p.renderings + renderings}
 	for _, c := range candidates {
-		if c.isPlain() || (c.isUnknown && !has(unread, c.parent()) && !has(p.undecided, c.parent())) {
+		switch {
+		case !c.isEvident() && (!c.isUnknown || has(unread, parentOf(c.Path))):
+		case !c.isEvident() && has(p.undecided, parentOf(c.Path)):
+			result.Undecided++
+		default:
+			c.IsSure = c.Nearest != "" || (c.isUnknown && !s.keys.isInWhole(c.Path))
 			result.Values = append(result.Values, c.Value)
 		}
 	}
+	result.Renderings += p.renderings
 	return result, nil
 }
 
-func (c candidate) parent() path { return c.Path[:len(c.Path)-1] }
+// isEvident reports whether more speaks for a mistake than that the value has no effect.
+func (c candidate) isEvident() bool { return c.Nearest != "" || c.Past != NoPast }
 
-// isPlain reports whether more speaks for a mistake than that the value has no effect.
-func (c candidate) isPlain() bool { return c.Nearest != "" || c.Past != NoPast }
+func parentOf(at path) path { return at[:len(at)-1] }
 
-func pathsOf(candidates []candidate) (paths []path) {
+func pathsOf(candidates []candidate, matches func(candidate) bool) (paths []path) {
 	for _, c := range candidates {
-		paths = append(paths, c.Path)
+		if matches(c) {
+			paths = append(paths, c.Path)
+		}
 	}
 	return paths
 }

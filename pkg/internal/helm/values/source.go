@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 )
@@ -52,7 +53,8 @@ func inText(name string, text []byte, documents Documents) locator {
 	if documents == AllDocuments {
 		count = math.MaxInt
 	}
-	return func(path []string) yamlfile.Key { return yamlfile.KeyIn(name, text, count, path) }
+	read := sync.OnceValue(func() yamlfile.Documents { return yamlfile.ReadDocuments(name, text, count) })
+	return func(path []string) yamlfile.Key { return read().Key(path) }
 }
 
 func inFlag(name string) locator {

@@ -39,21 +39,36 @@ func (o Origin) findKey(path string, keys []string) (at place, missing int) {
 	return at, missing
 }
 
-// KeyIn is Origin.Key for the documents of a text. Of those that have the key, the last counts.
-func KeyIn(name string, text []byte, documents int, keys []string) Key {
-	e := expander{file: &File{Name: name}}
-	found, fewest := Key{Place: name}, len(keys)
+// Documents is the first documents of a text, for finding keys in them.
+type Documents struct {
+	name  string
+	roots []*Node
+}
+
+// ReadDocuments reads up to count documents. It stops at a mistake, which whoever has read their data has reported.
+func ReadDocuments(name string, text []byte, count int) Documents {
+	found, e := Documents{name: name}, expander{file: &File{Name: name}}
 	stream := yaml.NewDecoder(bytes.NewReader(text))
-	for range documents {
+	for range count {
 		var document yaml.Node
-		// Whoever has read the text's data has reported its mistakes.
 		if stream.Decode(&document) != nil {
 			break
 		}
-		if root, err := e.expand(document.Content[0], 0); err == nil {
-			if at, missing := root.place().descend(keys); missing <= fewest && missing < len(keys) {
-				found, fewest = at.key(), missing
-			}
+		root, err := e.expand(document.Content[0], 0)
+		if err != nil {
+			break
+		}
+		found.roots = append(found.roots, root)
+	}
+	return found
+}
+
+// Key finds a key in the last document that has it. If none has even the first of keys, its place has no line.
+func (d Documents) Key(keys []string) Key {
+	found, fewest := Key{Place: d.name}, len(keys)
+	for _, root := range slices.Backward(d.roots) {
+		if at, missing := root.place().descend(keys); missing < fewest {
+			found, fewest = at.key(), missing
 		}
 	}
 	return found

@@ -28,7 +28,7 @@ func (r *Release) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Pla
 		var crds []*object.Object
 		var same bool
 		if crds, same, err = r.sameInputs(ctx, env, h, options); same && err == nil {
-			if err := r.checkValuesAgain(ctx, env, options); err != nil {
+			if err := r.checkValuesAgain(ctx, env, h, options); err != nil {
 				return nil, err
 			}
 			return r.planRepair(ctx, env, h, crds)

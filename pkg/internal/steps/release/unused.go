@@ -24,10 +24,11 @@ func (r *Release) checkValues(ctx context.Context, env *engine.Env, rendered *re
 
 // checkValuesAgain is for a release that is unchanged. Who asks for strict values expects the same answer whether or
 // not an earlier run has installed them.
-func (r *Release) checkValuesAgain(ctx context.Context, env *engine.Env, options renderOptions) error {
+func (r *Release) checkValuesAgain(ctx context.Context, env *engine.Env, h *history, options renderOptions) error {
 	if !env.StrictValues {
 		return nil
 	}
+	options.revision, options.isInstall = h.last().Number, h.latest().wasInstall()
 	rendered, err := r.onlyTemplates().render(ctx, env, options)
 	if err != nil {
 		return err
@@ -57,7 +58,7 @@ func (r *Release) onlyTemplates() *Release {
 	return &plain
 }
 
-// reportUnused fails only for a likely typo if the rendering is a guess at what the step will get.
+// reportUnused fails only for what is sure, if the rendering is a guess at what the step will get.
 func (r *Release) reportUnused(
 	ctx context.Context,
 	env *engine.Env,
@@ -71,15 +72,14 @@ func (r *Release) reportUnused(
 	}
 	progress.Verbose(ctx, progress.Decisions, "checking its values took %d renderings", found.Renderings)
 	if found.Undecided > 0 {
-		progress.Warn(ctx, "the chart does not declare %d more values, too many to check whether each has an effect",
-			found.Undecided)
+		progress.Warn(ctx, "%d values were not checked for an effect, since that would take too long", found.Undecided)
 	}
 	isGuess = isGuess || slices.ContainsFunc(values.Leaves(rendered.from.Values), isPlaceholder)
 	var mistakes []error
 	for _, value := range found.Values {
 		switch message := r.describeUnused(value, replaced); {
 		case message == "":
-		case env.StrictValues && (!isGuess || value.Nearest != ""):
+		case env.StrictValues && (!isGuess || value.IsSure):
 			mistakes = append(mistakes, errors.New(message))
 		default:
 			progress.Warn(ctx, "%s", message)
