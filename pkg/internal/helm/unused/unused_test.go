@@ -89,13 +89,15 @@ func TestFind(t *testing.T) {
 	}{
 		"the topmost key, once": {web, "controler: {a: 1, b: 2}", []string{"controler controller"}},
 		"a nested typo": {
-			web, "controller: {replicaCont: 2, other: null}", []string{"controller.other", "controller.replicaCont replicaCount"},
+			web, "controller: {replicaCont: 2, other: null}",
+			[]string{"controller.other", "controller.replicaCont replicaCount"},
 		},
 		"no defaults at all":      {files{"templates/a.yaml": "a: b"}, "a: 1", []string{"a"}},
 		"declared and never read": {chartOf("a: 1", ""), "a: 2", nil},
 		"under an empty default":  {chartOf("{a: {}, b: null}", ""), "{a: {x: 1}, b: {x: 1}}", nil},
 		"a typo under an empty default": {
-			chartOf("auth: {}", "{{ .Values.auth.username }}"), "auth: {usernme: a, other: b}", []string{"auth.usernme username"},
+			chartOf("auth: {}", "{{ .Values.auth.username }}"), "auth: {usernme: a, other: b}",
+			[]string{"auth.usernme username"},
 		},
 		"passed on":            {chartOf("a: {b: 1}", "{{ toYaml .Values.a }}"), "a: {c: 1}", nil},
 		"a key not known yet":  {web, "(known after db): 1", nil},
@@ -115,7 +117,8 @@ func TestFind(t *testing.T) {
 		},
 		"named in two steps": {
 			chartOf("a: {use: false}", "{{ with .Values.a }}{{ if .use }}{{ .extra }}{{ end }}{{ end }}"),
-			"a: {extra: 1, other: 1}", []string{"a.other"},
+			"a: {extra: 1, other: 1}",
+			[]string{"a.other"},
 		},
 		"named with index": {
 			chartOf("", `{{ if false }}{{ index .Values "a.ini" }}{{ end }}`), "a.ini: 1", nil,
@@ -124,7 +127,8 @@ func TestFind(t *testing.T) {
 		"only in the schema": {
 			web.with("values.schema.json", `{"allOf": [{"$ref": "#/$defs/a"}],
 				"$defs": {"a": {"properties": {"extra": {}, "again": {"$ref": "#/$defs/a"}}}}}`),
-			"{extra: 1, extar: 1}", []string{"extar extra"},
+			"{extra: 1, extar: 1}",
+			[]string{"extar extra"},
 		},
 
 		"a subchart": {web.needing(db, ""), "db: {port: 2, prot: 2}", []string{"db.prot port"}},
@@ -133,7 +137,9 @@ func TestFind(t *testing.T) {
 			web.needing(db, "condition: 'use.db, db.wanted'"), "{use: {db: false}, db: {port: 2, prot: 2, other: 1}}",
 			[]string{"db.prot port"},
 		},
-		"tags": {web.needing(db, "tags: [backend]"), "tags: {backend: true, backedn: true}", []string{"tags.backedn backend"}},
+		"tags": {
+			web.needing(db, "tags: [backend]"), "tags: {backend: true, backedn: true}", []string{"tags.backedn backend"},
+		},
 		"global": {
 			web.needing(db, ""), "{global: {zone: b, other: b}, db: {global: {zone: c}}}", []string{"global.other"},
 		},
@@ -151,11 +157,13 @@ func TestFind(t *testing.T) {
 		"a checksum of all values": {chartOf("", "sum: {{ toYaml .Values | sha256sum }}"), "extra: 1", []string{"extra"}},
 		"random output and a clock": {
 			chartOf("", "a: {{ randAlpha 9 }}\nb: {{ now.UnixNano }} {{ now.Unix }}\nc: {{ "+computed("used")+" }}"),
-			"{extra: 1, used: 1}", []string{"extra"},
+			"{extra: 1, used: 1}",
+			[]string{"extra"},
 		},
 		"beside a random password in a Secret": {
 			chartOf("", "data: {{ printf \"password: %s\\nuser: %v\" (randAlpha 9) "+computed("user")+" | b64enc }}"),
-			"{extra: 1, user: a}", []string{"extra"},
+			"{extra: 1, user: a}",
+			[]string{"extra"},
 		},
 	} {
 		for _, version := range []helm.Version{helm.V3, helm.V4} {
@@ -179,7 +187,8 @@ func TestUpgrades(t *testing.T) {
 		"still in the defaults": {old, chartOf("host: a", ""), "host: b", "host: b", []string{"host (had effect)"}},
 		"behind a new switch": {
 			old, chartOf("{host: a, use: false}", "{{ if .Values.use }}{{ .Values.host }}{{ end }}"),
-			"host: example", "host: example", []string{"host (had effect)"},
+			"host: example", "host: example",
+			[]string{"host (had effect)"},
 		},
 		"no longer passed on": {
 			old, chartOf("tls: {}", "{{ .Values.tls.secret }}"), "tls: {name: example}", "tls: {name: example}",
@@ -194,11 +203,13 @@ func TestUpgrades(t *testing.T) {
 		},
 		"with a library": {
 			chartOf("", `{{ include "a" .Values.host }}`).needing(library, ""), chartOf("", "").needing(library, ""),
-			"host: b", "host: b", []string{"host (had effect)"},
+			"host: b", "host: b",
+			[]string{"host (had effect)"},
 		},
 		"of a subchart": {
 			old.needing(chartOf("port: 1", "{{ .Values.port }}"), ""), old.needing(chartOf("", ""), ""),
-			"db: {port: 2}", "db: {port: 2}", []string{"db.port (was in defaults)"},
+			"db: {port: 2}", "db: {port: 2}",
+			[]string{"db.port (was in defaults)"},
 		},
 	} {
 		for _, version := range []helm.Version{helm.V3, helm.V4} {
