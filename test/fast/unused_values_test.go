@@ -17,7 +17,8 @@ func TestEachValueWithoutAnEffectIsNamedWithItsPlace(t *testing.T) {
 	f.WriteFile("plain.yaml", "x-shared: &two 2\ncontroler: {a: 1, b: 2}\ncontroller:\n  replicaCont: *two")
 	f.WriteFile("substituted.yaml", "# Substitution drops\n# these lines.\n\nreplaced: ${var.token}")
 	keys := f.EncryptFile("secret.yaml", "controller: {replicaCount: 3}\ndecrypted: Canary-1")
-	require.NoError(t, os.Chmod(f.WriteFile("post", "#!/bin/sh\necho run >>"+f.Path("runs")+"\ncat"), 0o700))
+	log := f.WriteFile("runs", "")
+	require.NoError(t, os.Chmod(f.WriteFile("post", "#!/bin/sh\necho run >>"+log+"\ncat"), 0o700))
 	f.WriteFile("team.yaml", `steps:
   - name: app
     wait: false
@@ -40,7 +41,7 @@ func TestEachValueWithoutAnEffectIsNamedWithItsPlace(t *testing.T) {
 	f.writeWithHead("include: [team.yaml], vars: {token: {default: Canary-3, sensitive: true}},\n" +
 		"defaults: {release: {values: {controller: {\ninherited: 1}}}}")
 
-	result := f.apply("-ojson").Env(keys...).OK()
+	result := f.plan("-ojson").Env(keys...).OK()
 	const unknown = " has no effect, and is not in the chart's defaults"
 	assert.ElementsMatch(t, []string{
 		`plain.yaml:2: the value controler has no effect; did you mean "controller"?`,
@@ -54,7 +55,7 @@ func TestEachValueWithoutAnEffectIsNamedWithItsPlace(t *testing.T) {
 		"bootstrap.yaml:3: the value controller.inherited" + unknown,
 	}, f.reportOf(result).Warnings)
 	assert.NotContains(t, result.Stdout+result.Stderr, "Canary")
-	runs, err := os.ReadFile(f.Path("runs"))
+	runs, err := os.ReadFile(log)
 	require.NoError(t, err)
 	assert.Equal(t, "run\n", string(runs), "the post-renderer runs for the revision alone")
 }
