@@ -95,7 +95,7 @@ steps:
 	assert.Empty(t, proxy.Writes())
 	assert.Contains(t, plan.Stdout, "widget."+group+"/from-chart created")
 	assert.Contains(t, plan.Stdout, `{"address":"(known after apis)"}`)
-	assert.Contains(t, plan.Stdout, "manifests/strict installed (server dry run): some values are known after apis")
+	assert.Contains(t, plan.Stdout, "will be installed: some values are known after apis")
 	assert.Contains(t, f.run("apply", "--dry-run=client").Kubeconfig("/nonexistent").OK().Stdout, "kind: Service")
 
 	assert.Equal(t, "apis=installed app=installed strict=installed", f.applied())

@@ -91,9 +91,9 @@ func TestAnOwnerStaysForItsDependents(t *testing.T) {
 		f.Apply(configMap("plain, "+ownedBy("of-plain"), ""))
 
 		f.writeSteps(f.stepOf(kind, "app", "", owners[0]))
-		assert.Contains(t, f.plan("--allow-data-loss").OK().Stdout, "configmap/of-claim deleted")
+		assert.Contains(t, f.plan("--allow-data-loss").OK().Stdout, "configmap/of-claim will be deleted")
 		assert.Contains(t, f.plan("--allow-data-loss").OK().Stdout,
-			"configmap/of-kept kept: configmap/kept would be deleted with it")
+			"configmap/of-kept will be kept: configmap/kept would be deleted with it")
 		f.assertSurvives(func() {
 			assert.Contains(t, f.apply().OK().Stdout,
 				"configmap/of-claim kept: persistentvolumeclaim/data would be deleted with it; --allow-data-loss")
@@ -136,5 +136,5 @@ func TestAChartsNamespaceGoesWithTheLastStepInIt(t *testing.T) {
 			"release: {namespace: "+inner+", ", 1),
 	)
 	f.writeSteps()
-	assert.Contains(t, f.plan("--prune").OK().Stdout, "namespace/"+inner+" deleted")
+	assert.Contains(t, f.plan("--prune").OK().Stdout, "namespace/"+inner+" will be deleted")
 }

@@ -129,7 +129,7 @@ func TestTurningCRDsOnlyOnAndOffLosesNothingUnasked(t *testing.T) {
 		assert.Contains(t, c.applySteps(step(true)).Stdout, "--prune removes it")
 	}, "configmap/workload")
 	c.assertSurvives(func() {
-		assert.Contains(t, c.plan("--prune").OK().Stdout, "configmap/workload deleted")
+		assert.Contains(t, c.plan("--prune").OK().Stdout, "configmap/workload will be deleted")
 		c.prune().OK()
 		assert.False(t, c.exists("configmap/workload"))
 		c.assertNoWrites()

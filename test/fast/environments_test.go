@@ -91,10 +91,10 @@ func TestTheWaysInWhichAStepLeaves(t *testing.T) {
 	f.writeSteps("{name: old, absent: true, release: {}}", "{name: foreign, absent: true, release: {}}",
 		inline("moves", "dependsOn: [old]", ""), inline("idle", "enabled: false, absent: true", ""),
 		inline("unless", "when: false", ""), inline("safe", "protect: true", ""))
-	status := f.status("--detailed-exitcode").Exits(2).Stderr
-	assert.Regexp(t, "release/old in .*it is to be absent, but still installed", status)
-	assert.Regexp(t, "manifests/idle in .*it is disabled, but installed", status)
-	assert.Contains(t, f.plan().OK().Stdout, "configmap/old deleted")
+	status := f.status("--detailed-exitcode").Exits(2).Stdout
+	assert.Regexp(t, "old +release .*it is to be absent, but still installed", status)
+	assert.Regexp(t, "idle +manifests .*it is disabled, but installed", status)
+	assert.Contains(t, f.plan().OK().Stdout, "configmap/old will be deleted")
 	f.assertSurvives(func() {
 		assert.Equal(t, "moves=upgraded idle=skipped safe=unchanged unless=skipped foreign=removed old=removed",
 			f.actions(f.apply("-ojson")))

@@ -74,7 +74,9 @@ func TestAnObjectMovesToAHookOrToCRDs(t *testing.T) {
 	f.applySteps(f.stepOf("manifests", "old", "", crd, configMap("hook", ""), configMap("dropped", "")))
 	f.writeSteps(f.stepOf("release", "new", "", configMap("hook, annotations: {helm.sh/hook: pre-install}", "")))
 	f.WriteFile("new/crds/thing.yaml", "---\n"+crd)
-	assert.Contains(t, f.plan("--prune").OK().Stdout, "configmap/dropped deleted")
+	plan := f.plan("--prune").OK().Stdout
+	assert.Contains(t, plan, "configmap/dropped will be deleted")
+	assert.NotContains(t, plan, "adopt")
 	f.assertSurvives(func() { assert.Contains(t, f.prune().OK().Stdout, "manifests/old removed") }, "configmap/hook",
 		"crd/things."+f.Namespace+".example.com")
 }

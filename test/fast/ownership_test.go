@@ -21,7 +21,7 @@ func TestAnAdoptedObjectIsGivenBack(t *testing.T) {
 		}
 		f.assertSurvives(func() {
 			f.writeSteps(adopting(f.stepOf(kind, "app", "", tweaks...)))
-			assert.Contains(t, f.plan().OK().Stdout, "configmap/theirs configured and adopted")
+			assert.Contains(t, f.plan().OK().Stdout, "! configmap/theirs will be changed, and adopted")
 			f.apply().OK()
 			assert.Equal(t, "ours ours", f.Get("{.data.replaced} {.data.added}", "configmap/theirs"))
 			assert.NotContains(t, f.Get("{.metadata}", "secret/theirs"), "Y2FuYXJ5", "a Secret's value is not copied")

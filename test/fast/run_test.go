@@ -23,7 +23,7 @@ func TestTheLifeOfARunStep(t *testing.T) {
 	}
 	path, app := f.PathWith("kubectl"), inline("app", "", "a: '${step.setup.key}'")
 	f.writeSteps(run(""), app)
-	assert.Contains(t, f.plan().Env(path).OK().Stdout, "command sh executed")
+	assert.Contains(t, f.plan().Env(path).OK().Stdout, "command sh will run")
 	assert.False(t, f.exists("cm/made"))
 
 	// The command must get the cluster of the flag, and not that of the variable.

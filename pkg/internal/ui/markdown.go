@@ -103,8 +103,11 @@ func (c *comment) addDetails(step report.Step, detail Detail) {
 		if isFolded(change) && detail != Full {
 			continue
 		}
-		line := c.add(section, objectLine, "object",
-			code(nameIn(step, change.Object, change.Namespace))+" "+changeWill(change)+"\n\n")
+		will := changeWill(change)
+		if _, isRisk := riskOf(change); isRisk {
+			will = "**" + will + "**"
+		}
+		line := c.add(section, objectLine, "object", code(nameIn(step, change.Object, change.Namespace))+" "+will+"\n\n")
 		if diff := shownDiff(change, detail); diff != "" {
 			rank := diffOfChange
 			if change.Change == report.Created && change.Hook == "" {

@@ -38,6 +38,16 @@ func risks() []risk {
 	}
 }
 
+// riskOf returns the gravest that a change has.
+func riskOf(change report.Change) (risk, bool) {
+	for _, one := range risks() {
+		if one.is(change) {
+			return one, true
+		}
+	}
+	return risk{}, false
+}
+
 // objectsOf names a step's objects that have the risk. Those that hold data, or other objects, come first.
 func (r risk) objectsOf(step report.Step) []string {
 	var first, rest []string

@@ -66,30 +66,25 @@ func (p *Printer) formatPlanned(step report.Step) string {
 		text.WriteString(": " + p.Name.InHints(oneLine(step.Message)))
 	}
 	text.WriteString("\n")
-	line := func(style, words string) { text.WriteString(colours.paint(style, "# "+oneLine(words)) + "\n") }
+	line := func(style, words string) { text.WriteString(colours.paint(style, oneLine(words)) + "\n") }
 	for _, change := range step.Changes {
 		if isFolded(change) && p.Detail != Full {
 			continue
 		}
-		line(styleOf(change), nameIn(step, change.Object, change.Namespace)+" "+changeWill(change))
+		style, mark := bold, "# "
+		if one, isRisk := riskOf(change); isRisk {
+			style, mark = bold+";"+one.style, "! "
+		}
+		line(style, mark+nameIn(step, change.Object, change.Namespace)+" "+changeWill(change))
 		text.WriteString(formatManagers(step, change) + formatDiff(colours, shownDiff(change, p.Detail)))
 	}
 	if folded := count(step.Changes, isFolded); folded > 0 && p.Detail != Full {
-		line(bold, Count(folded, "object")+" will change only in version labels; --full shows them")
+		line(bold, "# "+Count(folded, "object")+" will change only in version labels; --full shows them")
 	}
 	for _, kept := range step.Kept {
-		line("", nameIn(step, kept.Object, kept.Namespace)+" will be kept: "+kept.Reason)
+		line("", "# "+nameIn(step, kept.Object, kept.Namespace)+" will be kept: "+kept.Reason)
 	}
 	return text.String()
-}
-
-func styleOf(change report.Change) string {
-	for _, one := range risks() {
-		if one.is(change) {
-			return bold + ";" + one.style
-		}
-	}
-	return bold
 }
 
 func formatRisk(colours palette, one risk, steps []report.Step) string {

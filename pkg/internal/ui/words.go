@@ -88,13 +88,13 @@ func changeWill(change report.Change) string {
 	case change.Change == report.Executed:
 		return "will run"
 	case change.Change == report.Restarted:
-		return "will have its pods RESTARTED"
+		return "will have its pods restarted"
 	case change.Change == report.Deleted:
-		return "will be DELETED"
+		return "will be deleted"
 	case change.Replaced:
-		return "will be DELETED and created anew"
+		return "will be deleted and created anew"
 	case change.Adopted && change.Diff == "":
-		return "will be ADOPTED as it is"
+		return "will be adopted as it is"
 	case change.Change == report.Configured:
 		text = "will be changed"
 	default:
@@ -104,8 +104,8 @@ func changeWill(change report.Change) string {
 		applies bool
 		text    string
 	}{
-		{change.Adopted, "and ADOPTED"},
-		{change.RestartsPods, "and its pods RESTARTED"},
+		{change.Adopted, "and adopted"},
+		{change.RestartsPods, "and its pods restarted"},
 		{change.Replaced, "in place of the one that exists"},
 		{change.Temporary, "and removed afterwards"},
 		{change.Hook != "" && change.OnlyVersionLabels, "with new version labels"},

@@ -37,6 +37,8 @@ type history struct {
 	// origins holds the adopted objects, and postponed those that are still to be pruned.
 	origins   map[object.Ref]remove.Origin
 	postponed []postponed
+	// adoptedHooks names the objects of others that the next revision's hooks are written over.
+	adoptedHooks []object.Ref
 }
 
 // readHistory reads the lineage, and tells env.Secrets of what is secret in it.

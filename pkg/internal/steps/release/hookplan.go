@@ -78,9 +78,8 @@ func (r *Release) compareHook(
 		}
 		planned.Replaces = len(removal.Objects) > 0
 	}
-	wasHook := live[0].GetAnnotations()[helm.HookAnnotation] != ""
-	if !wasHook {
-		planned.Previous, planned.Adopts = live[0], !r.owns(env, h, live[0])
+	if live[0].GetAnnotations()[helm.HookAnnotation] == "" {
+		planned.Previous, planned.Adopts = live[0], slices.Contains(h.adoptedHooks, ref)
 	}
 	if planned.Replaces {
 		return true, nil

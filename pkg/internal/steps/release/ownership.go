@@ -157,6 +157,7 @@ func (r *Release) takeOverForHooks(ctx context.Context, env *engine.Env, h *hist
 	for _, edit := range taken {
 		if edit.Adopts {
 			h.origins[object.RefOf(edit.Live)] = remove.AdoptedWhole
+			h.adoptedHooks = append(h.adoptedHooks, object.RefOf(edit.Live))
 			progress.Warn(ctx, "adopting %s as a hook", object.RefOf(edit.Live))
 		}
 	}
