@@ -147,29 +147,36 @@ func (f *fileFlags) addOverrides(flags *pflag.FlagSet) {
 
 // open reads the file and checks it, without contacting the cluster.
 func (s *session) open(ctx context.Context, flags *fileFlags) (*workflow.Workflow, error) {
+	file, options, err := s.read(ctx, flags)
+	if err != nil {
+		return nil, err
+	}
+	return s.OfFile(ctx, file, options)
+}
+
+// read returns the file that the flags name, and the options for it. Those count even if the file has mistakes.
+func (s *session) read(ctx context.Context, flags *fileFlags) (*spec.Bootstrap, workflow.Options, error) {
+	options := flags.options
 	if flags.path == "" && bootstrapFileIn(".") != "" {
 		flags.path = "."
 	}
 	switch {
 	case flags.path == "":
-		return nil, errors.New("this folder has no bootstrap.yaml or bootstrap.yml; name the file with -f")
+		return nil, options, errors.New("this folder has no bootstrap.yaml or bootstrap.yml; name the file with -f")
 	case s.connection.givenNamespace() != "":
-		return nil, errors.New("-n has no meaning with a file, which names its own namespaces; set namespace in the file")
+		return nil, options,
+			errors.New("-n has no meaning with a file, which names its own namespaces; set namespace in the file")
 	case flags.options.Concurrency < 1:
-		return nil, fmt.Errorf("--concurrency: must be at least 1, and is %d", flags.options.Concurrency)
+		return nil, options, fmt.Errorf("--concurrency: must be at least 1, and is %d", flags.options.Concurrency)
 	}
-	options := flags.options
 	options.Confirm = s.confirmUnless(flags.yes)
 	read := s.readBootstrap
 	if isTerraform(flags.path) {
 		read = s.readTerraform
 	}
 	file, err := read(ctx, flags, &options)
-	if err != nil {
-		return nil, err
-	}
 	options.Target = program.Target{Kubeconfig: *s.connection.flags.KubeConfig, Context: *s.connection.flags.Context}
-	return s.OfFile(ctx, file, options)
+	return file, options, err
 }
 
 // readBootstrap reads a bootstrap file, and puts its variables into the options.

@@ -112,7 +112,7 @@ works, and says why when it does not. Running it again is always safe.`,
 	addUnder(root, "One component", a.releaseCommand(), a.olmCommand(), a.operatorCommand(), a.terraformCommand(),
 		a.tillerCommand())
 	addUnder(root, "A whole cluster", a.planCommand(), a.applyCommand(), a.statusCommand(), a.destroyCommand(),
-		a.convertCommand())
+		a.renderCommand(), a.validateCommand(), a.convertCommand())
 	root.AddCommand(a.versionCommand(), optionsCommand(), a.terraformerCommand())
 	if a.name == ui.UnderKubectl {
 		root.AddCommand(completionCommand()) // Helm finds plugin.complete by itself.

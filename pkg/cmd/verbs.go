@@ -100,8 +100,8 @@ func refuseUnknownCommand(root *cobra.Command, args []string) error {
 		return nil
 	}
 	elsewhere := map[string]string{
-		"template": "apply --dry-run=client", "diff": "plan", "sync": "apply", "install": "release", "upgrade": "release",
-		"uninstall": "release uninstall", "delete": "destroy", "list": "status", "get": "status",
+		"template": "render", "diff": "plan", "sync": "apply", "install": "release", "upgrade": "release",
+		"uninstall": "release uninstall", "delete": "destroy", "list": "status", "get": "status", "lint": "validate",
 	}
 	if len(args) > 2 {
 		elsewhere["template"] = "release NAME CHART --dry-run=client"

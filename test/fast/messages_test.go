@@ -39,8 +39,8 @@ func TestAHintNamesAFieldInAFileAndAFlagInACommand(t *testing.T) {
 func TestACommandOfAnotherToolGetsASuggestion(t *testing.T) {
 	f := newFile(t)
 	for typed, meant := range map[string]string{
-		"template": "apply --dry-run=client", "diff": "plan", "sync": "apply",
-		"aply": "apply",
+		"template": "render", "diff": "plan", "sync": "apply",
+		"lint": "validate", "aply": "apply",
 	} {
 		f.Bootstrap(typed, "-f", "bootstrap.yaml").Fails("did you mean `kubectl bootstrap " + meant + "`?")
 	}

@@ -156,10 +156,23 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 			}
 			anyFormat := func() string { return []string{"", "json", "yaml"}[planted.random.IntN(3)] }
 
+			// offline runs the commands that take only a file, and no cluster.
+			offline := func(exitCode int, verbs ...string) {
+				t.Helper()
+				for _, verb := range verbs {
+					if input.variable != nil {
+						run(exitCode, func(flags ...string) *lab.Command {
+							return s.Bootstrap(append([]string{verb}, flags...)...)
+						}, anyFormat())
+					}
+				}
+			}
+
 			writeChartWithSecret(s, "")
 			for round := range 2 {
 				rotate(shapes[(first+2*round)%len(shapes)])
 				run(0, s.plan, "", "json")
+				offline(0, "render")
 				run(0, s.apply, anyFormat())
 				assert.Equal(t, base64.StdEncoding.EncodeToString([]byte(secret)), s.Get("{.data.whole}", "secret/app"),
 					"it arrives unchanged")
@@ -183,6 +196,11 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 			} {
 				writeChartWithSecret(s, fault)
 				run(1, s.apply, anyFormat())
+			}
+
+			// The chart still has the last fault. Without running the command, validate cannot come upon it.
+			if offline(1, "render"); input.name != "command" {
+				offline(1, "validate")
 			}
 
 			removal := s.Bootstrap("release", "uninstall", "app", "--output="+anyFormat())

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"oras.land/oras-go/v2/registry/remote/retry"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
 )
 
 // UserAgent is sent with every request.
@@ -32,6 +34,9 @@ type TLS struct {
 // HTTP returns the client beneath Get, for a library that speaks a protocol of its own. The time that it may take is
 // the context's.
 func (c *Client) HTTP(ctx context.Context, files TLS) (*http.Client, error) {
+	if err := localonly.Refuse(ctx, "the network"); err != nil {
+		return nil, err
+	}
 	return c.clients.Get(ctx, files, func() (*http.Client, error) {
 		config, err := files.config()
 		if err != nil {

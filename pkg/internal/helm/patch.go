@@ -8,7 +8,6 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/patch"
 )
@@ -26,7 +25,7 @@ type document struct {
 func (t Target) Placer(namespace string, objects []*object.Object) patch.Placer {
 	apis := t.APIs
 	if apis == nil {
-		apis = kube.BuiltInAPIs()
+		apis = t.offline.APIs()
 	}
 	apis = apis.With(objects)
 	return func(obj *object.Object) { apis.Place(obj, namespace) }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/plugin"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
@@ -34,6 +35,9 @@ type PostRenderer struct {
 // first.
 func (v Version) FindPostRenderer(ctx context.Context, name string, args []string, dir string) (*PostRenderer, error) {
 	program := plugin.Command{Path: name}
+	if localonly.Is(ctx) && filepath.Base(name) == name {
+		return &PostRenderer{program: program}, nil // It will not run, so it need not be installed.
+	}
 	var err error
 	var asPlugin *plugin.Command
 	if filepath.Base(name) == name {
@@ -74,6 +78,9 @@ func (p *PostRenderer) Digest() string {
 }
 
 func (p *PostRenderer) run(ctx context.Context, manifest string) (string, error) {
+	if err := localonly.Refuse(ctx, "to run the post-renderer "+p.program.Path); err != nil {
+		return "", err
+	}
 	command := p.program.Cmd(ctx)
 	command.Dir, command.Stdin = p.dir, strings.NewReader(manifest)
 	stdout, stderr, err := textfile.Output(command)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chartutil"
@@ -21,12 +22,20 @@ type Target struct {
 	APIs    *kube.APIs
 	lookup  *lookup
 	version version.Info
+	// offline is empty with a cluster.
+	offline kube.Offline
 }
 
-// NewTarget describes a cluster, which may be nil, as it will be once crds are established.
-func NewTarget(ctx context.Context, cluster *kube.Cluster, crds []*object.Object) (Target, error) {
+// NewTarget describes a cluster as it will be once crds are established. If it is nil, offline stands for it.
+func NewTarget(
+	ctx context.Context,
+	cluster *kube.Cluster,
+	offline kube.Offline,
+	crds []*object.Object,
+) (Target, error) {
 	if cluster == nil {
-		return Target{version: offlineVersion()}, nil
+		assumed, err := offlineVersion(offline.KubeVersion)
+		return Target{version: assumed, offline: offline.With(crds)}, err
 	}
 	apis, err := cluster.APIs(ctx)
 	if err != nil {
@@ -47,13 +56,28 @@ func (t Target) WithoutLookup() Target {
 	return t
 }
 
-// offlineVersion is the Kubernetes version that the plugin was built for, which is what helm template assumes too.
-func offlineVersion() version.Info {
+// apiVersions returns .Capabilities.APIVersions. builtIn is what helm template starts from.
+func (t Target) apiVersions(builtIn []string) []string {
+	if t.APIs != nil {
+		return t.APIs.Names()
+	}
+	return slices.Concat(builtIn, t.offline.Names())
+}
+
+// offlineVersion reads a version as helm template does. Without one it too assumes the one that it was built for.
+func offlineVersion(given string) (version.Info, error) {
+	if given != "" {
+		parsed, err := chartutil.ParseKubeVersion(given)
+		if err != nil {
+			return version.Info{}, fmt.Errorf("the Kubernetes version: %w", err)
+		}
+		return version.Info{GitVersion: parsed.Version, Major: parsed.Major, Minor: parsed.Minor}, nil
+	}
 	minor := chartutil.DefaultCapabilities.KubeVersion.Minor
 	if parts := strings.Split(moduleVersion("k8s.io/client-go"), "."); len(parts) > 1 {
 		minor = parts[1]
 	}
-	return version.Info{GitVersion: "v1." + minor + ".0", Major: "1", Minor: minor}
+	return version.Info{GitVersion: "v1." + minor + ".0", Major: "1", Minor: minor}, nil
 }
 
 // lookup serves the template function of that name from the shared transport and discovery.

@@ -40,9 +40,7 @@ func (helm3) render(chart *Chart, options RenderOptions, hasAPI apiChecker) (map
 	capabilities.KubeVersion = chartutil.KubeVersion{
 		Version: target.version.GitVersion, Major: target.version.Major, Minor: target.version.Minor,
 	}
-	if target.APIs != nil {
-		capabilities.APIVersions = target.APIs.Names()
-	}
+	capabilities.APIVersions = target.apiVersions(capabilities.APIVersions)
 	top, err := chartutil.ToRenderValuesWithSchemaValidation(chart, options.Values, chartutil.ReleaseOptions{
 		Name: options.Name, Namespace: options.Namespace, Revision: options.Revision,
 		IsInstall: options.IsInstall, IsUpgrade: !options.IsInstall,

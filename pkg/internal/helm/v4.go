@@ -55,9 +55,15 @@ func (helm4) render(chart *Chart, options RenderOptions, hasAPI apiChecker) (map
 	capabilities.KubeVersion = common.KubeVersion{
 		Version: target.version.GitVersion, Major: target.version.Major, Minor: target.version.Minor,
 	}
-	if target.APIs != nil {
-		capabilities.APIVersions = target.APIs.Names()
+	if given := target.offline.KubeVersion; given != "" {
+		// Unlike Helm 3, it shows charts a suffix such as -gke.1.
+		parsed, err := common.ParseKubeVersion(given)
+		if err != nil {
+			return nil, err
+		}
+		capabilities.KubeVersion = *parsed
 	}
+	capabilities.APIVersions = target.apiVersions(capabilities.APIVersions)
 	converted := toHelm4(chart)
 	top, err := commonutil.ToRenderValuesWithSchemaValidation(converted, options.Values, common.ReleaseOptions{
 		Name: options.Name, Namespace: options.Namespace, Revision: options.Revision,

@@ -7,12 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
-	"sigs.k8s.io/kustomize/kyaml/openapi"
-	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/kustomize"
 )
 
 // Resource is one kind in one version of its API.
@@ -213,22 +209,4 @@ func (a *APIs) Place(obj *object.Object, namespace string) {
 	case obj.GetNamespace() == "":
 		obj.SetNamespace(namespace)
 	}
-}
-
-// BuiltInAPIs returns what can be known without a cluster: which of Kubernetes' own kinds have no namespace.
-func BuiltInAPIs() *APIs {
-	defer kustomize.Lock()()
-	apis := newAPIs(nil, nil)
-	for kind := range scheme.Scheme.AllKnownTypes() {
-		if openapi.IsCertainlyClusterScoped(kyaml.TypeMeta{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind}) {
-			apis.add(Resource{GroupVersionResource: kind.GroupVersion().WithResource(""), Kind: kind.Kind})
-		}
-	}
-	for _, kind := range []string{object.CRD, object.APIService} {
-		parsed := schema.ParseGroupKind(kind)
-		apis.add(
-			Resource{GroupVersionResource: schema.GroupVersionResource{Group: parsed.Group, Version: "v1"}, Kind: parsed.Kind},
-		)
-	}
-	return apis
 }

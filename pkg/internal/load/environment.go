@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -54,7 +56,9 @@ func (l *loader) readEnvironment(ctx context.Context, main *scope, written spec.
 		return err
 	}
 	if early.Context == "" && at.Written("context") != nil {
-		return at.Errorf("context", "context is empty, and would let any cluster pass")
+		if err := l.tolerate(at.Errorf("context", "context is empty, and would let any cluster pass")); err != nil {
+			return err
+		}
 	}
 	labels := map[string]any{}
 	for key, value := range early.Labels {
@@ -67,14 +71,12 @@ func (l *loader) readEnvironment(ctx context.Context, main *scope, written spec.
 		l.Target.Context)
 	for i, source := range early.VarFiles {
 		path := settings.Anchored(l.root, source.File)
-		if _, err := os.Lstat(path); (source.Optional || l.Lenient) && errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		found, err := readLayer(path, source.Into, nil)
-		if err != nil {
+		if err := l.readVarFile(path, source); err != nil && l.checked == nil {
 			return at.Errorf(yamlfile.Item("varFiles", i), "%w", err)
+		} else if err != nil {
+			l.checked.lacksVariables = true
+			_ = l.tolerate(at.Errorf(yamlfile.Item("varFiles", i), "%w", err))
 		}
-		l.fromEnvironment = append(l.fromEnvironment, found)
 	}
 	l.fromEnvironment = append(l.fromEnvironment, &layer{values: written.Vars, origin: at.Within("vars"), writtenIn: main})
 	for read := range l.values {
@@ -89,4 +91,18 @@ func (l *loader) readEnvironment(ctx context.Context, main *scope, written spec.
 		v.needs = nil
 	}
 	return nil
+}
+
+func (l *loader) readVarFile(path string, source spec.VarFile) error {
+	if l.checked != nil && isPlaceholder(path) {
+		return fmt.Errorf("the file of variables: %w", localonly.Refusal("all variables of its path"))
+	}
+	if _, err := os.Lstat(path); (source.Optional || l.Lenient) && errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	found, err := readLayer(path, source.Into, nil)
+	if err == nil {
+		l.fromEnvironment = append(l.fromEnvironment, found)
+	}
+	return err
 }

@@ -20,9 +20,10 @@ func (s *scope) resolveHead(ctx context.Context, environment *spec.Environment) 
 	head.Steps, head.Vars, head.Environments, head.Repositories, head.Include, head.Defaults = nil, nil, nil, nil, nil, nil
 	lookup := s.early(ctx, nil)
 	head, err := reference.Resolve(head, lookup, s.secrets)
-	if err != nil {
+	if s.tolerate(err) != nil {
 		return err
 	}
+	isResolved := err == nil
 	errs := []error{s.require(s.origin(), s.file.RequireCluster, head.RequireCluster)}
 	if s.parent != nil {
 		head.Name, head.RecordNamespace = s.parent.head.Name, s.parent.head.RecordNamespace
@@ -39,7 +40,13 @@ func (s *scope) resolveHead(ctx context.Context, environment *spec.Environment) 
 	}
 	settings.SetDefaults(&head)
 	s.head = &head
-	if s.Lenient {
+	for _, label := range []*string{&head.Name, &head.Namespace, &head.RecordNamespace} {
+		// The steps are checked with any name in place of one that is not known.
+		if s.checked != nil && isPlaceholder(*label) {
+			*label = "unknown"
+		}
+	}
+	if s.Lenient || !isResolved {
 		return nil
 	}
 	label := func(field, value string) error {
@@ -50,7 +57,7 @@ func (s *scope) resolveHead(ctx context.Context, environment *spec.Environment) 
 	}
 	errs = append(errs, label("name", head.Name), label("namespace", head.Namespace),
 		label("recordNamespace", head.RecordNamespace))
-	return cmp.Or(errors.Join(errs...), head.Validate())
+	return s.tolerate(cmp.Or(errors.Join(errs...), head.Validate()))
 }
 
 // require notes what is required of the cluster. It refuses a requirement that has come out empty: a variable that

@@ -42,6 +42,9 @@ func (l *loader) include(ctx context.Context, parent *scope, written spec.Includ
 	if err != nil {
 		return err
 	}
+	if l.checked != nil && isPlaceholder(entry.Path+entry.Name) {
+		return notChecked(origin, "path", "the included file", "all variables of its path and its name")
+	}
 	names := parent.names
 	if written.Name != "" {
 		if len(validation.IsDNS1123Label(entry.Name)) > 0 {
@@ -73,7 +76,7 @@ func (l *loader) include(ctx context.Context, parent *scope, written spec.Includ
 		if err == nil {
 			s.excluded = excluded
 			taken.Insert(s.pass(passed)...)
-			err = s.check(ctx)
+			err = l.tolerate(s.check(ctx))
 		}
 		if err == nil {
 			err = l.expand(ctx, s, nil)

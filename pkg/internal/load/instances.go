@@ -83,12 +83,16 @@ func (l *loader) register(step *Step, name string, present bool) error {
 	case !present:
 		l.file.Excluded = append(l.file.Excluded, step)
 		return nil
-	case len(validation.IsDNS1123Label(step.Name)) > 0:
+	}
+	err := named.reserve(step)
+	if err == nil {
+		l.file.Steps = append(l.file.Steps, step)
+	}
+	if len(validation.IsDNS1123Label(step.Name)) > 0 {
 		return origin.Errorf("name", "the step would be named %q, which is not a DNS label: at most 63 lower-case letters, "+
 			"digits and dashes", step.Name)
 	}
-	l.file.Steps = append(l.file.Steps, step)
-	return named.reserve(step)
+	return err
 }
 
 // reserve refuses a name that another step has.
@@ -115,6 +119,9 @@ func (s *scope) holds(ctx context.Context, step *Step, origin yamlfile.Origin, w
 		value.Data = true
 	} else if err != nil {
 		return false, err
+	} else if value.Unknown {
+		s.names.gaps.undecided = true
+		return false, s.tolerate(notChecked(origin, "when", "what this when guards", "all variables of the expression"))
 	}
 	return asCondition(value.Data, origin, "when")
 }
@@ -139,7 +146,9 @@ func (s *scope) items(ctx context.Context, origin yamlfile.Origin, forEach any, 
 	} else {
 		value, err = s.earlyReader(ctx, nil, lenient).resolveData(s, asData(forEach), origin, "forEach")
 	}
-	if value.Unknown || (err != nil && s.Lenient) {
+	if value.Unknown && !lenient && s.checked != nil {
+		return nil, notChecked(origin, "forEach", "the steps of this forEach", "all variables of the items")
+	} else if value.Unknown || (err != nil && s.Lenient) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

@@ -34,6 +34,8 @@ type Options struct {
 type File struct {
 	// Head has the main file's own fields, with their references replaced and their defaults set.
 	Head *spec.Bootstrap
+	// WrittenName is the name with its references, and so the same in every environment.
+	WrittenName string
 	// Environment and Context are empty for a file without environments.
 	Environment, Context string
 	// Required holds what the files and the environment require of the cluster.
@@ -101,34 +103,45 @@ type loader struct {
 
 	values                   map[valueKey]result
 	valuesSize, includedSize int
+
+	// checked is nil unless the file is being validated.
+	checked *Checked
 }
 
 // Open reads the included files, and checks all that can be checked without the variables that only steps use.
 // It does not change the file.
 func Open(ctx context.Context, written *spec.Bootstrap, options Options, secrets *redact.Redactor) (*File, error) {
-	l := &loader{
-		Options: options, file: &File{names: newNames(nil, "")}, secrets: secrets, root: written.Dir,
-		values: map[valueKey]result{},
+	l, main := newLoader(written, options, secrets)
+	err := main.check(ctx)
+	if err == nil {
+		l.given, err = options.Variables.read()
 	}
-	main := l.newScope(nil, written, l.file.names)
-	if main.origin().IsFromFile() {
+	if err != nil {
+		return nil, err
+	}
+	return l.open(ctx, main)
+}
+
+func newLoader(written *spec.Bootstrap, options Options, secrets *redact.Redactor) (l *loader, main *scope) {
+	l = &loader{
+		Options: options, file: &File{WrittenName: written.Name, names: newNames(nil, "")}, secrets: secrets,
+		root: written.Dir, values: map[valueKey]result{},
+	}
+	if main = l.newScope(nil, written, l.file.names); main.origin().IsFromFile() {
 		main.source, _ = os.Stat(main.origin().FileName())
 	}
-	if err := main.check(ctx); err != nil {
-		return nil, err
-	}
-	var err error
-	if l.given, err = options.Variables.read(); err != nil {
-		return nil, err
-	}
+	return l, main
+}
+
+func (l *loader) open(ctx context.Context, main *scope) (*File, error) {
 	environment, err := l.chooseEnvironment(ctx, main)
 	if err != nil {
 		return nil, err
 	}
 	// A misspelt name is the better explanation for a variable that has no value.
 	err = l.expand(ctx, main, environment)
-	if len(written.Include) == 0 || err == nil {
-		err = cmp.Or(l.checkGivenNames(), err)
+	if len(main.file.Include) == 0 || (err == nil && !l.file.names.gaps.unread) {
+		err = cmp.Or(l.tolerate(l.checkGivenNames()), err)
 	}
 	if err == nil {
 		err = l.link(ctx)
@@ -136,7 +149,7 @@ func Open(ctx context.Context, written *spec.Bootstrap, options Options, secrets
 	if err != nil {
 		return nil, yamlfile.InOrder([]error{err})
 	}
-	l.file.Head, l.file.ListsSteps = main.head, written.Steps != nil || len(written.Include) > 0
+	l.file.Head, l.file.ListsSteps = main.head, main.file.Steps != nil || len(main.file.Include) > 0
 	return l.file, nil
 }
 
@@ -147,10 +160,16 @@ func (l *loader) expand(ctx context.Context, s *scope, environment *spec.Environ
 	}
 	var errs []error
 	for _, include := range s.file.Include {
-		errs = append(errs, l.include(ctx, s, include))
+		err := l.include(ctx, s, include)
+		s.names.gaps.unread = s.names.gaps.unread || err != nil
+		errs = append(errs, l.tolerate(err))
 	}
 	for _, written := range s.steps {
-		errs = append(errs, l.addStep(ctx, s, written))
+		err := l.addStep(ctx, s, written)
+		if err != nil && l.checked != nil {
+			s.names.leaveUndecided(written)
+		}
+		errs = append(errs, l.tolerate(err))
 	}
 	return errors.Join(errs...)
 }

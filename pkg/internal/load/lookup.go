@@ -11,6 +11,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
 )
 
@@ -59,6 +60,11 @@ func errTooEarly(ref reference.Reference) error {
 
 func (r *reader) lookup(s *scope) reference.Lookup {
 	return func(ref reference.Reference) (value reference.Value, err error) {
+		defer func() {
+			if s.checked != nil && localonly.IsRefusal(err) {
+				value, err = r.leaveUnknown(s, ref, err), nil
+			}
+		}()
 		keys, what := ref.Keys, string(ref.Root)
 		switch {
 		case !s.defines(ref.Root, r.step):

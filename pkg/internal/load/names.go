@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
 // names holds what steps are called in the main file, or in a named include. Each also knows those within it.
@@ -17,6 +19,14 @@ type names struct {
 	// name is that of the include.
 	name            string
 	steps, includes map[string]*group
+	// gaps is shared by all the names of a file.
+	gaps *gaps
+}
+
+// gaps says what a file that is being validated lacks, so that what refers to it does not count as a mistake too.
+type gaps struct {
+	// unread is for an included file, and undecided for the when or the forEach of a step or an include.
+	unread, undecided bool
 }
 
 // group is what one name stands for.
@@ -42,7 +52,19 @@ func (g *group) add(step *Step, present bool) {
 }
 
 func newNames(outer *names, name string) *names {
-	return &names{outer: outer, name: name, steps: map[string]*group{}, includes: map[string]*group{}}
+	n := &names{outer: outer, name: name, steps: map[string]*group{}, includes: map[string]*group{}, gaps: &gaps{}}
+	if outer != nil {
+		n.gaps = outer.gaps
+	}
+	return n
+}
+
+// leaveUndecided keeps the name of a step of which it is not known whether, or how often, it is in the file.
+func (n *names) leaveUndecided(written spec.Step) {
+	n.gaps.undecided = true
+	if written.ForEach != nil {
+		n.declare(written.Name).hasUnknownInstances = true
+	}
 }
 
 // full returns the name in the main file.
@@ -103,6 +125,9 @@ func (n *names) all() (all []string) {
 }
 
 func (n *names) errUnknown(name string) error {
+	if n.gaps.unread {
+		return fmt.Errorf("the step %s: %w", name, localonly.Refusal("all included files"))
+	}
 	return fmt.Errorf("there is no step %q%s", name, suggest.Hint(name, n.all()))
 }
 
@@ -112,6 +137,8 @@ func (n *names) source(name string, user *Step) (string, error) {
 	switch found := n.find(name); {
 	case found == nil:
 		return name, n.errUnknown(name)
+	case len(found.steps) == 0 && (n.gaps.undecided || n.gaps.unread):
+		return name, fmt.Errorf("the step %s: %w", name, localonly.Refusal("to know which steps are in the file"))
 	case len(found.steps) == 0:
 		return name, reference.NoValue("the step %s is not in the file, since its when is false or its forEach is empty",
 			name)

@@ -11,6 +11,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -24,7 +25,10 @@ func (s *Step) Repository(ctx context.Context, access Access, name string) (*spe
 		}
 		var unknown reference.Value
 		found, err := reference.Resolve(written, noting(at.lookup(ctx, nil, access), &unknown), at.secrets)
-		if err == nil && unknown.Unknown {
+		// Validating downloads nothing, and so needs no credentials.
+		if err == nil && unknown.Unknown && at.checked != nil && isPlaceholder(found.URL) {
+			err = yamlfile.OriginOf(s).Errorf("", "step %s: %w", s.Name, localonly.Refusal("the url of the repository "+name))
+		} else if err == nil && unknown.Unknown && at.checked == nil {
 			err = fmt.Errorf("the repository %s is not known without its variables", name)
 		}
 		if err == nil && found.URL == "" {

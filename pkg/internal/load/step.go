@@ -73,12 +73,12 @@ func (l *loader) link(ctx context.Context) error {
 			}
 		}
 	}
-	if err := errors.Join(errs...); err != nil {
+	if err := l.tolerate(errors.Join(errs...)); err != nil {
 		return err
 	}
-	return errors.Join(reference.Mistakes[spec.Step](order, func(field, reason string) error {
+	return l.tolerate(errors.Join(reference.Mistakes[spec.Step](order, func(field, reason string) error {
 		return &spec.FieldError{Field: field, Reason: reason}
-	})...)
+	})...))
 }
 
 // Order returns what decides the step's place in the order.
@@ -97,11 +97,17 @@ func (s *Step) resolveLinks(ctx context.Context) error {
 	origin := yamlfile.OriginOf(s)
 	links, err := s.links(s.scope.early(ctx, s))
 	if err != nil {
-		return err
+		links = spec.Step{}
 	}
 	*origin, s.Labels, s.DependsOn = origin.Without("dependsOn", "labels"), links.Labels, nil
-	var errs []error
+	errs := []error{err}
+	if s.scope.checked != nil {
+		maps.DeleteFunc(s.Labels, func(key, value string) bool { return isPlaceholder(key + value) })
+	}
 	for i, name := range links.DependsOn {
+		if s.scope.checked != nil && isPlaceholder(name) {
+			continue // Its variable is listed as not checked.
+		}
 		field := yamlfile.Item("dependsOn", i)
 		found := s.scope.names.find(name)
 		if found == nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/sops"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/program"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
@@ -27,6 +28,8 @@ func (v *variable) fromSource(ctx context.Context, source spec.Variable) (text s
 		content, err = textfile.ReadFileBytes(settings.Anchored(v.scope.dir(), source.File), textfile.MaxSize)
 		if errors.Is(err, os.ErrNotExist) && (v.Default != nil || v.Expr != "") {
 			return "", false, nil
+		} else if errors.Is(err, os.ErrNotExist) && v.isSensitive() {
+			err = cmp.Or(localonly.Refuse(ctx, "the file "+source.File), err)
 		}
 	case len(source.Command) > 0:
 		// Without environments it keeps the shell's context, as scripts expect.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -178,6 +179,8 @@ func (r *reader) fromDeclaration(v *variable) (value reference.Value, found bool
 	}
 	text, found, err := v.fromSource(r.ctx, source)
 	switch {
+	case localonly.IsRefusal(err):
+		return value, false, err
 	case err != nil:
 		return value, false, fmt.Errorf("reading the variable %s: %w", v.name, err)
 	case found:
@@ -198,11 +201,17 @@ func (r *reader) fromDeclaration(v *variable) (value reference.Value, found bool
 }
 
 func (v *variable) missing() error {
+	if needed := v.neededFromOutside(); needed != "" {
+		return reference.NoValue("%w", localonly.Refusal(needed))
+	}
 	described, how := v.name, fmt.Sprintf("use --var %s=VALUE or --var-file", v.name)
 	if v.Description != "" {
 		described += " (" + v.Description + ")"
 	}
-	if v.scope.Environment != "" {
+	if v.scope.checked != nil {
+		// Without the environment's name, the mistake reads the same in all that have it.
+		how = "give it one as another environment does, or " + how
+	} else if v.scope.Environment != "" {
 		how = "give it one in the environment " + v.scope.Environment + ", or " + how
 	}
 	if v.Env != "" {

@@ -47,6 +47,8 @@ type Kind struct {
 
 	// OnlyWaits says that it has no settings and nothing in the cluster, so the record does not list it.
 	OnlyWaits bool
+	// HasNoObjects says that there is never anything to render.
+	HasNoObjects bool
 
 	// nameKey is the setting that tells the components in one namespace apart. It is empty if there can be only one.
 	nameKey string
@@ -115,7 +117,7 @@ func kinds() []Kind {
 		},
 		{
 			Name: "run", NamedAfterStep: true, nameKey: "name", toRemove: []string{"destroy", "env", "dir"},
-			content: []string{"command", "unless", "destroy", "env"},
+			content: []string{"command", "unless", "destroy", "env"}, HasNoObjects: true,
 			build: func(f *Factory, step spec.Step) engine.Component {
 				settings := *step.Run
 				settings.Dir = cmp.Or(settings.Dir, f.DirOf(&step, "run.command"), ".")
@@ -124,7 +126,7 @@ func kinds() []Kind {
 			},
 		},
 		{
-			Name: waitKind, OnlyWaits: true,
+			Name: waitKind, OnlyWaits: true, HasNoObjects: true,
 			build: func(*Factory, spec.Step) engine.Component { return wait.Wait{} },
 		},
 	}

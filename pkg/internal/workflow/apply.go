@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -28,9 +27,8 @@ func (w *Workflow) applyFile(ctx context.Context) ([]report.Step, error) {
 	if w.Prune && w.isPartial() {
 		return nil, errors.New("--prune needs the whole file, so it cannot go with --only, -l or --skip")
 	}
-	if origin := yamlfile.OriginOf(w.file); !w.loaded.ListsSteps && origin.IsFromFile() {
-		return nil, origin.Errorf("steps",
-			"the file has no steps, as if it had been cut off; write steps: [] if that is meant")
+	if err := w.checkListsSteps(); err != nil {
+		return nil, err
 	}
 	owned, err := w.readRecord(ctx)
 	if err != nil {

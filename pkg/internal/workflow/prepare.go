@@ -14,25 +14,34 @@ import (
 func (w *Workflow) prepare(ctx context.Context) error {
 	errs := []error{w.selectSteps(ctx)}
 	for _, s := range w.steps {
-		// A step that does not run needs no variables. One that does has its errors below.
-		if err := w.identify(ctx, s, s.leftOut == "" || s.leftOut == reasonAbsent); s.leftOut == reasonAbsent {
-			errs = append(errs, cmp.Or(err, w.checkAbsent(s)))
-		}
+		errs = append(errs, w.identifyToRun(ctx, s))
 	}
 	for _, s := range w.running() {
-		var err error
-		if s.prepared, err = w.resolveWhole(ctx, s, w.strict()); errors.Is(err, errTooMuchInserted) {
-			return errors.Join(append(errs, err)...) // Every later step would say the same.
-		} else if err != nil {
-			errs = append(errs, err)
-			continue
-		}
-		errs = append(errs, w.check(s))
-		if canRecord(s.prepared) {
-			errs = append(errs, w.reserve(s, s.prepared.Owner))
+		err := w.prepareStep(ctx, s)
+		if errs = append(errs, err); errors.Is(err, errTooMuchInserted) {
+			return errors.Join(errs...) // Every later step would say the same.
 		}
 	}
 	return yamlfile.InOrder(errs)
+}
+
+// identifyToRun fails only for a step that is to be absent. One that does not run needs no variables, and one that
+// does has its errors from prepareStep.
+func (w *Workflow) identifyToRun(ctx context.Context, s *step) error {
+	if err := w.identify(ctx, s, s.leftOut == "" || s.leftOut == reasonAbsent); s.leftOut == reasonAbsent {
+		return cmp.Or(err, w.checkAbsent(s))
+	}
+	return nil
+}
+
+func (w *Workflow) prepareStep(ctx context.Context, s *step) (err error) {
+	if s.prepared, err = w.resolveWhole(ctx, s, w.strict()); err != nil {
+		return err
+	}
+	if err = w.check(s); canRecord(s.prepared) {
+		err = errors.Join(err, w.reserve(s, s.prepared.Owner))
+	}
+	return err
 }
 
 func (w *Workflow) check(s *step) error {
@@ -45,6 +54,13 @@ func (w *Workflow) check(s *step) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func (w *Workflow) checkListsSteps() error {
+	if origin := yamlfile.OriginOf(w.file); !w.loaded.ListsSteps && origin.IsFromFile() {
+		return origin.Errorf("steps", "the file has no steps, as if it had been cut off; write steps: [] if that is meant")
+	}
+	return nil
 }
 
 // load reads every file and fetches every chart.

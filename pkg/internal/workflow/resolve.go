@@ -11,6 +11,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/program"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -31,7 +32,7 @@ func (w *Workflow) resolveWhole(ctx context.Context, s *step, access load.Access
 	defer w.mutex.Unlock()
 	for _, ref := range s.InFiles {
 		// Loading the file reports an error with its line, unless the reference turns out to be in a comment.
-		if s.UsesOutputs(ref) || access.Lenient {
+		if s.UsesOutputs(ref) || access.Lenient || localonly.Is(ctx) {
 			value, _ := s.Lookup(ctx, access)(ref)
 			resolved.Unknown = append(resolved.Unknown, waitingFor(ref, value)...)
 		}
@@ -67,7 +68,7 @@ func (w *Workflow) lookupInFiles(
 		}
 		value, err := s.Lookup(ctx, access)(ref)
 		if value.Unknown && len(unknown) == 0 {
-			return reference.Value{}, fmt.Errorf("%s is not known yet", ref)
+			return reference.Value{}, cmp.Or(localonly.Refuse(ctx, ref.String()), fmt.Errorf("%s is not known yet", ref))
 		}
 		return value, err
 	}

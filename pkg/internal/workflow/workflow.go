@@ -95,8 +95,12 @@ func (s *Session) OfFile(ctx context.Context, file *spec.Bootstrap, options Opti
 			return nil, fmt.Errorf("the environment %s is for the context %q, %w", loaded.Environment, loaded.Context, err)
 		}
 	}
+	return s.ofLoaded(loaded, file.Dir, options), nil
+}
+
+func (s *Session) ofLoaded(loaded *load.File, dir string, options Options) *Workflow {
 	head := loaded.Head
-	w := s.newWorkflow(options, &steps.Factory{Dir: file.Dir, File: head.Name, RecordNamespace: head.RecordNamespace})
+	w := s.newWorkflow(options, &steps.Factory{Dir: dir, File: head.Name, RecordNamespace: head.RecordNamespace})
 	w.loaded, w.file = loaded, head
 	var order []reference.Step
 	for _, written := range loaded.Steps {
@@ -104,7 +108,7 @@ func (s *Session) OfFile(ctx context.Context, file *spec.Bootstrap, options Opti
 		order = append(order, written.Order())
 	}
 	w.needs = reference.Needs[spec.Step](order)
-	return w, nil
+	return w
 }
 
 // OfSteps returns the workflow of steps that a command has named or found. They must be valid, and have their

@@ -14,6 +14,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/plugin"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
@@ -86,6 +87,9 @@ func isRefusal(err error) bool {
 
 // getWithPlugin serves schemes such as s3:// through the user's Helm plugins.
 func getWithPlugin(ctx context.Context, from remote, address string) ([]byte, error) {
+	if err := localonly.Refuse(ctx, "a Helm plugin for "+fetch.Redacted(address)); err != nil {
+		return nil, err
+	}
 	scheme, _, _ := strings.Cut(address, "://")
 	getter, err := plugin.Getter(ctx, strings.ToLower(scheme))
 	if err != nil {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
@@ -64,6 +65,9 @@ func Decrypt(ctx context.Context, name string, text []byte) (File, error) {
 	format := formatOf(name, text)
 	if format == "" {
 		return File{Text: text}, nil
+	}
+	if err := localonly.Refuse(ctx, "to decrypt "+name); err != nil {
+		return File{}, err
 	}
 	command := exec.CommandContext(ctx, "sops", "decrypt", "--input-type", format, "--output-type", format)
 	command.Stdin = bytes.NewReader(text)

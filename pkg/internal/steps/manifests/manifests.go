@@ -129,7 +129,7 @@ func (m *Manifests) placed(ctx context.Context, cluster *kube.Cluster) ([]*objec
 // apis returns those of a cluster, which may be nil, with the kinds that the objects define.
 func (m *Manifests) apis(ctx context.Context, cluster *kube.Cluster) (*kube.APIs, error) {
 	if cluster == nil {
-		return kube.BuiltInAPIs().With(m.objects), nil
+		return kube.Offline{}.APIs().With(m.objects), nil
 	}
 	apis, err := cluster.APIs(ctx)
 	if err != nil {

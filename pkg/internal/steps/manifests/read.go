@@ -16,6 +16,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/sops"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
@@ -23,34 +24,50 @@ import (
 func (m *Manifests) read(ctx context.Context, secrets *redact.Redactor) ([]*object.Object, error) {
 	var objects []*object.Object
 	for _, path := range m.spec.Paths {
-		found, err := reader{m, secrets}.readPath(ctx, path)
+		found, err := reader{m, secrets}.readListed(ctx, path)
 		if err != nil {
 			return nil, err
 		}
-		if len(found) == 0 {
-			// More likely a failed checkout or render than a wish to prune everything.
-			return nil, fmt.Errorf("%s holds no objects; take it out of paths if that is meant", fetch.Redacted(path))
-		}
 		objects = append(objects, found...)
 	}
-	for i, content := range m.spec.Objects {
-		data, err := json.Marshal(content)
-		var found []*object.Object
-		if err == nil {
-			found, err = object.ParseDocument(data)
-		}
+	for i := range m.spec.Objects {
+		found, err := m.inline(i)
 		if err != nil {
-			return nil, fmt.Errorf("objects[%d]: %w", i, err)
+			return nil, err
 		}
 		objects = append(objects, found...)
 	}
 	return objects, nil
 }
 
+func (m *Manifests) inline(i int) (found []*object.Object, err error) {
+	data, err := json.Marshal(m.spec.Objects[i])
+	if err == nil {
+		found, err = object.ParseDocument(data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("objects[%d]: %w", i, err)
+	}
+	return found, nil
+}
+
+// Replaced follows the name of a file in an error that may be about what a reference has put into it.
+const Replaced = " (with its references replaced)"
+
 type reader struct {
 	*Manifests
 
 	secrets *redact.Redactor
+}
+
+// readListed reads one of the step's paths.
+func (m reader) readListed(ctx context.Context, path string) ([]*object.Object, error) {
+	found, err := m.readPath(ctx, path)
+	if err == nil && len(found) == 0 {
+		// More likely a failed checkout or render than a wish to prune everything.
+		err = fmt.Errorf("%s holds no objects; take it out of paths if that is meant", fetch.Redacted(path))
+	}
+	return found, err
 }
 
 // readPath reads a file, a folder or a URL. within holds the folders that led to it.
@@ -68,6 +85,9 @@ func (m reader) readPath(ctx context.Context, path string, within ...os.FileInfo
 		return m.readFolder(ctx, path, append(slices.Clip(within), info))
 	case isKustomization(info.Name()):
 		text, err = m.shared.kustomize(filepath.Dir(path), func(name string, content []byte) ([]byte, error) {
+			if localonly.Is(ctx) && mayDownload(name, content) {
+				return nil, localonly.Refusal("to download what " + name + " names")
+			}
 			return sops.Open(ctx, name, content, m.secrets)
 		})
 	default:
@@ -90,7 +110,7 @@ func (m reader) readPath(ctx context.Context, path string, within ...os.FileInfo
 	} else if replaced, err := reference.Substitute(ctx, name, text, isEncrypted, m.secrets); err != nil {
 		return nil, err
 	} else if !bytes.Equal(replaced, text) {
-		text, parsedAs = replaced, parsedAs+" (with its references replaced)"
+		text, parsedAs = replaced, parsedAs+Replaced
 	}
 	objects, err := object.Parse(parsedAs, text)
 	if err == nil && len(objects) == 0 && len(within) > 0 && !hasComment {

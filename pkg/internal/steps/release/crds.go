@@ -38,7 +38,7 @@ func (r *Release) chartCRDs(
 	if patches.IsEmpty() || len(crds) == 0 {
 		return crds, nil
 	}
-	target, err := helm.NewTarget(ctx, env.Cluster, nil)
+	target, err := helm.NewTarget(ctx, env.Cluster, env.Offline, nil)
 	if err != nil {
 		return nil, err
 	}

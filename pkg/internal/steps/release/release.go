@@ -110,6 +110,10 @@ func (r *Release) Render(ctx context.Context, env *engine.Env) ([]*object.Object
 			objects = append(objects, found...)
 		}
 	}
+	apis := env.Offline.With(objects).APIs()
+	for _, obj := range objects {
+		apis.Place(obj, r.spec.Namespace)
+	}
 	return objects, nil
 }
 

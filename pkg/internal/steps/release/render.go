@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/sops"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
 )
 
 type renderOptions struct {
@@ -64,7 +65,7 @@ func (r *Release) render(ctx context.Context, env *engine.Env, options renderOpt
 	if err != nil {
 		return nil, err
 	}
-	target, err := helm.NewTarget(ctx, env.Cluster, crds)
+	target, err := helm.NewTarget(ctx, env.Cluster, env.Offline, crds)
 	if err != nil {
 		return nil, err
 	}
@@ -136,6 +137,9 @@ func (r *Release) check(ctx context.Context, loaded *helm.Chart, given map[strin
 	if _, isEncrypted := loaded.Values["sops"].(map[string]any); isEncrypted && sops.HasCiphertext(loaded.Values) {
 		progress.Warn(ctx,
 			"the values.yaml of the chart %s is encrypted with SOPS, and stays so; name it under valuesFrom too", loaded.Name())
+	}
+	if localonly.Is(ctx) && !r.spec.SkipSchemaValidation && helm.HasRemoteSchema(loaded) {
+		return localonly.Refusal("to download what the chart's values.schema.json refers to")
 	}
 	if r.spec.Lint {
 		return r.chart.Lint(r.version, values.Copy(given), r.spec.Namespace, r.spec.SkipSchemaValidation)

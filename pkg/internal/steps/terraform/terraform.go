@@ -75,8 +75,9 @@ func (c *Component) Render(context.Context, *engine.Env) ([]*object.Object, erro
 	if c.bundle == nil {
 		return nil, errors.New("a folder is needed: the stored configuration cannot be read without a cluster")
 	}
+	// The objects of a local run are the same whether this machine has the program or not.
 	how, err := c.launch(nil)
-	if err != nil {
+	if err != nil && !how.Local {
 		return nil, err
 	}
 	r := c.newRun(runner.Apply, how, state.Storage(c.spec.StateStorage))

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
@@ -28,6 +29,9 @@ func WithTarget(ctx context.Context, target Target) context.Context {
 
 // Output runs a program with its arguments in a folder, and returns its stdout. The error has its stderr.
 func Output(ctx context.Context, dir string, arguments []string) ([]byte, error) {
+	if err := localonly.Refuse(ctx, "to run "+arguments[0]); err != nil {
+		return nil, err
+	}
 	command := exec.CommandContext(ctx, arguments[0], arguments[1:]...)
 	command.Dir = dir
 	if target, _ := ctx.Value(targetKey{}).(Target); target != (Target{}) {

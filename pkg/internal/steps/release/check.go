@@ -1,0 +1,62 @@
+package release
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/patch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
+)
+
+// Inputs implements engine.Checker.
+func (r *Release) Inputs(env *engine.Env) []engine.Input {
+	inputs := []engine.Input{
+		{
+			Field: "release.chart", Also: []string{"release.repository", "release.version", "release.dependencyUpdate"},
+			Read: func(ctx context.Context) error {
+				_, err := r.inputs.Charts.Find(ctx, r.source())
+				return err
+			},
+		},
+		{Field: "release.patches", Read: func(context.Context) error {
+			_, err := patch.Parse(r.inputs.Patches)
+			return err
+		}},
+	}
+	addValues := func(field string, only spec.Release) {
+		inputs = append(inputs, engine.Input{Field: "release." + field, Read: func(ctx context.Context) error {
+			_, err := values.Merge(ctx, only, r.valuesSources(), env.Secrets, r.offlineVersion() == helm.V4)
+			return err
+		}})
+	}
+	for i, name := range r.spec.ValuesFiles {
+		addValues(yamlfile.Item("valuesFiles", i), spec.Release{ValuesFiles: []string{name}})
+	}
+	for i, source := range r.spec.ValuesFrom {
+		addValues(yamlfile.Item("valuesFrom", i), spec.Release{ValuesFrom: []spec.ValuesSource{source}})
+	}
+	addValues("set", spec.Release{Set: r.spec.Set})
+	addValues("setList", spec.Release{SetList: r.spec.SetList})
+	addValues("setSensitive", spec.Release{SetSensitive: r.spec.SetSensitive})
+	return inputs
+}
+
+// AsksCluster implements engine.Checker.
+func (r *Release) AsksCluster() bool {
+	if r.chart == nil {
+		return false
+	}
+	loaded, err := r.chart.Load(r.offlineVersion())
+	return err == nil &&
+		slices.ContainsFunc([]string{"APIVersions", "lookup "}, func(word string) bool { return helm.Mentions(loaded, word) })
+}
+
+// Inputs implements engine.Checker.
+func (c *CRDs) Inputs(env *engine.Env) []engine.Input { return c.release.Inputs(env) }
+
+// AsksCluster implements engine.Checker.
+func (c *CRDs) AsksCluster() bool { return c.release.AsksCluster() }
