@@ -167,7 +167,11 @@ func TestRenderWarnsOfValuesThatAreNotKnownYet(t *testing.T) {
 	})
 	stdout, stderr := r.run(0, "render")
 	assert.Contains(t, stdout, "a: (known after first)")
-	assert.Contains(t, stderr, "bootstrap.yaml:3: step web: release.values.a: ${step.first.id} is not known until the step")
+	assert.Contains(
+		t,
+		stderr,
+		"bootstrap.yaml:3: step web: release.values.a: ${step.first.id} is not known until the step",
+	)
 	assert.Contains(t, stderr, "bootstrap.yaml:4: step web: release.valuesFrom[0].file (in the file): ${var.id} is not")
 }
 
@@ -218,7 +222,19 @@ func TestRenderKeepsAFolderUpToDate(t *testing.T) {
 	}
 	const web = "{name: web, release: {chart: ./chart}},"
 	r := newRepository(t, map[string]string{
-		"bootstrap.yaml":         "steps: [" + web + step("a", "", "one") + step("b", "", "two") + step("c", "", "three") + "]",
+		"bootstrap.yaml": "steps: [" + web + step(
+			"a",
+			"",
+			"one",
+		) + step(
+			"b",
+			"",
+			"two",
+		) + step(
+			"c",
+			"",
+			"three",
+		) + "]",
 		"chart/templates/a.yaml": documents(hook("pre-install"), hook("post-install")),
 		"out/a/mine.yaml":        "mine",
 	})
@@ -259,4 +275,17 @@ func TestRenderAndValidateTakeTerraformFiles(t *testing.T) {
 	r.write("chart/templates/a.yaml", `{{ fail "broken" }}`)
 	_, stderr := r.run(1, "validate -f main.tf --var space=shop")
 	assert.Contains(t, stderr, "broken")
+}
+
+func TestAPartialRenderDoesNotRepeatANamespace(t *testing.T) {
+	r := newRepository(t, map[string]string{
+		"bootstrap.yaml": `vars: {labels: {default: {}}}, defaults: {release: {chart: ./chart, createNamespace: true}},
+			steps: [{name: a, release: {}}, {name: b, release: {namespaceLabels: "${var.labels}"}}]`,
+		"chart/templates/a.yaml": "",
+	})
+	r.run(0, "render --output-dir out")
+	r.run(0, "render --output-dir out --only b")
+	assert.Equal(t, []string{"a/namespace_default.yaml"}, r.files("out"))
+	r.run(0, "render --output-dir out --only b --var labels.new=label")
+	assert.Equal(t, []string{"a/namespace_default.yaml", "b/namespace_default.yaml"}, r.files("out"))
 }

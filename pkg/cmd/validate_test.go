@@ -49,10 +49,11 @@ func (r repository) validate(test checkedFile) {
 
 func TestValidateFindsEveryMistakeOnce(t *testing.T) {
 	r := newRepository(t, map[string]string{
-		"chart/templates/a.yaml": configMap("web", `a: {{ required "give a" .Values.a }}`),
-		"asks/templates/a.yaml":  `{{ if not (.Capabilities.APIVersions.Has "a.example/v1") }}{{ fail "no CRD" }}{{ end }}`,
-		"values/dev.yaml":        "a: b",
-		"malformed.yaml":         "a: [${var.secret}",
+		"chart/templates/a.yaml":  configMap("web", `a: {{ required "give a" .Values.a }}`),
+		"asks/templates/a.yaml":   `{{ if not (.Capabilities.APIVersions.Has "a.example/v1") }}{{ fail "no CRD" }}{{ end }}`,
+		"syntax/templates/a.yaml": "{{ end }}",
+		"values/dev.yaml":         "a: b",
+		"malformed.yaml":          "a: [${var.secret}",
 	})
 	for _, test := range []checkedFile{
 		{
@@ -108,8 +109,10 @@ func TestValidateFindsEveryMistakeOnce(t *testing.T) {
 		{
 			name: "a secret does not hide the mistakes beside it",
 			file: `vars: {secret: {sensitive: true}}, steps: [
-				{name: web, release: {chart: ./chart, valuesFrom: [{file: malformed.yaml, substitute: true}]}}]`,
-			mistakes: []string{"2: step web: malformed.yaml:1"}, unchecked: []string{"1: the variable secret"},
+				{name: web, release: {chart: ./chart, valuesFrom: [{file: malformed.yaml, substitute: true}]}},
+				{name: syntax, release: {chart: ./syntax, values: {a: "${var.secret}"}}}]`,
+			mistakes:  []string{"2: step web: malformed.yaml:1", "3: step syntax: .*parse error"},
+			unchecked: []string{"1: the variable secret"},
 		},
 		{
 			name: "what refers to a file that cannot be read is no mistake",
@@ -127,11 +130,21 @@ func TestValidateFindsEveryMistakeOnce(t *testing.T) {
 				{name: c, dependsOn: [a, b-one, "${var.x}"], labels: {a: "${var.x}"},
 					release: {chart: ./chart, values: {a: "${step.a.id}"}}},
 				{name: d, absent: true, release: {namespace: "${var.x}"}},
-				{name: e, release: {chart: "${var.x}"}}]`,
+				{name: e, release: {chart: "${var.x}"}},
+				{name: f, manifests: {objects: ["${var.x}", ` + manifest("v1", "Secret", "name: f", `data: "${var.x}"`) + `]}}]`,
 			unchecked: []string{
 				"1: the variable x: it needs a value from --var", "2: what this when guards", "3: the steps of this forEach",
 				"4: step c: its objects", "5: step c: .*the step a", "6: step d: what it removes", "7: step e: its objects",
+				"8: step f: its objects",
 			},
+		},
+		{
+			name: "a step without a usable name is left out",
+			file: `steps: [{name: a, forEach: [x], run: {command: [sh]}},
+				{name: a, run: {command: [sh]}},
+				{name: Bad, manifests: {paths: [none.yaml]}},
+				{name: c, dependsOn: [a, Bad], manifests: {objects: [{kind: Pod, spec: "${step.a-x.id}"}]}}]`,
+			mistakes: []string{"2: step a: name: an earlier step", "3: step Bad: name", `4: step c: objects\[0\]`},
 		},
 		{name: "a file that was cut off", mistakes: []string{"1: the file has no steps"}},
 	} {

@@ -11,9 +11,10 @@ type Checker interface {
 
 // Input is one of the things that Load reads.
 type Input struct {
-	// Field names it in the step, as in "release.valuesFiles[0]". Also holds the others that say what is read.
+	// Field names it in the step, as in "release.valuesFiles[0]".
 	Field string
-	Also  []string
+	// Needs holds the fields whose values must be known to read it. Without any, that is Field.
+	Needs []string
 	Read  func(context.Context) error
 }
 

@@ -16,6 +16,11 @@ func (e *ChartError) Unwrap() error { return e.err }
 // InLookup reports whether it was a request to the cluster that failed. Helm keeps only the text of such an error.
 func (e *ChartError) InLookup() bool { return strings.Contains(e.Error(), "error calling lookup") }
 
+// IsSyntaxError reports whether a template cannot be parsed, whatever its values. Masking keeps only an error's text.
+func IsSyntaxError(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "parse error at (")
+}
+
 func inChart(err error) error {
 	if err == nil {
 		return nil

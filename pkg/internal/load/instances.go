@@ -20,6 +20,10 @@ const maxSteps = 10_000
 // addStep adds a step of a file, once or for each item of its forEach, to the steps or to the excluded ones.
 func (l *loader) addStep(ctx context.Context, s *scope, written spec.Step) error {
 	origin, all := *yamlfile.OriginOf(&written), s.names.declare(written.Name)
+	if l.checked != nil && len(validation.IsDNS1123Label(written.Name)) > 0 {
+		s.names.leaveUndecided(written)
+		return nil // The check of its file has said so.
+	}
 	whole := s.newStep(written, written.Name)
 	// A condition that holds for all instances or none comes first, so that an environment need not have the items.
 	refs, _ := s.expressions.References(cmp.Or(written.When, "true"))
@@ -74,25 +78,24 @@ func (s *scope) newStep(written spec.Step, name string) *Step {
 // register adds a step under the name that it has in its own file.
 func (l *loader) register(step *Step, name string, present bool) error {
 	origin, named := yamlfile.OriginOf(step), step.scope.names.declare(name)
-	for _, in := range append(step.scope.names.enclosing(), named) {
-		in.add(step, present)
-	}
 	switch {
 	case len(l.file.Steps)+len(l.file.Excluded) == maxSteps:
 		return origin.Errorf("", "the files pass the limit of %d steps", maxSteps)
 	case !present:
 		l.file.Excluded = append(l.file.Excluded, step)
-		return nil
-	}
-	err := named.reserve(step)
-	if err == nil {
-		l.file.Steps = append(l.file.Steps, step)
-	}
-	if len(validation.IsDNS1123Label(step.Name)) > 0 {
+	case len(validation.IsDNS1123Label(step.Name)) > 0:
 		return origin.Errorf("name", "the step would be named %q, which is not a DNS label: at most 63 lower-case letters, "+
 			"digits and dashes", step.Name)
+	default:
+		if err := named.reserve(step); err != nil {
+			return err
+		}
+		l.file.Steps = append(l.file.Steps, step)
 	}
-	return err
+	for _, in := range append(step.scope.names.enclosing(), named) {
+		in.add(step, present)
+	}
+	return nil
 }
 
 // reserve refuses a name that another step has.

@@ -26,7 +26,9 @@ func TestFileName(t *testing.T) {
 	generated.SetGenerateName("test-")
 	assert.Equal(t, "pod_test-", FileName(generated))
 
-	long := func(end string) string { return FileName(Named(Ref{Kind: "Pod", Name: strings.Repeat("a", 250) + end}, "v1")) }
+	long := func(end string) string {
+		return FileName(Named(Ref{Kind: "Pod", Name: strings.Repeat("a", 250) + end}, "v1"))
+	}
 	assert.Len(t, long("1"), longestFileName)
 	assert.NotEqual(t, long("1"), long("2"))
 }

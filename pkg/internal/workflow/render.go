@@ -180,8 +180,7 @@ func warnOfUnknown(ctx context.Context, s *step) {
 	}
 }
 
-// mergeNamespaces leaves each Namespace with the first step that has it. As in an apply, that step stays its creator,
-// and the others add their labels and annotations.
+// mergeNamespaces leaves each Namespace with the first step that has it.
 func mergeNamespaces(rendered []RenderedStep) {
 	first := map[string]*object.Object{}
 	for i := range rendered {
@@ -194,15 +193,23 @@ func mergeNamespaces(rendered []RenderedStep) {
 				first[obj.GetName()] = obj
 				return false
 			}
-			unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", engine.CreatedBy)
-			if len(obj.GetAnnotations()) == 0 {
-				obj.SetAnnotations(nil)
-			}
-			if len(obj.GetLabels()) == 0 {
-				obj.SetLabels(nil)
-			}
-			kept.Object, _ = yamlfile.Overlay(kept.Object, obj.Object).(map[string]any)
+			kept.Object = mergedNamespace(kept, obj)
 			return true
 		})
 	}
+}
+
+// mergedNamespace does what an apply does: the first step stays the creator, and a later one adds its labels and
+// annotations.
+func mergedNamespace(first, later *object.Object) map[string]any {
+	later = later.DeepCopy()
+	unstructured.RemoveNestedField(later.Object, "metadata", "annotations", engine.CreatedBy)
+	if len(later.GetAnnotations()) == 0 {
+		later.SetAnnotations(nil)
+	}
+	if len(later.GetLabels()) == 0 {
+		later.SetLabels(nil)
+	}
+	merged, _ := yamlfile.Overlay(first.Object, later.Object).(map[string]any)
+	return merged
 }

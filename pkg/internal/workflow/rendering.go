@@ -77,27 +77,38 @@ func (r *Rendering) YAML() string {
 
 // WriteDir gives a folder a file for each object, in a subfolder for each step. The names never hold a secret.
 func (r *Rendering) WriteDir(path string) (outputdir.Result, error) {
-	files := map[string]string{}
 	var folders []string
 	for _, step := range r.Steps {
-		folder := object.FilePart(r.secrets.Name(step.Name))
-		folders = append(folders, folder)
+		folders = append(folders, object.FilePart(r.secrets.Name(step.Name)))
+	}
+	dir := outputdir.Dir{Path: path, Source: r.secrets.Name(r.source), Private: !r.isMasked}
+	dir.Covers = func(folder string) bool {
+		// One such as .git or lost+found was never a step's, and need not be readable.
+		wasStep := strings.Trim(folder, "abcdefghijklmnopqrstuvwxyz0123456789-%") == ""
+		return slices.Contains(folders, folder) || (wasStep && !r.isPartial)
+	}
+	files := map[string]string{}
+	for i, step := range r.Steps {
 		for _, obj := range step.Objects {
-			base := folder + "/" + object.FileName(r.identify(&object.Object{}, obj))
+			base := object.FileName(r.identify(&object.Object{}, obj))
+			if object.KindOf(obj) == object.Namespace && isAmong(obj, dir.Elsewhere(base+".yaml")) {
+				continue // A step that is not selected has it.
+			}
 			// Hooks may share a name, and so may objects whose names are masked or generated.
-			name := base + ".yaml"
+			name := fmt.Sprintf("%s/%s.yaml", folders[i], base)
 			for n := 2; files[name] != ""; n++ {
-				name = fmt.Sprintf("%s~%d.yaml", base, n)
+				name = fmt.Sprintf("%s/%s~%d.yaml", folders[i], base, n)
 			}
 			files[name] = object.Format(obj)
 		}
 	}
-	return outputdir.Dir{
-		Path: path, Source: r.secrets.Name(r.source), Private: !r.isMasked,
-		Covers: func(folder string) bool {
-			// One such as .git or lost+found was never a step's, and need not be readable.
-			wasStep := strings.Trim(folder, "abcdefghijklmnopqrstuvwxyz0123456789-%") == ""
-			return slices.Contains(folders, folder) || (wasStep && !r.isPartial)
-		},
-	}.Write(files)
+	return dir.Write(files)
+}
+
+// isAmong reports whether one of the files has a Namespace to which this one would add nothing.
+func isAmong(namespace *object.Object, files [][]byte) bool {
+	return slices.ContainsFunc(files, func(file []byte) bool {
+		found, err := object.Parse(object.Manifest, file)
+		return err == nil && len(found) == 1 && reflect.DeepEqual(found[0].Object, mergedNamespace(found[0], namespace))
+	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
@@ -105,7 +106,7 @@ func (v validator) checkInputs(ctx context.Context, s *step, runner *engine.Runn
 	allRead = true
 	origin := yamlfile.OriginOf(&s.prepared.Spec)
 	runner.EachInput(ctx, s.prepared, func(input engine.Input, read func() error) {
-		if origin.IsUnknown(input.Field) || slices.ContainsFunc(input.Also, origin.IsUnknown) {
+		if slices.ContainsFunc(input.Needs, origin.IsUnknown) || (input.Needs == nil && origin.IsUnknown(input.Field)) {
 			return // checkObjects says so.
 		}
 		err := read()
@@ -134,7 +135,7 @@ func (v validator) checkObjects(ctx context.Context, s *step, runner *engine.Run
 	// No value would make a file exist, unless it is in the path.
 	isMissing := !hasInputs && errors.Is(err, fs.ErrNotExist) && !strings.Contains(err.Error(), reference.UnknownPrefix)
 	switch {
-	case localonly.IsRefusal(err) || isMissing:
+	case localonly.IsRefusal(err) || isMissing || helm.IsSyntaxError(err):
 		v.report(s, "", err)
 	case len(unknown) > 0:
 		v.leaveUnchecked(s, strings.Join(slices.Compact(slices.Sorted(slices.Values(unknown))), ", "), err)

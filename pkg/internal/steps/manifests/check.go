@@ -6,10 +6,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/patch"
 )
@@ -21,18 +23,36 @@ func (m *Manifests) Inputs(env *engine.Env) []engine.Input {
 		return err
 	}}}
 	for i, path := range m.spec.Paths {
-		inputs = append(inputs, engine.Input{Field: yamlfile.Item("manifests.paths", i), Read: func(ctx context.Context) error {
-			_, err := reader{m, env.Secrets}.readListed(ctx, path)
-			return err
-		}})
+		inputs = append(
+			inputs,
+			engine.Input{Field: yamlfile.Item("manifests.paths", i), Read: func(ctx context.Context) error {
+				_, err := reader{m, env.Secrets}.readListed(ctx, path)
+				return err
+			}},
+		)
 	}
-	for i := range m.spec.Objects {
-		inputs = append(inputs, engine.Input{Field: yamlfile.Item("manifests.objects", i), Read: func(context.Context) error {
-			_, err := m.inline(i)
+	for i, content := range m.spec.Objects {
+		input := engine.Input{Field: yamlfile.Item("manifests.objects", i), Read: func(context.Context) error {
+			_, err := parseInline(i, reference.MapScalars(content, withoutPlaceholder))
 			return err
-		}})
+		}}
+		// An object cannot do without these. One that is empty may be a reference as a whole.
+		for _, key := range []string{"apiVersion", "kind", "metadata", "items"} {
+			if len(content) > 0 {
+				input.Needs = append(input.Needs, yamlfile.Field(input.Field, key))
+			}
+		}
+		inputs = append(inputs, input)
 	}
 	return inputs
+}
+
+// withoutPlaceholder drops a text that stands for an unknown value, which may be a map.
+func withoutPlaceholder(scalar any) any {
+	if text, _ := scalar.(string); strings.HasPrefix(text, reference.UnknownPrefix) {
+		return nil
+	}
+	return scalar
 }
 
 // AsksCluster implements engine.Checker.

@@ -30,8 +30,8 @@ func (m *Manifests) read(ctx context.Context, secrets *redact.Redactor) ([]*obje
 		}
 		objects = append(objects, found...)
 	}
-	for i := range m.spec.Objects {
-		found, err := m.inline(i)
+	for i, content := range m.spec.Objects {
+		found, err := parseInline(i, content)
 		if err != nil {
 			return nil, err
 		}
@@ -40,8 +40,8 @@ func (m *Manifests) read(ctx context.Context, secrets *redact.Redactor) ([]*obje
 	return objects, nil
 }
 
-func (m *Manifests) inline(i int) (found []*object.Object, err error) {
-	data, err := json.Marshal(m.spec.Objects[i])
+func parseInline(i int, content any) (found []*object.Object, err error) {
+	data, err := json.Marshal(content)
 	if err == nil {
 		found, err = object.ParseDocument(data)
 	}

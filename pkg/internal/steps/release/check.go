@@ -16,7 +16,8 @@ import (
 func (r *Release) Inputs(env *engine.Env) []engine.Input {
 	inputs := []engine.Input{
 		{
-			Field: "release.chart", Also: []string{"release.repository", "release.version", "release.dependencyUpdate"},
+			Field: "release.chart",
+			Needs: []string{"release.chart", "release.repository", "release.version", "release.dependencyUpdate"},
 			Read: func(ctx context.Context) error {
 				_, err := r.inputs.Charts.Find(ctx, r.source())
 				return err

@@ -62,6 +62,22 @@ func (d Dir) Write(files map[string]string) (result Result, err error) {
 	return Result{Written: len(w.staged), Unchanged: len(files) - len(w.staged), Removed: len(gone)}, w.commit(gone)
 }
 
+// Elsewhere returns the content of the generated files of a name in the subfolders that Write leaves alone.
+func (d Dir) Elsewhere(name string) (contents [][]byte) {
+	folders, _ := os.ReadDir(d.Path) // Write reports a folder that cannot be read.
+	for _, folder := range folders {
+		file := filepath.Join(d.Path, folder.Name(), name)
+		if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() || d.Covers(folder.Name()) {
+			continue
+		}
+		content, err := os.ReadFile(file)
+		if err == nil && bytes.HasPrefix(content, []byte(d.header(path.Join(folder.Name(), name)))) {
+			contents = append(contents, content)
+		}
+	}
+	return contents
+}
+
 func sameError(a, b error) bool { return a != nil && b != nil && a.Error() == b.Error() }
 
 func (d Dir) header(name string) string {
