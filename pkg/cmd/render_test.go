@@ -62,9 +62,9 @@ func (r repository) objects(args string) []*object.Object {
 	return objects
 }
 
-// files returns the paths under a folder.
-func (r repository) files(folder string) []string {
-	paths, err := fs.Glob(os.DirFS(folder), "*/*")
+// written returns the paths under the folder "out".
+func (r repository) written() []string {
+	paths, err := fs.Glob(os.DirFS("out"), "*/*")
 	require.NoError(r, err)
 	return paths
 }
@@ -90,7 +90,8 @@ func TestRenderGivesObjectsTheirNamespace(t *testing.T) {
 		"bootstrap.yaml": `namespace: shop, steps: [
 			{name: web, dependsOn: [crds], release: {chart: ./web, createNamespace: true, namespaceLabels: {a: web}}},
 			{name: crds, release: {chart: ./crds, createNamespace: true, namespaceLabels: {b: crds}}},
-			{name: plain, dependsOn: [web], manifests: {objects: [` + manifest("a.example/v1", "Wide", "name: plain", "") + `]}}]`,
+			{name: plain, dependsOn: [web],
+				manifests: {objects: [` + manifest("a.example/v1", "Wide", "name: plain", "") + `]}}]`,
 		"crds/templates/all.yaml": documents(crd("Wide", "Cluster"), crd("Narrow", "Namespaced")),
 		"web/crds/own.yaml":       crd("Own", "Cluster"),
 		"web/templates/all.yaml": documents(
@@ -189,7 +190,7 @@ func TestRenderMasksSecrets(t *testing.T) {
 	for _, flags := range []string{"", "-o json", "--output-dir out"} {
 		printed, stderr := r.run(0, "render "+flags)
 		assert.Contains(t, stderr, "secrets are masked in 3 objects, so do not apply this output")
-		for _, name := range r.files("out") {
+		for _, name := range r.written() {
 			text, err := os.ReadFile("out/" + name)
 			require.NoError(t, err)
 			printed += name + string(text)
@@ -203,9 +204,9 @@ func TestRenderMasksSecrets(t *testing.T) {
 		assert.Empty(t, stderr)
 	}
 
-	names := r.files("out")
+	names := r.written()
 	r.run(0, "render --show-secrets --output-dir out")
-	require.Equal(t, names, r.files("out"))
+	require.Equal(t, names, r.written())
 	for _, name := range names {
 		info, err := os.Stat("out/" + name)
 		require.NoError(t, err)
@@ -243,9 +244,10 @@ func TestRenderKeepsAFolderUpToDate(t *testing.T) {
 		t.Helper()
 		stdout, _ := r.run(exitCode, "render --output-dir out "+flags)
 		assert.Empty(t, stdout)
-		assert.ElementsMatch(t, append(append(want, "a/mine.yaml"), ofWeb...), r.files("out"), flags)
+		assert.ElementsMatch(t, append(append(want, "a/mine.yaml"), ofWeb...), r.written(), flags)
 	}
-	const one, two, three = "a/configmap_default_one.yaml", "b/configmap_default_two.yaml", "c/configmap_default_three.yaml"
+	const one, two = "a/configmap_default_one.yaml", "b/configmap_default_two.yaml"
+	const three = "c/configmap_default_three.yaml"
 	expect(0, "", one, two, three)
 
 	r.write("bootstrap.yaml", "steps: ["+web+step("a", "", "new")+step("b", "enabled: false,", "two")+"]")
@@ -285,7 +287,7 @@ func TestAPartialRenderDoesNotRepeatANamespace(t *testing.T) {
 	})
 	r.run(0, "render --output-dir out")
 	r.run(0, "render --output-dir out --only b")
-	assert.Equal(t, []string{"a/namespace_default.yaml"}, r.files("out"))
+	assert.Equal(t, []string{"a/namespace_default.yaml"}, r.written())
 	r.run(0, "render --output-dir out --only b --var labels.new=label")
-	assert.Equal(t, []string{"a/namespace_default.yaml", "b/namespace_default.yaml"}, r.files("out"))
+	assert.Equal(t, []string{"a/namespace_default.yaml", "b/namespace_default.yaml"}, r.written())
 }

@@ -140,8 +140,8 @@ func (r *reader) leaveUnknown(s *scope, ref reference.Reference, err error) refe
 
 func isPlaceholder(text string) bool { return strings.Contains(text, reference.UnknownPrefix) }
 
-// ReadDespiteMistakes returns a file that spec.ReadFile has refused, or nil unless all of it could be decoded. A Checker
-// finds the same mistakes in it, and goes on to others.
+// ReadDespiteMistakes returns a file that spec.ReadFile has refused, or nil unless all of it could be decoded.
+// A Checker finds the same mistakes in it, and goes on to others.
 func ReadDespiteMistakes(path string) *spec.Bootstrap {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil

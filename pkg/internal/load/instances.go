@@ -118,11 +118,12 @@ func (s *scope) holds(ctx context.Context, step *Step, origin yamlfile.Origin, w
 		return true, nil
 	}
 	value, err := s.earlyReader(ctx, step, false).evaluate(s, origin, "when", when)
-	if s.Lenient && (err != nil || value.Unknown) {
+	switch {
+	case s.Lenient && (err != nil || value.Unknown):
 		value.Data = true
-	} else if err != nil {
+	case err != nil:
 		return false, err
-	} else if value.Unknown {
+	case value.Unknown:
 		s.names.gaps.undecided = true
 		return false, s.tolerate(notChecked(origin, "when", "what this when guards", "all variables of the expression"))
 	}
@@ -149,11 +150,12 @@ func (s *scope) items(ctx context.Context, origin yamlfile.Origin, forEach any, 
 	} else {
 		value, err = s.earlyReader(ctx, nil, lenient).resolveData(s, asData(forEach), origin, "forEach")
 	}
-	if value.Unknown && !lenient && s.checked != nil {
+	switch {
+	case value.Unknown && !lenient && s.checked != nil:
 		return nil, notChecked(origin, "forEach", "the steps of this forEach", "all variables of the items")
-	} else if value.Unknown || (err != nil && s.Lenient) {
+	case value.Unknown || (err != nil && s.Lenient):
 		return nil, nil
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	switch data := value.Data.(type) {
