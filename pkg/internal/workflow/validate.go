@@ -41,7 +41,9 @@ func (s *Session) Validate(ctx context.Context, file *spec.Bootstrap, options Op
 		checked := checker.Open(ctx, environment)
 		var all []*step
 		if checked.File != nil {
-			w := session.ofLoaded(checked.File, file.Dir, options)
+			head := checked.File.Head
+			factory := &steps.Factory{Dir: file.Dir, File: head.Name, RecordNamespace: head.RecordNamespace}
+			w := session.ofLoaded(checked.File, options, factory)
 			validator{Workflow: w, found: found}.check(ctx)
 			all = w.steps
 		}
@@ -105,17 +107,17 @@ func (v validator) check(ctx context.Context) {
 func (v validator) checkInputs(ctx context.Context, s *step, runner *engine.Runner) (allRead bool) {
 	allRead = true
 	origin := yamlfile.OriginOf(&s.prepared.Spec)
-	runner.EachInput(ctx, s.prepared, func(input engine.Input, read func() error) {
-		if slices.ContainsFunc(input.Needs, origin.IsUnknown) || (input.Needs == nil && origin.IsUnknown(input.Field)) {
+	runner.EachPart(ctx, s.prepared, func(part engine.Part, read func() error) {
+		if slices.ContainsFunc(part.Needs, origin.IsUnknown) || (part.Needs == nil && origin.IsUnknown(part.Field)) {
 			return // checkObjects says so.
 		}
 		err := read()
-		hasPlaceholders := waitsFor(s.prepared, func(field string) bool { return field == input.Field+steps.InFile })
+		hasPlaceholders := waitsFor(s.prepared, func(field string) bool { return field == part.Field+steps.InFile })
 		if err == nil || (hasPlaceholders && strings.Contains(err.Error(), manifests.Replaced)) {
 			return
 		}
 		allRead = false
-		v.report(s, input.Field, err)
+		v.report(s, part.Field, err)
 	})
 	return allRead
 }

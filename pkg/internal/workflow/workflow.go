@@ -40,7 +40,7 @@ type Options struct {
 	NoRecord    bool
 	Concurrency int
 	// Confirm, if set, is shown what a removal would delete, and may refuse.
-	Confirm func(ctx context.Context, lines []string) error
+	Confirm func(ctx context.Context, question Question) error
 }
 
 // Workflow is one run of some steps.
@@ -95,13 +95,15 @@ func (s *Session) OfFile(ctx context.Context, file *spec.Bootstrap, options Opti
 			return nil, fmt.Errorf("the environment %s is for the context %q, %w", loaded.Environment, loaded.Context, err)
 		}
 	}
-	return s.ofLoaded(loaded, file.Dir, options), nil
+	head := loaded.Head
+	s.Report.Name, s.Printer.IsOfFile = head.Name, true
+	factory := &steps.Factory{Dir: file.Dir, File: head.Name, RecordNamespace: head.RecordNamespace}
+	return s.ofLoaded(loaded, options, factory), nil
 }
 
-func (s *Session) ofLoaded(loaded *load.File, dir string, options Options) *Workflow {
-	head := loaded.Head
-	w := s.newWorkflow(options, &steps.Factory{Dir: dir, File: head.Name, RecordNamespace: head.RecordNamespace})
-	w.loaded, w.file = loaded, head
+func (s *Session) ofLoaded(loaded *load.File, options Options, factory *steps.Factory) *Workflow {
+	w := s.newWorkflow(options, factory)
+	w.loaded, w.file = loaded, loaded.Head
 	var order []reference.Step
 	for _, written := range loaded.Steps {
 		w.add(written.Name, written)

@@ -16,35 +16,35 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/patch"
 )
 
-// Inputs implements engine.Checker.
-func (m *Manifests) Inputs(env *engine.Env) []engine.Input {
-	inputs := []engine.Input{{Field: "manifests.patches", Read: func(context.Context) error {
+// Parts implements engine.Checker.
+func (m *Manifests) Parts(env *engine.Env) []engine.Part {
+	parts := []engine.Part{{Field: "manifests.patches", Read: func(context.Context) error {
 		_, err := patch.Parse(m.patches)
 		return err
 	}}}
 	for i, path := range m.spec.Paths {
-		inputs = append(
-			inputs,
-			engine.Input{Field: yamlfile.Item("manifests.paths", i), Read: func(ctx context.Context) error {
+		parts = append(
+			parts,
+			engine.Part{Field: yamlfile.Item("manifests.paths", i), Read: func(ctx context.Context) error {
 				_, err := reader{m, env.Secrets}.readListed(ctx, path)
 				return err
 			}},
 		)
 	}
 	for i, content := range m.spec.Objects {
-		input := engine.Input{Field: yamlfile.Item("manifests.objects", i), Read: func(context.Context) error {
+		part := engine.Part{Field: yamlfile.Item("manifests.objects", i), Read: func(context.Context) error {
 			_, err := parseInline(i, reference.MapScalars(content, withoutPlaceholder))
 			return err
 		}}
 		// An object cannot do without these. One that is empty may be a reference as a whole.
 		for _, key := range []string{"apiVersion", "kind", "metadata", "items"} {
 			if len(content) > 0 {
-				input.Needs = append(input.Needs, yamlfile.Field(input.Field, key))
+				part.Needs = append(part.Needs, yamlfile.Field(part.Field, key))
 			}
 		}
-		inputs = append(inputs, input)
+		parts = append(parts, part)
 	}
-	return inputs
+	return parts
 }
 
 // withoutPlaceholder drops a text that stands for an unknown value, which may be a map.

@@ -12,9 +12,9 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-// Inputs implements engine.Checker.
-func (r *Release) Inputs(env *engine.Env) []engine.Input {
-	inputs := []engine.Input{
+// Parts implements engine.Checker.
+func (r *Release) Parts(env *engine.Env) []engine.Part {
+	parts := []engine.Part{
 		{
 			Field: "release.chart",
 			Needs: []string{"release.chart", "release.repository", "release.version", "release.dependencyUpdate"},
@@ -29,7 +29,7 @@ func (r *Release) Inputs(env *engine.Env) []engine.Input {
 		}},
 	}
 	addValues := func(field string, only spec.Release) {
-		inputs = append(inputs, engine.Input{Field: "release." + field, Read: func(ctx context.Context) error {
+		parts = append(parts, engine.Part{Field: "release." + field, Read: func(ctx context.Context) error {
 			_, err := values.Merge(ctx, only, r.valuesSources(), env.Secrets, r.offlineVersion() == helm.V4)
 			return err
 		}})
@@ -43,7 +43,7 @@ func (r *Release) Inputs(env *engine.Env) []engine.Input {
 	addValues("set", spec.Release{Set: r.spec.Set})
 	addValues("setList", spec.Release{SetList: r.spec.SetList})
 	addValues("setSensitive", spec.Release{SetSensitive: r.spec.SetSensitive})
-	return inputs
+	return parts
 }
 
 // AsksCluster implements engine.Checker.
@@ -56,8 +56,8 @@ func (r *Release) AsksCluster() bool {
 		slices.ContainsFunc([]string{"APIVersions", "lookup "}, func(word string) bool { return helm.Mentions(loaded, word) })
 }
 
-// Inputs implements engine.Checker.
-func (c *CRDs) Inputs(env *engine.Env) []engine.Input { return c.release.Inputs(env) }
+// Parts implements engine.Checker.
+func (c *CRDs) Parts(env *engine.Env) []engine.Part { return c.release.Parts(env) }
 
 // AsksCluster implements engine.Checker.
 func (c *CRDs) AsksCluster() bool { return c.release.AsksCluster() }
