@@ -20,6 +20,10 @@ const maxSteps = 10_000
 // addStep adds a step of a file, once or for each item of its forEach, to the steps or to the excluded ones.
 func (l *loader) addStep(ctx context.Context, s *scope, written spec.Step) error {
 	origin, all := *yamlfile.OriginOf(&written), s.names.declare(written.Name)
+	if l.checked != nil && len(validation.IsDNS1123Label(written.Name)) > 0 {
+		s.names.leaveUndecided(written)
+		return nil // The check of its file has said so.
+	}
 	whole := s.newStep(written, written.Name)
 	// A condition that holds for all instances or none comes first, so that an environment need not have the items.
 	refs, _ := s.expressions.References(cmp.Or(written.When, "true"))
@@ -74,21 +78,24 @@ func (s *scope) newStep(written spec.Step, name string) *Step {
 // register adds a step under the name that it has in its own file.
 func (l *loader) register(step *Step, name string, present bool) error {
 	origin, named := yamlfile.OriginOf(step), step.scope.names.declare(name)
-	for _, in := range append(step.scope.names.enclosing(), named) {
-		in.add(step, present)
-	}
 	switch {
 	case len(l.file.Steps)+len(l.file.Excluded) == maxSteps:
 		return origin.Errorf("", "the files pass the limit of %d steps", maxSteps)
 	case !present:
 		l.file.Excluded = append(l.file.Excluded, step)
-		return nil
 	case len(validation.IsDNS1123Label(step.Name)) > 0:
 		return origin.Errorf("name", "the step would be named %q, which is not a DNS label: at most 63 lower-case letters, "+
 			"digits and dashes", step.Name)
+	default:
+		if err := named.reserve(step); err != nil {
+			return err
+		}
+		l.file.Steps = append(l.file.Steps, step)
 	}
-	l.file.Steps = append(l.file.Steps, step)
-	return named.reserve(step)
+	for _, in := range append(step.scope.names.enclosing(), named) {
+		in.add(step, present)
+	}
+	return nil
 }
 
 // reserve refuses a name that another step has.
@@ -111,10 +118,14 @@ func (s *scope) holds(ctx context.Context, step *Step, origin yamlfile.Origin, w
 		return true, nil
 	}
 	value, err := s.earlyReader(ctx, step, false).evaluate(s, origin, "when", when)
-	if s.Lenient && (err != nil || value.Unknown) {
+	switch {
+	case s.Lenient && (err != nil || value.Unknown):
 		value.Data = true
-	} else if err != nil {
+	case err != nil:
 		return false, err
+	case value.Unknown:
+		s.names.gaps.undecided = true
+		return false, s.tolerate(notChecked(origin, "when", "what this when guards", "all variables of the expression"))
 	}
 	return asCondition(value.Data, origin, "when")
 }
@@ -139,9 +150,12 @@ func (s *scope) items(ctx context.Context, origin yamlfile.Origin, forEach any, 
 	} else {
 		value, err = s.earlyReader(ctx, nil, lenient).resolveData(s, asData(forEach), origin, "forEach")
 	}
-	if value.Unknown || (err != nil && s.Lenient) {
+	switch {
+	case value.Unknown && !lenient && s.checked != nil:
+		return nil, notChecked(origin, "forEach", "the steps of this forEach", "all variables of the items")
+	case value.Unknown || (err != nil && s.Lenient):
 		return nil, nil
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	switch data := value.Data.(type) {
