@@ -84,7 +84,7 @@ func (r *Release) compareHook(
 	if planned.Replaces {
 		return true, nil
 	}
-	// It is changed in place, so the server can tell how. After a refusal, which earlier hooks may end, that is an estimate.
+	// It is changed in place, so the server can tell how. A refusal is no error yet, since earlier hooks may end it.
 	edit := &apply.Edit{Desired: planned.Object, Live: live[0], Changed: true, Previous: inputsOf(h.lineage, nil)[ref]}
 	if r.writer(env).Preview(ctx, []*apply.Edit{edit}) == nil {
 		planned.Previous, planned.Object = edit.Live, edit.Result

@@ -99,6 +99,9 @@ func (r *Release) Render(ctx context.Context, env *engine.Env) ([]*object.Object
 	offline := *env
 	offline.Cluster = nil
 	rendered, err := r.renderOrExplain(ctx, &offline, r.firstInstall())
+	if err == nil {
+		err = r.checkValues(ctx, &offline, rendered, nil)
+	}
 	if err != nil {
 		return nil, err
 	}
