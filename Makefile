@@ -21,7 +21,11 @@ SCRIPTS = $(shell grep -rlE '^\#(!.*sh| shellcheck shell)' hack .ci plugin.compl
 E2E = E2E_PLUGIN=$(CURDIR)/$(PLUGIN) go test ./test/e2e -count=1 -parallel=6
 KREW = KREW_NO_UPGRADE_CHECK=1 "$$(hack/tool krew)"
 # The race detector needs cgo, so with RACE=true the dependencies compile a second time.
-TEST_GO = $(if $(filter true,$(RACE)),CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) -race') go
+RACING = $(filter true,$(RACE))
+TEST_GO = $(if $(RACING),CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) -race') go
+FAST = go test ./test/fast -count=1 -parallel=8 -timeout=20m
+# The detector makes the plugin several times slower, so it watches only the fast tests whose steps run side by side.
+RACE_TESTS = ^Test(NothingIsLost|WhatWasReviewed|AnObjectMoves|PruningWaits|ADeletionThatWaits|AStalledRun|Selecting|TheWaysIn|AReleaseFollows|WhatIsKnownLater)
 PACKAGING = go -C hack run ./packaging ../plugins.yaml
 GENERATED = go test ./pkg/cmd ./pkg/spec -count=1 -run='^TestGenerated'
 
@@ -52,15 +56,18 @@ demo: build ## Run the plugin on examples/ in a throwaway cluster
 picture: build ## Draw docs/run.svg from a real run; needs tmux
 	@hack/picture
 
-test: test-unit test-fast test-e2e ## Run all three tiers of tests; RACE=true runs the first two with the race detector
+test: test-unit test-fast test-e2e ## Run all three tiers of tests; RACE=true adds the race detector
 
 test-unit: ## Run the tests that need no cluster
 	$(TEST_GO) test $$(go list ./... | grep -vE '/test/(e2e|fast)$$')
 	$(TEST_GO) -C hack test ./...
 
-test-fast: ## Run the plugin against an API server alone; needs no root and no Docker
-	$(TEST_GO) build -o bin/fast/kubectl-bootstrap ./cmd/kubectl-bootstrap
-	E2E_PLUGIN=$(CURDIR)/bin/fast/kubectl-bootstrap $(TEST_GO) test ./test/fast -count=1 -parallel=8 -timeout=20m
+test-fast: build ## Run the plugin against an API server alone; needs no root and no Docker
+	E2E_PLUGIN=$(CURDIR)/$(PLUGIN) $(FAST) $(if $(RACING),-skip='$(RACE_TESTS)')
+ifneq ($(RACING),)
+	$(TEST_GO) build -o bin/race/kubectl-bootstrap ./cmd/kubectl-bootstrap
+	E2E_PLUGIN=$(CURDIR)/bin/race/kubectl-bootstrap $(FAST) -run='$(RACE_TESTS)'
+endif
 
 test-e2e: build ## Run the built plugin against a throwaway cluster
 	$(E2E) -timeout=25m

@@ -41,6 +41,7 @@ func (w *Workflow) ApplySaved(ctx context.Context, saved *savedplan.Plan) error 
 	// The plan has shown the removals, and applying it is the consent.
 	w.runner.Resolved, w.Confirm = saved.Resolved(), nil
 
+	progress.Note(ctx, "planning again, to compare with the saved plan")
 	preview := w.silentPreview()
 	now, err := preview.record(progress.Muted(ctx), recorder)
 	if err == nil && now == nil {
