@@ -146,6 +146,8 @@ func outputFormats(_ context.Context, cmd *cobra.Command) []string {
 	switch cmd.Name() {
 	case "output":
 		return []string{"json"}
+	case "plan":
+		return []string{"json", "yaml", "markdown"}
 	case "status":
 		return []string{"json", "yaml", "wide", "name"}
 	default:

@@ -24,6 +24,8 @@ type Report struct {
 	Steps       []Step `json:"steps"`
 	// Changes holds, in a preview, the writes that belong to no step: a new namespace for the file's record.
 	Changes []Change `json:"changes,omitempty"`
+	// Forgotten names the steps that the run drops from the file's record, and leaves installed.
+	Forgotten []string `json:"forgotten,omitempty"`
 	// Error is why the run failed, when no single step is to blame.
 	Error string `json:"error,omitempty"`
 }
@@ -37,6 +39,8 @@ type Step struct {
 	State     State  `json:"state"`
 	// Action is what was done or, in a preview, is to be done.
 	Action Action `json:"action"`
+	// Estimated says that a preview cannot know all of the step's changes, since others must run first.
+	Estimated bool `json:"estimated,omitempty"`
 	// Ready says that the component was seen to work.
 	Ready    bool      `json:"ready"`
 	Changes  []Change  `json:"changes"`

@@ -362,13 +362,13 @@ steps:
 	all := func(action string) string {
 		return strings.ReplaceAll("olm=? widgets=? tiller=? identity=? hello=? resources=?", "?", action)
 	}
-	assert.Equal(t, all("installed"), actionsIn(t, run("plan").OK()))
+	assert.Equal(t, all("installed"), actionsIn(t, run("plan", "--out=saved").OK()))
 
 	// Terraform is past its own end here, and so the one case that needs --unlock is not this one.
-	first := run("apply").Start()
+	first := run("apply", "--plan=saved").Start()
 	first.WaitFor("deployment.apps/hello created")
 	first.Signal(os.Kill)
-	first.Wait()
+	assert.NotContains(t, first.Wait().Stderr, "error:")
 	run("apply").OK()
 	assert.Regexp(t, `^test-\w{8}$`, o.Get(`{.data.index\.html}`, "-n", "whole-app", "configmap/hello"))
 	assert.Equal(t, all("unchanged"), actionsIn(t, run("apply").OK()))

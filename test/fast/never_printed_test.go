@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -171,7 +172,7 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 			writeChartWithSecret(s, "")
 			for round := range 2 {
 				rotate(shapes[(first+2*round)%len(shapes)])
-				run(0, s.plan, "", "json")
+				run(0, s.plan, []string{"", "markdown"}[round], "json")
 				offline(0, "render")
 				run(0, s.apply, anyFormat())
 				assert.Equal(t, base64.StdEncoding.EncodeToString([]byte(secret)), s.Get("{.data.whole}", "secret/app"),
@@ -179,8 +180,13 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 			}
 
 			s.edit("someone", "configmap/app", `{"data": {"p0": "edited", "p3": null}}`)
-			run(0, s.plan, anyFormat())
-			if input.variable != nil {
+			if input.variable == nil {
+				run(0, s.plan, anyFormat())
+			} else {
+				run(0, func(flags ...string) *lab.Command { return s.plan(append(flags, "--out=saved")...) }, anyFormat())
+				saved, err := os.ReadFile(filepath.Join(s.Home, "saved"))
+				require.NoError(t, err)
+				planted.assertAbsent(t, lab.Result{Stdout: string(saved)})
 				run(0, s.status, "", "json")
 			}
 			for _, format := range []string{"", "yaml"} {

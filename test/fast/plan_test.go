@@ -51,7 +51,8 @@ func TestAPlanShowsTheHooksThatWillRun(t *testing.T) {
 	assert.NotRegexp(t, "check|backup|never-shown", plan)
 	assert.True(t, strings.HasSuffix(plan, "app    upgrade   1.0.0     3 hooks\n"), plan)
 
-	assert.Contains(t, f.destroy("--dry-run").OK().Stdout, "# configmap/backup will be created as a pre-delete hook\n@@")
+	assert.Contains(t, f.destroy("--dry-run").OK().Stdout,
+		"# configmap/backup will be created as a pre-delete hook\n@@ -0,0 ")
 	f.writeSteps("{name: app, wait: false, release: {chart: ./chart, disableWebhooks: true}}")
 	assert.NotContains(t, f.plan().OK().Stdout, " hook")
 }
@@ -84,7 +85,7 @@ app    downgrade   1.10.0 -> 1.9.0   +1 ~5 (3 only in version labels) -1, 1 adop
 	plan := f.plan().OK().Stdout
 	assert.Contains(t, plan, "release/app in "+f.Namespace+" will be downgraded (1.10.0 -> 1.9.0)\n")
 	assert.Contains(t, plan, "# 3 objects will change only in version labels")
-	assert.Contains(t, plan, ".example.com will be created\n# ")
+	assert.Contains(t, plan, ".example.com will be created\n! ")
 	assert.NotRegexp(t, "configmap/one|openAPIV3Schema", plan)
 	assert.True(t, strings.HasSuffix(plan, `
 Will be deleted:
@@ -130,6 +131,22 @@ func TestAPlanListsWhatBelongsToNoChart(t *testing.T) {
 	} {
 		assert.Contains(t, plan, line)
 	}
+}
+
+func TestAPlanCreatesANamespaceOnce(t *testing.T) {
+	f := newFile(t)
+	f.write(configMap("'{{ .Release.Name }}'", ""))
+	release := func(name, more string) string {
+		return fmt.Sprintf(
+			"{name: %s, dependsOn: [first], release: {chart: ./chart, namespace: %s-new, createNamespace: true%s}}",
+			name,
+			f.Namespace,
+			more,
+		)
+	}
+	f.writeSteps(release("bare", ""), release("labels", ", namespaceLabels: {a: b}"),
+		"{name: first, manifests: {objects: ["+namespace(f.Namespace+"-new")+"]}}")
+	assertWritesArePlanned(t, f.reportOn(f.plan("--out=saved.json")), f.AuditedWrites(f.applySaved()))
 }
 
 func TestAPlanNamesThePodsThatAreRecreated(t *testing.T) {

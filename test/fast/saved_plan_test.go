@@ -51,18 +51,18 @@ func TestASavedPlanIsRefusedAfterAChange(t *testing.T) {
 	const script = "#!/bin/sh\n"
 	writeFile := func(f file, value, more string) {
 		f.writeWithHead("vars: {password: {sensitive: true, default: first-password}}",
-			"{name: first, manifests: {paths: [first.yaml]}}", "{name: script, run: {command: [sh, ./script.sh]}}",
+			"{name: first, manifests: {paths: [first.yaml]}}", "{name: script, run: {command: [sh, ./script.sh, --from=input]}}",
 			"{name: app, wait: false, dependsOn: [first], release: {chart: ./chart, valuesFiles: [values.yaml], "+
 				"values: {password: '${var.password}'}"+more+"}}")
 		f.WriteFile("values.yaml", "v: "+value)
 		f.WriteFile("first.yaml", configMap("first", "v: "+value))
 		f.WriteFile("script.sh", script)
+		f.WriteFile("input/a/b", "")
 	}
 	templates := []string{
-		configMap(
-			"changes",
-			`v: '{{ .Values.v }}', found: '{{ (lookup "v1" "ConfigMap" .Release.Namespace "found").data }}'`,
-		),
+		configMap("changes", `v: '{{ .Values.v }}',
+  text: "{{ randAlpha 9 }}\n{{ (lookup "v1" "ConfigMap" .Release.Namespace "found").data }}"`),
+		configMap("hook, annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}", ""),
 		configMap("stays", "a: b"),
 		"{{ if eq .Values.v \"a\" }}" + configMap("goes", "") + "{{ else }}" +
 			configMap("comes", "") + "{{ end }}",
@@ -79,13 +79,17 @@ func TestASavedPlanIsRefusedAfterAChange(t *testing.T) {
 	assert.NotContains(t, string(saved), "first-password")
 
 	for want, change := range map[string]func(){
-		"app: there is a change in its values":      func() { f.WriteFile("values.yaml", "v: c") },
-		"app: there is a change in its chart":       func() { f.write(append(templates, configMap("more", ""))...) },
-		"app: there is a change in its settings":    func() { writeFile(f, "b", ", forceUpdate: true") },
-		"first: there is a change in its manifests": func() { f.WriteFile("first.yaml", configMap("first", "v: c")) },
-		"script: there is a change in its scripts":  func() { f.WriteFile("script.sh", script+"true") },
-		"other: it is not in the plan":              func() { f.writeSteps(inline("other", "", "a: b")) },
-		"app: it is in the plan, and no longer":     func() { f.writeSteps() },
+		"app: there is a change in its values":        func() { f.WriteFile("values.yaml", "v: c") },
+		"app: there is a change in its chart":         func() { f.write(append(templates, configMap("more", ""))...) },
+		"app: there is a change in its settings":      func() { writeFile(f, "b", ", forceUpdate: true") },
+		"first: there is a change in its manifests":   func() { f.WriteFile("first.yaml", configMap("first", "v: c")) },
+		"script: there is a change in its files":      func() { f.WriteFile("script.sh", script+"true") },
+		"step script: there is a change in its files": func() { f.WriteFile("input/a/b", "more") },
+		"script: there is a change in its dir": func() {
+			f.writeSteps("{name: script, run: {dir: input, command: [sh, ./script.sh, --from=input]}}")
+		},
+		"other: it is not in the plan":          func() { f.writeSteps(inline("other", "", "a: b")) },
+		"app: it is in the plan, and no longer": func() { f.writeSteps() },
 	} {
 		change()
 		f.assertSavedIsRefused(want)
@@ -99,6 +103,7 @@ func TestASavedPlanIsRefusedAfterAChange(t *testing.T) {
 	for want, args := range map[string]string{
 		"configmap/changes" + in + " has changed":            "annotate configmap/changes by=hand",
 		"configmap/goes" + in + " has changed":               "annotate configmap/goes by=hand",
+		"configmap/hook" + in + " has changed":               "annotate configmap/hook by=hand",
 		"configmap/first" + in + " has been deleted":         "delete configmap/first",
 		"configmap/stays" + in + " would be created, and th": "delete configmap/stays",
 		"app: there is a change in its rendered chart":       "create configmap found --from-literal=a=b",
@@ -114,9 +119,15 @@ func TestASavedPlanIsRefusedAfterAChange(t *testing.T) {
 
 func TestASavedPlanOutlastsWhatIsNoChange(t *testing.T) {
 	f := newFile(t)
-	f.write(deployment("env: [{name: V, value: '{{ .Values.v }}'}]", "", ""),
-		configMap("random", `text: '{{ randAlpha 9 }}', at: '{{ now }}'`), configMap("'named-{{ randNumeric 9 }}'", ""),
-		configMap("'hook-{{ randNumeric 9 }}', annotations: {helm.sh/hook: pre-upgrade}", ""))
+	f.write(
+		deployment("env: [{name: V, value: '{{ .Values.v }}'}]", "", ""),
+		configMap(
+			"random",
+			`text: '{{ randAlpha 9 }}', at: '{{ now }}', coin: '{{ randInt 0 3 }}'`,
+		),
+		configMap("'named-{{ randNumeric 9 }}'", ""),
+		configMap("'hook-{{ randNumeric 9 }}', annotations: {helm.sh/hook: pre-upgrade}", ""),
+	)
 	write := func(value string, more ...string) {
 		f.writeSteps(append(more, "{name: app, wait: false, release: {chart: ./chart, values: {v: "+value+"}}}")...)
 	}
@@ -192,6 +203,66 @@ func TestAStepThatEarlierOnesTakeBeyondTheSavedPlanIsLeftAlone(t *testing.T) {
 	f.save()
 	f.applySaved().OK()
 	assert.True(t, f.exists("configmap/b"))
+}
+
+func TestAPlanWithAPlaceholderInAName(t *testing.T) {
+	f := newFile(t)
+	f.writeSteps(`{name: id, run: {outputs: true, command: [echo, '{"v": "a"}']}}`,
+		"{name: app, manifests: {objects: ["+configMap("'of-${step.id.v}'", "")+", "+configMap("other", "")+"]}}")
+	f.apply().OK()
+	assert.Contains(t, f.plan("--out=saved.json").OK().Stdout, "# configmap/of-(known after id) will be created")
+	f.assertSurvives(func() { f.applySaved().OK() }, "configmap/of-a")
+}
+
+func TestASavedPlanListsWhatGoesWithADeletion(t *testing.T) {
+	f := newFile(t)
+	group := f.Namespace + ".example.com"
+	create := func(name string) {
+		f.Apply("{apiVersion: " + group + "/v1, kind: Thing, metadata: {name: " + name + "}}")
+	}
+	f.applySteps("{name: crd, manifests: {objects: ["+thingCRD(group, anySchema, "")+"]}}", inline("other", "", "a: b"))
+	create("first")
+	f.writeSteps()
+	plan := f.plan("--prune", "--allow-data-loss", "--forget=other", "--out=saved.json").OK().Stdout
+	assert.Contains(t, plan, "! thing."+group+"/first will be deleted")
+	assert.Contains(t, plan, "The step other will be forgotten")
+	create("second")
+	f.assertSavedIsRefused(
+		"thing." + group + "/second in " + f.Namespace + " would be deleted, and the plan does not say so",
+	)
+}
+
+func TestASavedPlanOfTerraform(t *testing.T) {
+	f := newFile(t)
+	withTofu := func(command *lab.Command) *lab.Command { return command.Env("PATH=" + filepath.Dir(f.Tool("tofu"))) }
+	write := func(trigger string) {
+		f.WriteFile("infra/main.tf", `resource "terraform_data" "db" { triggers_replace = "`+trigger+`" }`)
+	}
+	f.writeSteps("{name: infra, terraform: {dir: infra, local: true}}")
+	write("a")
+	assert.Contains(t, withTofu(f.plan("--out=saved.json")).OK().Stdout, "# secret/infra.tf-state will be created")
+	withTofu(f.applySaved()).OK()
+
+	write("b")
+	assert.Regexp(t, `(?s)! terraform_data.db will be deleted and created anew\n.*triggers_replace = "a" -> "b"`,
+		withTofu(f.plan("--out=saved.json")).OK().Stdout)
+	withTofu(f.applySaved()).OK()
+
+	f.WriteFile("infra/main.tf", `resource "terraform_data" "new" {
+  triggers_replace = "b"
+}
+moved {
+  from = terraform_data.db
+  to   = terraform_data.new
+}
+output "folder" { value = abspath(path.module) }`)
+	assert.Regexp(t, `(?s)terraform_data.db has moved to terraform_data.new\n.*# outputs will be changed\n\+ +folder = `,
+		withTofu(f.plan("--out=saved.json")).OK().Stdout)
+	withTofu(f.applySaved()).OK()
+
+	withTofu(f.plan("--out=saved.json")).OK()
+	write("c")
+	withTofu(f.applySaved()).Fails("there is a change in its Terraform files and variables")
 }
 
 func TestASavedPlanIsForOneCluster(t *testing.T) {

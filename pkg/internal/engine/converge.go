@@ -108,12 +108,16 @@ func (r *run) preview(plan *Plan) {
 		}
 	}
 	r.env.Cluster.Expect(coming)
+	if r.result.Estimated = plan.IsEstimate; plan.Namespace != nil && !hasOwnMarks(plan.Namespace) {
+		r.step.BareNamespace = plan.Namespace.GetName()
+	}
 	r.result.Changes, r.result.Kept = r.runner.describe(plan.Writes()), plan.Kept
 }
 
 // previewWithPlaceholders finishes a preview that could not have the real values, and so cannot be blamed for failing.
 func (r *run) previewWithPlaceholders(ctx context.Context, failure error) error {
 	r.result.Message, r.result.Ready = "some values are "+r.step.KnownAfter(), false
+	r.result.Estimated = true
 	if failure != nil {
 		progress.Note(ctx, "its objects cannot be shown yet: %v", failure)
 		status, err := r.step.Component.Status(ctx, r.env)
@@ -137,16 +141,25 @@ func (r *run) createNamespace(ctx context.Context, namespace *object.Object) err
 		return err
 	}
 	// Another step was quicker, and stays its creator. It still needs this step's labels and annotations.
-	marks := namespace.DeepCopy()
-	unstructured.RemoveNestedField(marks.Object, "metadata", "annotations", CreatedBy)
-	if len(marks.GetLabels())+len(marks.GetAnnotations()) == 0 {
+	if !hasOwnMarks(namespace) {
 		return nil
 	}
+	marks := namespace.DeepCopy()
+	unstructured.RemoveNestedField(marks.Object, "metadata", "annotations", CreatedBy)
 	edits, err := r.env.Writer().Edits(ctx, []*object.Object{marks})
 	if err != nil {
 		return err
 	}
 	return r.env.Writer().Apply(ctx, edits)
+}
+
+// hasOwnMarks reports whether a new namespace has other labels or annotations than those which it gets for being new.
+func hasOwnMarks(namespace *object.Object) bool {
+	labels, annotations := namespace.GetLabels(), namespace.GetAnnotations()
+	if delete(annotations, CreatedBy); labels["name"] == namespace.GetName() {
+		delete(labels, "name")
+	}
+	return len(labels)+len(annotations) > 0
 }
 
 func (r *run) load(ctx context.Context) error {

@@ -75,7 +75,8 @@ type Env struct {
 
 	pruning, protected, changesPending bool
 	ignore                             func(object.Ref) []string
-	mayDelete                          func(object.Ref) error
+	mayDelete                          func([]object.Ref) error
+	placeholder                        string
 	// untimed ends with an interrupt or the loss of the Lease, but not with the timeout.
 	untimed context.Context
 }
@@ -87,6 +88,7 @@ func (e *Env) Writer() apply.Writer {
 		Manager:        kube.FieldManager,
 		Ignore:         e.ignore,
 		ReadOnly:       e.DryRun(),
+		Placeholder:    e.placeholder,
 		ChangesPending: e.changesPending || e.Mode == PreviewLater,
 	}
 }

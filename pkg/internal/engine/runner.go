@@ -36,6 +36,8 @@ type Step struct {
 	Unknown []reference.Reference
 	// LoadContext, if set, adds what the step's bootstrap file says to the context in which the step reads its inputs.
 	LoadContext func(context.Context) context.Context
+	// BareNamespace is set by a preview, to the namespace that the step creates if it is missing, and else leaves alone.
+	BareNamespace string
 	// RunsAgain says that the step has run already in this run, and now sees to what it had to postpone.
 	RunsAgain bool
 	// Pruning says that a removal is a prune, which deletes no PersistentVolumeClaim.
@@ -242,6 +244,9 @@ func (r *Runner) begin(ctx context.Context, step *Step) *run {
 		mayDelete:         run.mayDelete,
 		pruning:           step.Pruning,
 		protected:         step.Spec.Protect,
+	}
+	if len(step.Unknown) > 0 {
+		run.env.placeholder = reference.UnknownPrefix
 	}
 	if step.FollowsChanges && r.Mode == Preview {
 		run.env.Mode = PreviewLater

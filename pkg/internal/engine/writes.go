@@ -19,6 +19,8 @@ type Hook struct {
 	Object  *object.Object
 	// Previous is the hook as it last ran, the live object if that is changed in place, or nil.
 	Previous *object.Object
+	// Live is the object that has its name now, or nil.
+	Live *object.Object
 	// Temporary says that it is deleted once it has succeeded. The others are about an object that has its name.
 	Temporary, Exists, Replaces, Adopts bool
 }
@@ -29,6 +31,8 @@ type Write struct {
 
 	// Objects has the states that a diff compares. It is empty for a change that is not made from an object.
 	Objects apply.Change
+	// Live is the object that it changes or deletes, or nil.
+	Live *object.Object
 }
 
 // Writes lists all that a plan would write, in order. Previews and saved plans both take it from here.
@@ -54,7 +58,7 @@ func (p *Plan) Writes() []Write {
 func writesOf(changes []apply.Change) []Write {
 	writes := make([]Write, len(changes))
 	for i, change := range changes {
-		writes[i] = Write{change.Report(), change}
+		writes[i] = Write{change.Report(), change, change.Before}
 	}
 	return writes
 }
@@ -69,7 +73,7 @@ func (h Hook) write() Write {
 		change.Change = report.Configured
 	}
 	change.Hook, change.Replaced, change.Temporary, change.Adopted = h.Event, h.Replaces, h.Temporary, h.Adopts
-	return Write{change, apply.Change{Before: h.Previous, After: h.Object}}
+	return Write{change, apply.Change{Before: h.Previous, After: h.Object}, h.Live}
 }
 
 // Reviewer sees each plan of a run before anything is done about it, and may refuse it.
@@ -89,9 +93,11 @@ func (r *run) review(plan *Plan) error {
 
 // mayDelete refuses a deletion that a step has come upon only while it was writing. An object that the plan creates
 // may go, as a rollback needs.
-func (r *run) mayDelete(ref object.Ref) error {
-	if r.reviewed != nil && !r.reviewed.Has(ref.Change("")) {
-		return fmt.Errorf("the saved plan does not list the deletion of %s; make a new plan", ref)
+func (r *run) mayDelete(refs []object.Ref) error {
+	for _, ref := range refs {
+		if r.reviewed != nil && !r.reviewed.Has(ref.Change("")) {
+			return fmt.Errorf("the saved plan does not list the deletion of %s; make a new plan", ref)
+		}
 	}
 	return nil
 }

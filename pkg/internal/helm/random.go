@@ -36,7 +36,7 @@ func Agrees(stored, a, b any) bool {
 	case string:
 		textA, _ := a.(string)
 		textB, _ := b.(string)
-		return itemsAgree(linesOf(stored), linesOf(textA), linesOf(textB), linesAgree)
+		return itemsAgree(LinesOf(stored), LinesOf(textA), LinesOf(textB), linesAgree)
 	default:
 		return stored != nil
 	}
@@ -72,8 +72,9 @@ func linesAgree(stored, a, b string) bool {
 		strings.HasSuffix(stored, strings.Join(wordsA[len(wordsA)-end:], ""))
 }
 
-// linesOf makes a certificate or a key one line: two that were made in the same second have lines in common.
-func linesOf(text string) []string {
+// LinesOf splits a rendered text. It makes a certificate or a key one line, since two that were made in the same
+// second have lines in common.
+func LinesOf(text string) []string {
 	pem := regexp.MustCompile(`(?s)-----BEGIN .*?-----END `)
 	return strings.Split(
 		pem.ReplaceAllStringFunc(text, func(block string) string { return strings.ReplaceAll(block, "\n", "") }),

@@ -67,8 +67,7 @@ func (s *Step) differencesTo(now *Step) []string {
 func changedParts(saved, now map[string]Fingerprint) []string {
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(now)) {
-		// A step that was to stay unchanged has no rendering to compare, and its changes say more.
-		if saved[name] != now[name] && saved[name] != "" {
+		if saved[name] != now[name] {
 			names = append(names, name)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
@@ -142,10 +143,10 @@ func (r *Recorder) describeWrite(write engine.Write, plan *engine.Plan) Change {
 	}
 	change.ID = r.key.of([]any{name, write.Namespace, write.Hook, change.Change == report.Deleted})
 	switch {
-	case write.Hook != "" && !write.Adopted:
-		// What its last run has left comes and goes.
-	case objects.Before != nil:
-		change.Found = r.key.of(foundState(objects))
+	case write.Live != nil && write.Hook != "" && object.RunsOnce(write.Live):
+		// A finished Job may be cleaned up at any time.
+	case write.Live != nil:
+		change.Found = r.key.of(foundState(apply.Change{Before: write.Live, After: objects.After}))
 	case write.Diff != "":
 		change.Found = r.key.of(write.Diff)
 	}

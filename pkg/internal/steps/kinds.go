@@ -123,7 +123,7 @@ func kinds() []Kind {
 				settings := *step.Run
 				settings.Dir = cmp.Or(settings.Dir, f.DirOf(&step, "run.command"), ".")
 				namespace, name := f.inventoryOf(step)
-				return run.New(settings, namespace, name)
+				return run.New(settings, f.Dir, namespace, name)
 			},
 		},
 		{

@@ -45,7 +45,7 @@ type Wanted struct {
 	// IsGuess says that an apply will know them once outputs have come, and that a preview goes by Objects until then.
 	// So it lists the deletions which the apply may make.
 	IsGuess bool
-	// Done says that the step has run and succeeded, so that it has its objects.
+	// Done says that the step has run and succeeded, so that it has its objects. In a preview, that it will run.
 	Done bool
 }
 

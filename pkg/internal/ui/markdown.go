@@ -20,7 +20,7 @@ func Markdown(plan report.Report, detail Detail) string {
 	if plan.Error != "" {
 		c.add(nil, essential, "", "**The plan has failed:**\n\n"+block("text", shortened(plan.Error)))
 	}
-	c.addTable(plan.Steps)
+	c.addTable(plan)
 	if detail != OnlySummary {
 		for _, change := range plan.Changes {
 			c.add(nil, important, "line", code(change.Object)+" "+changeWill(change)+", for the file's record.\n\n")
@@ -45,7 +45,8 @@ func Markdown(plan report.Report, detail Detail) string {
 	return c.within(commentLimit)
 }
 
-func (c *comment) addTable(steps []report.Step) {
+func (c *comment) addTable(plan report.Report) {
+	steps := plan.Steps
 	if slices.ContainsFunc(steps, hasRow) {
 		table := c.add(nil, essential, "", "| Step | Action | Version | Changes |\n| --- | --- | --- | --- |\n")
 		table.end = "\n"
@@ -65,8 +66,8 @@ func (c *comment) addTable(steps []report.Step) {
 			c.add(table, rank, "row", "| "+strings.Join(cells, " | ")+" |\n")
 		}
 	}
-	if len(steps) > 0 {
-		for _, line := range footer(steps, code) {
+	if plan.Error == "" || len(steps) > 0 {
+		for _, line := range footer(plan, code) {
 			c.add(nil, useful, "line", line+"\n\n")
 		}
 	}

@@ -97,8 +97,8 @@ func tally(step report.Step) string {
 			parts = append(parts, Count(more.n, more.noun))
 		}
 	}
-	if acts(step) && strings.Contains(step.Message, "known after") {
-		parts = append(parts, "more known after earlier steps")
+	if acts(step) && step.Estimated {
+		parts = append(parts, "not all known yet")
 	} else if acts(step) && len(parts) == 0 {
 		parts = append(parts, "no object changes")
 	}
@@ -114,7 +114,8 @@ func hasDetails(step report.Step) bool {
 }
 
 // footer counts the steps that have no row. quote is given each text that is the user's.
-func footer(steps []report.Step, quote func(string) string) []string {
+func footer(plan report.Report, quote func(string) string) []string {
+	steps := plan.Steps
 	var unchanged int
 	var reasons, lines []string
 	skipped := map[string][]string{}
@@ -134,6 +135,9 @@ func footer(steps []report.Step, quote func(string) string) []string {
 	for _, reason := range reasons {
 		names := skipped[reason]
 		lines = append(lines, fmt.Sprintf("%s skipped (%s): %s", Count(len(names), "step"), some(names), quote(reason)))
+	}
+	for _, name := range plan.Forgotten {
+		lines = append(lines, "The step "+quote(name)+" will be forgotten, and stays installed")
 	}
 	return lines
 }

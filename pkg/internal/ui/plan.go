@@ -44,7 +44,7 @@ func (p *Printer) Plan(plan report.Report, isWhole bool) {
 	if parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" }); len(parts) > 0 {
 		parts = slices.Insert(parts, 0, head)
 	}
-	table := formatPlanTable(colours, plan.Steps)
+	table := formatPlanTable(colours, plan)
 	if !isWhole {
 		table += colours.paint(red, "The plan is not complete.") + "\n"
 	}
@@ -100,10 +100,10 @@ func formatRisk(colours palette, one risk, steps []report.Step) string {
 	return colours.paint(bold+";"+one.style, one.heading+":") + "\n" + text
 }
 
-func formatPlanTable(colours palette, steps []report.Step) string {
+func formatPlanTable(colours palette, plan report.Report) string {
 	styles := map[string]string{"remove": red, "error": red, "downgrade": yellow}
 	var rows [][]cell
-	for _, step := range steps {
+	for _, step := range plan.Steps {
 		if hasRow(step) {
 			rows = append(rows,
 				[]cell{{text: step.Name}, {verb(step), styles[verb(step)]}, {text: versions(step)}, {text: tally(step)}})
@@ -113,7 +113,7 @@ func formatPlanTable(colours palette, steps []report.Step) string {
 	if len(rows) > 0 {
 		text = formatGrid(colours, []string{"STEP", "ACTION", "VERSION", "CHANGES"}, rows)
 	}
-	for _, line := range footer(steps, oneLine) {
+	for _, line := range footer(plan, oneLine) {
 		text += line + "\n"
 	}
 	return text

@@ -48,6 +48,7 @@ func (w *Workflow) applyFile(ctx context.Context) ([]report.Step, error) {
 	}
 	w.each(ctx, func(s *step) bool { return w.install(ctx, s, owned) })
 	w.finishPostponed(ctx)
+	w.listNewNamespacesOnce()
 	results, err := w.results(ctx)
 	if err != nil {
 		return results, err
@@ -64,7 +65,9 @@ func (w *Workflow) install(ctx context.Context, s *step, owned *record) bool {
 	case !*resolved.Spec.Enabled:
 		return w.conclude(s, report.Skipped, reasonDisabled)
 	case !isIdentified(resolved):
-		return w.conclude(s, report.Installed, resolved.KnownAfter())
+		result := w.runner.Conclude(s.Name, s.kind.Name, report.Installed, resolved.KnownAfter())
+		result.Estimated = true
+		return w.finish(s, result, nil)
 	case !canRecord(s.prepared) && canRecord(resolved):
 		if err := w.reserveLate(ctx, owned, s, resolved); err != nil {
 			return w.conclude(s, report.Failed, err.Error())

@@ -125,9 +125,9 @@ func (v *Validation) add(environment string, steps []*step, found []Finding) {
 // Findings returns those of a severity, by file and line.
 func (v *Validation) Findings(severity Severity) []Finding {
 	found := slices.DeleteFunc(slices.Clone(v.findings), func(one Finding) bool { return one.Severity != severity })
-	slices.SortFunc(found, func(a, b Finding) int {
+	slices.SortStableFunc(found, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.place().File, b.place().File), cmp.Compare(a.place().Line, b.place().Line),
-			cmp.Compare(a.Err.Error(), b.Err.Error()))
+			cmp.Compare(a.Step, b.Step))
 	})
 	return found
 }

@@ -46,7 +46,9 @@ func (w *Workflow) toForget(ctx context.Context, obsolete []entry) (owners []str
 		names = append(names, e.Step.Name)
 		if slices.Contains(w.Forget, e.Step.Name) {
 			owners = append(owners, e.Owner)
-			progress.Note(ctx, "forgetting %s (%s), which stays in the cluster", e.Step.Name, e.Owner)
+			if w.session.Report.Forgotten = append(w.session.Report.Forgotten, e.Step.Name); !w.runner.DryRun() {
+				progress.Note(ctx, "forgetting %s (%s), which stays in the cluster", e.Step.Name, e.Owner)
+			}
 		}
 	}
 	for _, name := range w.Forget {

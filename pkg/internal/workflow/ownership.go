@@ -80,7 +80,8 @@ func (o *ownership) Wanted(ctx context.Context, owner string) []steps.Wanted {
 		if found.Unknown != "" && ended {
 			found = ask(true)
 		}
-		found.Done = done.Has(found.Owner)
+		// A preview must not depend on which of two steps it happens to see first.
+		found.Done = done.Has(found.Owner) || (o.w.runner.DryRun() && s.leftOut == "" && !s.prepared.Spec.InstallOnly)
 		return found, nil
 	})
 	// A destroy needs no charts and no secrets. The record knows what such a step has.

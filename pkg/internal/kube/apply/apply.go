@@ -145,6 +145,8 @@ type Writer struct {
 	// ChangesPending says that something else will change the cluster before Apply,
 	// so that a missing kind or namespace, or an immutable field, is no error yet.
 	ChangesPending bool
+	// Placeholder, if set, begins a text that stands for a value which is not known yet. To refuse that is no error.
+	Placeholder string
 	// NewNamespace is a namespace that will exist by the time of Apply.
 	NewNamespace string
 }

@@ -23,7 +23,7 @@ func (w Writer) Preview(ctx context.Context, edits []*Edit) error {
 	var errs []error
 	for i, refusal := range refusals {
 		switch ref := object.RefOf(edits[i].Desired); {
-		case refusal == nil:
+		case refusal == nil, w.Placeholder != "" && strings.Contains(refusal.Error(), w.Placeholder):
 		case w.willRecur(refusal, edits[i], edits):
 			errs = append(errs, fmt.Errorf("%s: %w", ref, refusal))
 		case w.ReadOnly && strings.Contains(refusal.Error(), "denied the request"):

@@ -27,6 +27,8 @@ type cascade struct {
 	stays   sets.Set[object.Ref]
 	// going holds the objects that are meant to be deleted.
 	going sets.Set[types.UID]
+	// lost gathers what the object that is being judged takes along only because data may be lost.
+	lost []*object.Object
 }
 
 // InstalledIn ends the reason for keeping a namespace that another component lives in.
@@ -60,13 +62,15 @@ func (g Guard) spareCascades(ctx context.Context, removal *Removal) (err error) 
 			c.going.Insert(obj.GetUID())
 		}
 		var going []*object.Object
+		removal.lost = nil
 		for _, obj := range removal.Objects {
+			c.lost = nil
 			reason, err := c.reasonToKeep(ctx, obj, sets.New[types.UID]())
 			if err != nil {
 				return fmt.Errorf("checking what would be deleted with %s: %w", object.RefOf(obj), err)
 			}
 			if reason == "" {
-				going = append(going, obj)
+				going, removal.lost = append(going, obj), append(removal.lost, c.lost...)
 				continue
 			}
 			again = true
@@ -111,8 +115,11 @@ func (c *cascade) reasonToKeep(ctx context.Context, obj *object.Object, seen set
 			return fmt.Sprintf("%s would be deleted with it, and %s", name, why), nil
 		}
 		// A Pod's own claim is an ephemeral volume.
-		if c.Pruning && !c.AllowDataLoss && holdsData(dependent) && object.KindOf(obj) != object.Pod {
-			return name + " would be deleted with it" + override, nil
+		if c.Pruning && holdsData(dependent) && object.KindOf(obj) != object.Pod {
+			if !c.AllowDataLoss {
+				return name + " would be deleted with it" + override, nil
+			}
+			c.lost = append(c.lost, dependent)
 		}
 		reason, err := c.reasonToKeep(ctx, dependent, seen)
 		if reason != "" && strings.HasPrefix(reason, "it ") {
@@ -150,12 +157,11 @@ func (c *cascade) reasonToKeepContent(
 			if reason, err := c.reasonToKeep(ctx, obj, seen); reason != "" || err != nil {
 				return reason, err
 			}
-			continue
 		}
 		if follows, err := c.followsItsOwner(ctx, obj, container); err != nil {
 			return "", err
 		} else if !follows && !c.isDisposable(obj) {
-			others = append(others, object.RefOf(obj).String())
+			others, c.lost = append(others, object.RefOf(obj).String()), append(c.lost, obj)
 		}
 	}
 	switch {

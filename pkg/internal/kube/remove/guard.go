@@ -42,8 +42,8 @@ type Guard struct {
 	LetGo func(*object.Object) *apply.Edit
 	// Disposable, if set, names further objects that are no reason to keep their namespace or CRD.
 	Disposable func(kind string, obj metav1.Object) bool
-	// MayDelete, if set, has the last word on each object that is not Temporary, just before the first is deleted.
-	MayDelete func(object.Ref) error
+	// MayDelete, if set, has the last word on objects that are not Temporary, just before the first is deleted.
+	MayDelete func([]object.Ref) error
 }
 
 // History is what a component has stored about one of its objects.

@@ -29,11 +29,13 @@ type Removal struct {
 	// Postponed holds the objects that stay the component's for now, so that a later run decides again.
 	Postponed []Postponed
 
+	// lost holds others' objects that go with the Objects, as --allow-data-loss lets them.
+	lost []*object.Object
 	// staying names all objects that are not deleted, and edits are the writes to some of them.
 	staying   sets.Set[object.Ref]
 	edits     []*apply.Edit
 	writer    apply.Writer
-	mayDelete func(object.Ref) error
+	mayDelete func([]object.Ref) error
 	// blocked is why the first object was postponed.
 	blocked string
 }
@@ -81,23 +83,22 @@ func (r *Removal) Take(kind string) *Removal {
 	return taken
 }
 
-// Changes returns the deletions and the other writes, for a preview.
+// Changes returns the deletions, what of others' goes with them, and the other writes, for a preview.
 func (r *Removal) Changes() []apply.Change {
-	changes := make([]apply.Change, len(r.Objects))
-	for i, obj := range r.Objects {
-		changes[i] = apply.Change{Before: obj}
+	changes, listed := apply.Changes(r.edits), sets.New[object.Ref]()
+	for _, obj := range slices.Concat(r.Objects, r.lost) {
+		if ref := object.RefOf(obj); !listed.Has(ref) {
+			changes, listed = append(changes, apply.Change{Before: obj}), listed.Insert(ref)
+		}
 	}
-	return append(apply.Changes(r.edits), changes...)
+	return changes
 }
 
 // Execute deletes the objects and reports the kept ones. With wait, custom
 // resources are gone before their controllers go, and those before CRDs and namespaces.
 func (r *Removal) Execute(ctx context.Context, wait bool) error {
-	for _, obj := range r.Objects {
-		if r.mayDelete == nil {
-			break
-		}
-		if err := r.mayDelete(object.RefOf(obj)); err != nil {
+	if r.mayDelete != nil {
+		if err := r.mayDelete(object.RefsOf(slices.Concat(r.Objects, r.lost))); err != nil {
 			return err
 		}
 	}

@@ -199,6 +199,9 @@ func (m *Manifests) Status(ctx context.Context, env *engine.Env) (*engine.Status
 	if err != nil || m.objects == nil || status.State == report.Absent || status.State == report.Broken {
 		return status, err
 	}
+	if env.Mode != engine.ShowStatus {
+		return status, nil // A preview asks only whether it is installed, after its objects have been refused.
+	}
 	tolerant := *env
 	// What would become of the objects that have left is for plan to say.
 	tolerant.Mode, tolerant.Others = engine.PreviewLater, nil

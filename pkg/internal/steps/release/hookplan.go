@@ -33,7 +33,7 @@ func (r *Release) planHooks(
 			}
 			for _, obj := range objects {
 				one := engine.Hook{
-					Event: string(event), IsFirst: event == before, Object: obj, Previous: lastRun.find(hook, obj),
+					Event: string(event), IsFirst: event == before, Object: obj, Previous: lastRun.find(hook, obj, of.release),
 					Temporary: slices.Contains(hook.DeletePolicies, helm.HookSucceeded) && object.KindOf(obj) != object.CRD,
 				}
 				if writes, err := r.compareHook(ctx, env, h, hook, &one, planned); err != nil {
@@ -70,7 +70,7 @@ func (r *Release) compareHook(
 	if err != nil || len(live) == 0 {
 		return true, err
 	}
-	planned.Exists = true
+	planned.Exists, planned.Live = true, live[0]
 	if isReplaced(hook, live[0]) {
 		removal, err := r.planHookDeletion(ctx, env, h, slices.Clone(live), object.RunsOnce(live[0]))
 		if err != nil {
@@ -92,9 +92,9 @@ func (r *Release) compareHook(
 	return !edit.Unchanged || planned.Temporary, nil
 }
 
-// ranHook is an object of a hook that has run, and the template that it came from.
+// ranHook is an object of a hook that has run, and that hook.
 type ranHook struct {
-	path   string
+	hook   *helm.Hook
 	object *object.Object
 }
 
@@ -110,7 +110,7 @@ func (h *history) hooksAsLastRun() (ran ranHooks) {
 			objects, _ := object.ParseStored(hook.Path, []byte(hook.Manifest)) // It was parsed when it ran.
 			for _, obj := range objects {
 				found.apis.Place(obj, found.release.Namespace)
-				ran = append(ran, ranHook{hook.Path, obj})
+				ran = append(ran, ranHook{hook, obj})
 			}
 		}
 	}
@@ -118,12 +118,16 @@ func (h *history) hooksAsLastRun() (ran ranHooks) {
 }
 
 // find goes by the template where it cannot by the name, which often holds the revision or is random.
-func (ran ranHooks) find(hook *helm.Hook, obj *object.Object) *object.Object {
+func (ran ranHooks) find(hook *helm.Hook, obj *object.Object, among *helm.Release) *object.Object {
+	isRenamed := func(one ranHook) bool {
+		return one.hook.Path == hook.Path && one.hook.Kind == hook.Kind && slices.Equal(one.hook.Events, hook.Events) &&
+			(one.hook.Name == hook.Name || !slices.ContainsFunc(among.Hooks, func(other *helm.Hook) bool {
+				return other.Name == one.hook.Name && other.Kind == one.hook.Kind
+			}))
+	}
 	for _, same := range []func(ranHook) bool{
 		func(one ranHook) bool { return obj.GetName() != "" && object.RefOf(one.object) == object.RefOf(obj) },
-		func(one ranHook) bool {
-			return one.path == hook.Path && object.KindOf(one.object) == object.KindOf(obj)
-		},
+		isRenamed,
 	} {
 		if i := slices.IndexFunc(ran, same); i >= 0 {
 			return ran[i].object

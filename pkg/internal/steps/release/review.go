@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
@@ -50,8 +52,11 @@ func (r *Release) bindToRendering(
 	first *rendering,
 	options renderOptions,
 ) error {
-	// A second rendering may draw the same of a few random values, and a third hardly does too.
-	const more = 2
+	// A rendering may draw the same of a few random values as the first did.
+	more := 2
+	if helm.Mentions(first.release.Chart, "randInt") || helm.Mentions(first.release.Chart, "shuffle") {
+		more = 12
+	}
 	options.atAnotherTime = true
 	content, names := first.content(), first.names()
 	for range more {
@@ -69,9 +74,24 @@ func (r *Release) bindToRendering(
 func (r *rendering) content() any {
 	content := map[string]any{}
 	for ref, obj := range contentOf(&r.revision) {
-		content[ref.Namespace+"/"+ref.String()] = obj
+		content[ref.Namespace+"/"+ref.String()] = byLines(obj)
 	}
 	return content
+}
+
+// byLines makes a list of each text of several lines, so that one random line of a config file does not hide the rest.
+func byLines(tree any) any {
+	return reference.MapScalars(tree, func(scalar any) any {
+		text, _ := scalar.(string)
+		if !strings.Contains(text, "\n") {
+			return scalar
+		}
+		var lines []any
+		for _, line := range helm.LinesOf(text) {
+			lines = append(lines, line)
+		}
+		return lines
+	})
 }
 
 func (r *rendering) names() sets.Set[object.Ref] {

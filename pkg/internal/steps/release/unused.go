@@ -42,10 +42,14 @@ func (r *Release) checkValuesAhead(ctx context.Context, env *engine.Env) error {
 		return nil
 	}
 	// The step gives the warnings when it runs, and fails then if its chart still cannot be rendered.
-	ctx = progress.Muted(ctx)
-	if chosen, err := r.withVersion(ctx, r.offlineVersion()); err == nil {
-		if rendered, err := chosen.onlyTemplates().render(ctx, env, chosen.firstInstall()); err == nil {
-			return chosen.reportUnused(ctx, env, rendered, nil, rendered.mayGrow() || r.spec.ReuseValues)
+	muted := progress.Muted(ctx)
+	if chosen, err := r.withVersion(muted, r.offlineVersion()); err == nil {
+		if rendered, err := chosen.onlyTemplates().render(muted, env, chosen.firstInstall()); err == nil {
+			isGuess := rendered.mayGrow() || r.spec.ReuseValues
+			if chosen.reportUnused(muted, env, rendered, nil, isGuess) != nil {
+				// The step will not run, so this is the last chance for its warnings.
+				return chosen.reportUnused(ctx, env, rendered, nil, isGuess)
+			}
 		}
 	}
 	return nil
@@ -128,7 +132,9 @@ func (r *Release) describeUnused(value unused.Value, replaced *revision) string 
 	case unused.WasInDefaults:
 		message += "; it was in the defaults of " + chartOf(replaced)
 	case unused.NoPast:
-		if value.Nearest == "" {
+		if last := value.Path[len(value.Path)-1]; strings.Contains(last, ".") && value.Nearest == "" {
+			message += fmt.Sprintf("; %q is one key with a dot in it, and not a path", last)
+		} else if value.Nearest == "" {
 			message += ", and is not in the chart's defaults"
 		}
 	}

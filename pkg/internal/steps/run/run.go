@@ -25,14 +25,16 @@ type Run struct {
 	spec spec.Run
 	// key names its Lease and its state.
 	key lease.Key
+	// root is the folder of the bootstrap file.
+	root string
 	// files holds the digests of the files that the commands name, as they were before any step ran.
 	files map[string][]byte
 }
 
 // New returns the component whose state is named FILE.STEP and lives in the record's namespace.
 // Its settings must have their Dir.
-func New(settings spec.Run, namespace, name string) *Run {
-	return &Run{spec: settings, key: lease.Key{Namespace: namespace, Name: "run." + name}}
+func New(settings spec.Run, root, namespace, name string) *Run {
+	return &Run{spec: settings, root: root, key: lease.Key{Namespace: namespace, Name: "run." + name}}
 }
 
 // Lock implements engine.Locker.
@@ -44,7 +46,7 @@ func (r *Run) Load(_ context.Context, env *engine.Env) error {
 		return errors.New("no command is given")
 	}
 	if env.IsReviewed {
-		r.files = r.digestScripts()
+		r.files = r.digestFiles()
 	}
 	return errors.Join(r.find("command", r.spec.Command), r.find("unless", r.spec.Unless),
 		r.find("destroy", r.spec.Destroy))

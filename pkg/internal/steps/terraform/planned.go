@@ -1,6 +1,7 @@
 package terraform
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -26,34 +28,49 @@ func (r *run) notingChanges(ctx context.Context) context.Context {
 	})
 }
 
-// planReader collects the resources that a plan announces, each with the lines that show its change.
+// planReader collects what a plan announces of resources and outputs, each with the lines that show its change.
 type planReader struct {
-	announcement *regexp.Regexp
-	changes      []report.Change
-	// inDiff says that the lines are those of the last change.
+	announcement, workspace *regexp.Regexp
+	changes                 []report.Change
+	// inDiff says that the lines are those of the last change, up to the line that ends it.
 	inDiff bool
+	end    string
 }
 
 func newPlanReader() *planReader {
-	return &planReader{announcement: regexp.MustCompile(
-		`^  # (.+?) (?:is tainted, so )?(?:it )?(?:will|must) be (created|updated|replaced|destroyed)`,
-	)}
+	return &planReader{
+		announcement: regexp.MustCompile(`^  # (.+?) (?:is tainted, so )?(?:it )?(?:(?:will|must) be ` +
+			`(created|updated|replaced|destroyed|imported|removed from)|has moved to|will no longer be managed)`),
+		workspace: regexp.MustCompile(runner.WorkspacePrefix + `\d+`),
+	}
 }
 
 func (p *planReader) read(line string) {
-	found := p.announcement.FindStringSubmatch(line)
-	if found == nil {
-		if p.inDiff {
-			p.changes[len(p.changes)-1].Diff += asDiffLine(line)
-			p.inDiff = line != "    }"
+	// Two plans of the same configuration must read the same.
+	line = p.workspace.ReplaceAllString(line, runner.WorkspacePrefix+"*")
+	switch found := p.announcement.FindStringSubmatch(line); {
+	case line == "Changes to Outputs:":
+		p.begin(report.Change{Object: "outputs", Change: report.Configured}, "")
+	case found != nil:
+		kinds := map[string]report.ChangeKind{"created": report.Created, "destroyed": report.Deleted}
+		change := report.Change{Object: found[1], Change: cmp.Or(kinds[found[2]], report.Configured)}
+		if change.Replaced = found[2] == "replaced"; !slices.Contains(
+			[]string{"created", "updated", "replaced", "destroyed"},
+			found[2],
+		) {
+			change.Diff = line + "\n" // Only this line says what becomes of the resource in the state.
 		}
-		return
+		p.begin(change, "    }")
+	case p.inDiff:
+		if p.inDiff = line != p.end; line != "" {
+			p.changes[len(p.changes)-1].Diff += asDiffLine(line)
+		}
 	}
-	change := report.Change{Object: found[1], Replaced: found[2] == "replaced", Change: map[string]report.ChangeKind{
-		"created": report.Created, "updated": report.Configured, "replaced": report.Configured, "destroyed": report.Deleted,
-	}[found[2]]}
+}
+
+func (p *planReader) begin(change report.Change, end string) {
 	p.inDiff = !slices.ContainsFunc(p.changes, func(other report.Change) bool { return other.Object == change.Object })
-	if p.inDiff {
+	if p.end = end; p.inDiff {
 		p.changes = append(p.changes, change)
 	}
 }

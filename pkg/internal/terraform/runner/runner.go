@@ -48,6 +48,9 @@ const (
 	ErrorPrefix   = "terraformer: error: "
 )
 
+// WorkspacePrefix begins the name of the temporary folder in which Terraform runs.
+const WorkspacePrefix = "kubectl-bootstrap-terraform-"
+
 // FinalError is a failure after which Terraform must not, or need not, be tried again.
 type FinalError struct{ Err error }
 
@@ -86,7 +89,7 @@ type Runner struct {
 // Run reports whether Terraform found anything to change. When ctx ends it
 // interrupts Terraform, waits for it, and saves what it has done.
 func (r *Runner) Run(ctx context.Context, command Command) (changes bool, err error) {
-	dir, err := os.MkdirTemp("", "kubectl-bootstrap-terraform-")
+	dir, err := os.MkdirTemp("", WorkspacePrefix)
 	if err != nil {
 		return false, err
 	}
