@@ -79,7 +79,7 @@ func TestPlanFindsNothingAfterTheHelmProvider(t *testing.T) {
 	require.Len(t, strings.Fields(applied), 3)
 
 	planned := bootstrap("plan", "-f", "platform", "--detailed-exitcode").OK()
-	assert.Equal(t, 3, strings.Count(planned.Stdout, " unchanged"))
+	assert.Contains(t, planned.Stdout, "\n3 steps unchanged\n")
 	bootstrap("status", "-f", "platform", "--detailed-exitcode").OK()
 	changed := bootstrap("plan", "-f", "platform", "--detailed-exitcode", "--var=password=other-password").Exits(2)
 	assert.NotContains(t, changed.Stdout+changed.Stderr, "other-password")

@@ -93,7 +93,7 @@ steps:
 	proxy := f.Proxy(nil)
 	plan := f.run("plan", "--detailed-exitcode").Kubeconfig(proxy.Kubeconfig).Exits(2)
 	assert.Empty(t, proxy.Writes())
-	assert.Contains(t, plan.Stdout, "widget."+group+"/from-chart created")
+	assert.Contains(t, plan.Stdout, "widget."+group+"/from-chart will be created")
 	assert.Contains(t, plan.Stdout, `{"address":"(known after apis)"}`)
 	assert.Contains(t, plan.Stdout, "will be installed: some values are known after apis")
 	assert.Contains(t, f.run("apply", "--dry-run=client").Kubeconfig("/nonexistent").OK().Stdout, "kind: Service")
@@ -109,7 +109,7 @@ steps:
 	assert.Contains(t, f.run("status", "--detailed-exitcode").Exits(2).Stderr, "configmap/strict has been changed")
 	assert.Equal(t, "apis=skipped app=unchanged strict=repaired", f.applied("--skip=apis"))
 
-	assert.Contains(t, f.run("destroy", "--dry-run").OK().Stdout, "namespace/"+f.Namespace+"-new deleted")
+	assert.Contains(t, f.run("destroy", "--dry-run").OK().Stdout, "namespace/"+f.Namespace+"-new will be deleted")
 	f.run("destroy", "--yes").OK()
 	assert.False(t, isPresent(f.Env, "namespace/"+f.Namespace+"-new", "crd/widgets."+group, "service/web"))
 	assert.Equal(t, "kube-root-ca.crt", f.Get("{.items[*].metadata.name}", "configmaps,secrets,leases"))
@@ -163,7 +163,7 @@ steps:
     set: [{name: 'a\.b', value: "1,2"}, {name: "n", value: "7", type: string}]
     setList: [{name: list, value: ["1", "x,y"]}]
 - {name: extra, enabled: "${var.extra}", release: {chart: ./chart, values: {x: "${var.unused}"}}}`)
-	assertRefused(t, f.Env, f.run("apply"), "the variable tier (which one) has no value", "set SECRET in the environment",
+	assertRefused(t, f.Env, f.run("apply"), "the variable tier (which one) has no value", "set $SECRET",
 		"bootstrap.yaml:")
 	assertRefused(t, f.Env, f.run("apply", "--var=teir=x"), `did you mean "tier"`)
 

@@ -45,8 +45,8 @@ func TestFormat1OpensWhole(t *testing.T) {
 
 	t.Log("The stamp and the inventory still know which old values are secret")
 	rotated := onFile("plan", "--only=extras", "--var=password=canary-new").OK().Stdout
-	assert.Contains(t, rotated, "configmap/extra configured")
-	assert.Contains(t, rotated, "configmap/app configured")
+	assert.Contains(t, rotated, "configmap/extra will be changed")
+	assert.Contains(t, rotated, "configmap/app will be changed")
 	assert.NotContains(t, rotated, "canary")
 
 	t.Log("Tiller's inventory still knows what was applied")

@@ -95,6 +95,7 @@ func operatorHoldsAPin(t *testing.T, o operatorLab) {
 		[]string{
 			"operatorgroup.operators.coreos.com/kubectl-bootstrap created",
 			"subscription.operators.coreos.com/widget created",
+			"installplan.operators.coreos.com/* configured",
 		},
 		changedObjects(preview),
 	)

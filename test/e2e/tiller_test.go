@@ -263,7 +263,7 @@ func TestTillerRefusesBadInput(t *testing.T) {
 		"--node-selector=ssd":   "key=value",
 		"--storage=sql":         "not one of configmap, secret",
 		"--image=tiller:v2":     "has a tag",
-		"--tls":                 "--tls-cert: is required",
+		"--tls":                 "--tls-cert: TLS needs it",
 		"--tiller-namespace=x":  "give one of them",
 		"delete":                "did you mean `kubectl bootstrap tiller uninstall`",
 	} {

@@ -2,6 +2,8 @@ package fast
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -147,6 +149,23 @@ func TestAPlanCreatesANamespaceOnce(t *testing.T) {
 	f.writeSteps(release("bare", ""), release("labels", ", namespaceLabels: {a: b}"),
 		"{name: first, manifests: {objects: ["+namespace(f.Namespace+"-new")+"]}}")
 	assertWritesArePlanned(t, f.reportOn(f.plan("--out=saved.json")), f.AuditedWrites(f.applySaved()))
+}
+
+func TestAnOutputThatCannotComeIsRefusedBeforeAnyWrite(t *testing.T) {
+	f := newFile(t)
+	f.write(configMap("a", ""))
+	f.writeSteps(releaseStep, `{name: quiet, run: {command: ["true"]}}`,
+		inline("use", "", "a: '${step.app.verison}', b: '${step.quiet.v}'"))
+	f.assertRefused(`the step app has only the outputs id, manifest, metadata, status, version; did you mean "version"?`,
+		"the step quiet has no outputs")
+
+	// The names that count before the run are those that it gives.
+	f.writeSteps(releaseStep)
+	assert.Equal(
+		t,
+		[]string{"id", "manifest", "metadata", "status", "version"},
+		slices.Sorted(maps.Keys(f.converge().Outputs)),
+	)
 }
 
 func TestAPlanNamesThePodsThatAreRecreated(t *testing.T) {

@@ -1,6 +1,7 @@
 package fast
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -61,7 +62,7 @@ func TestASavedPlanIsRefusedAfterAChange(t *testing.T) {
 	}
 	templates := []string{
 		configMap("changes", `v: '{{ .Values.v }}',
-  text: "{{ randAlpha 9 }}\n{{ (lookup "v1" "ConfigMap" .Release.Namespace "found").data }}"`),
+  text: "{{ randAlpha 9 }} {{ (lookup "v1" "ConfigMap" .Release.Namespace "found").data }}"`),
 		configMap("hook, annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}", ""),
 		configMap("stays", "a: b"),
 		"{{ if eq .Values.v \"a\" }}" + configMap("goes", "") + "{{ else }}" +
@@ -96,17 +97,17 @@ func TestASavedPlanIsRefusedAfterAChange(t *testing.T) {
 		f.write(templates...)
 		writeFile(f, "b", "")
 	}
-	f.assertSavedIsRefused("app: there is a change in its settings, and in its values", "--var=password=second-password")
+	f.assertSavedIsRefused("app: there is a change in its values", "--var=password=second-password")
 	f.assertSavedIsRefused("was not made with this --prune", "--prune")
 
 	in := " in " + f.Namespace
 	for want, args := range map[string]string{
-		"configmap/changes" + in + " has changed":            "annotate configmap/changes by=hand",
-		"configmap/goes" + in + " has changed":               "annotate configmap/goes by=hand",
-		"configmap/hook" + in + " has changed":               "annotate configmap/hook by=hand",
-		"configmap/first" + in + " has been deleted":         "delete configmap/first",
-		"configmap/stays" + in + " would be created, and th": "delete configmap/stays",
-		"app: there is a change in its rendered chart":       "create configmap found --from-literal=a=b",
+		"configmap/changes" + in + " has changed":                      "annotate configmap/changes by=hand",
+		"configmap/goes" + in + " has changed":                         "annotate configmap/goes by=hand",
+		"configmap/hook" + in + " has changed":                         "annotate configmap/hook by=hand",
+		"configmap/first" + in + " has been deleted":                   "delete configmap/first",
+		"configmap/stays" + in + " would be created, and th":           "delete configmap/stays",
+		"app: there is a change in its rendering of configmap/changes": "create configmap found --from-literal=a=b",
 	} {
 		f.save()
 		f.Kubectl(strings.Fields(args)...).OK()
@@ -123,7 +124,8 @@ func TestASavedPlanOutlastsWhatIsNoChange(t *testing.T) {
 		deployment("env: [{name: V, value: '{{ .Values.v }}'}]", "", ""),
 		configMap(
 			"random",
-			`text: '{{ randAlpha 9 }}', at: '{{ now }}', coin: '{{ randInt 0 3 }}'`,
+			`text: '{{ randAlpha 9 }}', at: '{{ now }}', coin: '{{ randInt 0 3 }}',
+  order: '{{ keys (dict "a" 1 "b" 2 "c" 3 "d" 4) | join "," }}'`,
 		),
 		configMap("'named-{{ randNumeric 9 }}'", ""),
 		configMap("'hook-{{ randNumeric 9 }}', annotations: {helm.sh/hook: pre-upgrade}", ""),
@@ -167,6 +169,56 @@ func TestWhatIsKnownLaterIsBoundByItsInputs(t *testing.T) {
 	write("unused", "")
 	f.applySaved().OK()
 	assert.Equal(t, "late", f.Get("{.data.v}", "configmap/a"))
+}
+
+func TestWhatALaterValueIsMadeOfIsAnInput(t *testing.T) {
+	f := newFile(t)
+	write := func(from, to string) {
+		edit := strings.NewReplacer(from, to).Replace
+		f.WriteFile("suffix.txt", edit("from-file"))
+		f.WriteFile("app.yaml", edit(configMap("app", "a: '${step.id.a}', b: '${step.id.b}', x: '${var.x}'")))
+		f.writeWithHead(edit(`vars: {known: {default: plain},
+  x: {expr: 'step.id.a == "1" ? "then-${var.known}" : file("suffix.txt")'}}`),
+			`{name: id, run: {outputs: true, command: [echo, '{"a": "1", "b": "2"}']}}`,
+			"{name: app, manifests: {substitute: true, paths: [app.yaml]}}",
+			edit("{name: use, run: {command: [echo, 'is-${step.id.a}']}}"))
+	}
+	write("nothing", "")
+	f.save()
+	for from, to := range map[string]string{
+		"plain": "other", "then-": "else-", "from-file": "other", "is-${step.id.a}": "is-${step.id.b}",
+		"a: '${step.id.a}', b: '${step.id.b}'": "a: '${step.id.b}', b: '${step.id.a}'",
+	} {
+		write(from, to)
+		f.assertSavedIsRefused("there is a change in its values that are known later")
+	}
+	write("nothing", "")
+	f.applySaved().OK()
+	assert.Equal(t, "then-plain", f.Get("{.data.x}", "configmap/app"))
+}
+
+func TestAnEditDuringTheRunOfASavedPlan(t *testing.T) {
+	f := newFile(t)
+	run := func(value, patch string) *lab.Command {
+		f.writeSteps(
+			fmt.Sprintf("{name: edit, run: {command: [%s, patch, configmap, app, '--patch=%s']}}", f.Tool("kubectl"), patch),
+			inline("app", "dependsOn: [edit]", "other: same, v: "+value),
+		)
+		f.save()
+		return f.applySaved()
+	}
+	f.applySteps(inline("app", "", "other: same, v: a"))
+	run("b", `{"metadata": {"labels": {"stays": "so"}}}`).OK()
+	run("c", `{"data": {"other": "hotfix"}}`).Fails("configmap/app in " + f.Namespace + " has changed")
+	assert.Equal(t, "b hotfix", f.Get("{.data.v} {.data.other}", "configmap/app"))
+}
+
+func TestTwoStepsWithOneObjectDoNotPassASavedPlan(t *testing.T) {
+	f := newFile(t)
+	f.write(configMap("both", "from: chart"))
+	f.writeSteps(releaseStep, inline("both", "dependsOn: [app]", "from: file"))
+	assert.Contains(t, f.plan("--out=saved.json").OK().Stderr, "both: configmap/both is also in the step app")
+	f.applySaved().Fails("configmap/both in " + f.Namespace + " has been created")
 }
 
 func TestADeletionThatWaitsForAnOutputIsInThePlan(t *testing.T) {

@@ -2,6 +2,8 @@ package load
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"io/fs"
 	"iter"
 	"os"
@@ -29,10 +31,14 @@ func (s *Step) findInFiles(ctx context.Context) (refs []reference.Reference) {
 		}
 		matches, _ := textfile.Match(settings.Anchored(origin.Dir(s.scope.root, file.Field), path))
 		for text := range textsUnder(matches) {
+			before := len(refs)
 			for _, ref := range reference.InText(text) {
 				if ref.Field = file.Field + steps.InFile; s.Defines(ref) {
 					refs = append(refs, ref)
 				}
+			}
+			if len(refs) > before {
+				s.FileDigests = append(s.FileDigests, fmt.Sprintf("%x", sha256.Sum256(text)))
 			}
 		}
 	}

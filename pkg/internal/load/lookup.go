@@ -3,6 +3,7 @@ package load
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
 // Access says what references may reach.
@@ -21,6 +23,9 @@ type Access struct {
 	Outputs reference.Lookup
 	// Lenient is for a step that may not run. What has no value counts as unknown, and no command is run.
 	Lenient bool
+	// OnUnknown, if set, is told of each reference that has no value yet, with what that will be made of: the
+	// declarations, expressions, files, values and outputs on the way to it, in JSON.
+	OnUnknown func(ref reference.Reference, ingredients []string)
 }
 
 // reader looks references up for one step, or for none. What it knows of outputs does not change.
@@ -31,6 +36,26 @@ type reader struct {
 	step *Step
 	// values holds the variables that are being read, and those that cannot be kept for the whole run.
 	values map[valueKey]result
+	// ingredients are for OnUnknown.
+	ingredients []string
+}
+
+func (r *reader) noteIngredient(parts ...any) {
+	if r.OnUnknown != nil {
+		plain, _ := reference.Reveal(parts)
+		text, _ := json.Marshal(plain) // It has been read from YAML, as JSON.
+		r.ingredients = append(r.ingredients, string(text))
+	}
+}
+
+func (r *reader) noteFiles(paths []string) {
+	if r.OnUnknown == nil {
+		return
+	}
+	for _, path := range paths {
+		content, _ := textfile.ReadFileBytes(path, textfile.MaxSize) // The step says so if it needs a missing one.
+		r.noteIngredient(content)
+	}
 }
 
 func (r *reader) lenient() *reader {
@@ -42,6 +67,9 @@ func (s *scope) lookup(ctx context.Context, step *Step, access Access) reference
 	return func(ref reference.Reference) (reference.Value, error) {
 		r := reader{Access: access, ctx: ctx, step: step, values: map[valueKey]result{}}
 		value, err := r.lookup(s)(ref)
+		if value.Unknown && access.OnUnknown != nil {
+			access.OnUnknown(ref, slices.Sorted(slices.Values(r.ingredients)))
+		}
 		if err != nil && access.Lenient {
 			return reference.Value{Unknown: true}, nil
 		}
@@ -65,6 +93,7 @@ func (r *reader) lookup(s *scope) reference.Lookup {
 				value, err = r.leaveUnknown(s, ref, err), nil
 			}
 		}()
+		defer func() { r.noteIngredient(ref.String(), value.Data) }()
 		keys, what := ref.Keys, string(ref.Root)
 		switch {
 		case !s.defines(ref.Root, r.step):
@@ -182,6 +211,10 @@ func (r *reader) resolveData(
 // evaluate returns the value of the expression in a field.
 func (r *reader) evaluate(s *scope, origin yamlfile.Origin, field, text string) (reference.Value, error) {
 	value, err := s.expressions.Evaluate(r.ctx, text, origin.Dir(s.root, field), r.lookup(s), s.secrets)
+	if value.Unknown {
+		r.noteIngredient(text)
+		r.noteFiles(value.Files)
+	}
 	if _, located := errors.AsType[*yamlfile.LineError](err); err != nil && !located {
 		err = origin.Errorf(field, "%s: %w", field, err)
 	}

@@ -24,6 +24,8 @@ type Step struct {
 	Uses []reference.Reference
 	// InFiles holds the references that were found in the files in which the step replaces them.
 	InFiles []reference.Reference
+	// FileDigests holds the SHA-256 of each file that has one of those.
+	FileDigests []string
 
 	scope *scope
 	// each is what ${each...} refers to, or nil, and key its key.

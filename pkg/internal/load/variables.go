@@ -77,6 +77,12 @@ func (r *reader) value(v *variable) (reference.Value, error) {
 	}
 	r.values[key] = result{err: fmt.Errorf("the variable %s depends on itself", v.name)}
 	value, err := r.merge(v, v.layers())
+	if value.Unknown {
+		r.noteIngredient(v.name, v.Default, v.Env, v.File, v.Command)
+		for _, from := range v.layers() {
+			r.noteIngredient(v.name, from.within, from.values[v.name])
+		}
+	}
 	if v.isSensitive() && !value.Unknown && err == nil {
 		value.Data, _, err = descend(r.ctx, value.Data, nil)
 		value.Data = reference.Conceal(value.Data)

@@ -57,38 +57,35 @@ func (s *Step) differencesTo(now *Step) []string {
 	if lines := changedParts(s.Inputs, now.Inputs); len(lines) > 0 || !now.acts() {
 		return lines
 	}
-	lines := append(changedParts(s.Basis, now.Basis), s.unlisted(now, func(Change) bool { return true })...)
+	lines := append(changedParts(s.Basis, now.Basis), s.unlisted(now, func(_, _ Change) bool { return false })...)
 	if len(lines) == 0 && s.Action != now.Action {
 		return []string{fmt.Sprintf("it would be %s, and the plan says %s", now.Action, s.Action)}
 	}
 	return lines
 }
 
-func changedParts(saved, now map[string]Fingerprint) []string {
-	var names []string
+func changedParts(saved, now map[string]Fingerprint) (lines []string) {
 	for _, name := range slices.Sorted(maps.Keys(now)) {
 		if saved[name] != now[name] {
-			names = append(names, name)
+			lines = append(lines, "there is a change in its "+name)
 		}
 	}
-	if len(names) == 0 {
-		return nil
-	}
-	return []string{"there is a change in its " + strings.Join(names, ", and in its ")}
+	return lines
 }
 
-// unlisted describes the changes of now that the saved step lacks, or that find another object than it did.
-func (s *Step) unlisted(now *Step, mustBeAsFound func(Change) bool) (lines []string) {
+// unlisted describes the changes of now that the saved step lacks, or that find another object than it did and are
+// not excused.
+func (s *Step) unlisted(now *Step, isExcused func(saved, now Change) bool) (lines []string) {
 	byID := map[Fingerprint][]Change{}
 	for _, change := range s.Changes {
 		byID[change.ID] = append(byID[change.ID], change)
 	}
 	for _, change := range now.Changes {
-		asFound := func(saved Change) bool { return saved.Found == change.Found }
+		asFound := func(saved Change) bool { return saved.Found == change.Found || isExcused(saved, change) }
 		switch saved := byID[change.ID]; {
 		case len(saved) == 0:
 			lines = append(lines, fmt.Sprintf("%s would be %s, and the plan does not say so", change.Object, change.Change))
-		case slices.ContainsFunc(saved, asFound) || !mustBeAsFound(change):
+		case slices.ContainsFunc(saved, asFound):
 		case change.Found == "":
 			lines = append(lines, change.Object+" has been deleted")
 		case saved[0].Found == "":
@@ -118,19 +115,32 @@ func (r *Recorder) Reviewer() engine.Reviewer {
 			lines = saved.differencesTo(now)
 		case saved.KnownAfter:
 		case step.RunsAgain: // It finds what it has made itself.
-			lines = saved.unlisted(now, func(Change) bool { return false })
+			lines = saved.unlisted(now, func(_, _ Change) bool { return true })
 		default:
 			lines = slices.Concat(changedParts(saved.Inputs, now.Inputs), changedParts(saved.Basis, now.Basis),
-				// The steps before it, and any other that has the object too, may change that as planned.
-				saved.unlisted(now, func(change Change) bool {
-					return !saved.FollowsChanges && listings[change.ID] == 1 && change.Hook == ""
-				}))
+				saved.unlisted(now, func(was, is Change) bool { return mayDifferMidway(was, is, listings[is.ID] > 1) }))
 		}
 		if len(lines) == 0 {
 			return nil
 		}
 		return fmt.Errorf("since this run began, the saved plan has ceased to hold for this step, so it is left as it is:\n"+
 			"%s\nA new plan shows what is left to do", listed(lines))
+	}
+}
+
+// mayDifferMidway reports whether a change is still the planned one, although the run has reached its object in another
+// state. isShared says that the plan lists the object more than once, as it does when that moves between steps.
+func mayDifferMidway(planned, now Change, isShared bool) bool {
+	kind, _, _ := strings.Cut(planned.Object, "/")
+	switch {
+	case planned.Hook != "", planned.effect == now.effect:
+		return true
+	case planned.Change != report.Created:
+		return isShared
+	default:
+		// Whichever step comes first creates the first two, and the cluster gives each new namespace the third.
+		return (isShared && (kind == "namespace" || strings.HasPrefix(kind, "customresourcedefinition."))) ||
+			strings.HasPrefix(planned.Object, "serviceaccount/default ")
 	}
 }
 

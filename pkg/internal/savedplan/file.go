@@ -70,8 +70,6 @@ type Step struct {
 	Resolved string `json:"resolved,omitempty"`
 	// KnownAfter says that some of its changes show only once other steps have run, so that only its inputs bind it.
 	KnownAfter bool `json:"knownAfter,omitempty"`
-	// FollowsChanges says that steps before it change the cluster.
-	FollowsChanges bool `json:"followsChanges,omitempty"`
 	// Inputs is what it has read from outside the cluster, and Basis what else its changes follow from.
 	Inputs  map[string]Fingerprint `json:"inputs,omitempty"`
 	Basis   map[string]Fingerprint `json:"basis,omitempty"`
@@ -87,6 +85,9 @@ type Change struct {
 	ID     Fingerprint       `json:"id"`
 	// Found is the fingerprint of the object as the plan found it, and empty if there was none.
 	Found Fingerprint `json:"found,omitempty"`
+
+	// effect is the fingerprint of what it does to that object. Only two plans of one run compare it.
+	effect Fingerprint
 }
 
 // Read reads a plan's file.

@@ -9,8 +9,10 @@ import (
 	"reflect"
 	"strings"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
@@ -79,4 +81,21 @@ func foundState(change apply.Change) any {
 		unstructured.RemoveNestedField(before.Object, "spec", "replicas")
 	}
 	return []any{change.Before.GetUID(), before.Object}
+}
+
+// effectOf returns what a write changes in its object, whatever else that has.
+func effectOf(write engine.Write) any {
+	switch objects := write.Objects; {
+	case write.Live == nil:
+		return nil
+	case objects.After == nil:
+		return write.Live.GetUID()
+	default:
+		before, after := apply.Change{Before: write.Live, After: objects.After}.Comparable()
+		// Objects hold only what JSON can.
+		from, _ := before.MarshalJSON()
+		to, _ := after.MarshalJSON()
+		patch, _ := jsonpatch.CreateMergePatch(from, to)
+		return []any{write.Live.GetUID(), patch}
+	}
 }

@@ -92,12 +92,15 @@ func (r *Recorder) Review(step *engine.Step, plan *engine.Plan, removes bool) er
 }
 
 // Ended notes how a step of the file has ended in the preview, even one that got no plan.
-func (r *Recorder) Ended(step *engine.Step, action report.Action) {
+// pending is what its values that are not known yet will be made of.
+func (r *Recorder) Ended(step *engine.Step, action report.Action, pending map[string][]string) {
 	id := stepID{name: step.Spec.Name}
 	if r.steps[id] == nil {
 		r.steps[id] = r.describe(step, &engine.Plan{}, false)
 	}
-	r.steps[id].Action = action
+	if r.steps[id].Action = action; pending != nil {
+		r.steps[id].Inputs["values that are known later"] = r.key.of(pending)
+	}
 }
 
 // Plan returns the plan, once the preview has ended and all secrets are known.
@@ -120,7 +123,7 @@ func (r *Recorder) Plan() *Plan {
 func (r *Recorder) describe(step *engine.Step, plan *engine.Plan, removes bool) *Step {
 	found := &Step{
 		Name: step.Spec.Name, Action: plan.Action, KnownAfter: len(step.Unknown) > 0 || plan.IsEstimate,
-		FollowsChanges: step.FollowsChanges, Inputs: map[string]Fingerprint{}, Basis: r.key.ofEach(plan.Basis),
+		Inputs: map[string]Fingerprint{}, Basis: r.key.ofEach(plan.Basis),
 	}
 	if reader, reads := step.Component.(engine.Reader); removes {
 		found.Removes = r.key.of(step.Owner)
@@ -150,6 +153,7 @@ func (r *Recorder) describeWrite(write engine.Write, plan *engine.Plan) Change {
 	case write.Diff != "":
 		change.Found = r.key.of(write.Diff)
 	}
+	change.effect = r.key.of(effectOf(write))
 	if write.Namespace != "" {
 		change.Object += " in " + write.Namespace
 	}

@@ -51,6 +51,8 @@ type Kind struct {
 	// HasNoObjects says that there is never anything to render.
 	HasNoObjects bool
 
+	// outputs returns the names of those that a step, as it is written, can have. It is nil for a kind that has none.
+	outputs func(spec.Step) (names []string, areAll bool)
 	// nameKey is the setting that tells the components in one namespace apart. It is empty if there can be only one.
 	nameKey string
 	// namespace is the namespace of a kind that has no setting for it.
@@ -79,13 +81,14 @@ const waitKind = "wait"
 func kinds() []Kind {
 	return []Kind{
 		{
-			Name: "tiller", Find: tiller.Find,
+			Name: "tiller", Find: tiller.Find, outputs: always(tiller.OutputNames),
 			build: func(_ *Factory, step spec.Step) engine.Component { return tiller.New(*step.Tiller) },
 		},
 		{
 			Name: "release", Find: release.Find, SharesObjects: true, Templated: true, KeepsHistory: true,
 			nameKey: "name", recorded: []string{"disableWebhooks", "waitForJobs"},
 			content: []string{`values\.`, `valuesFrom\[\d+\]\.value`, "set"}, setFileDefaults: release.SetFileDefaults,
+			outputs:     always(release.OutputNames),
 			substituted: substitutedValues, useRepository: release.UseRepository,
 			build: func(f *Factory, step spec.Step) engine.Component {
 				return release.New(*step.Release, release.Inputs{
@@ -96,11 +99,11 @@ func kinds() []Kind {
 			},
 		},
 		{
-			Name: "olm", Find: olm.Find, OwnsNamespaces: true, namespace: olm.Namespace,
+			Name: "olm", Find: olm.Find, OwnsNamespaces: true, namespace: olm.Namespace, outputs: always(olm.OutputNames),
 			build: func(_ *Factory, step spec.Step) engine.Component { return olm.New(*step.OLM) },
 		},
 		{
-			Name: "operator", Find: operator.Find, nameKey: "package",
+			Name: "operator", Find: operator.Find, nameKey: "package", outputs: always(operator.OutputNames),
 			build: func(_ *Factory, step spec.Step) engine.Component { return operator.New(*step.Operator) },
 		},
 		{
@@ -114,11 +117,17 @@ func kinds() []Kind {
 		},
 		{
 			Name: "terraform", Find: terraform.Find, nameKey: "name",
-			build: func(_ *Factory, step spec.Step) engine.Component { return terraform.New(*step.Terraform) },
+			outputs: func(spec.Step) ([]string, bool) { return nil, false },
+			build:   func(_ *Factory, step spec.Step) engine.Component { return terraform.New(*step.Terraform) },
 		},
 		{
-			Name: "run", NamedAfterStep: true, nameKey: "name", toRemove: []string{"destroy", "env", "dir"},
-			content: []string{"command", "unless", "destroy", "env"}, HasNoObjects: true,
+			Name:           "run",
+			NamedAfterStep: true,
+			nameKey:        "name",
+			toRemove:       []string{"destroy", "env", "dir"},
+			content:        []string{"command", "unless", "destroy", "env"},
+			outputs:        func(step spec.Step) ([]string, bool) { return nil, !mayBeTrue(&step, "run.outputs", step.Run.Outputs) },
+			HasNoObjects:   true,
 			build: func(f *Factory, step spec.Step) engine.Component {
 				settings := *step.Run
 				settings.Dir = cmp.Or(settings.Dir, f.DirOf(&step, "run.command"), ".")

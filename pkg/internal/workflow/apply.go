@@ -48,7 +48,7 @@ func (w *Workflow) applyFile(ctx context.Context) ([]report.Step, error) {
 	}
 	w.each(ctx, func(s *step) bool { return w.install(ctx, s, owned) })
 	w.finishPostponed(ctx)
-	w.listNewNamespacesOnce()
+	w.reconcileCreations(ctx)
 	results, err := w.results(ctx)
 	if err != nil {
 		return results, err
@@ -65,7 +65,11 @@ func (w *Workflow) install(ctx context.Context, s *step, owned *record) bool {
 	case !*resolved.Spec.Enabled:
 		return w.conclude(s, report.Skipped, reasonDisabled)
 	case !isIdentified(resolved):
-		result := w.runner.Conclude(s.Name, s.kind.Name, report.Installed, resolved.KnownAfter())
+		action := report.Installed
+		if owned.hasStep(s.Name, "") {
+			action = report.Upgraded
+		}
+		result := w.runner.Conclude(s.Name, s.kind.Name, action, resolved.KnownAfter())
 		result.Estimated = true
 		return w.finish(s, result, nil)
 	case !canRecord(s.prepared) && canRecord(resolved):

@@ -82,6 +82,16 @@ func (c *content) put(next entry) {
 	}
 }
 
+// sortAs puts the entries in the order of the file's steps, after those that have left it. Steps start in any order,
+// and reports list removals in the record's.
+func (c *content) sortAs(names []string) {
+	places := make(map[string]int, len(names))
+	for i, name := range names {
+		places[name] = i + 1
+	}
+	slices.SortStableFunc(c.Steps, func(a, b entry) int { return places[a.Step.Name] - places[b.Step.Name] })
+}
+
 // follow gives the entries that a step stands for its name and its protection, whether it runs or not.
 func (c *content) follow(s *step) {
 	for i, e := range c.Steps {

@@ -7,13 +7,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/graph"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -166,36 +164,4 @@ func (n *namespaceCleanup) disposable(kind string, obj metav1.Object) bool {
 	isRemovedRevision := len(n.going) > 0 && labels["owner"] == "helm" &&
 		slices.Contains(n.owners, "release/"+obj.GetNamespace()+"/"+labels["name"])
 	return isHook || isRemovedRevision
-}
-
-// listNewNamespacesOnce corrects a preview, in which each step has found a namespace missing that only one will create.
-func (w *Workflow) listNewNamespacesOnce() {
-	if !w.runner.DryRun() {
-		return
-	}
-	created := sets.New[string]()
-	for _, change := range w.session.Report.Changes {
-		created.Insert(change.Object)
-	}
-	for _, name := range graph.Closure(w.keys(), w.needs) {
-		s := w.byKey[name]
-		if s.ran == nil {
-			continue
-		}
-		var changes []report.Change
-		for _, change := range s.result.Changes {
-			namespace, isNamespace := strings.CutPrefix(change.Object, "namespace/")
-			switch {
-			case !isNamespace || change.Change != report.Created:
-			case !created.Has(change.Object):
-				created.Insert(change.Object)
-			case namespace == s.ran.BareNamespace:
-				continue
-			default:
-				change.Change = report.Configured
-			}
-			changes = append(changes, change)
-		}
-		s.result.Changes = append(s.result.Changes[:0:0], changes...)
-	}
 }

@@ -37,16 +37,22 @@ func outputOf(outputs report.Outputs, ref reference.Reference) (value reference.
 func (w *Workflow) output(ref reference.Reference) (reference.Value, error) {
 	source := w.byKey[ref.Step]
 	value, found, err := outputOf(source.outputs, ref)
-	switch result, names := source.result, slices.Sorted(maps.Keys(source.outputs)); {
+	names := slices.Sorted(maps.Keys(source.outputs))
+	possible, areAll := source.kind.OutputNames(source.written())
+	canCome := !areAll || slices.Contains(possible, ref.Keys[0])
+	if !canCome {
+		names = possible
+	}
+	switch result := source.result; {
 	case found || err != nil:
 		return value, err
 	case source.isAbsent:
 		return value, reference.NoValue("%s: the step %s is to be absent", ref, ref.Step)
 	case source.isDisabled:
 		return value, reference.NoValue("%s: the step %s is disabled", ref, ref.Step)
-	case result == nil, w.runner.DryRun() && result.Action != report.Skipped && (changes(*result) || !result.Ready):
+	case canCome && (result == nil || (w.runner.DryRun() && !skipped(*result) && (changes(*result) || !result.Ready))):
 		return reference.Value{Unknown: true}, nil
-	case result.Action == report.Skipped:
+	case canCome && skipped(*result):
 		return value, reference.NoValue("%s: the step %s has no such output, and does not run: %s", ref, ref.Step,
 			result.Message)
 	case len(names) == 0:

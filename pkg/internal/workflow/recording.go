@@ -68,6 +68,7 @@ func (w *Workflow) beginStep(owned *record, resolved *engine.Step) func(context.
 		if !owned.says(next) {
 			err = w.update(ctx, owned, func(c *content) {
 				c.put(next)
+				c.sortAs(w.keys())
 				c.link(w.needs)
 			})
 		}

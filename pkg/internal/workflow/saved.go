@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/savedplan"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
@@ -68,9 +69,27 @@ func (w *Workflow) record(ctx context.Context, recorder *savedplan.Recorder) (*s
 			// Its files bind it too, as far as they can be read without the outputs that it waits for.
 			_ = w.runner.Load(ctx, ran)
 		}
-		recorder.Ended(ran, s.result.Action)
+		pending, err := w.pendingValues(ctx, s, ran)
+		if err != nil {
+			return nil, err
+		}
+		recorder.Ended(ran, s.result.Action, pending)
 	}
 	return recorder.Plan(), nil
+}
+
+// pendingValues returns, by field, what the values that a step waits for will be made of. Their placeholders are all
+// alike, and would let an edit of a reference or an expression pass.
+func (w *Workflow) pendingValues(ctx context.Context, s *step, ran *engine.Step) (map[string][]string, error) {
+	if len(ran.Unknown) == 0 {
+		return nil, nil
+	}
+	pending, access := map[string][]string{"": s.FileDigests}, w.strict()
+	access.OnUnknown = func(ref reference.Reference, ingredients []string) {
+		pending[ref.Field] = append(pending[ref.Field], ingredients...)
+	}
+	_, err := w.resolveWhole(ctx, s, access)
+	return pending, err
 }
 
 // silentPreview returns the same file as a preview that shows nothing. The two read their variables and fetch their

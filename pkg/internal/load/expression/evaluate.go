@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/functions"
 )
 
@@ -53,7 +55,7 @@ func (e *Evaluator) Evaluate(
 	case problems.HasErrors():
 		return reference.Value{}, in.explain(problems)
 	case !result.IsWhollyKnown():
-		return reference.Value{Unknown: true, After: in.after}, nil
+		return reference.Value{Unknown: true, After: in.after, Files: in.filesIn(syntax, dir)}, nil
 	case limit.spend(result) != nil:
 		return reference.Value{}, limit.err
 	}
@@ -124,6 +126,20 @@ func (in *inputs) read(next use, lookup reference.Lookup) error {
 		}
 	}
 	return nil
+}
+
+// filesIn returns the paths that an expression gives to file functions, in branches that it cannot choose yet too.
+func (in *inputs) filesIn(syntax hclsyntax.Expression, dir string) (paths []string) {
+	for node := range nodesOf(syntax) {
+		if call, isCall := node.(*hclsyntax.FunctionCallExpr); isCall && strings.Contains(call.Name, "file") &&
+			len(call.Args) > 0 {
+			path, _ := call.Args[0].Value(in.context())
+			if path, _ = path.Unmark(); path.IsKnown() && !path.IsNull() && path.Type() == cty.String {
+				paths = append(paths, settings.Anchored(dir, path.AsString()))
+			}
+		}
+	}
+	return paths
 }
 
 func errUndefined(root reference.Root) error {

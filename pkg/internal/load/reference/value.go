@@ -16,6 +16,8 @@ type Value struct {
 	// Unknown says that there is no Data yet. After names the steps that it waits for, as far as they are known.
 	Unknown bool
 	After   []string
+	// Files holds the paths of those that an expression may read to make it.
+	Files []string
 	// Undefined says that the reference means nothing here, and is plain text.
 	Undefined bool
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -199,3 +200,6 @@ func planWaiting(ctx context.Context, env *engine.Env, found *installation) *eng
 func outputs(version string) report.Outputs {
 	return report.Outputs{"subscription_resource": subscriptionCRD, "version": version}
 }
+
+// OutputNames returns those of the step's outputs.
+func OutputNames() []string { return slices.Sorted(maps.Keys(outputs(""))) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
@@ -155,3 +156,6 @@ func (o *Operator) planWaiting(ctx context.Context, env *engine.Env, here *site)
 func outputs(csv entry, channel string) report.Outputs {
 	return report.Outputs{"csv": csv.Name, "version": csv.Version, "channel": channel}
 }
+
+// OutputNames returns those of the step's outputs.
+func OutputNames() []string { return slices.Sorted(maps.Keys(outputs(entry{}, ""))) }

@@ -44,3 +44,6 @@ func outputs(env *engine.Env, h *history, of *revision) report.Outputs {
 		},
 	}
 }
+
+// OutputNames returns those of the step's outputs.
+func OutputNames() []string { return []string{"id", "manifest", "metadata", "status", "version"} }

@@ -3,16 +3,15 @@ package release
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
@@ -21,6 +20,7 @@ func (r *Release) Inputs() engine.Inputs {
 	inputs := engine.Inputs{Parts: map[string]any{
 		"values": []any{r.byVersion[helm.V3].given.Values, r.byVersion[helm.V4].given.Values},
 	}}
+	inputs.Parts["post-renderer"] = r.byVersion[r.offlineVersion()].postRenderer.Digest()
 	if r.chart != nil {
 		inputs.Parts["chart"], inputs.Resolved = r.chart.DigestFor(helm.V4), r.chart.Resolved
 	}
@@ -58,72 +58,68 @@ func (r *Release) bindToRendering(
 		more = 12
 	}
 	options.atAnotherTime = true
-	content, names := first.content(), first.names()
+	words, names := first.words(), first.names()
 	for range more {
 		again, err := r.render(progress.Muted(ctx), env, options)
 		if err != nil {
 			return fmt.Errorf("rendering the chart again, to find what it makes up: %w", err)
 		}
-		content, names = inCommon(content, again.content()), names.Intersection(again.names())
+		others := again.words()
+		for ref := range words {
+			if words[ref] = words[ref].Intersection(others[ref]); others[ref] == nil {
+				delete(words, ref) // Its name is random.
+			}
+		}
+		names = names.Intersection(again.names())
 	}
-	plan.Basis["rendered chart"], plan.RandomNames = content, first.names().Difference(names)
+	plan.RandomNames = first.names().Difference(names)
+	var all []string
+	for ref, common := range words {
+		all = append(all, ref.Namespace+"/"+ref.String())
+		name := "rendering of " + env.Secrets.Name(strings.TrimSuffix(ref.String()+" in "+ref.Namespace, " in "))
+		plan.Basis[name] = sets.List(common)
+	}
+	plan.Basis["list of objects"] = slices.Sorted(slices.Values(all))
 	return nil
-}
-
-// content has the shape of JSON. An object with a random name is under another key in each rendering.
-func (r *rendering) content() any {
-	content := map[string]any{}
-	for ref, obj := range contentOf(&r.revision) {
-		content[ref.Namespace+"/"+ref.String()] = byLines(obj)
-	}
-	return content
-}
-
-// byLines makes a list of each text of several lines, so that one random line of a config file does not hide the rest.
-func byLines(tree any) any {
-	return reference.MapScalars(tree, func(scalar any) any {
-		text, _ := scalar.(string)
-		if !strings.Contains(text, "\n") {
-			return scalar
-		}
-		var lines []any
-		for _, line := range helm.LinesOf(text) {
-			lines = append(lines, line)
-		}
-		return lines
-	})
 }
 
 func (r *rendering) names() sets.Set[object.Ref] {
 	return sets.New(object.RefsOf(slices.Concat(r.objects, r.hookObjects()))...)
 }
 
-// inCommon returns the fields that two trees share, with nil for a value in which they differ.
-func inCommon(a, b any) any {
-	switch a := a.(type) {
+// words returns those of each object, each with its field. So a random word in a config file does not hide the rest,
+// and the order does not count, which a template's keys function leaves to chance.
+func (r *rendering) words() map[object.Ref]sets.Set[string] {
+	all := map[object.Ref]sets.Set[string]{}
+	for ref, content := range contentOf(&r.revision) {
+		all[ref] = sets.New[string]()
+		addWords(all[ref], "", content)
+	}
+	return all
+}
+
+func addWords(words sets.Set[string], field string, value any) {
+	switch value := value.(type) {
 	case map[string]any:
-		others, _ := b.(map[string]any)
-		shared := map[string]any{}
-		for key, value := range a {
-			if other, exists := others[key]; exists {
-				shared[key] = inCommon(value, other)
+		for key, item := range value {
+			addWords(words.Insert(field+"/"+key), field+"/"+key, item)
+		}
+	case []any:
+		for _, item := range value {
+			fields, _ := item.(map[string]any)
+			name, _ := fields["name"].(string)
+			addWords(words, field+"/"+name, item)
+		}
+	default:
+		for _, line := range helm.LinesOf(fmt.Sprint(value)) {
+			// A word goes with the key of its line, so that two lines cannot swap their values unnoticed.
+			var first string
+			if key, _, isSetting := strings.Cut(line, ": "); isSetting {
+				first = strings.TrimSpace(key)
+			}
+			for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;[]{}", r) }) {
+				words.Insert(field + "\x00" + first + "\x00" + word)
 			}
 		}
-		return shared
-	case []any:
-		others, _ := b.([]any)
-		if len(others) != len(a) {
-			return nil
-		}
-		shared := make([]any, len(a))
-		for i := range a {
-			shared[i] = inCommon(a[i], others[i])
-		}
-		return shared
-	default:
-		if !reflect.DeepEqual(a, b) {
-			return nil
-		}
-		return a
 	}
 }

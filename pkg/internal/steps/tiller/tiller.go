@@ -4,6 +4,8 @@ package tiller
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/Masterminds/semver/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -110,3 +112,6 @@ func isOlder(version, than string) bool {
 	b, errB := semver.NewVersion(than)
 	return errA == nil && errB == nil && a.LessThan(b)
 }
+
+// OutputNames returns those of the step's outputs.
+func OutputNames() []string { return slices.Sorted(maps.Keys(new(Tiller).outputs(""))) }
