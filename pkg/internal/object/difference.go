@@ -20,7 +20,7 @@ func sameButForVersions(path string, before, after any) bool {
 		after, isMap := after.(map[string]any)
 		for key, value := range before {
 			other, exists := after[key]
-			if !exists || !(isVersionLabel(path, key) || sameButForVersions(path+"/"+key, value, other)) {
+			if !exists || (!isVersionLabel(path, key) && !sameButForVersions(path+"/"+key, value, other)) {
 				return false
 			}
 		}

@@ -126,7 +126,7 @@ func kinds() []Kind {
 			nameKey:        "name",
 			toRemove:       []string{"destroy", "env", "dir"},
 			content:        []string{"command", "unless", "destroy", "env"},
-			outputs:        func(step spec.Step) ([]string, bool) { return nil, !mayBeTrue(&step, "run.outputs", step.Run.Outputs) },
+			outputs:        outputsOfRun,
 			HasNoObjects:   true,
 			build: func(f *Factory, step spec.Step) engine.Component {
 				settings := *step.Run

@@ -27,3 +27,7 @@ func (k Kind) OutputNames(step spec.Step) (names []string, areAll bool) {
 func always(names func() []string) func(spec.Step) ([]string, bool) {
 	return func(spec.Step) ([]string, bool) { return names(), true }
 }
+
+func outputsOfRun(step spec.Step) ([]string, bool) {
+	return nil, !mayBeTrue(&step, "run.outputs", step.Run.Outputs)
+}

@@ -28,14 +28,20 @@ type risk struct {
 	is             func(report.Change) bool
 }
 
-func risks() []risk {
-	return []risk{
-		{"Will be deleted", red, func(change report.Change) bool {
-			return change.Change == report.Deleted || (change.Replaced && change.Hook == "")
-		}},
-		{"Will be adopted", yellow, func(change report.Change) bool { return change.Adopted }},
-		{"Pods will restart", yellow, func(change report.Change) bool { return change.RestartsPods }},
-	}
+func risks() []risk { return []risk{deletion(), adoption(), restart()} }
+
+func deletion() risk {
+	return risk{"Will be deleted", red, func(change report.Change) bool {
+		return change.Change == report.Deleted || (change.Replaced && change.Hook == "")
+	}}
+}
+
+func adoption() risk {
+	return risk{"Will be adopted", yellow, func(change report.Change) bool { return change.Adopted }}
+}
+
+func restart() risk {
+	return risk{"Pods will restart", yellow, func(change report.Change) bool { return change.RestartsPods }}
 }
 
 // riskOf returns the gravest that a change has.
@@ -90,8 +96,8 @@ func tally(step report.Step) string {
 		{"hook", count(step.Changes, func(change report.Change) bool { return change.Hook != "" })},
 		{"command", count(step.Changes, func(change report.Change) bool { return change.Change == report.Executed })},
 		{"replacement", count(step.Changes, func(change report.Change) bool { return change.Replaced && change.Hook == "" })},
-		{"adoption", len(risks()[1].objectsOf(step))},
-		{"restart", len(risks()[2].objectsOf(step))},
+		{"adoption", len(adoption().objectsOf(step))},
+		{"restart", len(restart().objectsOf(step))},
 	} {
 		if more.n > 0 {
 			parts = append(parts, Count(more.n, more.noun))
@@ -120,9 +126,10 @@ func footer(plan report.Report, quote func(string) string) []string {
 	var reasons, lines []string
 	skipped := map[string][]string{}
 	for _, step := range steps {
-		if step.Action == report.Unchanged {
+		switch step.Action {
+		case report.Unchanged:
 			unchanged++
-		} else if step.Action == report.Skipped {
+		case report.Skipped:
 			if skipped[step.Message] == nil {
 				reasons = append(reasons, step.Message)
 			}

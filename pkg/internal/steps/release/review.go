@@ -117,9 +117,12 @@ func addWords(words sets.Set[string], field string, value any) {
 			if key, _, isSetting := strings.Cut(line, ": "); isSetting {
 				first = strings.TrimSpace(key)
 			}
-			for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;[]{}", r) }) {
+			for word := range strings.FieldsFuncSeq(line, separatesWords) {
 				words.Insert(field + "\x00" + first + "\x00" + word)
 			}
 		}
 	}
 }
+
+// separatesWords leaves a time, a key and a password in one piece, since two may have parts in common by chance.
+func separatesWords(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;[]{}", r) }
