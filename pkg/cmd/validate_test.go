@@ -140,7 +140,7 @@ func TestValidateFindsEveryMistakeOnce(t *testing.T) {
 		},
 		{
 			name: "a step without a usable name is left out",
-			file: `steps: [{name: a, forEach: [x], run: {command: [sh]}},
+			file: `steps: [{name: a, forEach: [x], run: {command: [sh], outputs: true}},
 				{name: a, run: {command: [sh]}},
 				{name: Bad, manifests: {paths: [none.yaml]}},
 				{name: c, dependsOn: [a, Bad], manifests: {objects: [{kind: Pod, spec: "${step.a-x.id}"}]}}]`,

@@ -62,7 +62,7 @@ func TestASavedPlanIsRefusedAfterAChange(t *testing.T) {
 	}
 	templates := []string{
 		configMap("changes", `v: '{{ .Values.v }}',
-  text: "{{ randAlpha 9 }} {{ (lookup "v1" "ConfigMap" .Release.Namespace "found").data }}"`),
+  text: "db://{{ randAlpha 9 }}@{{ dig "data" "a" "none" (lookup "v1" "ConfigMap" .Release.Namespace "found") }}/db"`),
 		configMap("hook, annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}", ""),
 		configMap("stays", "a: b"),
 		"{{ if eq .Values.v \"a\" }}" + configMap("goes", "") + "{{ else }}" +
@@ -107,7 +107,7 @@ func TestASavedPlanIsRefusedAfterAChange(t *testing.T) {
 		"configmap/hook" + in + " has changed":                         "annotate configmap/hook by=hand",
 		"configmap/first" + in + " has been deleted":                   "delete configmap/first",
 		"configmap/stays" + in + " would be created, and th":           "delete configmap/stays",
-		"app: there is a change in its rendering of configmap/changes": "create configmap found --from-literal=a=b",
+		"app: there is a change in its rendering of configmap/changes": "create configmap found --from-literal=a=host",
 	} {
 		f.save()
 		f.Kubectl(strings.Fields(args)...).OK()
@@ -211,6 +211,11 @@ func TestAnEditDuringTheRunOfASavedPlan(t *testing.T) {
 	run("b", `{"metadata": {"labels": {"stays": "so"}}}`).OK()
 	run("c", `{"data": {"other": "hotfix"}}`).Fails("configmap/app in " + f.Namespace + " has changed")
 	assert.Equal(t, "b hotfix", f.Get("{.data.v} {.data.other}", "configmap/app"))
+
+	f.writeSteps(fmt.Sprintf("{name: edit, run: {command: [%s, label, configmap, app, new=label]}}", f.Tool("kubectl")))
+	f.save("--prune")
+	f.applySaved().Fails("configmap/app in " + f.Namespace + " has changed")
+	assert.True(t, f.exists("configmap/app"))
 }
 
 func TestTwoStepsWithOneObjectDoNotPassASavedPlan(t *testing.T) {
@@ -282,6 +287,32 @@ func TestASavedPlanListsWhatGoesWithADeletion(t *testing.T) {
 	f.assertSavedIsRefused(
 		"thing." + group + "/second in " + f.Namespace + " would be deleted, and the plan does not say so",
 	)
+}
+
+func TestASavedPlanRemovesAReleaseAndItsNamespace(t *testing.T) {
+	t.Parallel()
+	for _, flag := range []string{"--allow-data-loss", "--allow-data-loss=false"} {
+		for _, event := range []string{"test", "pre-delete"} {
+			t.Run(flag+" "+event, func(t *testing.T) {
+				f := newFile(t)
+				inner := f.Namespace + "-inner"
+				f.write(configMap("a", ""), configMap("last, annotations: {helm.sh/hook: "+event+"}", ""))
+				f.applySteps("{name: base, wait: false, manifests: {objects: ["+namespace(inner)+"]}}",
+					"{name: app, wait: false, dependsOn: [base], release: {chart: ./chart, namespace: "+inner+"}}")
+				f.writeSteps()
+				assert.Contains(t, f.plan("--prune", "--out=saved.json", flag).OK().Stdout,
+					"Will be deleted:\n  app: configmap/a\n  base: namespace/"+inner+"\n")
+				run := f.applySaved("--wait=false").Start()
+				run.WaitFor("namespaces: waiting for namespace/" + inner)
+				// This stands in for the namespace controller.
+				f.Kubectl("replace", "--raw=/api/v1/namespaces/"+inner+"/finalize", "--filename=-").
+					Stdin(`{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "` + inner + `"}}`).OK()
+				result := run.Wait()
+				assert.Zero(t, result.ExitCode)
+				assert.NotContains(t, result.Stderr, "Kept on purpose")
+			})
+		}
+	}
 }
 
 func TestASavedPlanOfTerraform(t *testing.T) {

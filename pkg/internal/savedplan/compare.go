@@ -1,6 +1,7 @@
 package savedplan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,7 +30,8 @@ func (p *Plan) Allows(now *Plan) error {
 		return nil
 	}
 	return fmt.Errorf("the saved plan no longer holds, so nothing was changed:\n%s\n"+
-		"Give apply the variables that plan had, or make a new plan", listed(lines))
+		"Make a new plan. If nothing has changed, give apply the variables that plan had, and keep the plan's file out "+
+		"of the folders that steps read", listed(lines))
 }
 
 func (p *Plan) byID() map[stepID]*Step {
@@ -101,14 +103,22 @@ func (s *Step) unlisted(now *Step, isExcused func(saved, now Change) bool) (line
 // comes, and by then earlier steps, or anyone else, may have changed what it finds.
 func (r *Recorder) Reviewer() engine.Reviewer {
 	listings := map[Fingerprint]int{}
+	// What a step's hooks leave in a namespace decides whether that goes with its own step, or after all steps.
+	var namespaces []Change
 	for _, step := range r.steps {
 		for _, change := range step.Changes {
-			listings[change.ID]++
+			if listings[change.ID]++; change.Change == report.Deleted && strings.HasPrefix(change.Object, "namespace/") {
+				namespaces = append(namespaces, change)
+			}
 		}
 	}
 	return func(step *engine.Step, plan *engine.Plan, removes bool) error {
 		now := r.describe(step, plan, removes)
 		saved := r.steps[now.id()]
+		if removes && (saved != nil || step.Component == nil) {
+			widened := *cmp.Or(saved, &Step{Inputs: now.Inputs})
+			widened.Changes, saved = slices.Concat(widened.Changes, namespaces), &widened
+		}
 		var lines []string
 		switch {
 		case saved == nil || (removes && !now.acts()):

@@ -83,13 +83,13 @@ func foundState(change apply.Change) any {
 	return []any{change.Before.GetUID(), before.Object}
 }
 
-// effectOf returns what a write changes in its object, whatever else that has.
+// effectOf returns what a write changes in its object, whatever else that has. A deletion changes all of it.
 func effectOf(write engine.Write) any {
 	switch objects := write.Objects; {
 	case write.Live == nil:
 		return nil
 	case objects.After == nil:
-		return write.Live.GetUID()
+		return foundState(objects)
 	default:
 		before, after := apply.Change{Before: write.Live, After: objects.After}.Comparable()
 		// Objects hold only what JSON can.

@@ -133,7 +133,10 @@ func (r *Recorder) describe(step *engine.Step, plan *engine.Plan, removes bool) 
 	}
 	found.Inputs["settings"] = r.key.of(settingsIn(reflect.ValueOf(step.Spec)))
 	for _, write := range plan.Writes() {
-		found.Changes = append(found.Changes, r.describeWrite(write, plan))
+		// An object that is on its way out is only waited for.
+		if write.Change.Change != report.Deleted || write.Live == nil || write.Live.GetDeletionTimestamp() == nil {
+			found.Changes = append(found.Changes, r.describeWrite(write, plan))
+		}
 	}
 	return found
 }

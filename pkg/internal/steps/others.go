@@ -264,7 +264,10 @@ func (o others) Neighbours(ctx context.Context, owner string) (remove.Neighbours
 	}
 	isGone := func(obj *object.Object) bool {
 		_, gone := outcome(object.RefOf(obj))
-		return gone
+		// A preview leaves the revisions of a release that it has removed.
+		release := path.Join("release", obj.GetNamespace(), obj.GetLabels()["name"])
+		_, stays := installed[release]
+		return gone || (obj.GetLabels()["owner"] == "helm" && release != owner && !stays && o.standing(release).Leaving)
 	}
 	return remove.Neighbours{MustStay: mustStay, IsGone: isGone}, nil
 }

@@ -165,3 +165,19 @@ func (n *namespaceCleanup) disposable(kind string, obj metav1.Object) bool {
 		slices.Contains(n.owners, "release/"+obj.GetNamespace()+"/"+labels["name"])
 	return isHook || isRemovedRevision
 }
+
+// dropKeptIfDeleted takes out of the results each object that one step has kept, and a later one deleted after all, as
+// happens to a namespace.
+func dropKeptIfDeleted(results []report.Step) {
+	deleted := map[report.Change]bool{}
+	for _, result := range results {
+		for _, change := range result.Changes {
+			deleted[report.Change{Object: change.Object, Namespace: change.Namespace}] = change.Change == report.Deleted
+		}
+	}
+	for i, result := range results {
+		results[i].Kept = slices.DeleteFunc(result.Kept, func(kept report.Kept) bool {
+			return deleted[report.Change{Object: kept.Object, Namespace: kept.Namespace}]
+		})
+	}
+}

@@ -148,8 +148,15 @@ func TestWhatCanBeDoneBeforeAnOutputIsKnown(t *testing.T) {
 		"manifests: {objects: [{metadata: {name: OUTPUT}}]}":          {true, true, true},
 		"terraform: {dir: a, vars: {namespace: OUTPUT}}, wait: false": {true, true, false},
 	} {
-		all, err := prepared(t,
-			"steps: [{name: a, tiller: {}}, {name: b, "+strings.ReplaceAll(step, "OUTPUT", "'${step.a.x}'")+"}]", Options{})
+		all, err := prepared(
+			t,
+			"steps: [{name: a, tiller: {}}, {name: b, "+strings.ReplaceAll(
+				step,
+				"OUTPUT",
+				"'${step.a.version}'",
+			)+"}]",
+			Options{},
+		)
 		require.NoError(t, err, step)
 		early := all[1].prepared
 		assert.Equal(t, want, can{isIdentified(early), canRecord(early), canLoad(early)}, step)

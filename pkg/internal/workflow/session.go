@@ -90,6 +90,7 @@ func (w *Workflow) run(ctx context.Context, operation func(context.Context) ([]r
 		return err
 	}
 	results, err := operation(ctx)
+	dropKeptIfDeleted(results)
 	w.session.Add(results...)
 	switch {
 	case w.file == nil || w.runner.Mode == engine.ShowStatus || (err != nil && len(results) == 0):

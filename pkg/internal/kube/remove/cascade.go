@@ -161,7 +161,11 @@ func (c *cascade) reasonToKeepContent(
 		if follows, err := c.followsItsOwner(ctx, obj, container); err != nil {
 			return "", err
 		} else if !follows && !c.isDisposable(obj) {
-			others, c.lost = append(others, object.RefOf(obj).String()), append(c.lost, obj)
+			others = append(others, object.RefOf(obj).String())
+			// The run's own hooks leave such objects behind after it has made its plan.
+			if obj.GetAnnotations()["helm.sh/hook"] == "" || holdsData(obj) {
+				c.lost = append(c.lost, obj)
+			}
 		}
 	}
 	switch {

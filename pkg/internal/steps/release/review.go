@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -86,43 +85,3 @@ func (r *Release) bindToRendering(
 func (r *rendering) names() sets.Set[object.Ref] {
 	return sets.New(object.RefsOf(slices.Concat(r.objects, r.hookObjects()))...)
 }
-
-// words returns those of each object, each with its field. So a random word in a config file does not hide the rest,
-// and the order does not count, which a template's keys function leaves to chance.
-func (r *rendering) words() map[object.Ref]sets.Set[string] {
-	all := map[object.Ref]sets.Set[string]{}
-	for ref, content := range contentOf(&r.revision) {
-		all[ref] = sets.New[string]()
-		addWords(all[ref], "", content)
-	}
-	return all
-}
-
-func addWords(words sets.Set[string], field string, value any) {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, item := range value {
-			addWords(words.Insert(field+"/"+key), field+"/"+key, item)
-		}
-	case []any:
-		for _, item := range value {
-			fields, _ := item.(map[string]any)
-			name, _ := fields["name"].(string)
-			addWords(words, field+"/"+name, item)
-		}
-	default:
-		for _, line := range helm.LinesOf(fmt.Sprint(value)) {
-			// A word goes with the key of its line, so that two lines cannot swap their values unnoticed.
-			var first string
-			if key, _, isSetting := strings.Cut(line, ": "); isSetting {
-				first = strings.TrimSpace(key)
-			}
-			for word := range strings.FieldsFuncSeq(line, separatesWords) {
-				words.Insert(field + "\x00" + first + "\x00" + word)
-			}
-		}
-	}
-}
-
-// separatesWords leaves a time, a key and a password in one piece, since two may have parts in common by chance.
-func separatesWords(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;[]{}", r) }
