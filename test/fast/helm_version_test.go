@@ -122,7 +122,7 @@ func TestAChartThatNeedsHelm4SaysSo(t *testing.T) {
 	f.write(configMap("one", `a: {{ noSuchFunction }}`))
 	assert.NotContains(t, render().Fails("noSuchFunction").Stderr, "Helm 4")
 
-	f.write(configMap("one", "a: b"))
+	f.write(configMap("one", "a: '{{ .Values.a }}'"))
 	f.WriteFile("chart/charts/sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}")
 	f.WriteFile("chart/charts/sub/values.yaml", "a: 1\n---\na: 2")
 	f.WriteFile("v.yaml", "---\na: 1\n---\na: 2")
