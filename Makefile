@@ -18,14 +18,18 @@ export KREW_ROOT := $(or $(KREW_ROOT),$(HOME)/.krew)
 HOST = $(shell go env GOHOSTOS)_$(shell go env GOHOSTARCH)
 PLUGIN := bin/kubectl-bootstrap
 SCRIPTS = $(shell grep -rlE '^\#(!.*sh| shellcheck shell)' hack .ci plugin.complete)
-E2E = E2E_PLUGIN=$(CURDIR)/$(PLUGIN) go test ./test/e2e -count=1 -parallel=6
+E2E = E2E_PLUGIN=$(CURDIR)/$(PLUGIN) $(TEST) ./test/e2e -count=1 -parallel=6
 KREW = KREW_NO_UPGRADE_CHECK=1 "$$(hack/tool krew)"
-# The race detector needs cgo, so with RACE=true the dependencies compile a second time.
+# `make lint` runs go vet, which would otherwise go over the dependencies once more for each way of building them.
+TEST = go test -vet=off
+FAST = $(TEST) ./test/fast -count=1 -parallel=8 -timeout=20m
+# The race detector needs cgo, so with RACE=true the dependencies compile a second time. It makes a program several
+# times slower, so it watches the packages that start goroutines, and fast tests whose steps run side by side.
 RACING = $(filter true,$(RACE))
-TEST_GO = $(if $(RACING),CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) -race') go
-FAST = go test ./test/fast -count=1 -parallel=8 -timeout=20m
-# The detector makes the plugin several times slower, so it watches only the fast tests whose steps run side by side.
-RACE_TESTS = ^Test(NothingIsLost|WhatWasReviewed|AnObjectMoves|PruningWaits|ADeletionThatWaits|AStalledRun|Selecting|TheWaysIn|AReleaseFollows|WhatIsKnownLater)
+WITH_RACE = CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) -race'
+RACE_PACKAGES = $(addprefix ./pkg/internal/,engine fetch/... helm/charts kube kube/retry terraform/lock terraform/runner \
+	util/graph workflow)
+RACE_TESTS = ^Test(NothingIsLost|WhatWasReviewed|AnObjectMovesBetween|PruningWaits|ADeletionThatWaits|Selecting)
 PACKAGING = go -C hack run ./packaging ../plugins.yaml
 GENERATED = go test ./pkg/cmd ./pkg/spec -count=1 -run='^TestGenerated'
 
@@ -59,13 +63,16 @@ picture: build ## Draw docs/run.svg from a real run; needs tmux
 test: test-unit test-fast test-e2e ## Run all three tiers of tests; RACE=true adds the race detector
 
 test-unit: ## Run the tests that need no cluster
-	$(TEST_GO) test $$(go list ./... | grep -vE '/test/(e2e|fast)$$')
-	$(TEST_GO) -C hack test ./...
+	$(TEST) $$(go list ./... | grep -vE '/test/(e2e|fast)$$')
+	cd hack && $(TEST) ./...
+ifneq ($(RACING),)
+	$(WITH_RACE) $(TEST) $(RACE_PACKAGES)
+endif
 
 test-fast: build ## Run the plugin against an API server alone; needs no root and no Docker
 	E2E_PLUGIN=$(CURDIR)/$(PLUGIN) $(FAST) $(if $(RACING),-skip='$(RACE_TESTS)')
 ifneq ($(RACING),)
-	$(TEST_GO) build -o bin/race/kubectl-bootstrap ./cmd/kubectl-bootstrap
+	$(WITH_RACE) go build -o bin/race/kubectl-bootstrap ./cmd/kubectl-bootstrap
 	E2E_PLUGIN=$(CURDIR)/bin/race/kubectl-bootstrap $(FAST) -run='$(RACE_TESTS)'
 endif
 
