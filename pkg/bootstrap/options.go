@@ -37,6 +37,8 @@ type Options struct {
 	// VarFiles are YAML or JSON files of variables. Later ones win, and Vars wins over all.
 	VarFiles []string
 
+	// Bundle, if set, is the path of a file from bundle create. Every source comes from there, and none is downloaded.
+	Bundle string
 	// Only, if set, names the steps to run, with what they need.
 	Only []string
 	// Selectors, if set, are label selectors in kubectl's syntax. A step that any of them matches runs, with what it
@@ -107,7 +109,7 @@ func (o Options) setup(mode engine.Mode) workflow.Setup {
 func (o Options) forWorkflow() (workflow.Options, error) {
 	options := workflow.Options{
 		Only: o.Only, Selectors: o.Selectors, NoNeeds: o.NoNeeds, Skip: o.Skip, Prune: o.Prune, Forget: o.Forget,
-		Concurrency: o.Concurrency, PreviousEnvironment: o.PreviousEnvironment,
+		Concurrency: o.Concurrency, PreviousEnvironment: o.PreviousEnvironment, Bundle: o.Bundle,
 	}
 	options.Environment, options.Variables.Files = o.Environment, o.VarFiles
 	// References and masking look only into the maps and lists that JSON has.

@@ -66,6 +66,8 @@ func (f *fileFlags) addFile(flags *pflag.FlagSet) {
 	f.variables.add(flags,
 		"A YAML or JSON `file` of variables, or - for stdin; later ones win, and --var wins over all. For Terraform "+
 			"files, as in Terraform")
+	flags.Var(onlyOne{&f.options.Bundle, "bundle"}, "bundle",
+		"Take every chart, URL, git source and OLM file from this `file` of bundle create, and download none")
 	f.inputs = addInputs(flags)
 	group(flags, "Terraform files", "input")
 	flags.IntVar(&f.options.Concurrency, "concurrency", workflow.DefaultConcurrency, "How many steps may run at once")
@@ -116,7 +118,7 @@ func (f *fileFlags) addWaiting(flags *pflag.FlagSet) {
 // namesFile reports whether any flag is given that has a meaning only with a file.
 func (f *fileFlags) namesFile() bool {
 	o := f.options
-	return f.path+o.Environment+o.PreviousEnvironment != "" || o.NoNeeds ||
+	return f.path+o.Environment+o.PreviousEnvironment+o.Bundle != "" || o.NoNeeds ||
 		len(f.variables)+len(*f.inputs)+len(o.Only)+len(o.Selectors)+len(o.Skip) > 0
 }
 

@@ -25,6 +25,8 @@ const (
 type runFlags struct {
 	// showsStatus says that the command is status, or the status of one component.
 	showsStatus bool
+	// reportsOffline says that -o prints the report although there is no cluster. Other such commands print objects.
+	reportsOffline bool
 
 	dryRun           string
 	output           string

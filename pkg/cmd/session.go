@@ -56,7 +56,7 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 	if s.markdown {
 		_, _ = io.WriteString(a.Streams.Out, ui.Markdown(*s.Report, s.detail)) // Program.Run reports a failed write.
 	}
-	if s.printer != nil && (s.Mode != engine.Render || err != nil) {
+	if s.printer != nil && (s.Mode != engine.Render || flags.reportsOffline || err != nil) {
 		err = cmp.Or(err, s.printReport())
 	}
 	if err != nil {

@@ -31,16 +31,10 @@ decrypts and runs nothing. What it cannot check without those, it lists.`,
   kubectl bootstrap validate -e staging --var imageTag=1.0.0`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			var ended *session
-			err := a.run(cmd.Context(), &flags.runFlags, func(ctx context.Context, s *session) error {
-				ended = s
+			flags.reportsOffline = true
+			return a.run(cmd.Context(), &flags.runFlags, func(ctx context.Context, s *session) error {
 				return s.validate(ctx, flags)
 			})
-			// A run without a cluster prints its report only if it fails, since the others print objects.
-			if err == nil && ended.printer != nil {
-				return ended.printReport()
-			}
-			return err
 		},
 	}
 	flags.add(cmd.Flags(), "Print a report for scripts, as json, yaml, jsonpath=... or go-template=...")

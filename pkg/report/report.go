@@ -26,6 +26,8 @@ type Report struct {
 	Changes []Change `json:"changes,omitempty"`
 	// Forgotten names the steps that the run drops from the file's record, and leaves installed.
 	Forgotten []string `json:"forgotten,omitempty"`
+	// Sources is set by outdated.
+	Sources []Source `json:"sources,omitempty"`
 	// Error is why the run failed, when no single step is to blame.
 	Error string `json:"error,omitempty"`
 }

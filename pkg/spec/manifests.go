@@ -3,6 +3,7 @@ package spec
 // Manifests is a set of plain objects. Those that leave it are pruned.
 type Manifests struct {
 	Paths      []string         `json:"paths,omitempty" path:"true" help:"Files, folders, URLs and kustomizations"`
+	Git        *Git             `json:"git,omitempty" help:"A file, a folder or a kustomization in a git repository, read before the paths"`
 	Objects    []map[string]any `json:"objects,omitempty" help:"Objects written in place, which can use references"`
 	Substitute bool             `json:"substitute,omitempty" help:"Replace the references in the files too"`
 	Namespace  string           `json:"namespace,omitempty" help:"Namespace for the objects that name none"`
@@ -20,5 +21,6 @@ type Manifests struct {
 
 func (m *Manifests) validate(check *checker) {
 	check.dnsLabel("namespace", m.Namespace)
+	check.git(m.Git)
 	check.patches(m.Patches)
 }

@@ -17,6 +17,7 @@ type Release struct {
 	Name      string `json:"name,omitempty" flag:"-" help:"The release's name, if not the step's"`
 	Namespace string `json:"namespace,omitempty" flag:"-" help:"The release's namespace"`
 	Chart     string `json:"chart,omitempty" flag:"-" help:"A name in the repository, REPO/NAME, a folder, an archive, an archive's URL or an oci:// reference"`
+	Git       *Git   `json:"git,omitempty" flag:"-" help:"The chart's place in a git repository, in place of chart"`
 
 	Repository       string `json:"repository,omitempty" flag:"repository,repo" group:"Chart" help:"URL of the chart's repository or registry, a folder, or the name of a configured repository"`
 	Version          string `json:"version,omitempty" group:"Chart" help:"The chart's version, or a constraint such as ^1.2. Without it, the newest"`
@@ -110,6 +111,9 @@ func (r *Release) validate(check *checker) {
 	check.dnsLabel("namespace", r.Namespace)
 	check.require(r.MaxHistory >= 0, "maxHistory", "must not be negative, and is %d", r.MaxHistory)
 	check.helmVersion(r.HelmVersion)
+	check.git(r.Git)
+	check.require(r.Git == nil || r.Chart+r.Version == "", "git",
+		"cannot go with chart or version; its path names the chart, and its ref the version")
 	check.labels("namespaceLabels", r.NamespaceLabels)
 	check.require(r.Postrender == nil || r.Postrender.BinaryPath != "", "postrender", "names no program")
 	for i, source := range r.ValuesFrom {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/lockfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
@@ -80,6 +81,8 @@ type Runner struct {
 	Review Reviewer
 	// Resolved holds, by the steps' names, the versions that a saved plan has chosen.
 	Resolved map[string]string
+	// Lock, if set, decides what the steps get from their sources.
+	Lock lockfile.Resolver
 }
 
 // Silent returns a runner that only previews, and shows nothing.
@@ -251,7 +254,7 @@ func (r *Runner) begin(ctx context.Context, step *Step) *run {
 	if step.FollowsChanges && r.Mode == Preview {
 		run.env.Mode = PreviewLater
 	}
-	ctx = kube.WithFence(ctx, func(ctx context.Context) error { return run.held.Load().Check(ctx) })
+	ctx = kube.WithFence(lockfile.With(ctx, r.Lock), func(ctx context.Context) error { return run.held.Load().Check(ctx) })
 	run.env.untimed, run.stop = context.WithCancelCause(progress.WithListener(ctx, run.hear))
 	if step.Others != nil {
 		run.env.Others = step.Others(r)

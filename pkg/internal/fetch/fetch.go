@@ -62,6 +62,8 @@ func (f File) Digest() string { return fmt.Sprintf("sha256:%x", sha256.Sum256(f.
 // Client fetches files, and shares connections among them. Its zero value is ready, and safe for concurrent use.
 type Client struct {
 	clients parallel.Memo[TLS, *http.Client]
+	// texts holds the replies of that kind, so that all the steps and environments of a run get the same.
+	texts parallel.Memo[Request, File]
 }
 
 // ErrInvalidURL quotes nothing of the URL, which may hold a password.
@@ -69,6 +71,13 @@ var ErrInvalidURL = errors.New("the URL is not valid")
 
 // Get returns a file. The error for a 404 is fs.ErrNotExist.
 func (c *Client) Get(ctx context.Context, r Request) (File, error) {
+	if r.Kind == Text {
+		return c.texts.Get(ctx, r, func() (File, error) { return c.getFile(ctx, r) })
+	}
+	return c.getFile(ctx, r)
+}
+
+func (c *Client) getFile(ctx context.Context, r Request) (File, error) {
 	ctx = WithAttempts(ctx)
 	file, err := ByDigest(r.URL, r.Digest, func() ([]byte, error) { return c.get(ctx, r) })
 	if err != nil {

@@ -100,7 +100,7 @@ func (l *loader) readVarFile(path string, source spec.VarFile) error {
 	if _, err := os.Lstat(path); (source.Optional || l.Lenient) && errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	found, err := readLayer(path, source.Into, nil)
+	found, err := readLayer(path, source.Into)
 	if err == nil {
 		l.fromEnvironment = append(l.fromEnvironment, found)
 	}

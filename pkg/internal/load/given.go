@@ -2,6 +2,7 @@ package load
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
 // Given is the values for variables that come from outside the file.
@@ -19,12 +21,40 @@ type Given struct {
 	Files  []string
 	// Stdin, if set, is the file named "-".
 	Stdin io.Reader
+
+	// texts holds the content of the Files, once that has been read.
+	texts [][]byte
+}
+
+// Buffered reads the files, which may be pipes, so that the result can serve several environments.
+func (g Given) Buffered() (Given, error) {
+	if len(g.texts) > 0 {
+		return g, nil
+	}
+	g.Files = slices.Clone(g.Files)
+	for i, path := range g.Files {
+		var text []byte
+		var err error
+		if path == "-" && g.Stdin != nil {
+			g.Files[i] = "stdin"
+			text, err = textfile.Read("stdin", g.Stdin)
+		} else {
+			text, err = textfile.ReadFile(path)
+		}
+		if g.texts = append(g.texts, text); err != nil {
+			return g, fmt.Errorf("reading variables: %w", err)
+		}
+	}
+	return g, nil
 }
 
 // read returns the layers in the order in which they win.
 func (g Given) read() (layers []*layer, err error) {
-	for _, path := range g.Files {
-		found, err := readLayer(path, "", g.Stdin)
+	if g, err = g.Buffered(); err != nil {
+		return nil, err
+	}
+	for i, name := range g.Files {
+		found, err := parseLayer(name, "", g.texts[i])
 		if err != nil {
 			return nil, err
 		}

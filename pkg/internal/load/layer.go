@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
@@ -31,15 +30,8 @@ type layer struct {
 	decrypted *layer
 }
 
-func readLayer(path, into string, stdin io.Reader) (*layer, error) {
-	var text []byte
-	var err error
-	if path == "-" && stdin != nil {
-		path = "stdin"
-		text, err = textfile.Read(path, stdin)
-	} else {
-		text, err = textfile.ReadFile(path)
-	}
+func readLayer(path, into string) (*layer, error) {
+	text, err := textfile.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading variables: %w", err)
 	}

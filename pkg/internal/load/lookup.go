@@ -23,6 +23,8 @@ type Access struct {
 	Outputs reference.Lookup
 	// Lenient is for a step that may not run. What has no value counts as unknown, and no command is run.
 	Lenient bool
+	// Only, if set, tells the fields whose references are looked up. All others count as unknown.
+	Only func(field string) bool
 	// OnUnknown, if set, is told of each reference that has no value yet, with what that will be made of: the
 	// declarations, expressions, files, values and outputs on the way to it, in JSON.
 	OnUnknown func(ref reference.Reference, ingredients []string)
@@ -65,6 +67,9 @@ func (r *reader) lenient() *reader {
 // lookup returns the Lookup for what is written in a scope, as a step sees it. The step may be nil.
 func (s *scope) lookup(ctx context.Context, step *Step, access Access) reference.Lookup {
 	return func(ref reference.Reference) (reference.Value, error) {
+		if access.Only != nil && !access.Only(ref.Field) {
+			return reference.Value{Unknown: true}, nil
+		}
 		r := reader{Access: access, ctx: ctx, step: step, values: map[valueKey]result{}}
 		value, err := r.lookup(s)(ref)
 		if value.Unknown && access.OnUnknown != nil {

@@ -17,7 +17,7 @@ import (
 
 // Repository returns the nearest repository of a name or a URL, with its references replaced, or nil.
 func (s *Step) Repository(ctx context.Context, access Access, name string) (*spec.Repository, error) {
-	access.Outputs = nil
+	access.Outputs, access.Only = nil, nil
 	for at := range s.scope.outward() {
 		written, declared := at.repository(ctx, name)
 		if !declared {

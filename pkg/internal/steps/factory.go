@@ -30,22 +30,23 @@ type Factory struct {
 	// File and RecordNamespace name and place the inventories of manifests steps.
 	File, RecordNamespace string
 	Manifests             manifests.Shared
+	// Charts, if set before the first step is built, takes the place of a new Finder.
+	Charts *charts.Finder
 	// Run, if set, knows the file's other steps. It must be set before the first step runs.
 	Run FileRun
 
-	once   sync.Once
-	charts *charts.Finder
+	once sync.Once
 }
 
 // ForAnotherRun returns a factory for the same file, which finds the same charts without fetching them again.
 func (f *Factory) ForAnotherRun() *Factory {
 	f.setUp()
-	return &Factory{Dir: f.Dir, File: f.File, RecordNamespace: f.RecordNamespace, charts: f.charts}
+	return &Factory{Dir: f.Dir, File: f.File, RecordNamespace: f.RecordNamespace, Charts: f.Charts}
 }
 
 func (f *Factory) setUp() {
 	f.once.Do(func() {
-		f.charts = cmp.Or(f.charts, charts.NewFinder())
+		f.Charts = cmp.Or(f.Charts, charts.NewFinder())
 		helm.MuteLog()
 	})
 }

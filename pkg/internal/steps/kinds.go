@@ -69,6 +69,8 @@ type Kind struct {
 	useRepository func(*spec.Step, func(name string) (*spec.Repository, error)) error
 	// content are patterns for the fields whose values are not needed to read the step's files and fetch its chart.
 	content []string
+	// sources is a pattern for the fields that say what it downloads, and how. Its component is an engine.Downloader.
+	sources string
 	// setFileDefaults, if set, gives a step the defaults that hold in a bootstrap file only.
 	setFileDefaults func(*spec.Step, *spec.Bootstrap)
 	build           func(*Factory, spec.Step) engine.Component
@@ -88,11 +90,13 @@ func kinds() []Kind {
 			Name: "release", Find: release.Find, SharesObjects: true, Templated: true, KeepsHistory: true,
 			nameKey: "name", recorded: []string{"disableWebhooks", "waitForJobs"},
 			content: []string{`values\.`, `valuesFrom\[\d+\]\.value`, "set"}, setFileDefaults: release.SetFileDefaults,
-			outputs:     always(release.OutputNames),
+			outputs: always(release.OutputNames),
+			sources: `chart|git.*|repository\w*|version|devel|dependencyUpdate|verify|keyring|plainHTTP|passCredentials|` +
+				`skipSchemaValidation|valuesFiles.*|valuesFrom(\[\d+\](\.(file|when|optional|sensitive))?)?`,
 			substituted: substitutedValues, useRepository: release.UseRepository,
 			build: func(f *Factory, step spec.Step) engine.Component {
 				return release.New(*step.Release, release.Inputs{
-					Charts: f.charts, Stdin: f.Stdin, Flags: f.ValueFlags, Origin: *yamlfile.OriginOf(&step),
+					Charts: f.Charts, Stdin: f.Stdin, Flags: f.ValueFlags, Origin: *yamlfile.OriginOf(&step),
 					DirOf:        func(field string) string { return f.DirOf(&step, "release."+field) },
 					WillBeScaled: f.Manifests.Scales, Patches: patchesOf(&step, step.Release.Patches),
 				})
@@ -100,7 +104,8 @@ func kinds() []Kind {
 		},
 		{
 			Name: "olm", Find: olm.Find, OwnsNamespaces: true, namespace: olm.Namespace, outputs: always(olm.OutputNames),
-			build: func(_ *Factory, step spec.Step) engine.Component { return olm.New(*step.OLM) },
+			sources: "version|source|defaultCatalog",
+			build:   func(f *Factory, step spec.Step) engine.Component { return olm.New(*step.OLM).WithFiles(f.Charts.Files) },
 		},
 		{
 			Name: "operator", Find: operator.Find, nameKey: "package", outputs: always(operator.OutputNames),
@@ -109,10 +114,11 @@ func kinds() []Kind {
 		{
 			Name: "manifests", Find: manifests.Find, SharesObjects: true, NamedAfterStep: true, StatusNeedsInputs: true,
 			content: []string{`objects\[`}, substituted: substitutedManifests,
+			sources: `git.*|paths(\[\d+\])?|repository\w*|passCredentials`,
 			build: func(f *Factory, step spec.Step) engine.Component {
 				namespace, name := f.inventoryOf(step)
-				return manifests.New(*step.Manifests, namespace, name, &f.Manifests, f.charts).
-					WithPatches(patchesOf(&step, step.Manifests.Patches))
+				return manifests.New(*step.Manifests, namespace, name, &f.Manifests, f.Charts).
+					WithPatches(patchesOf(&step, step.Manifests.Patches)).WithGitDir(f.DirOf(&step, "manifests.git.url"))
 			},
 		},
 		{
@@ -178,6 +184,14 @@ func (k Kind) IdentifiesComponent(field string) bool {
 func (k Kind) IsContent(field string) bool {
 	return strings.HasSuffix(field, InFile) ||
 		(len(k.content) > 0 && regexp.MustCompile(`^`+k.Name+`\.(`+strings.Join(k.content, "|")+`)`).MatchString(field))
+}
+
+// HasSources reports whether a step of this kind may download something that a lock covers.
+func (k Kind) HasSources() bool { return k.sources != "" }
+
+// NamesSource reports whether the value of a field is needed to download a step's sources.
+func (k Kind) NamesSource(field string) bool {
+	return regexp.MustCompile(`^` + k.Name + `\.(` + k.sources + `)$`).MatchString(field)
 }
 
 // RecordedFields returns the fields that Identity keeps besides those that identify the component.

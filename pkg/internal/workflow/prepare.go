@@ -66,10 +66,14 @@ func (w *Workflow) checkListsSteps() error {
 // load reads every file and fetches every chart.
 func (w *Workflow) load(ctx context.Context) error {
 	return parallel.Each(w.running(), func(s *step) error {
-		if !canLoad(s.prepared) {
-			return nil
+		var err error
+		if canLoad(s.prepared) {
+			err = w.runner.Load(ctx, s.prepared)
+		} else if w.runner.Lock != nil {
+			// So that a source which differs from the lock is refused before any write.
+			err = w.checkSources(ctx, s)
 		}
-		if err := w.runner.Load(ctx, s.prepared); err != nil {
+		if err != nil {
 			return s.errorf("", "step %s: %w", s.Name, err)
 		}
 		return nil

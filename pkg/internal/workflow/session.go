@@ -8,6 +8,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/bundle"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
@@ -37,7 +39,10 @@ type Session struct {
 	Printer *ui.Printer
 	Report  *report.Report
 
-	setup Setup
+	setup  Setup
+	charts *charts.Finder
+	// bundle is the one that the run takes its sources from, or nil.
+	bundle *bundle.Bundle
 }
 
 // Run calls work, which fills in the report. The error is one that no step is to blame for.
@@ -45,7 +50,8 @@ type Session struct {
 func Run(ctx context.Context, setup Setup, work func(context.Context, *Session) error) (*report.Report, error) {
 	secrets := &redact.Redactor{}
 	s := &Session{setup: setup, Printer: ui.NewPrinter(setup.Results, setup.Log, setup.Mode, secrets)}
-	defer s.Printer.Close()
+	s.charts = charts.NewFinder()
+	defer s.close()
 	s.Printer.Name, s.Printer.Detail = setup.Name, setup.Detail
 	s.Runner = &engine.Runner{
 		Options:         setup.Options,
@@ -61,6 +67,12 @@ func Run(ctx context.Context, setup Setup, work func(context.Context, *Session) 
 	}
 	secrets.Report(s.Report)
 	return s.Report, err
+}
+
+func (s *Session) close() {
+	if s.Printer.Close(); s.bundle != nil {
+		_ = s.bundle.Close() // It has only been read.
+	}
 }
 
 // Connect reaches the cluster, unless it already has. A run that writes first says which cluster that is.

@@ -28,6 +28,9 @@ import (
 // downloads, decrypts and runs nothing. The error is one that kept it from checking.
 func (s *Session) Validate(ctx context.Context, file *spec.Bootstrap, options Options) (*Validation, error) {
 	ctx = localonly.With(ctx)
+	if err := s.obeyLock(file, options); err != nil {
+		return nil, err
+	}
 	checker, err := load.NewChecker(ctx, file, options.Options, s.Runner.Secrets)
 	if err != nil {
 		return nil, err
@@ -41,9 +44,7 @@ func (s *Session) Validate(ctx context.Context, file *spec.Bootstrap, options Op
 		checked := checker.Open(ctx, environment)
 		var all []*step
 		if checked.File != nil {
-			head := checked.File.Head
-			factory := &steps.Factory{Dir: file.Dir, File: head.Name, RecordNamespace: head.RecordNamespace}
-			w := session.ofLoaded(checked.File, options, factory)
+			w := session.ofLoaded(checked.File, options, s.factoryFor(file, checked.File))
 			validator{Workflow: w, found: found}.check(ctx)
 			all = w.steps
 		}
@@ -106,9 +107,8 @@ func (v validator) check(ctx context.Context) {
 // checkInputs reads each of a step's files and its chart, and reports whether all that it could try were read.
 func (v validator) checkInputs(ctx context.Context, s *step, runner *engine.Runner) (allRead bool) {
 	allRead = true
-	origin := yamlfile.OriginOf(&s.prepared.Spec)
 	runner.EachPart(ctx, s.prepared, func(part engine.Part, read func() error) {
-		if slices.ContainsFunc(part.Needs, origin.IsUnknown) || (part.Needs == nil && origin.IsUnknown(part.Field)) {
+		if !part.IsKnown(s.prepared) {
 			return // checkObjects says so.
 		}
 		err := read()

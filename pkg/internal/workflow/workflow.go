@@ -39,6 +39,8 @@ type Options struct {
 	// NoRecord runs the steps without reading or writing a record.
 	NoRecord    bool
 	Concurrency int
+	// Bundle, if set, is the path of the one that has all sources.
+	Bundle string
 	// Confirm, if set, is shown what a removal would delete, and may refuse.
 	Confirm func(ctx context.Context, question Question) error
 }
@@ -86,6 +88,9 @@ func (s *Session) OfFile(ctx context.Context, file *spec.Bootstrap, options Opti
 	if options.Concurrency < 0 {
 		return nil, fmt.Errorf("the concurrency must be at least 1, and is %d", options.Concurrency)
 	}
+	if err := s.obeyLock(file, options); err != nil {
+		return nil, err
+	}
 	loaded, err := load.Open(ctx, file, options.Options, s.Runner.Secrets)
 	if err != nil {
 		return nil, err
@@ -95,10 +100,15 @@ func (s *Session) OfFile(ctx context.Context, file *spec.Bootstrap, options Opti
 			return nil, fmt.Errorf("the environment %s is for the context %q, %w", loaded.Environment, loaded.Context, err)
 		}
 	}
-	head := loaded.Head
-	s.Report.Name, s.Printer.IsOfFile = head.Name, true
-	factory := &steps.Factory{Dir: file.Dir, File: head.Name, RecordNamespace: head.RecordNamespace}
-	return s.ofLoaded(loaded, options, factory), nil
+	s.Report.Name, s.Printer.IsOfFile = loaded.Head.Name, true
+	return s.ofLoaded(loaded, options, s.factoryFor(file, loaded)), nil
+}
+
+func (s *Session) factoryFor(file *spec.Bootstrap, loaded *load.File) *steps.Factory {
+	return &steps.Factory{
+		Dir: file.Dir, File: loaded.Head.Name, RecordNamespace: loaded.Head.RecordNamespace,
+		Charts: s.charts.ForAnotherEnvironment(),
+	}
 }
 
 func (s *Session) ofLoaded(loaded *load.File, options Options, factory *steps.Factory) *Workflow {

@@ -36,9 +36,11 @@ const (
 	Archives Bucket = "charts"
 	// OLM holds OLM's release files by URL.
 	OLM Bucket = "olm"
+	// Mirrors has an empty entry for each place and digest of which it is known that the place has that file.
+	Mirrors Bucket = "mirrors"
 )
 
-func buckets() []Bucket { return []Bucket{Replies, Archives, OLM} }
+func buckets() []Bucket { return []Bucket{Replies, Archives, OLM, Mirrors} }
 
 // maxSize is that of all buckets together.
 const maxSize = 1 << 30

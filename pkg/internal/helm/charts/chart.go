@@ -8,16 +8,13 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
 // Chart is the content of a chart that was found.
@@ -28,7 +25,7 @@ type Chart struct {
 
 	// LaterValues holds the file and line of each values.yaml's second YAML document, which only Helm 4 reads.
 	LaterValues []string
-	// Resolved is the version that was chosen among those of an index or a registry, or "".
+	// Resolved is the version that was chosen among those of an index or a registry, a git commit, or "".
 	Resolved string
 
 	laterDigests []string     // of those files
@@ -46,6 +43,9 @@ func (c *Chart) DigestFor(version helm.Version) string {
 
 // Version returns the version in Chart.yaml.
 func (c *Chart) Version() string { return c.loaded.Metadata.Version }
+
+// HasRemoteSchema reports whether checking the chart's values makes Helm download something.
+func (c *Chart) HasRemoteSchema() bool { return helm.HasRemoteSchema(c.loaded) }
 
 // Load returns a copy of the chart that the caller may change.
 func (c *Chart) Load(version helm.Version) (*helm.Chart, error) { return version.Load(c.loaded.Raw) }
@@ -97,31 +97,11 @@ func fromPath(source Source, path string) (*Chart, error) {
 		}
 		return newChart(loaded, path)
 	}
-	archive, err := textfile.ReadFileBytes(path, fetch.Archive.Limit())
+	packaged, err := archiveAt(path)
 	if err != nil {
 		return nil, err
 	}
-	return fromArchive(source, filepath.Base(path), archive, func() ([]byte, error) {
-		return textfile.ReadFileBytes(path+".prov", textfile.MaxSize)
-	})
-}
-
-// fromArchive calls provenance only if the source asks for verification.
-func fromArchive(source Source, filename string, archive []byte, provenance func() ([]byte, error)) (*Chart, error) {
-	if source.Verify {
-		signature, err := provenance()
-		if err != nil {
-			return nil, fmt.Errorf("verify %s: no provenance file: %w", filename, err)
-		}
-		if err := verify(filename, archive, signature, source.keyring()); err != nil {
-			return nil, fmt.Errorf("verify %s: %w", filename, err)
-		}
-	}
-	loaded, err := loadArchive(archive)
-	if err != nil {
-		return nil, fmt.Errorf("%s is not a valid chart archive: %w", filename, err)
-	}
-	return newChart(loaded, "")
+	return fromArchive(source, packaged)
 }
 
 // contentDigest covers what rendering can see. Packaging reformats Chart.yaml

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/git"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 )
@@ -147,6 +148,7 @@ func (f *Finder) findDependency(
 	depth int,
 ) (*Chart, error) {
 	source := from
+	source.Git, source.Resolved = git.Source{}, ""
 	source.Chart, source.Repository = dependency.Name, dependency.Repository
 	source.Version, source.Verify = lockedVersion(parent.loaded.Lock, dependency), false
 	if !from.PassCredentials && !fetch.SameOrigin(from.Repository, dependency.Repository) {
@@ -172,13 +174,11 @@ func (f *Finder) findDependency(
 		if dependency.Repository == "" {
 			return nil, errors.New("it is not in charts/ and names no repository")
 		}
-		configured, err := configuredRepository(source, aliasOf(dependency.Repository))
-		if err != nil {
-			return nil, err
-		}
-		return f.fromRepository(ctx, source, configured, dependency.Name)
+		alias := aliasOf(dependency.Repository)
+		return f.fromRepository(ctx, source, dependency.Name, "@"+alias, func() (remote, error) {
+			return configuredRepository(source, alias)
+		})
 	}
-
 	found, err := f.find(ctx, source, depth)
 	if err == nil && found.folder != "" && !satisfies(found.loaded.Metadata.Version, dependency.Version) {
 		return nil, fmt.Errorf("%s has version %s, not %s", dependency.Repository, found.loaded.Metadata.Version,

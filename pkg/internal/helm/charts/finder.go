@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/git"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
 )
@@ -20,20 +21,39 @@ import (
 // Finder finds charts, and fetches each index and chart once in its life.
 // It is safe for concurrent use.
 type Finder struct {
-	charts  parallel.Memo[Source, *Chart]
-	indexes parallel.Memo[remote, *index]
-	files   fetch.Client
+	// Files and Git also serve a run's other downloads.
+	Files *fetch.Client
+	Git   *git.Client
+
+	indexes *parallel.Memo[remote, *index]
+	// located holds charts as they were found, and whole those with their dependencies.
+	located *parallel.Memo[Source, *Chart]
+	whole   parallel.Memo[Source, *Chart]
 }
 
 // NewFinder returns a Finder for one run.
 func NewFinder() *Finder {
-	return &Finder{}
+	return (&Finder{Files: &fetch.Client{}, Git: &git.Client{}, indexes: &parallel.Memo[remote, *index]{}}).WithoutCharts()
+}
+
+// WithoutCharts returns a Finder that shares the downloads of this one, and asks the lock about each chart again.
+func (f *Finder) WithoutCharts() *Finder {
+	return &Finder{Files: f.Files, Git: f.Git, indexes: f.indexes, located: &parallel.Memo[Source, *Chart]{}}
+}
+
+// ForAnotherEnvironment returns a Finder that shares the charts of this one. It looks for their dependencies again,
+// since a repository's name may stand for another URL there.
+func (f *Finder) ForAnotherEnvironment() *Finder {
+	return &Finder{Files: f.Files, Git: f.Git, indexes: f.indexes, located: f.located}
 }
 
 // Find returns the chart that source names, with all its dependencies.
 func (f *Finder) Find(ctx context.Context, source Source) (*Chart, error) {
 	source = source.normalized()
-	return f.charts.Get(ctx, source, func() (*Chart, error) {
+	return f.whole.Get(ctx, source, func() (*Chart, error) {
+		if source.Git.URL != "" {
+			return f.fromGit(ctx, source)
+		}
 		found, err := f.find(ctx, source, 0)
 		if err != nil {
 			return nil, fmt.Errorf("chart %q: %w", fetch.Redacted(source.Chart), err)
@@ -44,12 +64,12 @@ func (f *Finder) Find(ctx context.Context, source Source) (*Chart, error) {
 
 // find is Find for a chart that is depth dependencies below the one asked for.
 func (f *Finder) find(ctx context.Context, source Source, depth int) (*Chart, error) {
-	found, err := f.locate(ctx, source)
+	found, err := f.located.Get(ctx, source, func() (*Chart, error) { return f.locate(ctx, source) })
 	if err != nil {
 		return nil, err
 	}
 	whole, err := f.withDependencies(ctx, found, source, depth)
-	if err == nil {
+	if err == nil && whole != found {
 		whole.Resolved = found.Resolved
 	}
 	return whole, err
@@ -69,7 +89,13 @@ func (f *Finder) locate(ctx context.Context, source Source) (*Chart, error) {
 	case isOCI(repository):
 		return f.fromRegistry(ctx, source, strings.TrimSuffix(repository, "/")+"/"+name)
 	case isURL(repository):
-		return f.fromRepository(ctx, source, source.remote(repository), name)
+		return f.fromRepository(
+			ctx,
+			source,
+			name,
+			repository,
+			func() (remote, error) { return source.remote(repository), nil },
+		)
 	case filepath.Base(repository) == "index.yaml":
 		return nil, fmt.Errorf("a repository is the folder that has the index.yaml: give %s", filepath.Dir(repository))
 	case repository != "" && !strings.Contains(name, "/"):
@@ -99,11 +125,13 @@ func (f *Finder) locate(ctx context.Context, source Source) (*Chart, error) {
 		return nil, fmt.Errorf("%s does not exist; for a chart in a repository, set %s too", path,
 			settings.Name(ctx, "repository"))
 	}
-	configured, err := configuredRepository(source, alias)
-	if err != nil {
-		return nil, fmt.Errorf("%s does not exist, and %w", path, err)
-	}
-	return f.fromRepository(ctx, source, configured, name)
+	return f.fromRepository(ctx, source, name, "@"+alias, func() (remote, error) {
+		configured, err := configuredRepository(source, alias)
+		if err != nil {
+			err = fmt.Errorf("%s does not exist, and %w", path, err)
+		}
+		return configured, err
+	})
 }
 
 func exists(path ...string) bool {

@@ -320,7 +320,7 @@ func TestTextGetsTheSettingsOfItsRepository(t *testing.T) {
 		{Repository: elsewhere, CAFile: ca, Password: "right"}:                        "unless you use passCredentials: true",
 		{Repository: server.URL, Password: "right"}:                                   "repositoryCAFile",
 	} {
-		if _, err := NewFinder().Text(t.Context(), source, server.URL+"/values.yaml"); want == "" {
+		if _, err := NewFinder().Text(t.Context(), source, server.URL+"/values.yaml", false); want == "" {
 			assert.NoError(t, err)
 		} else {
 			assert.ErrorContains(t, err, want)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/lockfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/plugin"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
@@ -20,7 +21,19 @@ import (
 
 // Text fetches values or a manifest with the TLS settings of a source. Its credentials go only to the
 // host of its repository or chart, as for an archive. Without any, those of a configured repository count.
-func (f *Finder) Text(ctx context.Context, source Source, address string) (fetch.File, error) {
+// isOptional says that the step goes on if the server does not have the file.
+func (f *Finder) Text(ctx context.Context, source Source, address string, isOptional bool) (fetch.File, error) {
+	locked := lockfile.OfURL(address)
+	locked.Optional = isOptional
+	locked.Get = func(ctx context.Context, _ string) (lockfile.Content, error) {
+		file, err := f.text(ctx, source, address)
+		return lockfile.Content{Data: file.Data}, err
+	}
+	content, err := lockfile.Get(ctx, locked)
+	return fetch.File{URL: fetch.Redacted(address), Data: content.Data}, err
+}
+
+func (f *Finder) text(ctx context.Context, source Source, address string) (fetch.File, error) {
 	progress.Waiting(ctx, "the download of %s", fetch.Redacted(address))
 	if !fetch.IsURL(address) {
 		data, err := getWithPlugin(ctx, remote{url: address, dir: source.Dir}, address)
@@ -33,7 +46,7 @@ func (f *Finder) Text(ctx context.Context, source Source, address string) (fetch
 		source.Username, source.Password = "", ""
 	}
 	from := source.remote(address)
-	file, err := f.files.Get(ctx, fetch.Request{URL: from.url, Kind: fetch.Text, Access: from.Access})
+	file, err := f.Files.Get(ctx, fetch.Request{URL: from.url, Kind: fetch.Text, Access: from.Access})
 	return file, withAdvice(ctx, err, from.Access, withheld)
 }
 
@@ -45,7 +58,7 @@ func (f *Finder) get(ctx context.Context, from remote, r fetch.Request) ([]byte,
 	var file fetch.File
 	var err error
 	if r.Access = from.Access; fetch.IsURL(r.URL) {
-		file, err = f.files.Get(ctx, r)
+		file, err = f.Files.Get(ctx, r)
 	} else {
 		file, err = fetch.ByDigest(r.URL, r.Digest, func() ([]byte, error) { return getWithPlugin(ctx, from, r.URL) })
 	}

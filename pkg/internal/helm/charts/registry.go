@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -16,7 +15,6 @@ import (
 	"github.com/Masterminds/semver/v3"
 	godigest "github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
-	"helm.sh/helm/v3/pkg/helmpath"
 	helmregistry "helm.sh/helm/v3/pkg/registry"
 	"oras.land/oras-go/v2"
 	"oras.land/oras-go/v2/content"
@@ -24,23 +22,55 @@ import (
 	"oras.land/oras-go/v2/registry"
 	orasremote "oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
-	"oras.land/oras-go/v2/registry/remote/credentials"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/lockfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 )
 
-// fromRegistry talks to the registry itself: Helm's client takes no context,
-// and cannot skip an archive that is cached.
 func (f *Finder) fromRegistry(ctx context.Context, source Source, reference string) (*Chart, error) {
+	prefix, name := path.Split(reference)
+	from := origin{Source: lockfile.Source{Kind: lockfile.Chart, Name: name, Wanted: source.Version, From: prefix}}
+	if at := strings.IndexAny(name, ":@"); at >= 0 {
+		from.Name, from.Wanted, from.isFixed = name[:at], strings.TrimSpace(name[at+1:]+" "+source.Version), true
+	}
+	from.get = func(ctx context.Context, source Source) (archive, error) { return f.pull(ctx, source, reference) }
+	from.Versions = func(ctx context.Context) (versions []string, err error) {
+		err = f.inRegistry(ctx, source, reference, func(ctx context.Context, repository *orasremote.Repository) error {
+			tags, err := registry.Tags(ctx, repository)
+			for _, tag := range tags {
+				versions = append(versions, tagVersion(tag))
+			}
+			return err
+		})
+		return versions, err
+	}
+	return f.fromOrigin(ctx, source, from)
+}
+
+func (f *Finder) pull(ctx context.Context, source Source, reference string) (packaged archive, err error) {
+	err = f.inRegistry(ctx, source, reference, func(ctx context.Context, repository *orasremote.Repository) error {
+		packaged, err = pullFrom(ctx, repository, tagBesideDigest(reference), source.Version)
+		return err
+	})
+	return packaged, err
+}
+
+// inRegistry talks to the registry itself: Helm's client takes no context, and cannot skip an archive that is cached.
+func (f *Finder) inRegistry(
+	ctx context.Context,
+	source Source,
+	reference string,
+	use func(context.Context, *orasremote.Repository) error,
+) error {
 	// A tag cannot hold the + of a version, so Helm writes _ for it.
 	repository, err := orasremote.NewRepository(strings.ReplaceAll(strings.TrimPrefix(reference, "oci://"), "+", "_"))
 	if err != nil {
-		return nil, fmt.Errorf("%s is not of the form oci://HOST/PATH[:TAG][@DIGEST]", fetch.Redacted(reference))
+		return fmt.Errorf("%s is not of the form oci://HOST/PATH[:TAG][@DIGEST]", fetch.Redacted(reference))
 	}
-	client, err := f.files.HTTP(ctx, source.tlsFiles())
+	client, err := f.Files.HTTP(ctx, source.tlsFiles())
 	if err != nil {
-		return nil, err
+		return err
 	}
 	repository.PlainHTTP = source.PlainHTTP
 	repository.Client = &auth.Client{
@@ -51,14 +81,10 @@ func (f *Finder) fromRegistry(ctx context.Context, source Source, reference stri
 	}
 
 	ctx = fetch.WithAttempts(ctx)
-	found, err := pull(ctx, source, repository, tagBesideDigest(reference))
 	hint := ""
-	switch err = fetch.WithoutURL(err); {
+	switch err = fetch.WithoutURL(use(ctx, repository)); {
 	case err == nil:
-		if repository.Reference.Reference == "" {
-			found.Resolved = found.Version()
-		}
-		return found, nil
+		return nil
 	case isRefusal(err), errors.Is(err, auth.ErrBasicCredentialNotFound):
 		hint = ": check " + credentialSettings(ctx) + `, or run "helm registry login"`
 	case errors.Is(err, http.ErrSchemeMismatch):
@@ -68,45 +94,46 @@ func (f *Finder) fromRegistry(ctx context.Context, source Source, reference stri
 	default:
 		err = withAdvice(ctx, fetch.Cause(ctx, err), fetch.Access{}, false)
 	}
-	return nil, fmt.Errorf("pull %s: %w%s", repository.Reference, err, hint)
+	return fmt.Errorf("pull %s: %w%s", repository.Reference, err, hint)
 }
 
-func pull(ctx context.Context, source Source, repository *orasremote.Repository, tag string) (*Chart, error) {
+func pullFrom(
+	ctx context.Context,
+	repository *orasremote.Repository,
+	tag, version string,
+) (packaged archive, err error) {
 	var untagged string
 	if digest, err := repository.Reference.Digest(); err == nil {
-		if untagged, err = checkTags(ctx, repository, digest, tag, source.Version); err != nil {
-			return nil, err
+		if untagged, err = checkTags(ctx, repository, digest, tag, version); err != nil {
+			return archive{}, err
 		}
 	}
-	manifest, err := fetchManifest(ctx, repository, source.Version)
+	manifest, chosen, err := fetchManifest(ctx, repository, version)
 	if err != nil {
-		return nil, err
+		return archive{}, err
 	}
 	layer, err := chartLayer(manifest)
 	if err != nil {
-		return nil, fmt.Errorf("it is not a Helm chart: %w", err)
+		return archive{}, fmt.Errorf("it is not a Helm chart: %w", err)
 	}
-	archive, err := fetchLayer(ctx, repository, layer)
-	if err != nil {
-		return nil, err
+	if packaged.data, err = fetchLayer(ctx, repository, layer); err != nil {
+		return archive{}, err
 	}
-	filename := path.Base(repository.Reference.Repository) + ".tgz"
-	found, err := fromArchive(Source{}, filename, archive, nil)
-	if err == nil && untagged != "" && !satisfies(found.loaded.Metadata.Version, untagged) {
-		return nil, fmt.Errorf("the digest is of version %s, which contradicts %s", found.loaded.Metadata.Version, untagged)
-	}
-	if err != nil || !source.Verify {
-		return found, err
-	}
-	// The provenance file knows the archive by the name that packaging gave it.
-	filename = found.loaded.Name() + "-" + found.loaded.Metadata.Version + ".tgz"
-	return fromArchive(source, filename, archive, func() ([]byte, error) {
+	packaged.version, packaged.provenance = chosen, func() ([]byte, error) {
 		layer, err := layerOf(manifest, helmregistry.ProvLayerMediaType)
 		if err != nil {
 			return nil, err
 		}
 		return fetchLayer(ctx, repository, layer)
-	})
+	}
+	if untagged == "" {
+		return packaged, nil
+	}
+	found, err := fromArchive(Source{}, packaged)
+	if err == nil && !satisfies(found.Version(), untagged) {
+		err = fmt.Errorf("the digest is of version %s, which contradicts %s", found.Version(), untagged)
+	}
+	return packaged, err
 }
 
 func fetchLayer(ctx context.Context, repository *orasremote.Repository, layer ocispec.Descriptor) ([]byte, error) {
@@ -125,28 +152,35 @@ func fetchLayer(ctx context.Context, repository *orasremote.Repository, layer oc
 	return file.Data, err
 }
 
-func fetchManifest(ctx context.Context, repository *orasremote.Repository, version string) (*ocispec.Manifest, error) {
+// fetchManifest also returns the version that it has chosen, if the reference has left that open.
+func fetchManifest(
+	ctx context.Context,
+	repository *orasremote.Repository,
+	version string,
+) (manifest *ocispec.Manifest, chosen string, err error) {
 	tag := repository.Reference.Reference
 	if tag != "" && !strings.Contains(tag, ":") && version != "" && !satisfies(tagVersion(tag), version) {
-		return nil, fmt.Errorf("the tag %s contradicts the version %s", tag, version)
+		return nil, "", fmt.Errorf("the tag %s contradicts the version %s", tag, version)
 	}
 	if tag != "" {
-		return fetchTagged(ctx, repository, tag)
+		manifest, err = fetchTagged(ctx, repository, tag)
+		return manifest, "", err
 	}
 	// An exact version needs no list of tags, which some registries deny.
 	if _, err := semver.NewVersion(version); err == nil {
 		if manifest, err := fetchTagged(ctx, repository, version); !errors.Is(err, errdef.ErrNotFound) {
-			return manifest, err
+			return manifest, version, err
 		}
 	}
 	tags, err := registry.Tags(ctx, repository)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	if version, err = chooseTag(ctx, tags, version); err != nil {
-		return nil, err
+	if chosen, err = chooseTag(ctx, tags, version); err != nil {
+		return nil, "", err
 	}
-	return fetchTagged(ctx, repository, version)
+	manifest, err = fetchTagged(ctx, repository, chosen)
+	return manifest, chosen, err
 }
 
 // chooseTag follows Helm, for which only a tag such as 1.2.3 is a version, so that a commit id of digits is none.
@@ -242,28 +276,4 @@ func layerOf(manifest *ocispec.Manifest, mediaTypes ...string) (ocispec.Descript
 		}
 	}
 	return ocispec.Descriptor{}, fmt.Errorf("no layer has the type %s", mediaTypes[0])
-}
-
-// registryCredential looks afresh on every run, since stored tokens expire:
-// in the source, then in Helm's logins, then in Docker's.
-func (s Source) registryCredential(ctx context.Context, host string) (auth.Credential, error) {
-	if s.Username != "" || s.Password != "" {
-		return auth.Credential{Username: s.Username, Password: s.Password}, nil
-	}
-	options := credentials.StoreOptions{DetectDefaultNativeStore: true}
-	var stores []credentials.Store
-	// Helm leaves an empty file behind, which is not valid but means no logins.
-	if helm, err := credentials.NewStore(
-		cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath(helmregistry.CredentialsFileBasename)),
-		options,
-	); err == nil {
-		stores = append(stores, helm)
-	}
-	if docker, err := credentials.NewStoreFromDocker(options); err == nil {
-		stores = append(stores, docker)
-	}
-	if len(stores) == 0 {
-		return auth.EmptyCredential, nil
-	}
-	return credentials.Credential(credentials.NewStoreWithFallbacks(stores[0], stores[1:]...))(ctx, host)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/git"
 )
 
 // Source says where a chart is and how to reach it.
@@ -17,6 +18,10 @@ type Source struct {
 	Repository string
 	// Version is a version or a constraint. Empty means the newest release.
 	Version string
+	// Git, if it has a URL, takes the place of the three fields above.
+	Git git.Source
+	// Resolved, if set, is the version or the commit that an earlier run has chosen. A lock wins over it.
+	Resolved string
 	// Devel lets an empty Version choose a pre-release.
 	Devel bool
 

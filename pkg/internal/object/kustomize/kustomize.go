@@ -1,4 +1,5 @@
-// Package kustomize guards the schemas that Kustomize's libraries keep in variables of the process.
+// Package kustomize tells what a kustomization refers to, and guards the schemas that Kustomize's libraries keep in
+// variables of the process.
 package kustomize
 
 import (

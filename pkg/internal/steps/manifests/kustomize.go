@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -17,10 +15,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/kustomize"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
-
-func isKustomization(name string) bool {
-	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
-}
 
 func (*Shared) kustomize(folder string, decrypt func(name string, content []byte) ([]byte, error)) ([]byte, error) {
 	defer kustomize.Lock()()
@@ -61,15 +55,10 @@ type checkedFiles struct {
 // quote that, cut at each slash.
 func (f *checkedFiles) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
 	folder, name, err := f.FileSystem.CleanedAbs(path)
-	if err != nil && isInline(path) {
+	if err != nil && kustomize.IsInline(path) {
 		f.refusal = errors.New("an inline patch, generator or transformer is not the valid YAML of an object")
 	}
 	return folder, name, err
-}
-
-// isInline tells a document, such as a patch, from a path or a name.
-func isInline(text string) bool {
-	return strings.Contains(text, "\n") || strings.Contains(text, ": ") || strings.Contains(text, `":`)
 }
 
 func (f *checkedFiles) ReadFile(path string) ([]byte, error) {
@@ -92,7 +81,7 @@ func (f *checkedFiles) ReadFile(path string) ([]byte, error) {
 		return nil, f.refusal
 	}
 	var kustomization types.Kustomization
-	if isKustomization(filepath.Base(path)) && kustomization.Unmarshal(content) == nil {
+	if kustomize.IsKustomization(filepath.Base(path)) && kustomization.Unmarshal(content) == nil {
 		for _, resource := range kustomization.Resources {
 			f.resources[filepath.Join(filepath.Dir(path), resource)] = true
 		}

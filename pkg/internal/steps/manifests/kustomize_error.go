@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/kustomize"
 )
 
 // withoutContent returns the message of Kustomize's error, less what it quotes of the files that it has read.
@@ -44,7 +45,7 @@ func withoutContent(err error, files [][]byte) string {
 
 // addContent makes secret an object's data, and each text that is a document of its own, such as an inline patch.
 func addContent(secrets *redact.Redactor, node *yaml.Node, isData bool) {
-	if isData || isInline(node.Value) {
+	if isData || kustomize.IsInline(node.Value) {
 		secrets.Add(node.Value)
 	}
 	for i, child := range node.Content {

@@ -30,6 +30,8 @@ type Manifests struct {
 	shared  *Shared
 	files   *charts.Finder
 	patches []patch.Source
+	// gitDir is where a git URL starts that is a path. commit is the one that has been read.
+	gitDir, commit string
 	// objects is nil until Load.
 	objects []*object.Object
 }
@@ -88,11 +90,11 @@ func (m *Manifests) Lock() *lease.Key { return m.key.Lock() }
 
 // Load implements engine.Component.
 func (m *Manifests) Load(ctx context.Context, env *engine.Env) (err error) {
-	if len(m.spec.Paths)+len(m.spec.Objects) == 0 {
+	if len(m.spec.Paths)+len(m.spec.Objects) == 0 && m.spec.Git == nil {
 		return errors.New("neither paths nor objects are given")
 	}
 	env.Secrets.Add(m.spec.RepositoryPassword)
-	if m.objects, err = m.read(ctx, env.Secrets); err != nil {
+	if m.objects, err = m.read(ctx, env); err != nil {
 		return err
 	}
 	env.Secrets.AddSecrets(m.objects...)
@@ -108,7 +110,7 @@ func (m *Manifests) Load(ctx context.Context, env *engine.Env) (err error) {
 
 // Inputs implements engine.Reader.
 func (m *Manifests) Inputs() engine.Inputs {
-	return engine.Inputs{Parts: map[string]any{"manifests": m.objects}}
+	return engine.Inputs{Parts: map[string]any{"manifests": m.objects}, Resolved: m.commit}
 }
 
 // Wanted implements engine.Lister.

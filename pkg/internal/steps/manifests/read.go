@@ -10,21 +10,24 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/sops"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/localonly"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/kustomize"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
-// read returns the step's objects, in the order of its paths and then the inline ones.
-func (m *Manifests) read(ctx context.Context, secrets *redact.Redactor) ([]*object.Object, error) {
-	var objects []*object.Object
+// read returns the step's objects, those from git first, then those of its paths, and then the inline ones.
+func (m *Manifests) read(ctx context.Context, env *engine.Env) ([]*object.Object, error) {
+	objects, err := m.readGit(ctx, env)
+	if err != nil {
+		return nil, err
+	}
 	for _, path := range m.spec.Paths {
-		found, err := reader{m, secrets}.readListed(ctx, path)
+		found, err := reader{m, env.Secrets}.readListed(ctx, path)
 		if err != nil {
 			return nil, err
 		}
@@ -83,10 +86,10 @@ func (m reader) readPath(ctx context.Context, path string, within ...os.FileInfo
 		return nil, nil // A link back to a folder that is being read adds nothing.
 	case info.IsDir():
 		return m.readFolder(ctx, path, append(slices.Clip(within), info))
-	case isKustomization(info.Name()):
+	case kustomize.IsKustomization(info.Name()):
 		text, err = m.shared.kustomize(filepath.Dir(path), func(name string, content []byte) ([]byte, error) {
-			if localonly.Is(ctx) && mayDownload(name, content) {
-				return nil, localonly.Refusal("to download what " + name + " names")
+			if err := checkRemote(ctx, name, content); err != nil {
+				return nil, err
 			}
 			return sops.Open(ctx, name, content, m.secrets)
 		})
@@ -97,7 +100,7 @@ func (m reader) readPath(ctx context.Context, path string, within ...os.FileInfo
 		return nil, err
 	}
 	name := fetch.Redacted(path)
-	if isKustomization(filepath.Base(path)) {
+	if kustomize.IsKustomization(filepath.Base(path)) {
 		name = "the output of " + name
 	}
 	hasComment, isEncrypted := bytes.Contains(text, []byte("#")), sops.IsEncrypted(text)
@@ -125,7 +128,10 @@ func (m reader) readFolder(ctx context.Context, folder string, within []os.FileI
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(entries, func(entry os.DirEntry) bool { return isKustomization(entry.Name()) }); i >= 0 {
+	if i := slices.IndexFunc(
+		entries,
+		func(entry os.DirEntry) bool { return kustomize.IsKustomization(entry.Name()) },
+	); i >= 0 {
 		return m.readPath(ctx, filepath.Join(folder, entries[i].Name()), within...)
 	}
 	var objects []*object.Object
@@ -153,19 +159,4 @@ func (m reader) readFolder(ctx context.Context, folder string, within []os.FileI
 // errEmptied is for a file as a command that fails leaves its output. One that is commented out is meant to be empty.
 func errEmptied(path string) error {
 	return fmt.Errorf("%s holds no objects; delete it, or put a comment in it, if that is meant", path)
-}
-
-// download takes the first URL among the paths for the repository, which gets the credentials.
-func (m *Manifests) download(ctx context.Context, address string) ([]byte, error) {
-	s := m.spec
-	file, err := m.files.Text(ctx, charts.Source{
-		Repository: s.Paths[slices.IndexFunc(s.Paths, fetch.IsURL)],
-		Username:   s.RepositoryUsername, Password: s.RepositoryPassword, PassCredentials: s.PassCredentials,
-		CAFile: s.RepositoryCAFile, CertFile: s.RepositoryCertFile, KeyFile: s.RepositoryKeyFile,
-		InsecureSkipTLSVerify: s.RepositoryInsecureSkipTLSVerify,
-	}, address)
-	if err != nil {
-		return nil, err
-	}
-	return textfile.Decode(file.URL, file.Data)
 }

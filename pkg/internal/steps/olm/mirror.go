@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/cache"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/lockfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
@@ -30,20 +31,22 @@ type mirror struct {
 	// location is a folder, a URL, or empty for upstream.
 	location     string
 	needsCatalog bool
+	// resolved, if set, is what an earlier run has taken latest for.
+	resolved string
+	files    *fetch.Client
 }
 
 // release loads a version, which may be latest.
 func (m mirror) release(ctx context.Context, version string) (*release, error) {
 	tag, exact := tagOf(version)
 	if !exact {
-		tag = m.latestTag()
+		tag = latest
 	}
-	objects, err := m.read(ctx, tag, olmFile)
+	objects, tag, err := m.locked(ctx, tag, olmFile)
 	if err != nil {
 		return nil, err
 	}
-	tag = versionOf(object.ByRef(objects)[serverCSV()])
-	crds, err := m.read(ctx, tag, crdsFile)
+	crds, _, err := m.locked(ctx, tag, crdsFile)
 	if err != nil {
 		return nil, err
 	}
@@ -90,29 +93,30 @@ func (m mirror) address(tag, file string) string {
 	}
 }
 
-// read returns the objects of one file. Only a download that has passed every check is cached.
-func (m mirror) read(ctx context.Context, tag, file string) ([]*object.Object, error) {
+// read returns the text and the objects of one file. Only a download that has passed every check is cached.
+func (m mirror) read(ctx context.Context, tag, file string) ([]byte, []*object.Object, error) {
 	address := m.address(tag, file)
-	cacheable := !m.isFolder() && tag != latest
+	// A lock has a cache of its own, by content.
+	cacheable := !m.isFolder() && tag != latest && !lockfile.InForce(ctx)
 	if text, cached := cache.OLM.Get(address); cacheable && cached {
 		if objects, err := m.parse(ctx, tag, file, text); err == nil {
-			return objects, nil
+			return text, objects, nil
 		}
 	}
 	text, err := m.fetch(ctx, address)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("OLM %s was not found: %w%s", tag, err, m.alternatives())
+		return nil, nil, fmt.Errorf("OLM %s was not found: %w%s", tag, err, m.alternatives())
 	} else if err != nil {
-		return nil, fmt.Errorf("getting OLM %s: %w", tag, err)
+		return nil, nil, fmt.Errorf("getting OLM %s: %w", tag, err)
 	}
 	objects, err := m.parse(ctx, tag, file, text)
 	if err != nil {
-		return nil, fmt.Errorf("%s is not OLM's complete %s: %w", fetch.Redacted(address), file, err)
+		return nil, nil, fmt.Errorf("%s is not OLM's complete %s: %w", fetch.Redacted(address), file, err)
 	}
 	if cacheable {
 		cache.OLM.Put(address, text)
 	}
-	return objects, nil
+	return text, objects, nil
 }
 
 func (m mirror) fetch(ctx context.Context, address string) ([]byte, error) {
@@ -120,7 +124,7 @@ func (m mirror) fetch(ctx context.Context, address string) ([]byte, error) {
 		return textfile.ReadFile(address)
 	}
 	progress.Waiting(ctx, "the download of %s", fetch.Redacted(address))
-	file, err := new(fetch.Client).Get(ctx, fetch.Request{URL: address, Kind: fetch.Text})
+	file, err := cmp.Or(m.files, &fetch.Client{}).Get(ctx, fetch.Request{URL: address, Kind: fetch.Text})
 	if err != nil && m.location == "" && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w; where GitHub cannot be reached, name a mirror with %s", err, settings.Name(ctx, "source"))
 	} else if err != nil {

@@ -2,7 +2,6 @@
 package olm
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
@@ -26,6 +26,9 @@ type OLM struct {
 	releases map[string]*release
 	// loaded is the release that Load has chosen, or nil.
 	loaded *release
+	// resolved and files are the mirror's.
+	resolved string
+	files    *fetch.Client
 }
 
 // New returns the component for settings whose defaults are set.
@@ -44,7 +47,7 @@ func (o *OLM) Load(ctx context.Context, env *engine.Env) (err error) {
 			return err
 		}
 	}
-	o.spec.Version = cmp.Or(env.Resolved, o.spec.Version)
+	o.resolved = env.Resolved
 	o.loaded, err = o.choose(ctx, env, found)
 	return err
 }
@@ -99,7 +102,8 @@ func (o *OLM) release(ctx context.Context, version string) (*release, error) {
 	if loaded := o.releases[version]; loaded != nil {
 		return loaded, nil
 	}
-	loaded, err := mirror{location: o.spec.Source, needsCatalog: *o.spec.DefaultCatalog}.release(ctx, version)
+	from := mirror{location: o.spec.Source, needsCatalog: *o.spec.DefaultCatalog, resolved: o.resolved, files: o.files}
+	loaded, err := from.release(ctx, version)
 	o.releases[version] = loaded
 	return loaded, err
 }

@@ -15,14 +15,7 @@ import (
 // Parts implements engine.Checker.
 func (r *Release) Parts(env *engine.Env) []engine.Part {
 	parts := []engine.Part{
-		{
-			Field: "release.chart",
-			Needs: []string{"release.chart", "release.repository", "release.version", "release.dependencyUpdate"},
-			Read: func(ctx context.Context) error {
-				_, err := r.inputs.Charts.Find(ctx, r.source())
-				return err
-			},
-		},
+		r.chartPart(env),
 		{Field: "release.patches", Read: func(context.Context) error {
 			_, err := patch.Parse(r.inputs.Patches)
 			return err

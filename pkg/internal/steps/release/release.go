@@ -71,7 +71,7 @@ func SetFileDefaults(step *spec.Step, file *spec.Bootstrap) {
 // Load implements engine.Component.
 func (r *Release) Load(ctx context.Context, env *engine.Env) (err error) {
 	s := r.spec
-	if s.Chart == "" {
+	if s.Chart == "" && s.Git == nil {
 		return errors.New("no chart is named")
 	}
 	env.Secrets.Add(s.RepositoryPassword)
@@ -82,9 +82,7 @@ func (r *Release) Load(ctx context.Context, env *engine.Env) (err error) {
 	if err := r.loadVersioned(ctx, env); err != nil {
 		return err
 	}
-	source := r.source()
-	source.Version = cmp.Or(env.Resolved, source.Version)
-	if r.chart, err = r.inputs.Charts.Find(ctx, source); err != nil {
+	if err := r.findChart(ctx, env); err != nil {
 		return err
 	}
 	return r.checkValuesAhead(ctx, env)

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/git"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/lockfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
@@ -20,7 +22,12 @@ func (r *Release) source() charts.Source {
 	if s.Repository != "" {
 		dir = r.inputs.dirOf("repository")
 	}
+	var repository git.Source
+	if s.Git != nil {
+		repository = git.Source{URL: s.Git.URL, Dir: r.inputs.dirOf("git.url"), Ref: s.Git.Ref, Path: s.Git.Path}
+	}
 	return charts.Source{
+		Git:                   repository,
 		Chart:                 s.Chart,
 		Repository:            s.Repository,
 		Version:               s.Version,
@@ -107,7 +114,11 @@ func (r *Release) read(ctx context.Context, name string) ([]byte, error) {
 	case name == "-" && r.inputs.Stdin != nil:
 		return r.inputs.Stdin()
 	case strings.Contains(name, "://"):
-		file, err := r.inputs.Charts.Text(ctx, r.source(), name)
+		isSecret, isOptional := r.traitsOf(name)
+		if isSecret {
+			ctx = lockfile.With(ctx, nil)
+		}
+		file, err := r.inputs.Charts.Text(ctx, r.source(), name, isOptional)
 		return file.Data, err
 	default:
 		return textfile.ReadFileBytes(name, textfile.MaxSize)
