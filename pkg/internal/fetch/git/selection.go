@@ -12,8 +12,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/kustomize"
 )
 
-// maxPath ends a link that leads into itself, and so grows with each step.
-const maxPath = 4096
+// maxDepth ends a link that leads into itself, and so grows with each step.
+const maxDepth = 128
 
 // selection gathers the files of a tree that a path needs.
 type selection struct {
@@ -24,7 +24,10 @@ type selection struct {
 
 // add selects the files at a clean path, the links on the way there, and all that they refer to.
 func (s selection) add(name string) error {
-	if s.visited.Has(name) || len(name) > maxPath {
+	if strings.Count(name, "/") > maxDepth {
+		return fmt.Errorf("the links in %.40s... form a loop", name)
+	}
+	if s.visited.Has(name) {
 		return nil
 	}
 	s.visited.Insert(name)
