@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -122,4 +124,29 @@ func (c *connection) connect(ctx context.Context) (*kube.Cluster, error) {
 		return nil, err
 	}
 	return cluster, cluster.Reach(ctx, time.Duration(c.waitForCluster))
+}
+
+// setup returns the part of a run's Setup that reaches the cluster.
+func (c *connection) setup() workflow.Setup {
+	return workflow.Setup{
+		UseContext: c.useContext,
+		Connect: func(ctx context.Context) (string, *kube.Cluster, error) {
+			cluster, err := c.connect(ctx)
+			return c.contextName(), cluster, err
+		},
+	}
+}
+
+// clone returns a connection with the same flags, which can choose another context.
+func (c *connection) clone() *connection {
+	other := *c
+	other.flags = genericclioptions.NewConfigFlags(true)
+	// The other fields hold a kubeconfig that has been read, and its locks.
+	for declared, field := range reflect.ValueOf(c.flags).Elem().Fields() {
+		if declared.IsExported() {
+			reflect.ValueOf(other.flags).Elem().FieldByIndex(declared.Index).Set(field)
+		}
+	}
+	other.flags.Context = new(*c.flags.Context)
+	return &other
 }

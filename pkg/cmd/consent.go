@@ -20,13 +20,13 @@ func (s *session) confirmUnless(agreed bool) func(context.Context, workflow.Ques
 
 // consent shows what is about to go, and returns nil if the user agrees.
 func (s *session) consent(ctx context.Context, question workflow.Question) error {
-	s.Printer.Say("This removes, in context %q:\n  %s", s.Report.Context, strings.Join(question.Lines, "\n  "))
+	s.Printer.Say("This removes, in context %q:\n  %s", question.Context, strings.Join(question.Lines, "\n  "))
 	// The start of a long list has scrolled away by now.
 	what := ui.Count(question.Objects, "object")
 	if question.Steps > 0 {
 		what = ui.Count(question.Steps, "step") + " with " + what
 	}
-	s.Printer.Say("Remove %s from context %q (%s)?", what, s.Report.Context, s.Report.Server)
+	s.Printer.Say("Remove %s from context %q (%s)?", what, question.Context, question.Server)
 	if !ui.IsTerminal(s.Streams.In) {
 		return errors.New("there is no terminal to ask on, so nothing was removed; pass --yes to go ahead")
 	}

@@ -37,7 +37,7 @@ plan needs to run.`,
 	cmd.Flags().Var(onlyOne{&out, "file"}, "out", "Save the plan in this `file`, for apply --plan. It holds no secret")
 	group(cmd.Flags(), "Output", "out")
 	// Accepted, so that plan and apply can share their arguments.
-	return hideFlags(cmd, "dry-run", "yes", "fail-fast")
+	return hideFlags(cmd, "dry-run", "yes", "fail-fast", "soak")
 }
 
 func (a *app) applyCommand() *cobra.Command {
@@ -58,6 +58,9 @@ needs are ready; one that fails holds back only its dependents.`,
   # Also remove the steps that have left the file
   kubectl bootstrap apply -e staging --prune --yes
 
+  # Every environment, wave by wave, with ten minutes to see that each wave works
+  kubectl bootstrap apply --all-environments --soak 10m
+
   # Do what a saved plan says, or nothing
   kubectl bootstrap apply --plan staging.plan`,
 		Args: takes(),
@@ -76,11 +79,7 @@ needs are ready; one that fails holds back only its dependents.`,
 
 func (a *app) apply(ctx context.Context, flags *fileFlags) error {
 	return a.run(ctx, &flags.runFlags, func(ctx context.Context, s *session) error {
-		file, err := s.open(ctx, flags)
-		if err != nil {
-			return err
-		}
-		return s.apply(ctx, file)
+		return s.inEachEnvironment(ctx, flags, (*session).apply)
 	})
 }
 

@@ -29,6 +29,7 @@ type fileFlags struct {
 	yes       bool
 	destroys  bool
 	options   workflow.Options
+	many      manyFlags
 
 	// These are for Terraform files.
 	inputs          *[]string
@@ -118,18 +119,20 @@ func (f *fileFlags) addWaiting(flags *pflag.FlagSet) {
 // namesFile reports whether any flag is given that has a meaning only with a file.
 func (f *fileFlags) namesFile() bool {
 	o := f.options
-	return f.path+o.Environment+o.PreviousEnvironment+o.Bundle != "" || o.NoNeeds ||
+	return f.path+o.Environment+o.PreviousEnvironment+o.Bundle != "" || o.NoNeeds || f.many.all ||
 		len(f.variables)+len(*f.inputs)+len(o.Only)+len(o.Selectors)+len(o.Skip) > 0
 }
 
 func (f *fileFlags) addApply(flags *pflag.FlagSet) {
 	f.addFile(flags)
+	f.addMany(flags)
 	f.addSelection(flags, "Run")
 	f.addWriting(flags)
 	f.addWaiting(flags)
 	offerRendering(flags)
 	f.addStrictValues(flags)
 	f.addHideNotes(flags)
+	f.addSoak(flags)
 	f.addSummary(flags)
 	flags.BoolVar(&f.options.Prune, "prune", false, "Remove the steps that have left the file")
 	flags.StringSliceVar(&f.options.Forget, "forget", nil,
@@ -150,6 +153,9 @@ func (f *fileFlags) addOverrides(flags *pflag.FlagSet) {
 
 // open reads the file and checks it, without contacting the cluster.
 func (s *session) open(ctx context.Context, flags *fileFlags) (*workflow.Workflow, error) {
+	if flags.isMany() {
+		return nil, errors.New("a saved plan is for one environment, so it goes with neither several nor --soak")
+	}
 	file, options, err := s.read(ctx, flags)
 	if err != nil {
 		return nil, err
@@ -169,6 +175,8 @@ func (s *session) read(ctx context.Context, flags *fileFlags) (*spec.Bootstrap, 
 	case s.connection.givenNamespace() != "":
 		return nil, options,
 			errors.New("-n has no meaning with a file, which names its own namespaces; set namespace in the file")
+	case strings.Contains(options.Environment, ","):
+		return nil, options, errors.New("-e: this command takes one environment; plan, apply and status take several")
 	case flags.options.Concurrency < 1:
 		return nil, options, fmt.Errorf("--concurrency: must be at least 1, and is %d", flags.options.Concurrency)
 	}

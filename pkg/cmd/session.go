@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
@@ -32,19 +31,9 @@ func (a *app) run(ctx context.Context, flags *runFlags, work func(context.Contex
 	if err != nil {
 		return err
 	}
-	setup := workflow.Setup{
-		Options:         options.Options,
-		Results:         a.Streams.Out,
-		Log:             a.Streams.ErrOut,
-		Name:            a.name,
-		Detail:          options.detail,
-		OmitLazyOutputs: options.printer == nil,
-		UseContext:      a.connection.useContext,
-		Connect: func(ctx context.Context) (string, *kube.Cluster, error) {
-			cluster, err := a.connection.connect(ctx)
-			return a.connection.contextName(), cluster, err
-		},
-	}
+	setup := a.connection.setup()
+	setup.Options, setup.Results, setup.Log = options.Options, a.Streams.Out, a.Streams.ErrOut
+	setup.Name, setup.Detail, setup.OmitLazyOutputs = a.name, options.detail, options.printer == nil
 	if options.printer != nil || options.markdown {
 		setup.Results = a.Streams.ErrOut // stdout is the report's alone.
 	}

@@ -38,6 +38,7 @@ tables, stderr says of each component whether it is ready, and if not, why.`,
 	}
 	flags.addFile(cmd.Flags())
 	cmd.Flags().Lookup("filename").Usage = "Show the steps of this bootstrap file, .tf file or folder, or - for stdin"
+	flags.addMany(cmd.Flags())
 	flags.addSelection(cmd.Flags(), "Show")
 	flags.addOutput(cmd.Flags())
 	return cmd
@@ -66,11 +67,9 @@ func (s *session) statusOfCluster(ctx context.Context) error {
 }
 
 func (s *session) statusOfFile(ctx context.Context, flags *fileFlags) error {
-	file, err := s.open(ctx, flags)
-	if err != nil {
-		return err
-	}
-	return s.showStatus(ctx, file, "")
+	return s.inEachEnvironment(ctx, flags, func(s *session, ctx context.Context, file *workflow.Workflow) error {
+		return s.showStatus(ctx, file, "")
+	})
 }
 
 // showStatus prints the steps' objects, and then a line for each step.
@@ -91,13 +90,11 @@ func (s *session) showStatus(ctx context.Context, flow *workflow.Workflow, names
 	switch {
 	case err != nil:
 		return err
+	case len(tables) > 0 && withStepTable:
+		return s.Printer.Tables(tables, s.tableFormat, "\n")
 	case len(tables) > 0:
-		if err = s.Printer.Tables(tables, s.tableFormat); withStepTable {
-			_, _ = fmt.Fprintln(s.Streams.Out) // Program.Run reports a failed write.
-		} else {
-			s.Printer.Say("")
-		}
-		return err
+		defer s.Printer.Say("")
+		return s.Printer.Tables(tables, s.tableFormat, "")
 	case withStepTable:
 	case namespace != "":
 		s.Printer.Say("No resources found in %s namespace.", namespace)

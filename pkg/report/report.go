@@ -26,6 +26,8 @@ type Report struct {
 	Changes []Change `json:"changes,omitempty"`
 	// Forgotten names the steps that the run drops from the file's record, and leaves installed.
 	Forgotten []string `json:"forgotten,omitempty"`
+	// Environments is set by a run on several, in the order of their waves. Steps then has those of all.
+	Environments []Environment `json:"environments,omitempty"`
 	// Sources is set by outdated.
 	Sources []Source `json:"sources,omitempty"`
 	// Error is why the run failed, when no single step is to blame.
@@ -35,6 +37,9 @@ type Report struct {
 // Step is the result for one component.
 type Step struct {
 	Name string `json:"name"`
+	// Environment and Context are set in a run on several environments.
+	Environment string `json:"environment,omitempty"`
+	Context     string `json:"context,omitempty"`
 	// Type is the kind of step, such as "release". It is empty for the namespaces that a removal cleans up.
 	Type      string `json:"type"`
 	Namespace string `json:"namespace"`

@@ -58,6 +58,7 @@ func (b *bench) cases() []benchCase {
 		{"many", b.chainsOf(many, 200, 0, limit(), pluginFile())},
 		{"large-index", b.chainsOf(largeIndex, 20, 100*megabyte, pluginFile())},
 		{"history", b.history},
+		{"environments", b.environments},
 	}
 }
 

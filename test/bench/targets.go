@@ -28,6 +28,9 @@ func targets() []target {
 		grows(largeIndex+firstRun, 10, index+firstRun),
 		grows(largeIndex+rerun, 10, index+rerun),
 		grows(oldRelease, 1.1, newRelease),
+		under(manyEnvironments, 400),
+		// Five times the work, and a tenth for noise.
+		grows(manyEnvironments, 5.5, fewEnvironments),
 	}
 }
 

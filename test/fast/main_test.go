@@ -9,6 +9,11 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/test/internal/lab"
 )
 
-var cluster = lab.Cluster{OnlyAPIServer: true} //nolint:gochecknoglobals // TestMain has no other way to share it
+//nolint:gochecknoglobals // TestMain has no other way to share them
+var (
+	cluster = lab.Cluster{OnlyAPIServer: true}
+	// secondCluster is started only for the tests of several environments.
+	secondCluster = lab.Cluster{OnlyAPIServer: true}
+)
 
-func TestMain(m *testing.M) { os.Exit(cluster.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(cluster.Run(m, &secondCluster)) }

@@ -67,6 +67,7 @@ func (l *loader) readEnvironment(ctx context.Context, main *scope, written spec.
 	l.environment = map[string]any{
 		"name": l.Environment, "context": early.Context, "labels": labels, "wave": json.Number(strconv.Itoa(early.Wave)),
 	}
+	l.file.Wave = early.Wave
 	l.file.Environment, l.file.Context, l.Target.Context = l.Environment, early.Context, cmp.Or(early.Context,
 		l.Target.Context)
 	for i, source := range early.VarFiles {

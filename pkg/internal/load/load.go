@@ -38,6 +38,8 @@ type File struct {
 	WrittenName string
 	// Environment and Context are empty for a file without environments.
 	Environment, Context string
+	// Wave is the environment's place in the order of a rollout.
+	Wave int
 	// Required holds what the files and the environment require of the cluster.
 	Required []spec.RequireCluster
 	// Steps has the steps of included files before those of the file that includes them.

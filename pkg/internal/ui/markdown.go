@@ -16,6 +16,20 @@ const commentLimit = 65000
 // Markdown returns a plan, whose secrets are masked, as a comment for a pull request.
 func Markdown(plan report.Report, detail Detail) string {
 	c := &comment{}
+	if len(plan.Environments) == 0 {
+		c.addPlan(plan, detail)
+	} else {
+		c.addEnvironments(plan)
+	}
+	for _, environment := range plan.Environments {
+		if environment.Result != report.ResultSkipped {
+			c.addPlan(reportOf(plan, environment), detail)
+		}
+	}
+	return c.within(commentLimit)
+}
+
+func (c *comment) addPlan(plan report.Report, detail Detail) {
 	c.add(nil, essential, "", "### "+heading(plan, code)+"\n\n")
 	if plan.Error != "" {
 		c.add(nil, essential, "", "**The plan has failed:**\n\n"+block("text", shortened(plan.Error)))
@@ -42,7 +56,14 @@ func Markdown(plan report.Report, detail Detail) string {
 			c.addDetails(step, detail)
 		}
 	}
-	return c.within(commentLimit)
+}
+
+// tableRow replaces each bar, at which a table splits even within code.
+func tableRow(cells []string) string {
+	for i := range cells {
+		cells[i] = strings.ReplaceAll(cells[i], "|", "│")
+	}
+	return "| " + strings.Join(cells, " | ") + " |\n"
 }
 
 func (c *comment) addTable(plan report.Report) {
@@ -58,12 +79,9 @@ func (c *comment) addTable(plan report.Report) {
 			if action == "remove" || action == "downgrade" || action == "error" {
 				rank, action = important, "**"+action+"**"
 			}
-			// A table splits at a bar even within code, and two tildes would strike out what is between them.
+			// Two tildes would strike out what is between them.
 			cells := []string{code(step.Name), action, code(versions(step)), strings.ReplaceAll(tally(step), "~", `\~`)}
-			for i := range cells {
-				cells[i] = strings.ReplaceAll(cells[i], "|", "│")
-			}
-			c.add(table, rank, "row", "| "+strings.Join(cells, " | ")+" |\n")
+			c.add(table, rank, "row", tableRow(cells))
 		}
 	}
 	if plan.Error == "" || len(steps) > 0 {

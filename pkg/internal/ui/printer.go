@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -22,8 +23,17 @@ type Printer struct {
 	Detail   Detail
 	IsOfFile bool
 
+	*screen
+
+	secrets *redact.Redactor
+	// prefix starts each line about one of several environments. held, if set, gathers its results until Flush.
+	prefix string
+	held   *strings.Builder
+}
+
+// screen is what the Printers of one run share.
+type screen struct {
 	mode                   engine.Mode
-	secrets                *redact.Redactor
 	out, errOut            io.Writer
 	outColours, errColours palette
 
@@ -35,20 +45,35 @@ type Printer struct {
 
 // NewPrinter returns a Printer, which must be closed.
 func NewPrinter(out, errOut io.Writer, mode engine.Mode, secrets *redact.Redactor) *Printer {
-	p := &Printer{
-		mode:       mode,
-		secrets:    secrets,
-		out:        out,
-		errOut:     errOut,
-		outColours: paletteFor(out),
-		errColours: paletteFor(errOut),
-	}
+	p := &Printer{secrets: secrets, screen: &screen{
+		mode: mode, out: out, errOut: errOut, outColours: paletteFor(out), errColours: paletteFor(errOut),
+	}}
 	if IsTerminal(errOut) && os.Getenv("TERM") != "dumb" {
 		p.board, p.sharedScreen = &liveBoard{out: errOut}, IsTerminal(out)
 	} else {
 		p.board = newLogBoard(errOut, heartbeat)
 	}
 	return p
+}
+
+// For returns the Printer for one of several environments, which needs no closing. Unless the run writes, it holds its
+// results back until Flush, so that they come in the same order each time.
+func (p *Printer) For(environment string, secrets *redact.Redactor) *Printer {
+	one := &Printer{Name: p.Name, Detail: p.Detail, screen: p.screen, secrets: secrets}
+	if one.prefix = "[" + oneLine(environment) + "] "; p.mode != engine.Apply {
+		one.held = &strings.Builder{}
+	}
+	return one
+}
+
+// Flush prints the results that have been held back.
+func (p *Printer) Flush() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if held := p.held; held != nil {
+		p.held = nil
+		p.result(held.String())
+	}
 }
 
 // Close ends the progress display. The Printer can still print lines.
@@ -78,10 +103,10 @@ func (p *Printer) show(event progress.Event) {
 	switch event.Kind {
 	case progress.KindStarted:
 		if p.mode == engine.Apply || (p.mode == engine.Preview && p.IsOfFile) {
-			p.board.start(Plain(event.Step))
+			p.board.start(p.prefix + Plain(event.Step))
 		}
 	case progress.KindWaiting:
-		p.board.wait(Plain(event.Step), oneLine(message))
+		p.board.wait(p.prefix+Plain(event.Step), oneLine(message))
 	case progress.KindNote:
 		p.tell(hanging(prefix + message))
 	case progress.KindOutput:
@@ -103,20 +128,30 @@ func (p *Printer) show(event progress.Event) {
 	case progress.KindSecret:
 		p.secrets.AddData(event.Secret)
 	case progress.KindFinished:
-		p.board.finish(Plain(event.Step))
+		p.board.finish(p.prefix + Plain(event.Step))
 		p.finished(event.Result)
 	}
 }
 
 // tell prints on stderr.
-func (p *Printer) tell(text string) { p.board.print(p.Name.InHints(text)) }
+func (p *Printer) tell(text string) { p.board.print(p.prefixed(p.Name.InHints(text))) }
 
 func (p *Printer) result(text string) {
-	if p.sharedScreen || p.out == p.errOut {
-		p.board.print(text)
-	} else {
-		_, _ = io.WriteString(p.out, text)
+	switch {
+	case p.held != nil:
+		p.held.WriteString(text)
+	case p.sharedScreen || p.out == p.errOut:
+		p.board.print(p.prefixed(text))
+	default:
+		_, _ = io.WriteString(p.out, p.prefixed(text)) // The caller's stream notes a failed write.
 	}
+}
+
+func (p *Printer) prefixed(text string) string {
+	if p.prefix == "" || text == "" {
+		return text
+	}
+	return strings.ReplaceAll(indent(p.prefix, text), p.prefix+"\n", strings.TrimSpace(p.prefix)+"\n")
 }
 
 func (p *Printer) finished(step report.Step) {
@@ -152,7 +187,18 @@ func (p *Printer) Say(format string, args ...any) {
 	p.show(progress.Event{Kind: progress.KindOutput, Message: p.secrets.Name(fmt.Sprintf(format, args...))})
 }
 
+// Fail prints why the run on one of several environments has failed.
+func (p *Printer) Fail(err error) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.tell(formatError(p.errColours, err))
+}
+
+func formatError(colours palette, err error) string {
+	return colours.paint(red, "error:") + " " + hanging(Plain(err.Error()))
+}
+
 // Error prints why a command failed.
 func Error(errOut io.Writer, name Name, err error) {
-	_, _ = io.WriteString(errOut, paletteFor(errOut).paint(red, "error:")+" "+hanging(name.InHints(Plain(err.Error()))))
+	_, _ = io.WriteString(errOut, name.InHints(formatError(paletteFor(errOut), err)))
 }

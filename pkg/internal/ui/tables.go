@@ -12,14 +12,16 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
-// Tables prints as kubectl get does for several kinds. The format is "", "wide" or "name".
-func (p *Printer) Tables(tables []table.Table, format string) error {
+// Tables prints as kubectl get does for several kinds, and then end. The format is "", "wide" or "name".
+func (p *Printer) Tables(tables []table.Table, format, end string) error {
 	var text strings.Builder
-	err := formatTables(&text, tables, format)
-	if err == nil {
-		_, err = io.WriteString(p.out, p.secrets.Name(text.String()))
+	if err := formatTables(&text, tables, format); err != nil {
+		return err
 	}
-	return err
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.result(p.secrets.Name(text.String()) + end)
+	return nil
 }
 
 func formatTables(out io.Writer, tables []table.Table, format string) error {

@@ -23,7 +23,8 @@ func (w *Workflow) Apply(ctx context.Context) error {
 	})
 }
 
-func (w *Workflow) applyFile(ctx context.Context) ([]report.Step, error) {
+// readyFile reads the record, and the first time checks the file and gets all that its steps read.
+func (w *Workflow) readyFile(ctx context.Context) (*record, error) {
 	if w.Prune && w.isPartial() {
 		return nil, errors.New("--prune needs the whole file, so it cannot go with --only, -l or --skip")
 	}
@@ -31,19 +32,43 @@ func (w *Workflow) applyFile(ctx context.Context) ([]report.Step, error) {
 		return nil, err
 	}
 	owned, err := w.readRecord(ctx)
+	if err == nil && !w.isLoaded {
+		err = w.prepare(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := w.prepare(ctx); err != nil {
-		return nil, err
-	}
 	w.trackOwnership(owned, slices.DeleteFunc(slices.Clone(w.steps), func(s *step) bool { return s.isAbsent }))
-	if err := w.load(ctx); err != nil {
+	if !w.isLoaded {
+		err = w.load(ctx)
+	}
+	w.isLoaded = err == nil
+	return owned, err
+}
+
+// checkAhead does all of an apply that comes before its first write, and asks its questions. An Apply may follow much
+// later, and then looks at the cluster again.
+func (w *Workflow) checkAhead(ctx context.Context) error {
+	owned, err := w.readyFile(ctx)
+	if err == nil {
+		_, err = w.planRecording(progress.Muted(ctx), owned)
+	}
+	return err
+}
+
+func (w *Workflow) applyFile(ctx context.Context) ([]report.Step, error) {
+	owned, err := w.readyFile(ctx)
+	if err != nil {
 		return nil, err
 	}
 	ctx, release := w.fence(ctx)
 	defer release()
-	if err := w.beginRecording(ctx, owned); err != nil {
+	// A step gets its entry only when it starts, so that one that never does owns nothing.
+	follow, err := w.planRecording(ctx, owned)
+	if err == nil {
+		err = w.update(ctx, owned, follow)
+	}
+	if err != nil {
 		return nil, err
 	}
 	w.each(ctx, func(s *step) bool { return w.install(ctx, s, owned) })

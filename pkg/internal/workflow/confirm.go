@@ -41,6 +41,8 @@ type Question struct {
 	Lines []string
 	// Steps counts the components that would go, and Objects what would be deleted, as far as that is known.
 	Steps, Objects int
+	// Context and Server name the cluster.
+	Context, Server string
 }
 
 // askToRemove previews the removal of steps, and asks unless there is nothing to remove. more ends the question.
@@ -59,6 +61,14 @@ func (w *Workflow) askToRemove(ctx context.Context, going []*engine.Step, more .
 		return nil
 	}
 	question.Lines = append(question.Lines, more...)
+	return w.ask(ctx, question)
+}
+
+func (w *Workflow) ask(ctx context.Context, question Question) error {
+	question.Context, question.Server = w.session.Report.Context, w.runner.Secrets.Name(w.session.Report.Server)
+	for i, line := range question.Lines {
+		question.Lines[i] = w.runner.Secrets.Name(line)
+	}
 	return w.Confirm(ctx, question)
 }
 

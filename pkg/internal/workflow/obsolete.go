@@ -42,6 +42,7 @@ func (w *Workflow) renamedTo(e entry, owned *record) *step {
 
 func (w *Workflow) toForget(ctx context.Context, obsolete []entry) (owners []string, err error) {
 	var names []string
+	w.session.Report.Forgotten = nil
 	for _, e := range obsolete {
 		names = append(names, e.Step.Name)
 		if slices.Contains(w.Forget, e.Step.Name) {

@@ -270,7 +270,7 @@ func (o *ownership) AllowEmptying(ctx context.Context, owner string, objects []o
 	for _, ref := range objects {
 		lines = append(lines, "  "+ref.String())
 	}
-	err := w.Confirm(ctx, Question{Lines: lines, Objects: len(objects)})
+	err := w.ask(ctx, Question{Lines: lines, Objects: len(objects)})
 	w.confirmed[owner] = err == nil
 	return err == nil, err
 }

@@ -11,13 +11,13 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 )
 
-// beginRecording gets consent for a prune, and brings the record's entries up to date with the file.
-// A step gets its entry only when it starts, so that one that never does owns nothing.
-func (w *Workflow) beginRecording(ctx context.Context, owned *record) error {
+// planRecording gets consent for a prune, and returns the edit that brings the record's entries up to date with the
+// file.
+func (w *Workflow) planRecording(ctx context.Context, owned *record) (func(*content), error) {
 	obsolete := w.obsoleteEntries(owned)
 	forgotten, err := w.toForget(ctx, obsolete)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var known []*engine.Step
 	for _, s := range w.running() {
@@ -31,7 +31,7 @@ func (w *Workflow) beginRecording(ctx context.Context, owned *record) error {
 	}
 	if err := cmp.Or(w.refuseOtherFiles(ctx, owned, known...), w.checkRemovable(owned, absent),
 		w.prepareRemoval(ctx, absent)); err != nil {
-		return err
+		return nil, err
 	}
 	w.announceRecordNamespace(ctx, owned)
 	renamed := w.renamedToProtected(ctx, owned, obsolete)
@@ -40,10 +40,10 @@ func (w *Workflow) beginRecording(ctx context.Context, owned *record) error {
 			return slices.Contains(forgotten, e.Owner) || renamed[e.Owner]
 		})
 		if err := w.confirm(ctx, obsolete, true); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return w.update(ctx, owned, func(c *content) {
+	return func(c *content) {
 		c.drop(forgotten...)
 		for _, s := range w.steps {
 			c.follow(s)
@@ -52,7 +52,7 @@ func (w *Workflow) beginRecording(ctx context.Context, owned *record) error {
 			c.Steps[i].Step.Protect = e.Step.Protect || renamed[e.Owner]
 		}
 		c.link(w.needs)
-	})
+	}, nil
 }
 
 // beginStep returns the engine.Step.Begin that takes the file's Lease if need be, and records the step's component.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,7 +15,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/savedplan"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -43,7 +41,8 @@ func (w *Workflow) ApplySaved(ctx context.Context, saved *savedplan.Plan) error 
 	w.runner.Resolved, w.Confirm = saved.Resolved(), nil
 
 	progress.Note(ctx, "planning again, to compare with the saved plan")
-	preview := w.silentPreview()
+	// It has a connection of its own, since a preview has that expect the CRDs which it would create.
+	preview := w.silently(engine.Preview)
 	now, err := preview.record(progress.Muted(ctx), recorder)
 	if err == nil && now == nil {
 		err = failuresOf(preview.session.Report.Steps)
@@ -90,15 +89,6 @@ func (w *Workflow) pendingValues(ctx context.Context, s *step, ran *engine.Step)
 	}
 	_, err := w.resolveWhole(ctx, s, access)
 	return pending, err
-}
-
-// silentPreview returns the same file as a preview that shows nothing. The two read their variables and fetch their
-// charts once. It has a connection of its own, since a preview has that expect the CRDs which it would create.
-func (w *Workflow) silentPreview() *Workflow {
-	session := &Session{setup: w.session.setup, Runner: w.runner.Silent(), Report: w.runner.NewReport()}
-	session.Printer = ui.NewPrinter(io.Discard, io.Discard, engine.Preview, w.runner.Secrets)
-	session.setup.Mode, session.Runner.Cluster = engine.Preview, nil
-	return session.ofLoaded(w.loaded, w.Options, w.factory.ForAnotherRun())
 }
 
 func (w *Workflow) target(ctx context.Context) (savedplan.Target, error) {

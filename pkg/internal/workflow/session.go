@@ -30,6 +30,7 @@ type Setup struct {
 	// UseContext has Connect use a context. If the user has chosen another, its error ends a sentence that says so.
 	UseContext func(name string) error
 	// Connect returns the name of the context, and the cluster once it has answered.
+	// If it is the answer that fails, it returns the cluster beside the error.
 	Connect func(context.Context) (contextName string, cluster *kube.Cluster, err error)
 }
 
@@ -49,24 +50,33 @@ type Session struct {
 // Secrets are masked in both.
 func Run(ctx context.Context, setup Setup, work func(context.Context, *Session) error) (*report.Report, error) {
 	secrets := &redact.Redactor{}
-	s := &Session{setup: setup, Printer: ui.NewPrinter(setup.Results, setup.Log, setup.Mode, secrets)}
-	s.charts = charts.NewFinder()
+	printer := ui.NewPrinter(setup.Results, setup.Log, setup.Mode, secrets)
+	printer.Name, printer.Detail = setup.Name, setup.Detail
+	s := newSession(setup, printer, secrets, charts.NewFinder())
 	defer s.close()
-	s.Printer.Name, s.Printer.Detail = setup.Name, setup.Detail
-	s.Runner = &engine.Runner{
-		Options:         setup.Options,
-		Listener:        s.Printer.Listen,
-		Secrets:         secrets,
-		OmitLazyOutputs: setup.OmitLazyOutputs,
-	}
-	s.Report = s.Runner.NewReport()
+	err := s.end(work(s.listening(ctx), s))
+	return s.Report, err
+}
 
-	err := s.Runner.Masked(work(progress.WithListener(ctx, s.Printer.Listen), s))
-	if err != nil {
+func newSession(setup Setup, printer *ui.Printer, secrets *redact.Redactor, finder *charts.Finder) *Session {
+	runner := &engine.Runner{
+		Options: setup.Options, Listener: printer.Listen, Secrets: secrets, OmitLazyOutputs: setup.OmitLazyOutputs,
+	}
+	return &Session{Runner: runner, Printer: printer, Report: runner.NewReport(), setup: setup, charts: finder}
+}
+
+// listening returns a context whose events the session prints.
+func (s *Session) listening(ctx context.Context) context.Context {
+	return progress.WithListener(ctx, s.Printer.Listen)
+}
+
+// end masks the report and the error, which may be nil, and puts that into the report.
+func (s *Session) end(err error) error {
+	if err = s.Runner.Masked(err); err != nil {
 		s.Report.Error = err.Error()
 	}
-	secrets.Report(s.Report)
-	return s.Report, err
+	s.Runner.Secrets.Report(s.Report)
+	return err
 }
 
 func (s *Session) close() {

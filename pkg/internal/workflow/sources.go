@@ -18,8 +18,11 @@ import (
 
 // obeyLock has the session's steps get their sources as the lock beside a file says, or else the one in the bundle.
 func (s *Session) obeyLock(file *spec.Bootstrap, options Options) error {
+	if s.Runner.Lock != nil {
+		return nil
+	}
 	locked, err := lockfile.Read(file.Dir)
-	if err == nil && options.Bundle != "" && s.bundle == nil {
+	if err == nil && options.Bundle != "" {
 		s.bundle, err = bundle.Open(options.Bundle)
 	}
 	if err == nil && locked == nil && s.bundle != nil {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/graph"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
@@ -66,6 +68,8 @@ type Workflow struct {
 	// ownership is set by an apply and by a destroy.
 	ownership *ownership
 	lock      fileLock
+	// isLoaded says that the steps have been prepared, and have read their inputs.
+	isLoaded bool
 
 	// mutex guards what running steps share.
 	mutex    sync.Mutex
@@ -121,6 +125,15 @@ func (s *Session) ofLoaded(loaded *load.File, options Options, factory *steps.Fa
 	}
 	w.needs = reference.Needs[spec.Step](order)
 	return w
+}
+
+// silently returns the same file for a run that shows nothing, and is not connected yet. The two read their variables
+// and fetch their charts once.
+func (w *Workflow) silently(mode engine.Mode) *Workflow {
+	session := &Session{setup: w.session.setup, Runner: w.runner.Silent(), Report: w.runner.NewReport()}
+	session.Printer = ui.NewPrinter(io.Discard, io.Discard, mode, w.runner.Secrets)
+	session.setup.Mode, session.Runner.Mode, session.Runner.Cluster = mode, mode, nil
+	return session.ofLoaded(w.loaded, w.Options, w.factory.ForAnotherRun())
 }
 
 // OfSteps returns the workflow of steps that a command has named or found. They must be valid, and have their

@@ -25,13 +25,16 @@ type Cluster struct {
 	audit auditLog
 }
 
-// Run runs a package's tests from TestMain, and removes the cluster if they started it.
-func (c *Cluster) Run(m *testing.M) int {
+// Run runs a package's tests from TestMain, and removes the cluster and any others if they started them.
+func (c *Cluster) Run(m *testing.M, others ...*Cluster) int {
 	code := m.Run()
-	if c.stop != nil {
-		if err := c.stop(); err != nil {
+	for _, one := range append(others, c) {
+		if one.stop == nil {
+			continue
+		}
+		if err := one.stop(); err != nil {
 			fmt.Fprintln(os.Stderr, err)
-			return 1
+			code = 1
 		}
 	}
 	return code
