@@ -107,7 +107,10 @@ func inFlagTerms(flags *pflag.FlagSet, err error) error {
 	for _, part := range joined.Unwrap() {
 		var invalid *spec.FieldError
 		if errors.As(part, &invalid) {
-			_, name, _ := strings.Cut(invalid.Field, ".")
+			_, name, isOfKind := strings.Cut(invalid.Field, ".")
+			if !isOfKind {
+				name, _, _ = strings.Cut(invalid.Field, "[")
+			}
 			if flag, found := flagsByKey(flags)[name]; found {
 				name = "--" + flag
 			}

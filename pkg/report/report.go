@@ -103,7 +103,7 @@ type Change struct {
 	// Adopted says that the object was someone else's, and is taken over. It is never deleted.
 	Adopted bool `json:"adopted,omitempty"`
 	// Diff is a unified diff against the live object or, for a hook, against the one that ran last.
-	// Only previews and status have it, and the fields below.
+	// Only previews and status have it and, but for Replaced, the fields below.
 	Diff string `json:"diff,omitempty"`
 	// Hook is the event for which a chart has the object as a hook, such as pre-upgrade.
 	Hook string `json:"hook,omitempty"`

@@ -64,6 +64,7 @@ type Release struct {
 	Replace                  bool        `json:"replace,omitempty" help:"Install afresh over a failed release, with its install hooks, instead of upgrading it"`
 	SkipCRDs                 bool        `json:"skipCRDs,omitempty" flag:"skip-crds" help:"Leave out the chart's crds/ folder"`
 	TakeOwnership            bool        `json:"takeOwnership,omitempty" help:"Adopt objects that exist already, whoever owns them"`
+	Test                     bool        `json:"test,omitempty" help:"Run the chart's tests after an install or upgrade, and fail unless they pass. Implies waiting"`
 	WaitForJobs              bool        `json:"waitForJobs,omitempty" group:"Waiting" help:"Also wait until the release's Jobs are complete"`
 
 	Patches  []Patch `json:"patches,omitempty" flag:"-" help:"Changes to the chart's objects, hooks and CRDs, made before any post-renderer"`

@@ -107,6 +107,8 @@ type Status struct {
 	Underway        report.State
 	IsOthersAttempt bool
 	Version         string
+	// Message is what else a user should know about it.
+	Message string
 	// Objects are the live objects whose readiness is the component's.
 	Objects []*object.Object
 	// Drift holds the writes that would undo others' changes.

@@ -30,7 +30,8 @@ func (r *Runner) describe(writes []Write) []report.Change {
 		default:
 			before, after := change.Comparable()
 			if before != nil {
-				write.OnlyVersionLabels = !write.Adopted && object.DiffersOnlyInVersionLabels(before, after)
+				write.OnlyVersionLabels = !write.Adopted && !change.Recreates &&
+					object.DiffersOnlyInVersionLabels(before, after)
 				write.RestartsPods = write.Hook == "" && object.RestartsPods(before, after)
 			}
 			write.Diff = r.diff(write.Change, before, after)

@@ -75,6 +75,7 @@ type Env struct {
 
 	pruning, protected, changesPending bool
 	ignore                             func(object.Ref) []string
+	recreates                          func(object.Ref) bool
 	mayDelete                          func([]object.Ref) error
 	placeholder                        string
 	// untimed ends with an interrupt or the loss of the Lease, but not with the timeout.
@@ -117,6 +118,16 @@ func (e *Env) PruningGuard() remove.Guard {
 	guard := e.Guard()
 	guard.Pruning, guard.Protected = true, e.protected
 	return guard
+}
+
+// Recreation returns the step's apply.Writer.Recreation. history is remove.Guard.History.
+func (e *Env) Recreation(history func(*object.Object) remove.History) *apply.Recreation {
+	if e.recreates == nil {
+		return nil
+	}
+	guard := e.PruningGuard()
+	guard.History = history
+	return &apply.Recreation{Allows: e.recreates, Guard: guard}
 }
 
 // Sources returns where each of the live objects, which the step wants and does not have, comes from.

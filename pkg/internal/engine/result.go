@@ -24,8 +24,8 @@ type run struct {
 	stop   context.CancelCauseFunc
 	// held is the step's Lease, while it has one.
 	held atomic.Pointer[lease.Lease]
-	// ignoring holds the objects of the ignoreDrift rules that have matched one.
-	ignoring sync.Map
+	// ignoring holds the objects of the ignoreDrift rules that have matched one, and recreating those of recreate.
+	ignoring, recreating sync.Map
 	// removes says that the step is being removed. reviewed names the objects in its plan, once a Reviewer has seen that.
 	removes  bool
 	reviewed sets.Set[report.Change]

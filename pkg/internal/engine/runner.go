@@ -149,14 +149,25 @@ func (r *Runner) Install(ctx context.Context, step *Step) (report.Step, report.O
 		if err != nil {
 			return err
 		}
-		for _, rule := range step.Spec.IgnoreDrift {
-			if _, matched := run.ignoring.Load(rule.Object); !matched {
-				progress.Warn(ctx, "there is no %s here whose drift could be ignored", rule.Object)
-			}
+		if run.result.Action != report.Skipped {
+			run.warnOfUnmatchedNames(ctx)
 		}
 		return run.awaitConditions(ctx)
 	})
 	return result, run.outputs
+}
+
+func (r *run) warnOfUnmatchedNames(ctx context.Context) {
+	for _, rule := range r.step.Spec.IgnoreDrift {
+		if _, matched := r.ignoring.Load(rule.Object); !matched {
+			progress.Warn(ctx, "there is no %s here whose drift could be ignored", rule.Object)
+		}
+	}
+	for _, name := range r.step.Spec.Recreate {
+		if _, matched := r.recreating.Load(name); !matched {
+			progress.Warn(ctx, "there is no %s here that could be recreated", name)
+		}
+	}
 }
 
 // Do carries out an action that is neither an install nor a removal, or previews it. The step needs no Component.
@@ -184,7 +195,7 @@ func (r *Runner) RemoveBy(ctx context.Context, step *Step, makePlan Planner) rep
 // Status describes a step's component, and says which rows the tables show of it.
 func (r *Runner) Status(ctx context.Context, step *Step) (report.Step, report.Outputs, table.Query) {
 	run := r.begin(ctx, step)
-	run.env.Mode = ShowStatus
+	run.env.Mode, run.env.recreates = ShowStatus, nil
 	var rows table.Query
 	result := run.complete(func(ctx context.Context) error {
 		status, err := step.Component.Status(ctx, run.env)
@@ -193,6 +204,7 @@ func (r *Runner) Status(ctx context.Context, step *Step) (report.Step, report.Ou
 		}
 		rows, run.outputs = status.Rows, status.Outputs
 		run.result.State, run.result.Action, run.result.Version = status.State, report.Unchanged, status.Version
+		run.result.Message = status.Message
 		run.result.Changes, run.result.Drift = r.describe(writesOf(status.Drift)), driftOf(status.Drift)
 		if locker, hasLease := step.Component.(Locker); status.Underway != "" && hasLease &&
 			(status.IsOthersAttempt || locker.Lock().IsHeld(ctx, r.Cluster)) {
@@ -267,6 +279,15 @@ func (r *Runner) begin(ctx context.Context, step *Step) *run {
 			}
 		}
 		return paths
+	}
+	run.env.recreates = func(ref object.Ref) (named bool) {
+		for _, name := range step.Spec.Recreate {
+			if r.names(ctx, name, ref) {
+				run.recreating.Store(name, true)
+				named = true
+			}
+		}
+		return named
 	}
 	return run
 }

@@ -86,13 +86,15 @@ func (r *run) review(plan *Plan) error {
 	}
 	r.reviewed = sets.New[report.Change]()
 	for _, write := range plan.Writes() {
-		r.reviewed.Insert(report.Change{Object: write.Object, Namespace: write.Namespace})
+		if write.Change.Change != report.Configured {
+			r.reviewed.Insert(report.Change{Object: write.Object, Namespace: write.Namespace})
+		}
 	}
 	return r.runner.Review(r.step, plan, r.removes)
 }
 
 // mayDelete refuses a deletion that a step has come upon only while it was writing. An object that the plan creates
-// may go, as a rollback needs.
+// may go, as a rollback needs, and one that it only changes may not.
 func (r *run) mayDelete(refs []object.Ref) error {
 	for _, ref := range refs {
 		if r.reviewed != nil && !r.reviewed.Has(ref.Change("")) {

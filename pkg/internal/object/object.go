@@ -92,6 +92,7 @@ const (
 	Pod                   = "Pod"
 	Secret                = "Secret"
 	Service               = "Service"
+	StatefulSet           = "StatefulSet.apps"
 )
 
 // KindOf returns the kind of obj with its group: Deployment.apps.

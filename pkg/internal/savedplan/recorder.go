@@ -147,7 +147,7 @@ func (r *Recorder) describeWrite(write engine.Write, plan *engine.Plan) Change {
 	if objects.After != nil && plan.RandomNames.Has(object.RefOf(objects.After)) {
 		name, _, _ = strings.Cut(name, "/")
 	}
-	change.ID = r.key.of([]any{name, write.Namespace, write.Hook, change.Change == report.Deleted})
+	change.ID = r.key.of([]any{name, write.Namespace, write.Hook, change.Change == report.Deleted || objects.Recreates})
 	switch {
 	case write.Live != nil && write.Hook != "" && object.RunsOnce(write.Live):
 		// A finished Job may be cleaned up at any time.

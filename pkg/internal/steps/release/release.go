@@ -162,7 +162,7 @@ func (r *Release) writer(env *engine.Env) apply.Writer {
 }
 
 // waits reports whether the step waits for readiness.
-func (r *Release) waits(env *engine.Env) bool { return env.Wait || r.spec.Atomic }
+func (r *Release) waits(env *engine.Env) bool { return env.Wait || r.spec.Atomic || r.spec.Test }
 
 // awaited returns the objects whose readiness counts.
 func (r *Release) awaited(objects []*object.Object) []*object.Object {
