@@ -48,6 +48,8 @@ a configured repository, or a name in --repository.`,
 	}
 	c := a.releaseStep()
 	bindSettings(cmd.Flags(), c.step.Release)
+	bindSettings(cmd.Flags(), &c.step, "recreate")
+	nameValue(cmd.Flags(), "recreate", "TYPE/NAME")
 	c.addUnlock(cmd.Flags(), unlockHelp)
 	addIgnoreDrift(cmd.Flags(), &c.step)
 	c.addStrictValues(cmd.Flags())

@@ -83,7 +83,7 @@ func (c *stepCommand) asStatus(cmd *cobra.Command) *cobra.Command {
 func (c *stepCommand) bindWriting(cmd *cobra.Command, work stepWork) *cobra.Command {
 	c.addWriting(cmd.Flags())
 	c.step.SetDefaults()
-	bindSettings(cmd.Flags(), &c.step)
+	bindSettings(cmd.Flags(), &c.step, "wait", "timeout")
 	return c.bind(cmd, work)
 }
 

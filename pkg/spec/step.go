@@ -27,6 +27,7 @@ type Step struct {
 	WaitFor     []WaitFor         `json:"waitFor,omitempty" flag:"-" help:"Further conditions to wait for"`
 	NoWait      []string          `json:"noWait,omitempty" flag:"-" help:"Objects, as TYPE/NAME, whose readiness does not count"`
 	IgnoreDrift []IgnoreDrift     `json:"ignoreDrift,omitempty" flag:"-" help:"Fields that others may change"`
+	Recreate    []string          `json:"recreate,omitempty" help:"Objects, as TYPE/NAME, to delete and create when an immutable field is in the way. A StatefulSet keeps its pods and claims, and the claims grow with their template"`
 
 	Tiller   *Tiller   `json:"tiller,omitempty" flag:"-" help:"Helm 2's server"`
 	Release  *Release  `json:"release,omitempty" flag:"-" help:"A Helm release"`

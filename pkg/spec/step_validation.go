@@ -36,6 +36,11 @@ func (s *Step) mistakes() []error {
 			check.require(strings.HasPrefix(path, "/"), field+"paths", "%q is not a JSON pointer such as /spec/replicas", path)
 		}
 	}
+	for i, object := range s.Recreate {
+		check.valid(fmt.Sprintf("recreate[%d]", i), object, isRecreatable)
+	}
+	check.require(len(s.Recreate) == 0 || s.Manifests != nil || (s.Release != nil && !s.Release.CRDsOnly), "recreate",
+		"is only for the objects of a release or of manifests")
 	components := s.components()
 	onlyWaits := len(components) == 0 && (len(s.WaitFor) > 0 || check.origin.IsUnknown("waitFor"))
 	if len(components) != 1 && !onlyWaits {
@@ -56,6 +61,17 @@ func isTypeAndName(object string) []string {
 		return []string{"write TYPE/NAME, as in deployment/web"}
 	}
 	return nil
+}
+
+// isRecreatable knows the usual names of the kinds that hold data. The guard refuses them under any other.
+func isRecreatable(object string) []string {
+	kind, _, _ := strings.Cut(strings.ToLower(object), "/")
+	switch strings.TrimSuffix(strings.TrimSuffix(kind, ".apiextensions.k8s.io"), "s") {
+	case "pvc", "persistentvolumeclaim", "pv", "persistentvolume", "namespace", "crd", "customresourcedefinition":
+		return []string{"claims, volumes, namespaces and CRDs are never recreated, since their data would be lost"}
+	default:
+		return isTypeAndName(object)
+	}
 }
 
 // withDefaults returns a copy, so that validating changes nothing.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -29,6 +30,8 @@ func TestAThenBIsBAlone(t *testing.T) {
 		first func(step)
 		// serverSide says that it applies server-side, which cannot write every input.
 		serverSide bool
+		// recreates says that the objects differ in immutable fields.
+		recreates bool
 	}{
 		{name: "release", isRelease: true},
 		{name: "release of Helm 3", isRelease: true, first: func(s step) { s.Helm3("install", "app", "./chart").OK() }},
@@ -36,6 +39,8 @@ func TestAThenBIsBAlone(t *testing.T) {
 			s.Helm4("install", "app",
 				"./chart").OK()
 		}},
+		{name: "release with recreate", isRelease: true, recreates: true},
+		{name: "manifests with recreate", recreates: true},
 		{name: "manifests"},
 		{name: "manifests of kubectl", first: func(s step) {
 			s.Kubectl("create", "--save-config", "--validate=false", "-f",
@@ -49,10 +54,15 @@ func TestAThenBIsBAlone(t *testing.T) {
 			s := newStep(t, c.isRelease)
 			random := rand.New(rand.NewChaCha8(sha256.Sum256([]byte(c.name + os.Getenv("PROPERTY_SEED")))))
 			group, alone := s.installCRD(thingSchema, ""), s.NewNamespace()
+			shapes, each := shapes(), 4
+			if c.recreates {
+				shapes, each = immutableShapes(), 2
+				s.orphanForDeletedSets()
+			}
 			inputs := func(serverSide bool) []string {
 				var documents []string
-				for i, shape := range shapes() {
-					for n := range 4 {
+				for i, shape := range shapes {
+					for n := range each {
 						document := generate(random, shape, fmt.Sprintf("o%d-%d", i, n), group)
 						for serverSide && (strings.Contains(document, "again") || strings.Contains(document, "null")) {
 							document = generate(random, shape, fmt.Sprintf("o%d-%d", i, n), group)
@@ -66,10 +76,14 @@ func TestAThenBIsBAlone(t *testing.T) {
 			if s.write(before...); c.first != nil {
 				c.first(s)
 			}
-			s.converge()
+			var flags []string
+			if c.recreates {
+				flags = s.recreating(namesOf(t, before)...)
+			}
+			s.converge(flags...)
 			for range 3 {
 				after := inputs(false)
-				s.write(after...).converge()
+				s.write(after...).converge(flags...)
 				for i, document := range after {
 					wanted := parse(t, document)
 					created, err := s.clientFor(wanted, alone).
@@ -79,11 +93,41 @@ func TestAThenBIsBAlone(t *testing.T) {
 					require.NoError(t, err)
 					assert.Equal(t, contentOf(t, created), contentOf(t, live), "from %s\nto %s", before[i], document)
 				}
-				s.assertSettled()
+				s.assertSettled(flags...)
 				before = after
 			}
 		})
 	}
+}
+
+// immutableShapes are like shapes, but most changes between two choices take a new object.
+func immutableShapes() []string {
+	pod := `containers: [{name: main, image: <'app:1'|'app:2'> <|, args: [a]>}] <|, serviceAccountName: one>`
+	workload := `apiVersion: apps/v1, spec: {<|replicas: 2,> selector: {matchLabels: {app: NAME <|, tier: a>}},
+    template: {metadata: {labels: {app: NAME, tier: a}}, spec: {` + pod + `}}`
+	return []string{
+		`kind: Deployment, ` + workload + `}`,
+		`kind: StatefulSet, ` + workload + `, serviceName: <a|b> <|, podManagementPolicy: Parallel>
+    <|, volumeClaimTemplates: [{metadata: {name: <d|e>}, spec: {accessModes: [ReadWriteOnce],
+      resources: {requests: {storage: 1Gi}}}}]>}`,
+		`apiVersion: batch/v1, kind: Job, spec: {<|completions: 2,> <|backoffLimit: 1,>
+    template: {spec: {restartPolicy: Never, ` + pod + `}}}`,
+		`apiVersion: v1, kind: Service, spec: {<|clusterIP: None,> selector: {a: <b|c>}, ports: [{port: <80|81>}]}`,
+		`apiVersion: v1, kind: ConfigMap <|, immutable: true>, data: {<a: x,|a: z,|> b: c}`,
+		`apiVersion: v1, kind: Secret <|, type: example.com/other> <|, immutable: true>, stringData: {<a|b>: x}`,
+		`apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding <|, subjects: [{kind: User, name: a}]>,
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: <view|edit>}`,
+	}
+}
+
+// namesOf returns the TYPE/NAME of each document.
+func namesOf(t *testing.T, documents []string) (names []string) {
+	t.Helper()
+	for _, document := range documents {
+		obj := parse(t, document)
+		names = append(names, obj.GetKind()+"/"+obj.GetName())
+	}
+	return names
 }
 
 func parse(t *testing.T, document string) *unstructured.Unstructured {
@@ -103,13 +147,17 @@ func (s step) clientFor(obj *unstructured.Unstructured, namespace string) dynami
 // contentOf returns an object without what the server allocates, and without the marks of Helm and kubectl.
 func contentOf(t *testing.T, obj *unstructured.Unstructured) string {
 	t.Helper()
-	labels, annotations := obj.GetLabels(), obj.GetAnnotations()
+	labels, annotations, uid := obj.GetLabels(), obj.GetAnnotations(), string(obj.GetUID())
 	delete(labels, "app.kubernetes.io/managed-by")
 	for _, name := range []string{
 		"meta.helm.sh/release-name", "meta.helm.sh/release-namespace",
 		"kubectl.kubernetes.io/last-applied-configuration", "deprecated.daemonset.template.generation",
 	} {
 		delete(annotations, name)
+	}
+	if obj.GetKind() == "Job" {
+		// The server gives a Job that has no labels those of its pods.
+		maps.DeleteFunc(labels, func(name, _ string) bool { return strings.Contains(name, "-") })
 	}
 	obj.Object["metadata"] = fmt.Sprint(labels, annotations)
 	if spec, _ := obj.Object["spec"].(map[string]any); obj.GetKind() == "Service" {
@@ -123,5 +171,5 @@ func contentOf(t *testing.T, obj *unstructured.Unstructured) string {
 	}
 	data, err := json.MarshalIndent(obj.Object, "", " ")
 	require.NoError(t, err)
-	return string(data)
+	return strings.ReplaceAll(string(data), uid, "UID") // A Job's selector has it.
 }

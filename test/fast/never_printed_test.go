@@ -218,6 +218,42 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 	}
 }
 
+// The third rule for the server's refusal of an immutable field, which quotes it, for the plan that recreates the
+// object, and for the log of a failed test.
+func TestASecretIsNeverPrintedByRecreateOrATest(t *testing.T) {
+	s := newRelease(t)
+	planted := &markers{random: rand.New(rand.NewChaCha8(sha256.Sum256([]byte(os.Getenv("PROPERTY_SEED")))))}
+	var env string
+	for i, pipeline := range pipelines() {
+		env += fmt.Sprintf("{name: P%d, value: {{ .Values.secret | %s | toJson }} }, ", i, pipeline)
+	}
+	s.write(strings.Replace(job("once", ""), "name: main,", "name: main, env: ["+env+"],", 1),
+		configMap("log", "plain: {{ toJson .Values.secret }}, encoded: {{ b64enc .Values.secret | quote }}"),
+		"{apiVersion: v1, kind: Pod, metadata: {name: smoke, annotations: {helm.sh/hook: test}}, spec: {restartPolicy: "+
+			"Never, containers: [{name: main, image: 'app:1'}]}}")
+	// There is no kubelet, so the pod's log is a ConfigMap as JSON.
+	proxy := s.Proxy(func(x *lab.Exchange) {
+		if strings.HasSuffix(x.Path, "/log") {
+			x.AnswerFrom("/api/v1/namespaces/" + s.Namespace + "/configmaps/log")
+		}
+	})
+	for i, shape := range secretShapes() {
+		s.WriteFile("secret.txt", planted.newSecret(shape))
+		flags := []string{"--set-sensitive-file=secret=secret.txt", "--output=" + []string{"", "json", "yaml"}[i%3]}
+		if i > 0 {
+			planted.assertAbsent(t, s.apply(flags...).Fails("field is immutable"))
+		}
+		flags = append(flags, "--recreate=job/once", "--test")
+		planted.assertAbsent(t, s.plan(flags...).OK())
+		run := s.apply(flags...).Kubeconfig(proxy.Kubeconfig).Start()
+		run.WaitFor("pod/smoke created")
+		s.edit("kubelet", "pod/smoke", `{"status": {"phase": "Failed"}}`, "--subresource=status")
+		result := run.Wait()
+		assert.Regexp(t, `log of pod/smoke(.|\n)*"plain"`, result.Stderr)
+		planted.assertAbsent(t, result)
+	}
+}
+
 // writeChartWithSecret writes a chart that puts the value "secret" through each pipeline, into an object and into its
 // notes.
 func writeChartWithSecret(s step, more string) {

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -48,6 +49,55 @@ func TestNothingIsLost(t *testing.T) {
 	}
 }
 
+// The second rule under recreate, which names every object here. Over random changes to immutable fields, kills and
+// runs of a test that has adopted an object, nothing that is protected, kept or adopted loses its UID, nor any claim.
+func TestNothingIsLostToRecreate(t *testing.T) {
+	forEachKind(t, func(t *testing.T, f file, kind string) {
+		random := rand.New(rand.NewChaCha8(sha256.Sum256([]byte(kind + os.Getenv("PROPERTY_SEED")))))
+		f.orphanForDeletedSets()
+		f.installClass(true)
+		f.Apply(immutable(configMap("adopted", "edition: e1")))
+		write := func(editions map[string]int, protected bool) {
+			fixed := func(name, more string) string {
+				return immutable(configMap(join(name, more), fmt.Sprint("edition: e", editions[name])))
+			}
+			step := f.stepOf(kind, "app",
+				fmt.Sprint("recreate: [cm/adopted, cm/kept, cm/owner, cm/plain, sts/db], noWait: [sts/db], protect: ", protected),
+				fixed("adopted", ""), fixed("kept", "annotations: {helm.sh/resource-policy: keep}"), fixed("owner", ""),
+				fixed("plain", ""), statefulSet(fmt.Sprint(editions["db"], "Gi"), ""),
+				configMap("tested, annotations: {helm.sh/hook: test, helm.sh/hook-delete-policy: hook-succeeded}", ""))
+			f.writeSteps(strings.Replace(adopting(step), "release: {", "release: {test: true, ", 1))
+		}
+		installed := map[string]int{"adopted": 1, "kept": 1, "owner": 1, "plain": 1, "db": 1}
+		f.Apply(configMap("tested", ""))
+		write(installed, false)
+		f.apply().OK()
+		f.bindClaims("1Gi", "data-db-0")
+		f.Apply(claim("owned", "ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: "+
+			f.uidOf("cm/owner")+"}]"))
+
+		for range 8 {
+			changed, protected, wanted := pick(random, installed), random.IntN(4) == 0, maps.Clone(installed)
+			wanted[changed]++
+			write(wanted, protected)
+			stay := []string{"cm/adopted", "cm/kept", "cm/owner", "cm/tested", "pvc/owned", "pvc/data-db-0"}
+			if protected {
+				stay = append(stay, "cm/plain", "sts/db")
+			}
+			f.assertSurvives(func() {
+				if protected || (changed != "plain" && changed != "db") {
+					f.apply("--allow-data-loss").Fails("it cannot be recreated")
+					return
+				}
+				f.cutOff(f.apply(), 1+random.IntN(5), kill)
+				f.clearLeases()
+				f.apply().OK()
+				installed = wanted
+			}, stay...)
+		}
+	})
+}
+
 // world is a file of four steps over a few ConfigMaps, and what the test knows of them.
 type world struct {
 	file
@@ -61,6 +111,9 @@ type world struct {
 type modelStep struct {
 	kind                         string
 	dropped, disabled, protected bool
+	// tested sets a release's test. fixed, if set, is the content of an immutable ConfigMap that recreate names.
+	tested bool
+	fixed  string
 }
 
 type modelObject struct {
@@ -121,13 +174,14 @@ func (w *world) writeFile() {
 				objects = append(objects, configMap(objectName, "in: "+name))
 			}
 		}
+		fields := fmt.Sprintf("enabled: %t, protect: %t", !step.disabled, step.protected)
+		if step.fixed != "" {
+			objects = append(objects, immutable(configMap(name+"-fixed", "text: "+step.fixed)))
+			fields += ", recreate: [configmap/" + name + "-fixed]"
+		}
 		if !step.dropped {
-			steps = append(
-				steps,
-				adopting(
-					w.stepOf(step.kind, name, fmt.Sprintf("enabled: %t, protect: %t", !step.disabled, step.protected), objects...),
-				),
-			)
+			steps = append(steps, strings.Replace(adopting(w.stepOf(step.kind, name, fields, objects...)), "release: {",
+				fmt.Sprintf("release: {test: %t, ", step.tested), 1))
 		}
 	}
 	w.writeSteps(steps...)
@@ -190,7 +244,7 @@ func (w *world) run(destroys bool, command func()) {
 // killAndClear kills a command after some write, and deletes its Leases to spare the next one the wait.
 func (w *world) killAndClear(command *lab.Command) {
 	w.cutOff(command, 1+w.random.IntN(8), kill)
-	w.Kubectl("delete", "leases", "--all").OK()
+	w.clearLeases()
 }
 
 // stall cuts an apply off while the file changes and another one runs.

@@ -1,11 +1,14 @@
 package fast
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,6 +32,7 @@ func TestWhatWasReviewedIsWhatRuns(t *testing.T) {
 			w := newWorld(t, rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, "plan", i, os.Getenv("PROPERTY_SEED"))))))
 			for turn := range length {
 				w.editFile()
+				w.editTestsAndImmutables()
 				w.editHooks()
 				w.editCluster()
 				flags := [][]string{nil, {"--prune"}, {"--prune"}, {"--skip=" + w.someStep()}}[w.random.IntN(4)]
@@ -51,6 +55,18 @@ func (w *world) someStep() string {
 	return ""
 }
 
+// editTestsAndImmutables turns tests on and off, and changes objects that have to be recreated for it.
+func (w *world) editTestsAndImmutables() {
+	for _, name := range slices.Sorted(maps.Keys(w.steps)) {
+		step := w.steps[name]
+		step.tested, step.fixed = w.random.IntN(3) > 0, []string{"a", "b"}[w.random.IntN(2)]
+		if step.protected {
+			step.fixed = cmp.Or(w.Get("{.data.text}", "configmap/"+name+"-fixed", "--ignore-not-found"), step.fixed)
+		}
+	}
+	w.writeFile()
+}
+
 // editHooks gives a release other hooks, a CRD, and an object with random content.
 func (w *world) editHooks() {
 	oneOf := func(texts ...string) string { return texts[w.random.IntN(len(texts))] }
@@ -59,7 +75,7 @@ func (w *world) editHooks() {
 	for i := range w.random.IntN(4) {
 		annotations := fmt.Sprintf("helm.sh/hook: '%s', helm.sh/hook-delete-policy: '%s'",
 			oneOf("pre-install,pre-upgrade", "post-install,post-upgrade", "pre-upgrade,post-upgrade", "pre-delete",
-				"post-delete", "test"),
+				"post-delete", "test", "test", "post-upgrade,test"),
 			oneOf("before-hook-creation", "hook-succeeded", "hook-failed", "before-hook-creation,hook-succeeded"))
 		documents = append(documents,
 			configMap(fmt.Sprintf("%s-hook-%d, annotations: { %s }", release, i, annotations), "text: "+oneOf("a", "b")))

@@ -75,6 +75,9 @@ func formatManagers(step report.Step, change report.Change) string {
 
 func formatChange(change report.Change) string {
 	text := fmt.Sprintf("%s %s", Plain(change.Object), change.Change)
+	if change.Replaced && change.Change == report.Created && change.Hook == "" {
+		text = Plain(change.Object) + " deleted and created anew"
+	}
 	if change.Adopted {
 		text += " and adopted"
 	}

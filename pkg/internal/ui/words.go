@@ -91,6 +91,11 @@ func changeWill(change report.Change) string {
 		return "will have its pods restarted"
 	case change.Change == report.Deleted:
 		return "will be deleted"
+	case change.Replaced && strings.HasPrefix(change.Object, "statefulset.apps/"):
+		if change.RestartsPods {
+			return "will be deleted and created anew, and its pods restarted; its claims stay"
+		}
+		return "will be deleted and created anew; its pods and claims stay"
 	case change.Replaced:
 		return "will be deleted and created anew"
 	case change.Adopted && change.Diff == "":

@@ -71,6 +71,8 @@ type Edit struct {
 	replacesMore bool
 	givesBack    bool
 	onlyMetadata bool
+	// successor is set for an object that is deleted and created.
+	successor *successor
 }
 
 // IsPlainlyUnchanged reports whether the live object has all that Desired says, to the letter.
@@ -84,7 +86,7 @@ func (e *Edit) inputChanged() bool { return e.Changed || len(e.Previous) > 0 || 
 func (e *Edit) Writes() bool { return !e.Unchanged || e.unrecorded }
 
 func (e *Edit) change() Change {
-	return Change{Before: e.Live, After: e.Result, Overrides: e.overrides, Adopts: e.Adopts}
+	return Change{Before: e.Live, After: e.Result, Overrides: e.overrides, Adopts: e.Adopts, Recreates: e.successor != nil}
 }
 
 // Change is a write that a plan intends. Before is nil for a creation, After for a deletion.
@@ -92,6 +94,8 @@ type Change struct {
 	Before, After *object.Object
 	Overrides     []Override
 	Adopts        bool
+	// Recreates says that Before is deleted, and After created.
+	Recreates bool
 }
 
 // Comparable returns both states without what is no part of the change: the server's metadata, and a status that stays.
@@ -114,8 +118,10 @@ func (c Change) Report() report.Change {
 	switch {
 	case c.After == nil:
 		return object.RefOf(c.Before).Change(report.Deleted)
-	case c.Before == nil:
-		return object.RefOf(c.After).Change(report.Created)
+	case c.Before == nil, c.Recreates:
+		change := object.RefOf(c.After).Change(report.Created)
+		change.Replaced = c.Recreates
+		return change
 	default:
 		change := object.RefOf(c.After).Change(report.Configured)
 		change.Adopted = c.Adopts
@@ -149,6 +155,8 @@ type Writer struct {
 	Placeholder string
 	// NewNamespace is a namespace that will exist by the time of Apply.
 	NewNamespace string
+	// Recreation is set for the objects of a step that has the setting recreate, whether that names any or not.
+	Recreation *Recreation
 }
 
 // Among returns the writer for a step that has the objects, and prunes those that are leaving.
@@ -184,6 +192,9 @@ func NewEdits(desired, live []*object.Object) []*Edit {
 func Changes(edits []*Edit) []Change {
 	var changes []Change
 	for _, edit := range edits {
+		if edit.successor != nil {
+			changes = append(changes, Changes(edit.successor.claims)...)
+		}
 		if !edit.Unchanged || edit.Adopts {
 			changes = append(changes, edit.change())
 		}
@@ -230,7 +241,10 @@ func (w Writer) applyOne(ctx context.Context, edit *Edit) (written bool, err err
 		}
 		edit.Live = nil
 	}
-	if err := w.write(ctx, edit, nil); err != nil {
+	if err = w.planRecreation(ctx, edit, w.write(ctx, edit, nil), false); err == nil && edit.successor != nil {
+		err = w.recreate(ctx, edit)
+	}
+	if err != nil {
 		// A reply that does not match the input comes after a write all the same.
 		written = !edit.Unchanged && (errors.Is(err, errDropped) || errors.Is(err, errUnchanged))
 		return written, fmt.Errorf("writing %s: %w", object.RefOf(edit.Desired), err)

@@ -26,7 +26,8 @@ func (w Writer) Preview(ctx context.Context, edits []*Edit) error {
 		case refusal == nil, w.Placeholder != "" && strings.Contains(refusal.Error(), w.Placeholder):
 		case w.willRecur(refusal, edits[i], edits):
 			errs = append(errs, fmt.Errorf("%s: %w", ref, refusal))
-		case w.ReadOnly && strings.Contains(refusal.Error(), "denied the request"):
+		case w.ReadOnly && (strings.Contains(refusal.Error(), "denied the request") ||
+			errors.Is(refusal, errNeedsRecreation)):
 			progress.Warn(ctx, "%s would be refused now: %v", ref, refusal)
 		}
 	}
@@ -39,13 +40,13 @@ func (w Writer) previewOne(ctx context.Context, edit *Edit) (refusal, err error)
 		edit.Result = normalize(edit.Desired, true)
 		return nil, nil
 	}
-	refusal = w.write(ctx, edit, []string{metav1.DryRunAll})
+	refusal = w.planRecreation(ctx, edit, w.write(ctx, edit, []string{metav1.DryRunAll}), true)
 	switch {
 	case ctx.Err() != nil:
 		return nil, errors.Join(refusal, context.Cause(ctx))
 	case edit.Unread && refusal != nil:
 		return w.previewRefused(ctx, edit, refusal)
-	case edit.Unchanged && !errors.Is(refusal, errDropped) && !errors.Is(refusal, errUnchanged):
+	case edit.Unchanged && edit.successor == nil && !errors.Is(refusal, errDropped) && !errors.Is(refusal, errUnchanged):
 		edit.Result = edit.Live
 		return nil, nil
 	default:

@@ -19,6 +19,8 @@ func (w Writer) willRecur(refusal error, edit *Edit, all []*Edit) bool {
 	var unknown *kube.UnknownKindError
 	var status *apierrors.StatusError
 	switch {
+	case errors.Is(refusal, errNotRecreated):
+		return true
 	case apierrors.IsForbidden(refusal):
 		message := refusal.Error()
 		return !w.ReadOnly &&
@@ -85,13 +87,23 @@ func blamed(refusal error, paths []string) []string {
 	return found
 }
 
-// withoutPatchBody takes the object out of the refusal of a patch that cannot be decoded.
-// The server quotes all of it, a Secret's data included.
-func withoutPatchBody(err error) error {
+// withoutQuotedContent takes an object's content out of the refusal of an update. The server quotes all of a patch that
+// it cannot decode, all of an immutable field such as a Job's template, and a diff of a Pod. That is too long to read,
+// and may spell a secret in a way that is not recognized.
+func withoutQuotedContent(err error) error {
 	var status *apierrors.StatusError
-	if errors.As(err, &status) {
-		quoted := regexp.MustCompile(`^ ?"" is invalid: patch: Invalid value: "(?:[^"\\]|\\.)*": `)
-		status.ErrStatus.Message = quoted.ReplaceAllString(status.ErrStatus.Message, "")
+	if !errors.As(err, &status) {
+		return err
+	}
+	refusal := &status.ErrStatus
+	patch := regexp.MustCompile(`^ ?"" is invalid: patch: Invalid value: "(?:[^"\\]|\\.)*": `)
+	if refusal.Message = patch.ReplaceAllString(refusal.Message, ""); refusal.Details == nil {
+		return err
+	}
+	quoted := regexp.MustCompile(`(?s)^Invalid value: .*[]}]: (field is immutable)$|` +
+		`^(Forbidden: pod updates may not change fields[^\n]*)\n.*`)
+	for _, cause := range refusal.Details.Causes {
+		refusal.Message = strings.Replace(refusal.Message, cause.Message, quoted.ReplaceAllString(cause.Message, "$1$2"), 1)
 	}
 	return err
 }

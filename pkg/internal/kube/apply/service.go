@@ -1,6 +1,8 @@
 package apply
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -34,4 +36,24 @@ func (u *update) resetIPFamilyPolicy() {
 // staysHeadless reports whether a Service has no address although the input no longer asks for that.
 func (u *update) staysHeadless(reply *object.Object) bool {
 	return u.droppedFromService("clusterIP") && object.String(reply, "spec", "clusterIP") == corev1.ClusterIPNone
+}
+
+// withoutNodePortsOf returns a copy of a Service that does not ask for the ports which a live one holds until it is
+// deleted.
+func withoutNodePortsOf(live, service *object.Object) *object.Object {
+	held := object.As[corev1.Service](live).Spec
+	isHeld := func(number any) bool {
+		return number == int64(held.HealthCheckNodePort) ||
+			slices.ContainsFunc(held.Ports, func(port corev1.ServicePort) bool { return number == int64(port.NodePort) })
+	}
+	service = service.DeepCopy()
+	for _, port := range object.Maps(service.Object, "spec", "ports") {
+		if isHeld(port["nodePort"]) {
+			delete(port, "nodePort")
+		}
+	}
+	if isHeld(valueAt(service.Object, "/spec/healthCheckNodePort")) {
+		unstructured.RemoveNestedField(service.Object, "spec", "healthCheckNodePort")
+	}
+	return service
 }

@@ -18,6 +18,7 @@ import (
 var (
 	errDropped   = errors.New("the server accepts the write, but drops")
 	errUnchanged = errors.New("the server accepts the write, but keeps the old value of")
+	errHeadless  = fmt.Errorf("%w /spec/clusterIP; a headless Service must be deleted to get an address", errUnchanged)
 )
 
 // verify compares the server's reply with the input. sent is what the request had.
@@ -36,7 +37,7 @@ func (u *update) verify(ctx context.Context, sent, reply *object.Object) error {
 		return fmt.Errorf("%w %s; an admission webhook or policy may set it back\n%s", errUnchanged, pointersOf(stuck), hint)
 	}
 	if u.staysHeadless(reply) {
-		return fmt.Errorf("%w /spec/clusterIP; a headless Service must be deleted to get an address", errUnchanged)
+		return errHeadless
 	}
 	if added := slices.DeleteFunc(slices.Clone(dropped), u.wasAskedBefore); len(added) > 0 && !u.DropUnknownFields {
 		return fmt.Errorf("%w %s; a feature gate may be off, or admission may remove it\n%s", errDropped, pointersOf(added),

@@ -237,8 +237,9 @@ func (u *update) request(ctx context.Context, next *object.Object) (*object.Obje
 		}
 	}
 	if u.edit.Replace {
-		return u.client.Update(ctx, next,
+		reply, err := u.client.Update(ctx, next,
 			metav1.UpdateOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()})
+		return reply, withoutQuotedContent(err)
 	}
 	options := metav1.PatchOptions{DryRun: u.dryRun, FieldManager: u.Manager, FieldValidation: u.validation()}
 	if u.edit.givesBack {
@@ -252,7 +253,7 @@ func (u *update) request(ctx context.Context, next *object.Object) (*object.Obje
 	}
 	reply, err := u.client.Patch(ctx, next.GetName(), types.JSONPatchType, replacement(u.live.Object, next.Object),
 		options)
-	return reply, withoutPatchBody(err)
+	return reply, withoutQuotedContent(err)
 }
 
 func (u *update) recordsOwnership() bool { return u.edit.Tracked || u.edit.Inherits != "" }

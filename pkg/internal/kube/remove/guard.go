@@ -182,6 +182,6 @@ func holdsData(obj *object.Object) bool {
 }
 
 func deletesItsClaims(obj *object.Object) bool {
-	return object.KindOf(obj) == "StatefulSet.apps" && len(object.Maps(obj.Object, "spec", "volumeClaimTemplates")) > 0 &&
+	return object.KindOf(obj) == object.StatefulSet && len(object.Maps(obj.Object, "spec", "volumeClaimTemplates")) > 0 &&
 		object.String(obj, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
 }

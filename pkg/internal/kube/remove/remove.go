@@ -143,15 +143,25 @@ func stageOf(obj *object.Object) string {
 }
 
 func (r *Removal) delete(ctx context.Context, obj *object.Object) (deleted bool, err error) {
-	client, err := r.writer.Waiter.Cluster.Client(ctx, obj.GroupVersionKind(), obj.GetNamespace())
+	err = deleteOne(ctx, r.writer.Waiter.Cluster, obj, metav1.DeletePropagationBackground)
+	return err == nil, err
+}
+
+func deleteOne(
+	ctx context.Context,
+	cluster *kube.Cluster,
+	obj *object.Object,
+	propagation metav1.DeletionPropagation,
+) error {
+	client, err := cluster.Client(ctx, obj.GroupVersionKind(), obj.GetNamespace())
 	if err == nil {
 		// The precondition spares an object that has been made anew since it was judged.
 		options := metav1.NewPreconditionDeleteOptions(string(obj.GetUID()))
-		options.PropagationPolicy = new(metav1.DeletePropagationBackground)
+		options.PropagationPolicy = &propagation
 		err = client.Delete(ctx, obj.GetName(), *options)
 	}
 	if err != nil && !kube.IsAbsent(err) && !apierrors.IsConflict(err) {
-		return false, fmt.Errorf("deleting %s: %w", object.RefOf(obj), err)
+		return fmt.Errorf("deleting %s: %w", object.RefOf(obj), err)
 	}
-	return true, nil
+	return nil
 }

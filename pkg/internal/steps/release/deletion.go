@@ -34,6 +34,9 @@ func (r *Release) planDeletion(
 	refs []object.Ref,
 ) (*remove.Removal, error) {
 	live, err := env.Cluster.Existing(ctx, refs)
+	if err == nil {
+		err = r.checkObjectsForFlux(h, nil, live)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ func (r *Release) planRevision(
 		rendered.stamp.Sensitive, rendered.stamp.ForeignValues = h.sensitive, base.stamp == nil || base.stamp.ForeignValues
 	}
 	d.markPending()
-	err = errors.Join(rendered.checkNames(ctx), r.checkHooks(rendered.release), rendered.release.CheckSize(),
+	err = errors.Join(rendered.checkNames(ctx), r.checkHooks(&rendered.revision), rendered.release.CheckSize(),
 		r.checkValues(ctx, env, rendered, h.good()))
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (r *Release) planRevision(
 		plan.Action = report.Installed
 	}
 	plan.Version, plan.PreviousVersion = r.chart.Version(), h.chartVersion()
-	plan.Hooks, err = r.planHooks(ctx, env, h, d.target, d.operation.before, d.operation.after)
+	plan.Hooks, err = r.planHooks(ctx, env, h, d.target, d.operation.before, r.andTests(d.operation.after)...)
 	if err == nil && env.IsReviewed {
 		err = r.bindToRendering(ctx, env, plan, rendered, options)
 	}
@@ -167,6 +167,9 @@ func (d *deployment) execute(ctx context.Context) (report.Outputs, error) {
 			return nil, fmt.Errorf("%w: another program has just made it; run this again", err)
 		}
 		return d.afterFailure(err)
+	}
+	if err := d.testDeployed(ctx, d.env, d.history, d.target); err != nil {
+		return outputs(d.env, d.history, d.target), errors.Join(err, d.history.trim(ctx, d.spec.MaxHistory))
 	}
 	if notes := strings.TrimSpace(d.target.release.Info.Notes); notes != "" && !d.env.HideNotes {
 		progress.Note(ctx, "NOTES:\n%s", notes)

@@ -18,10 +18,11 @@ import (
 func (r *Release) drift(
 	ctx context.Context,
 	env *engine.Env,
-	deployed *revision,
+	h *history,
 	objects []*object.Object,
 ) (apply.Writer, []*apply.Edit, error) {
-	writer := r.writer(env)
+	writer, deployed := r.writer(env), h.latest()
+	writer.Recreation = env.Recreation(h.stored())
 	writer.DropUnknownFields = true // The server dropped them when the revision was made.
 	writer.DuringHooks = func(at time.Time) bool { return duringHooks(deployed.release, at) }
 	// Helm 4 would find its next apply in conflict with an update, even under its own name.

@@ -18,14 +18,15 @@ func (r *Release) planHooks(
 	env *engine.Env,
 	h *history,
 	of *revision,
-	before, after helm.HookEvent,
+	before helm.HookEvent,
+	after ...helm.HookEvent,
 ) ([]engine.Hook, error) {
 	if !env.DryRun() && !env.IsReviewed {
 		return nil, nil
 	}
 	var planned []engine.Hook
 	lastRun := h.hooksAsLastRun()
-	for _, event := range []helm.HookEvent{before, after} {
+	for _, event := range append([]helm.HookEvent{before}, after...) {
 		for _, hook := range r.hooksFor(of.release, event) {
 			objects, err := r.placedHookObjects(ctx, hook, of.apis)
 			if err != nil {

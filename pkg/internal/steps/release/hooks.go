@@ -25,10 +25,11 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/ready"
 )
 
-// hooksFor returns a revision's hooks for an event, in the order in which they run.
+// hooksFor returns a revision's hooks for an event, in the order in which they run. As with Helm, tests can be run for
+// a release that is installed without its hooks.
 func (r *Release) hooksFor(release *helm.Release, event helm.HookEvent) []*helm.Hook {
 	hooks := slices.DeleteFunc(slices.Clone(release.Hooks), func(hook *helm.Hook) bool {
-		return r.spec.DisableWebhooks || !slices.Contains(hook.Events, event)
+		return (r.spec.DisableWebhooks && event != helm.HookTest) || !slices.Contains(hook.Events, event)
 	})
 	slices.SortStableFunc(hooks, func(a, b *helm.Hook) int {
 		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name))
@@ -40,16 +41,17 @@ func (r *Release) hasHooks(release *helm.Release, event helm.HookEvent) bool {
 	return len(r.hooksFor(release, event)) > 0
 }
 
-// isNeverRun reports whether a hook is a test, or holds CRDs that are applied beside the manifest.
+// isNeverRun reports whether a hook is only a test, which no operation of Helm's runs, or holds CRDs that are applied
+// beside the manifest.
 func isNeverRun(hook *helm.Hook) bool {
 	return isCRDHook(hook) ||
 		!slices.ContainsFunc(hook.Events, func(event helm.HookEvent) bool { return event != helm.HookTest })
 }
 
 // checkHooks finds a hook that cannot be read before the first one runs.
-func (r *Release) checkHooks(release *helm.Release) error {
-	for _, hook := range release.Hooks {
-		if !r.spec.DisableWebhooks && !isNeverRun(hook) {
+func (r *Release) checkHooks(of *revision) error {
+	for _, hook := range of.release.Hooks {
+		if (!r.spec.DisableWebhooks && !isNeverRun(hook)) || of.runsTest(hook) {
 			if _, err := object.Parse(object.Manifest,
 				fmt.Appendf(nil, "# Source: %s\n%s", hook.Path, hook.Manifest)); err != nil {
 				return err
@@ -77,7 +79,7 @@ func (r *Release) runHooks(
 			hook.LastRun.Phase, policy, logPolicy = helm.HookPhaseFailed, helm.HookFailed, helm.HookOutputOnFailed
 			failure = fmt.Errorf("%s hook: %w", event, withValidationHint(ctx, err))
 		}
-		if slices.Contains(hook.OutputLogPolicies, logPolicy) {
+		if slices.Contains(hook.OutputLogPolicies, logPolicy) || (err != nil && event == helm.HookTest) {
 			showLogs(env, made)
 		}
 		if slices.Contains(hook.DeletePolicies, policy) {

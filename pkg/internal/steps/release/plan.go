@@ -17,6 +17,10 @@ func (r *Release) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Pla
 	if err != nil {
 		return nil, err
 	}
+	return leaveToFlux(ctx, env, h, func() (*engine.Plan, error) { return r.planInstall(ctx, env, h) })
+}
+
+func (r *Release) planInstall(ctx context.Context, env *engine.Env, h *history) (*engine.Plan, error) {
 	if wait := h.awaitHelm(env); wait != nil && !env.DryRun() {
 		return &engine.Plan{Blocked: wait}, nil
 	}

@@ -21,7 +21,7 @@ func (r *Release) planRepair(
 	crds []*object.Object,
 ) (*engine.Plan, error) {
 	deployed := h.latest()
-	first, err := r.prerequisites(ctx, env, crds, false, deployed.stamp == nil || deployed.stamp.Chart == "")
+	first, err := r.prerequisites(ctx, env, crds, false, !deployed.wasRenderedHere())
 	if err != nil {
 		return nil, err
 	}
@@ -29,8 +29,8 @@ func (r *Release) planRepair(
 		// Objects of a CRD that has been deleted can only be previewed as coming after it.
 		env = env.WithChangesPending()
 	}
-	writer, edits, err := r.drift(ctx, env, deployed, deployed.objects)
-	if err != nil {
+	writer, edits, err := r.drift(ctx, env, h, deployed.objects)
+	if err := cmp.Or(r.checkObjectsForFlux(h, nil, liveOf(edits)), err); err != nil {
 		return nil, err
 	}
 	taken, err := r.takeOver(ctx, env, h, edits)
@@ -55,16 +55,18 @@ func (r *Release) planRepair(
 	}
 
 	// A value that is now declared sensitive changes no object, but status must learn of it. Nor does a
-	// version of Helm that renders the same, but later runs must keep to it.
+	// version of Helm that renders the same, but later runs must keep to it. Status also needs to know whether tests that
+	// have not passed still count.
 	made := cmp.Or(deployed.stamp, &stamp{ForeignValues: true})
 	left := h.postponedBy(pruning)
 	restamp := len(taken) > 0 || h.version != h.lastVersion || !slices.Equal(left, h.postponed) ||
+		(made.Tested != r.spec.Test && !deployed.hasPassedTests()) ||
 		slices.ContainsFunc(r.given.Sensitive, func(path string) bool { return !slices.Contains(made.Sensitive, path) })
 	if restamp {
 		plan.Lock = r.Lock()
 	}
 	store := func(ctx context.Context, left []postponed) error {
-		made.Sensitive, made.Postponed, deployed.stamp = h.sensitive, left, made
+		made.Sensitive, made.Postponed, made.Tested, deployed.stamp = h.sensitive, left, r.spec.Test, made
 		made.Adopted = h.adopted(slices.Concat(deployed.objects, deployed.hookObjects()), left)
 		if made.Helm = h.version; made.Chart != "" {
 			made.Chart = r.chart.DigestFor(h.version)
@@ -92,5 +94,5 @@ func (r *Release) planRepair(
 		}
 		return plan.Outputs, err
 	}
-	return plan, nil
+	return plan, r.addTests(ctx, env, h, plan)
 }

@@ -45,6 +45,8 @@ type stamp struct {
 	IsInstall      bool            `json:"isInstall,omitempty"`
 	ReusedDefaults bool            `json:"reusedDefaults,omitempty"`
 	APIs           helm.APIAnswers `json:"apis,omitzero"`
+	// Tested says that the step asks for the chart's tests. Their results are with the hooks, as after helm test.
+	Tested bool `json:"tested,omitempty"`
 	// CRDs names what was applied beside the manifest, and outlives the release.
 	CRDs []object.Ref `json:"crds,omitempty"`
 
@@ -86,20 +88,24 @@ type revision struct {
 	overridden []*object.Object
 }
 
+// wasRenderedHere reports whether the plugin has rendered the revision, and not merely put a stamp on it.
+func (r *revision) wasRenderedHere() bool { return r.stamp != nil && r.stamp.Chart != "" }
+
 // wasInstall reports whether the chart was rendered for an install. Helm's own revision tells only by its number,
 // or by its description if it follows an uninstall.
 func (r *revision) wasInstall() bool {
-	if r.stamp != nil && r.stamp.Chart != "" {
+	if r.wasRenderedHere() {
 		return r.stamp.IsInstall
 	}
 	return r.release.Version == 1 || r.release.Info.Description == "Install complete"
 }
 
-// hookObjects returns the objects of the hooks that an install, an upgrade or a rollback can leave in the cluster.
+// hookObjects returns the objects of the hooks that an install, an upgrade, a rollback or the step's tests can leave
+// in the cluster.
 func (r *revision) hookObjects() []*object.Object {
 	var objects []*object.Object
 	for _, hook := range r.release.Hooks {
-		if isNeverRun(hook) ||
+		if (isNeverRun(hook) && !r.runsTest(hook)) ||
 			!slices.ContainsFunc(hook.Events, func(event helm.HookEvent) bool { return !isDeleteEvent(event) }) {
 			continue
 		}

@@ -64,6 +64,9 @@ func (o *rollout) observe(ctx context.Context, unread bool) (err error) {
 			return err
 		}
 	}
+	if err := o.checkObjectsForFlux(o.history, o.target.objects, live); err != nil {
+		return err
+	}
 	previewed := o.edits
 	o.edits = apply.NewEdits(o.target.objects, live)
 	o.env.Secrets.AddSecrets(live...)
@@ -118,7 +121,11 @@ func (o *rollout) stampObjects() {
 }
 
 func (o *rollout) objectWriter() apply.Writer {
-	return o.writer(o.env).Among(o.target.objects, o.dropped)
+	writer := o.writer(o.env).Among(o.target.objects, o.dropped)
+	if writer.Recreation = o.env.Recreation(o.history.stored()); writer.Recreation != nil {
+		writer.Recreation.Undoing = o.operation == rollingBack()
+	}
+	return writer
 }
 
 // inputsOf returns what the revisions said of each object, as a hook or not, oldest first, and then what further does.
@@ -182,6 +189,9 @@ func (o *rollout) write(ctx context.Context, stale bool) error {
 	}
 	if err == nil {
 		err = o.runHooks(ctx, o.env, o.history, release, o.operation.after)
+	}
+	if err == nil {
+		err = o.testPending(ctx)
 	}
 	if err == nil {
 		err = o.history.supersede(ctx)

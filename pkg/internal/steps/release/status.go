@@ -56,8 +56,14 @@ func (r *Release) Status(ctx context.Context, env *engine.Env) (*engine.Status, 
 	}[latest.status()]
 	status.IsOthersAttempt = h.awaitHelm(env) != nil
 	live, err := r.inspect(ctx, env, h, status)
+	if err != nil {
+		return nil, err
+	}
 	status.Objects, status.Rows.Objects = r.awaited(live), live
-	return status, err
+	if status.Message, err = r.describeFlux(ctx, env, h, live); status.Message != "" || err != nil {
+		return status, err
+	}
+	return status, r.reportTests(ctx, env, latest, status)
 }
 
 // inspect adds the drift and the problems to status, and returns the live objects.
@@ -95,7 +101,7 @@ func (r *Release) inspect(
 			unserved = append(unserved, obj)
 		}
 	}
-	_, edits, err := r.drift(ctx, env, latest, served)
+	_, edits, err := r.drift(ctx, env, h, served)
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,10 @@ func (r *Release) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Pla
 	if err != nil {
 		return nil, err
 	}
+	return leaveToFlux(ctx, env, h, func() (*engine.Plan, error) { return r.planRemoval(ctx, env, h) })
+}
+
+func (r *Release) planRemoval(ctx context.Context, env *engine.Env, h *history) (*engine.Plan, error) {
 	if len(h.entries) == 0 {
 		return engine.Nothing(), nil
 	}

@@ -104,7 +104,9 @@ func (in *installation) observe(ctx context.Context) (err error) {
 	}
 	in.absent = sets.New[object.Ref]()
 	for _, edit := range in.edits {
-		objects = append(objects, edit.Live)
+		if edit.Live != nil {
+			objects = append(objects, edit.Live)
+		}
 	}
 	in.env.Secrets.AddSecrets(objects...)
 	for _, edit := range in.edits {
@@ -144,6 +146,9 @@ func (in *installation) observe(ctx context.Context) (err error) {
 	}
 	in.writer.WillBeScaled = in.WillBeScaled
 	in.writer = in.writer.Among(objects, (&Inventory{Entries: in.dropped}).Refs())
+	if in.Origin != nil {
+		in.writer.Recreation = in.env.Recreation(in.historyOfWanted())
+	}
 	if err := in.writer.Preview(ctx, in.edits); err != nil {
 		return err
 	}

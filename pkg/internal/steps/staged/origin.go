@@ -110,6 +110,15 @@ func (in *installation) findOrigins(ctx context.Context) error {
 	return nil
 }
 
+// historyOfWanted returns the remove.Guard.History of the objects that stay in the step. It is safe for concurrent use.
+func (in *installation) historyOfWanted() func(*object.Object) remove.History {
+	histories := map[object.Ref]remove.History{}
+	for _, entry := range in.wanted.Entries {
+		histories[entry.Ref] = remove.History{Origin: entry.Origin, Keep: in.Inventory.entry(entry.Ref).Keep}
+	}
+	return func(live *object.Object) remove.History { return histories[object.RefOf(live)] }
+}
+
 func exists(edit *apply.Edit) bool {
 	return edit.Live != nil && edit.Live.GetDeletionTimestamp() == nil
 }
