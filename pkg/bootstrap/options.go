@@ -52,6 +52,8 @@ type Options struct {
 	Prune bool
 	// Forget makes Apply drop these steps, which have left the file, from its record, and remove nothing.
 	Forget []string
+	// Atomic makes Apply undo what it has changed in releases and manifests if a step fails.
+	Atomic bool
 	// Concurrency is how many steps may run at once. 0 means the command's default.
 	Concurrency int
 	// Wait and Timeout, unless nil, take the place of every step's own. A timeout of 0 is none.
@@ -85,6 +87,7 @@ func (o Options) setup(mode engine.Mode) workflow.Setup {
 			Unlock:        o.Unlock,
 			AllowDataLoss: o.AllowDataLoss,
 			StrictValues:  o.StrictValues,
+			Atomic:        o.Atomic,
 			FailFast:      o.FailFast,
 			ForAllSteps:   engine.Waiting{Wait: o.Wait, Timeout: o.Timeout},
 		},

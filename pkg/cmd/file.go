@@ -37,7 +37,7 @@ plan needs to run.`,
 	cmd.Flags().Var(onlyOne{&out, "file"}, "out", "Save the plan in this `file`, for apply --plan. It holds no secret")
 	group(cmd.Flags(), "Output", "out")
 	// Accepted, so that plan and apply can share their arguments.
-	return hideFlags(cmd, "dry-run", "yes", "fail-fast", "soak")
+	return hideFlags(cmd, "dry-run", "yes", "fail-fast", "soak", "atomic")
 }
 
 func (a *app) applyCommand() *cobra.Command {

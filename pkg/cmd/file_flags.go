@@ -134,6 +134,7 @@ func (f *fileFlags) addApply(flags *pflag.FlagSet) {
 	f.addHideNotes(flags)
 	f.addSoak(flags)
 	f.addSummary(flags)
+	flags.BoolVar(&f.atomic, "atomic", false, "If a step fails, undo what this run has changed in releases and manifests")
 	flags.BoolVar(&f.options.Prune, "prune", false, "Remove the steps that have left the file")
 	flags.StringSliceVar(&f.options.Forget, "forget", nil,
 		"Stop tracking these `steps`, which have left the file, and leave them installed")

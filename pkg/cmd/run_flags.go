@@ -35,6 +35,7 @@ type runFlags struct {
 	unlock           bool
 	allowDataLoss    bool
 	strictValues     bool
+	atomic           bool
 	hideNotes        bool
 	full, summary    bool
 	failFast         spec.Duration
@@ -121,6 +122,7 @@ func (f *runFlags) toOptions() (runOptions, error) {
 			Unlock:        f.unlock,
 			AllowDataLoss: f.allowDataLoss,
 			StrictValues:  f.strictValues,
+			Atomic:        f.atomic,
 			HideNotes:     f.hideNotes,
 			FullDiffs:     f.full,
 			FailFast:      time.Duration(f.failFast),

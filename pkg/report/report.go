@@ -63,8 +63,20 @@ type Step struct {
 	Drift     []Drift  `json:"drift,omitempty"`
 	Kept      []Kept   `json:"kept,omitempty"`
 	Warnings  []string `json:"warnings,omitempty"`
+	// Undo is set if apply --atomic has failed, and the step had written something.
+	Undo *Undo `json:"undo,omitempty"`
 	// Message is why the step failed or was skipped.
 	Message string `json:"message,omitempty"`
+}
+
+// Undo is what has become of a step's changes after an atomic apply has failed.
+type Undo struct {
+	// Changes are the writes that took them back.
+	Changes []Change `json:"changes"`
+	// Kept is what stays as the run has left it.
+	Kept []Kept `json:"kept,omitempty"`
+	// Error is why undoing has failed.
+	Error string `json:"error,omitempty"`
 }
 
 // Outputs are the values that a step offers to scripts and to later steps.
@@ -99,6 +111,8 @@ const (
 	Removed   Action = "removed"
 	Skipped   Action = "skipped"
 	Failed    Action = "failed"
+	// Undone is for a step that apply --atomic has installed or changed, and has taken back after a failure.
+	Undone Action = "undone"
 )
 
 // Change is a write to one object. In status it is the write that would undo drift.

@@ -97,6 +97,8 @@ type Plan struct {
 	// pkg/internal/progress. Its outputs count even with an error. It may be nil.
 	// If only doing the work shows what there was to do, it corrects State and Action.
 	Execute func(context.Context) (report.Outputs, error)
+	// Undo, if set, takes back what Execute has written, however far that got. It reports what stays as kept.
+	Undo func(context.Context, *Env) error
 }
 
 // Status is what a component looks like now.

@@ -58,6 +58,9 @@ func (r *run) converge(ctx context.Context, makePlan Planner) error {
 	if plan.Execute == nil {
 		return nil
 	}
+	if r.env.Atomic && plan.Lock != nil {
+		r.step.executed = append(r.step.executed, plan)
+	}
 	outputs, err := plan.Execute(ctx)
 	r.result.State, r.result.Action, r.outputs = plan.State, plan.Action, outputs
 	r.result.Ready = err == nil && (r.env.Wait || (plan.Action == report.Unchanged && plan.Ready))

@@ -32,6 +32,8 @@ type Options struct {
 	AllowDataLoss bool
 	// FailFast, unless 0, ends a wait once a pod has been failing for that long.
 	FailFast time.Duration
+	// Atomic has each step remember what it takes to undo its writes.
+	Atomic bool
 	// StrictValues makes it an error that one of a release's values has no effect.
 	StrictValues bool
 	// HideNotes leaves a chart's notes out of the progress. They stay in its outputs.

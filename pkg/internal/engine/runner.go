@@ -52,6 +52,8 @@ type Step struct {
 	Begin func(ctx context.Context, writes bool) (waited bool, err error)
 
 	loaded bool
+	// executed holds the plans that may have written, in an atomic run.
+	executed []*Plan
 	// warnings outlast Load, which may run long before the rest.
 	warnings []string
 }

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,9 +22,9 @@ func (p *Printer) Summary(steps []report.Step, isWhole bool) {
 		heading = "Failed:"
 	}
 	text.WriteString("\n" + p.errColours.paint(bold, heading) + "\n")
-	styles := map[string]string{"failed": red, "skipped": yellow, "downgraded": yellow}
+	styles := map[string]string{"failed": red, "skipped": yellow, "downgraded": yellow, "undone": yellow}
 	for _, action := range []string{
-		"installed", "upgraded", "downgraded", "repaired", "removed", "unchanged", "skipped", "failed",
+		"installed", "upgraded", "downgraded", "repaired", "removed", "undone", "unchanged", "skipped", "failed",
 	} {
 		var names []string
 		for _, step := range steps {
@@ -42,14 +43,30 @@ func (p *Printer) Summary(steps []report.Step, isWhole bool) {
 				Plain(strings.Join(names, separator)))
 		}
 	}
-	heading = p.errColours.paint(bold, "Kept on purpose:") + "\n"
+	var kept, notUndone []string
 	for _, step := range steps {
-		for _, kept := range step.Kept {
-			text.WriteString(heading + "  " + Plain(kept.Object+": "+kept.Reason) + "\n")
-			heading = ""
+		for _, one := range step.Kept {
+			kept = append(kept, one.Object+": "+one.Reason)
+		}
+		undo := cmp.Or(step.Undo, &report.Undo{})
+		if undo.Error != "" {
+			notUndone = append(notUndone, title(step)+": "+oneLine(undo.Error))
+		}
+		for _, one := range undo.Kept {
+			notUndone = append(notUndone, one.Object+": "+one.Reason)
 		}
 	}
+	text.WriteString(
+		formatList(p.errColours, "Kept on purpose:", kept) + formatList(p.errColours, "Not undone:", notUndone),
+	)
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.tell(text.String())
+}
+
+func formatList(colours palette, heading string, lines []string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	return colours.paint(bold, heading) + "\n" + indent("  ", Plain(strings.Join(lines, "\n")))
 }

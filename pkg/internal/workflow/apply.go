@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -71,14 +72,34 @@ func (w *Workflow) applyFile(ctx context.Context) ([]report.Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.each(ctx, func(s *step) bool { return w.install(ctx, s, owned) })
-	w.finishPostponed(ctx)
-	w.reconcileCreations(ctx)
-	results, err := w.results(ctx)
-	if err != nil {
-		return results, err
+	recorded := owned.entries()
+	w.each(ctx, func(s *step) bool {
+		if w.mustUndo() {
+			return w.conclude(s, report.Skipped, reasonUndoing)
+		}
+		return w.install(ctx, s, owned)
+	})
+	if !w.mustUndo() {
+		w.finishPostponed(ctx)
 	}
-	removed, err := w.removeUnwanted(ctx, owned, !slices.ContainsFunc(results, failed))
+	w.reconcileCreations(ctx)
+	var more []report.Step
+	var undoErr error
+	if w.mustUndo() && ctx.Err() == nil {
+		more, undoErr = w.undo(ctx, owned, recorded)
+	}
+	results, err := w.results(ctx)
+	if results = append(results, more...); cmp.Or(err, undoErr) != nil {
+		return results, cmp.Or(err, undoErr)
+	}
+	allWell := !slices.ContainsFunc(results, failed)
+	removed, err := w.removeUnwanted(ctx, owned, allWell)
+	if allWell && w.runner.Atomic && !w.runner.DryRun() && slices.ContainsFunc(removed, failed) {
+		progress.Warn(
+			ctx,
+			"the run is not undone: all steps had succeeded, and what it has begun to remove cannot be put back",
+		)
+	}
 	return append(results, removed...), err
 }
 

@@ -62,12 +62,25 @@ func (w *Workflow) remove(ctx context.Context, owned *record, toRemove []entry, 
 	if ctx.Err() != nil {
 		return results, context.Cause(ctx)
 	}
+	cleanedUp, err := w.dropRemoved(ctx, owned, byOwner, pruning)
+	return append(results, cleanedUp...), err
+}
+
+// dropRemoved removes the namespaces that only the components that are gone have used, and takes those components out
+// of the record. It returns the result of the former, if there was anything to do.
+func (w *Workflow) dropRemoved(
+	ctx context.Context,
+	owned *record,
+	byOwner map[string]*report.Step,
+	pruning bool,
+) ([]report.Step, error) {
 	var gone []string
 	for owner, result := range byOwner {
 		if isGone(result) {
 			gone = append(gone, owner)
 		}
 	}
+	var results []report.Step
 	cleanup := w.newCleanup(ctx, owned, byOwner, pruning)
 	if result, needed := w.removeNamespaces(ctx, cleanup); needed {
 		if results = append(results, result); failed(result) {

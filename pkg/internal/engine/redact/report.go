@@ -36,6 +36,13 @@ func (r *Redactor) step(step report.Step) report.Step {
 	step.Changes, step.Problems, step.Kept = each(step.Changes, r.change), each(step.Problems, r.problem), each(step.Kept,
 		r.kept)
 	step.PreviousVersion = r.Name(step.PreviousVersion)
+	if undo := step.Undo; undo != nil {
+		step.Undo = &report.Undo{
+			Changes: each(undo.Changes, r.change),
+			Kept:    each(undo.Kept, r.kept),
+			Error:   r.String(undo.Error),
+		}
+	}
 	step.Warnings = each(step.Warnings, r.String)
 	step.Drift = each(step.Drift, func(drift report.Drift) report.Drift {
 		drift.Object, drift.Namespace, drift.Field = r.object(drift.Object), r.Name(drift.Namespace), r.String(drift.Field)

@@ -115,7 +115,7 @@ func (c *cascade) reasonToKeep(ctx context.Context, obj *object.Object, seen set
 			return fmt.Sprintf("%s would be deleted with it, and %s", name, why), nil
 		}
 		// A Pod's own claim is an ephemeral volume.
-		if c.Pruning && holdsData(dependent) && object.KindOf(obj) != object.Pod {
+		if c.Pruning && HoldsData(dependent) && object.KindOf(obj) != object.Pod {
 			if !c.AllowDataLoss {
 				return name + " would be deleted with it" + override, nil
 			}
@@ -163,7 +163,7 @@ func (c *cascade) reasonToKeepContent(
 		} else if !follows && !c.isDisposable(obj) {
 			others = append(others, object.RefOf(obj).String())
 			// The run's own hooks leave such objects behind after it has made its plan.
-			if obj.GetAnnotations()["helm.sh/hook"] == "" || holdsData(obj) {
+			if obj.GetAnnotations()["helm.sh/hook"] == "" || HoldsData(obj) {
 				c.lost = append(c.lost, obj)
 			}
 		}

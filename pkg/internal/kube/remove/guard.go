@@ -145,7 +145,7 @@ func (g Guard) decide(ctx context.Context, removal *Removal, obj *object.Object,
 		g.letGo(ctx, removal, obj, origin)
 	case history.Spared != "":
 		removal.keep(obj, history.Spared)
-	case g.Pruning && !g.AllowDataLoss && holdsData(obj):
+	case g.Pruning && !g.AllowDataLoss && HoldsData(obj):
 		removal.keep(obj, "a "+obj.GetKind()+" holds data"+override)
 	case g.Pruning && !g.AllowDataLoss && deletesItsClaims(obj):
 		removal.keep(obj, "its PersistentVolumeClaims would be deleted with it"+override)
@@ -177,7 +177,8 @@ func (g Guard) write(ctx context.Context, removal *Removal, edit *apply.Edit) {
 	removal.edits = append(removal.edits, edit)
 }
 
-func holdsData(obj *object.Object) bool {
+// HoldsData reports whether an object is a volume or a claim.
+func HoldsData(obj *object.Object) bool {
 	return object.KindOf(obj) == object.PersistentVolumeClaim || object.KindOf(obj) == "PersistentVolume"
 }
 

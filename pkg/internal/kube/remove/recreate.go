@@ -17,7 +17,7 @@ import (
 func (g Guard) CheckRecreation(ctx context.Context, live *object.Object, isPreview bool) error {
 	history := g.historyOf(live)
 	switch kind := object.KindOf(live); {
-	case holdsData(live):
+	case HoldsData(live):
 		return fmt.Errorf("a %s holds data", live.GetKind())
 	case kind == object.Namespace, kind == object.CRD:
 		return fmt.Errorf("deleting a %s deletes all that it holds", live.GetKind())

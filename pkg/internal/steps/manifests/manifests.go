@@ -158,7 +158,7 @@ func (m *Manifests) PlanInstall(ctx context.Context, env *engine.Env) (*engine.P
 	if err != nil {
 		return nil, err
 	}
-	set := staged.Set{Key: m.key, Inventory: inventory, WillBeScaled: m.shared.Scales}
+	set := staged.Set{Key: m.key, Inventory: inventory, WillBeScaled: m.shared.Scales, Undoable: true}
 	set.Origin = func(live *object.Object) remove.Origin { return OriginOf(env.Owner, inventory, live) }
 	if set.Objects, err = m.placed(ctx, env.Cluster); err != nil {
 		return nil, err

@@ -25,6 +25,8 @@ type deployment struct {
 	// before is the edits as they were planned, which tell what existed before the run.
 	before       []*apply.Edit
 	newNamespace bool
+	// mayStand says that its revision may have been stored, and has not been taken back.
+	mayStand bool
 }
 
 // planRevision plans a new revision. Whatever can be known to fail does so here, before any write.
@@ -78,6 +80,7 @@ func (r *Release) planRevision(
 		Lock:       r.Lock(),
 		StillValid: h.stillValid,
 		Execute:    d.execute,
+		Undo:       d.undo,
 	}
 	plan.Outputs["status"] = string(helm.StatusDeployed)
 	plan.State, plan.Action = stateOf(h), report.Upgraded
@@ -162,10 +165,11 @@ func (d *deployment) execute(ctx context.Context) (report.Outputs, error) {
 		return nil, err
 	}
 	stale := d.newNamespace || len(apply.Changes(d.first)) > 0
-	if err := d.deploy(ctx, stale, cmp.Or(d.spec.Description, d.operation.name+" complete")); err != nil {
-		if errors.Is(err, helm.ErrExists) {
-			return nil, fmt.Errorf("%w: another program has just made it; run this again", err)
-		}
+	err := d.deploy(ctx, stale, cmp.Or(d.spec.Description, d.operation.name+" complete"))
+	if errors.Is(err, helm.ErrExists) {
+		return nil, fmt.Errorf("%w: another program has just made it; run this again", err)
+	}
+	if d.mayStand = err == nil || !d.spec.Atomic; err != nil {
 		return d.afterFailure(err)
 	}
 	if err := d.testDeployed(ctx, d.env, d.history, d.target); err != nil {

@@ -34,12 +34,14 @@ func (d *deployment) afterFailure(cause error) (report.Outputs, error) {
 	var err error
 	switch good := d.history.good(); {
 	case d.spec.Atomic && good != nil:
+		progress.Note(ctx, "the upgrade failed; rolling back to revision %d", good.release.Version)
 		var restored *revision
 		if restored, err = d.rollBack(ctx, good); err == nil {
 			result, outcome = outputs(d.env, d.history, restored), fmt.Sprintf("Rolled back to revision %d, as %s asks",
 				good.release.Version, atomic)
 		}
 	case d.spec.Atomic:
+		progress.Note(ctx, "the install failed; removing what it made")
 		result, outcome, err = nil, "Removed what this run made, as "+atomic+" asks", d.undoInstall(ctx)
 	case d.spec.CleanupOnFail && good != nil:
 		outcome, err = "Deleted the objects that this upgrade created, as "+cleanupOnFail+" asks", d.deleteCreated(ctx, true)
@@ -99,7 +101,6 @@ func (d *deployment) giveBack(ctx context.Context) error {
 }
 
 func (d *deployment) rollBack(ctx context.Context, good *revision) (*revision, error) {
-	progress.Note(ctx, "the upgrade failed; rolling back to revision %d", good.release.Version)
 	version, err := d.history.versionOf(ctx, good.release)
 	if err != nil {
 		return nil, err
@@ -125,7 +126,6 @@ func (d *deployment) rollBack(ctx context.Context, good *revision) (*revision, e
 }
 
 func (d *deployment) undoInstall(ctx context.Context) error {
-	progress.Note(ctx, "the install failed; removing what it made")
 	release := d.target.release
 	// Delete hooks tend to need the release working, and would act on objects that were only adopted.
 	runHooks := func(event helm.HookEvent) {

@@ -20,32 +20,11 @@ func (in *installation) execute(ctx context.Context) (report.Outputs, error) {
 		// There may be objects that are kept, to tell of.
 		return in.Outputs, cmp.Or(in.pruning.Execute(ctx, false), in.await(ctx))
 	}
-	// Entries keep their old digest until the new objects have been written.
-	widened := &Inventory{
-		Version: in.Inventory.Version,
-		Pending: true,
-		Entries: slices.Clone(in.Inventory.Entries),
-		applied: in.wanted.applied,
-	}
-	widened.Sensitive = map[string][]string{}
-	for _, inventory := range []*Inventory{in.Inventory, in.wanted} {
-		for name, fields := range inventory.Sensitive {
-			widened.Sensitive[name] = slices.Compact(
-				slices.Sorted(slices.Values(slices.Concat(widened.Sensitive[name], fields))),
-			)
-		}
-	}
-	for _, entry := range in.wanted.Entries {
-		stored := widened.entry(entry.Ref)
-		if entry.Digest, entry.Empty = stored.Digest, stored.Empty; widened.Owns(entry.Ref) {
-			widened.Entries[widened.index[entry.Ref]] = entry
-		} else {
-			widened.Entries = append(widened.Entries, entry)
-		}
-	}
+	widened := in.widened()
 	if err := in.store(ctx, widened); err != nil {
 		return nil, err
 	}
+	in.hasBegun = true
 	if err := in.writer.Apply(ctx, in.edits); err != nil {
 		return nil, err
 	}
@@ -100,4 +79,32 @@ func (in *installation) await(ctx context.Context) error {
 	default:
 		return in.env.Waiter.Ready(ctx, apply.Results(in.edits))
 	}
+}
+
+// widened returns the inventory for while the objects are being written: the stored entries and the wanted ones, with
+// their old digests.
+func (in *installation) widened() *Inventory {
+	widened := &Inventory{
+		Version: in.Inventory.Version,
+		Pending: true,
+		Entries: slices.Clone(in.Inventory.Entries),
+		applied: in.wanted.applied,
+	}
+	widened.Sensitive = map[string][]string{}
+	for _, inventory := range []*Inventory{in.Inventory, in.wanted} {
+		for name, fields := range inventory.Sensitive {
+			widened.Sensitive[name] = slices.Compact(
+				slices.Sorted(slices.Values(slices.Concat(widened.Sensitive[name], fields))),
+			)
+		}
+	}
+	for _, entry := range in.wanted.Entries {
+		stored := widened.entry(entry.Ref)
+		if entry.Digest, entry.Empty = stored.Digest, stored.Empty; widened.Owns(entry.Ref) {
+			widened.Entries[widened.index[entry.Ref]] = entry
+		} else {
+			widened.Entries = append(widened.Entries, entry)
+		}
+	}
+	return widened
 }

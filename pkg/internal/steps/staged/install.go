@@ -43,6 +43,8 @@ type Set struct {
 	Writer *apply.Writer
 	// Leave, if set, reports whether an object that exists must stay as it is. The inventory lists it all the same.
 	Leave func(*apply.Edit) (bool, error)
+	// Undoable says that putting the objects back as they were puts the component back too.
+	Undoable bool
 	// KeepAll is remove.Guard.KeepAll.
 	KeepAll string
 }
@@ -60,6 +62,8 @@ type installation struct {
 	wanted  *Inventory
 	dropped []Entry
 	pruning *remove.Removal
+	// hasBegun says that objects may have been written.
+	hasBegun bool
 }
 
 // PlanInstall compares a Set with the cluster.
@@ -82,6 +86,9 @@ func PlanInstall(ctx context.Context, env *engine.Env, set Set) (*engine.Plan, e
 		Execute:         in.execute,
 		Version:         set.Version,
 		PreviousVersion: set.Inventory.Version,
+	}
+	if set.Undoable {
+		plan.Undo = in.undo
 	}
 	plan.State, plan.Action = in.state(len(plan.Changes) > 0)
 	plan.Ready = plan.State == report.Current && env.Waiter.AllReady(ctx, apply.Results(in.edits))
