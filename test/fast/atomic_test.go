@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -76,7 +77,9 @@ func TestAnAtomicApplyThatFailsLeavesWhatItFound(t *testing.T) {
 				}
 
 				write(next, failingStep)
-				f.cutOff(f.apply("--atomic"), len(proxy.Writes())*(10+random.IntN(8))/20, kill)
+				// The undo is about the second half of the writes.
+				half := len(slices.DeleteFunc(proxy.Writes(), isLeaseRequest)) / 2
+				f.cutOff(f.apply("--atomic"), half+1+random.IntN(half), kill)
 				f.expireLeases()
 				if round == 0 || random.IntN(2) == 0 {
 					old = next
