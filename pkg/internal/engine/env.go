@@ -127,7 +127,7 @@ func (e *Env) Recreation(history func(*object.Object) remove.History) *apply.Rec
 	}
 	guard := e.PruningGuard()
 	guard.History = history
-	return &apply.Recreation{Allows: e.recreates, Guard: guard}
+	return &apply.Recreation{Allows: e.recreates, Guard: guard, MayGoFirst: e.Mode == PreviewLater}
 }
 
 // Sources returns where each of the live objects, which the step wants and does not have, comes from.
