@@ -42,7 +42,8 @@ func TestTestsRunUntilTheyHavePassed(t *testing.T) {
 
 	s.killDuringTest(s.apply("--test"))
 	assert.Contains(t, s.runTest(s.apply("--test"), false).Stderr, "test hook: job.batch/smoke failed")
-	assert.Regexp(t, `STATUS: deployed(.|\n)*TEST SUITE: +smoke(.|\n)*Phase: +Failed`, s.Helm3("status", "app").OK().Stdout)
+	assert.Regexp(t, `STATUS: deployed(.|\n)*TEST SUITE: +smoke(.|\n)*Phase: +Failed`,
+		s.Helm3("status", "app").OK().Stdout)
 	assert.Contains(t, s.status("--detailed-exitcode").Exits(2).Stderr, "the tests of revision 1 have failed")
 	planned := s.reportOf(s.plan("--test", "-ojson").OK())
 	assert.Equal(t, report.Broken, planned.State)

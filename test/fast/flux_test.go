@@ -59,7 +59,7 @@ func TestAReleaseThatFluxHasTakenOverIsLeftAlone(t *testing.T) {
 
 			assertSkips(f.apply())
 			f.assertNoWrites()
-			assert.Contains(t, f.status().OK().Stdout, leftToFlux)
+			assert.Contains(t, f.status("--detailed-exitcode").OK().Stdout, leftToFlux)
 			f.writeSteps(app("", "new"), f.stepOf("manifests", "next", "dependsOn: [app]", configMap("three", "")))
 			assertSkips(f.plan())
 			assertSkips(f.apply("--prune", "--yes"))

@@ -52,7 +52,7 @@ func TestNothingIsLost(t *testing.T) {
 // The second rule under recreate, which names every object here. Over random changes to immutable fields, kills and
 // runs of a test that has adopted an object, nothing that is protected, kept or adopted loses its UID, nor any claim.
 func TestNothingIsLostToRecreate(t *testing.T) {
-	forEachKind(t, func(t *testing.T, f file, kind string) {
+	forEachKind(t, func(_ *testing.T, f file, kind string) {
 		random := rand.New(rand.NewChaCha8(sha256.Sum256([]byte(kind + os.Getenv("PROPERTY_SEED")))))
 		f.orphanForDeletedSets()
 		f.installClass(true)

@@ -163,10 +163,14 @@ func TestAnObjectStaysIfAdmissionWouldRefuseItsSuccessor(t *testing.T) {
 func TestAHookMayDeleteWhatIsImmutable(t *testing.T) {
 	s := newRelease(t)
 	s.write(selecting("a")).converge()
-	s.write(selecting("b"), configMap("hook, annotations: {helm.sh/hook: pre-upgrade}", ""))
-	assert.Contains(t, s.plan().OK().Stderr, "use --recreate deployment.apps/web")
-	s.apply().Fails("use --recreate deployment.apps/web")
-	s.converge("--recreate=deploy/web")
+	const hint = "use --recreate deployment.apps/web"
+	s.write(selecting("b"), configMap("hook, annotations: {helm.sh/hook: pre-upgrade}", "")).assertRefused(hint)
+	s.write(selecting("b"), job("smoke", "helm.sh/hook: pre-upgrade"))
+	assert.Contains(t, s.plan().OK().Stderr, hint)
+	run := s.apply().Start()
+	s.finishJob("smoke")
+	assert.Contains(t, run.Wait().Stderr, hint)
+	s.runTest(s.apply("--recreate=deploy/web"), true)
 	assert.Equal(t, "b", s.Get("{.spec.selector.matchLabels.tier}", "deploy/web"))
 }
 

@@ -25,6 +25,9 @@ type Recreation struct {
 	Guard  RecreationGuard
 	// Undoing says that the write takes an earlier one back, so that a claim template may get its smaller size again.
 	Undoing bool
+	// MayGoFirst says that a hook or an earlier step may delete an object before its write, so that an immutable field
+	// is no error yet.
+	MayGoFirst bool
 }
 
 // RecreationGuard decides on the deletion, and makes it.

@@ -19,7 +19,8 @@ func (w Writer) willRecur(refusal error, edit *Edit, all []*Edit) bool {
 	var unknown *kube.UnknownKindError
 	var status *apierrors.StatusError
 	switch {
-	case errors.Is(refusal, errNotRecreated):
+	case errors.Is(refusal, errNotRecreated),
+		errors.Is(refusal, errNeedsRecreation) && !w.Recreation.MayGoFirst && !object.IsCustom(edit.Desired):
 		return true
 	case apierrors.IsForbidden(refusal):
 		message := refusal.Error()

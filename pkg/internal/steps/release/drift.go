@@ -75,8 +75,10 @@ func duringHooks(release *helm.Release, at time.Time) bool {
 	})
 }
 
+func runsAProgram(hook *helm.Hook) bool { return hook.Kind == "Job" || hook.Kind == object.Pod }
+
 func canChangeObjects(hook *helm.Hook) bool {
-	return (hook.Kind == "Job" || hook.Kind == object.Pod) &&
+	return runsAProgram(hook) &&
 		slices.ContainsFunc(hook.Events, func(event helm.HookEvent) bool {
 			return event == helm.HookPostInstall || event == helm.HookPostUpgrade || event == helm.HookPostRollback
 		})

@@ -8,6 +8,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
 // Flux's helm-controller adds these labels to each object of a manifest, as a post-renderer. So they are in the
@@ -35,7 +36,7 @@ func checkFluxLabels(objects []*object.Object) error {
 	return nil
 }
 
-// checkRevisionsForFlux returns a *fluxError if Flux has made a revision since the last one that worked, or that one.
+// checkRevisionsForFlux returns a *fluxError if Flux has made the last revision that worked, or a later one.
 func (h *history) checkRevisionsForFlux(ctx context.Context, env *engine.Env) error {
 	for _, found := range h.lineage {
 		if !found.wasRenderedHere() {
@@ -102,19 +103,19 @@ func leaveToFlux(
 	return plan, nil
 }
 
-// describeFlux returns what a status says about a release that Flux has taken over, or "".
-func (r *Release) describeFlux(
-	ctx context.Context,
-	env *engine.Env,
-	h *history,
-	live []*object.Object,
-) (string, error) {
+// reportFlux reports whether Flux has taken the release over, and then says so in its status.
+func (r *Release) reportFlux(ctx context.Context, env *engine.Env, h *history, status *engine.Status) (bool, error) {
 	err := h.checkRevisionsForFlux(ctx, env)
 	if err == nil {
-		err = r.checkObjectsForFlux(h, nil, live)
+		err = r.checkObjectsForFlux(h, nil, status.Rows.Objects)
 	}
-	if flux, isFluxs := errors.AsType[*fluxError](err); isFluxs {
-		return flux.Error(), nil
+	flux, isFluxs := errors.AsType[*fluxError](err)
+	if !isFluxs {
+		return false, err
 	}
-	return "", err
+	// What Flux has changed since the plugin's last revision is no drift.
+	if status.Message = flux.Error(); status.State == report.Drifted && h.latest().wasRenderedHere() {
+		status.State, status.Drift = report.Current, nil
+	}
+	return true, nil
 }

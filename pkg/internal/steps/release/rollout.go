@@ -124,6 +124,8 @@ func (o *rollout) objectWriter() apply.Writer {
 	writer := o.writer(o.env).Among(o.target.objects, o.dropped)
 	if writer.Recreation = o.env.Recreation(o.history.stored()); writer.Recreation != nil {
 		writer.Recreation.Undoing = o.operation == rollingBack()
+		writer.Recreation.MayGoFirst = writer.Recreation.MayGoFirst ||
+			slices.ContainsFunc(o.hooksFor(o.target.release, o.operation.before), runsAProgram)
 	}
 	return writer
 }

@@ -60,7 +60,7 @@ func (r *Release) Status(ctx context.Context, env *engine.Env) (*engine.Status, 
 		return nil, err
 	}
 	status.Objects, status.Rows.Objects = r.awaited(live), live
-	if status.Message, err = r.describeFlux(ctx, env, h, live); status.Message != "" || err != nil {
+	if isFluxs, err := r.reportFlux(ctx, env, h, status); isFluxs || err != nil {
 		return status, err
 	}
 	return status, r.reportTests(ctx, env, latest, status)
