@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/test/internal/lab"
@@ -93,6 +95,49 @@ func fileOperations() []operation {
 	})
 }
 
+// recreateOperations change a Deployment's selector and grow a StatefulSet's claims.
+func recreateOperations() []operation {
+	var operations []operation
+	for kind, settings := range map[string]string{"manifests": "{paths: [chart/templates]}", "release": "{chart: chart}"} {
+		prepare := func(t *testing.T) (*lab.Env, []string) {
+			e := cluster.Env(t)
+			provideClaims(t, e, 1)
+			e.WriteFile("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}")
+			e.WriteFile("bootstrap.yaml", fmt.Sprintf("{apiVersion: bootstrap/v1, kind: Bootstrap, name: faults, "+
+				"namespace: %s, recordNamespace: %[1]s, steps: [{name: app, recreate: [deploy/web, sts/db], %s: %s}]}",
+				e.Namespace, kind, settings))
+			write := func(size, labels string) {
+				e.WriteFile("chart/templates/all.yaml", database(e, size, "replicas: 1")+"\n---"+
+					strings.ReplaceAll(workload("web", "", ""), "{app: web}", labels))
+			}
+			write("1Mi", "{app: web}")
+			e.Bootstrap("apply").OK()
+			write("2Mi", "{app: other}")
+			return e, []string{"apply"}
+		}
+		operations = append(operations, operation{name: kind + " recreate", scope: lab.OwnNamespace, prepare: prepare})
+	}
+	slices.SortFunc(operations, func(a, b operation) int { return strings.Compare(a.name, b.name) })
+	return operations
+}
+
+// testOperations upgrade a release and test it. The last test leaves a ConfigMap, which shows that all have passed.
+func testOperations() []operation {
+	var operations []operation
+	for _, atomic := range []string{"--atomic=false", "--atomic"} {
+		prepare := func(t *testing.T) (*lab.Env, []string) {
+			e := cluster.Env(t)
+			e.WriteFile("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}")
+			e.WriteFile("chart/templates/all.yaml",
+				strings.Join([]string{settingsMap(greetingLine), testPod("smoke", "true"), markerHook("test")}, "\n---\n"))
+			e.Bootstrap("release", "web", "./chart").OK()
+			return e, []string{"release", "web", "./chart", "--set=greeting=hi", "--test", atomic}
+		}
+		operations = append(operations, operation{name: "release test " + atomic, scope: lab.OwnNamespace, prepare: prepare})
+	}
+	return operations
+}
+
 func olmOperations() []operation {
 	return lifeCycle("olm", lab.SharedObjects, func(t *testing.T) (e *lab.Env, install, upgrade, uninstall []string) {
 		o := withOLMImages(t)
@@ -141,6 +186,11 @@ func TestFaultsInANamespace(t *testing.T) {
 func TestFaultsOfAFile(t *testing.T) {
 	t.Parallel()
 	tryInParallel(t, sample(t, fileOperations()))
+}
+
+func TestFaultsOfRecreateAndTests(t *testing.T) {
+	t.Parallel()
+	tryInParallel(t, sample(t, slices.Concat(recreateOperations(), testOperations())))
 }
 
 func TestFaultsOfTheAPIServer(t *testing.T) {
