@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/images"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
@@ -72,6 +73,8 @@ type Env struct {
 	IsReviewed bool
 	// Resolved, if set, is the version to load in place of the newest that fits.
 	Resolved string
+	// Mirrors says where the step's images are to be pulled from.
+	Mirrors images.Mirrors
 
 	pruning, protected, changesPending bool
 	ignore                             func(object.Ref) []string

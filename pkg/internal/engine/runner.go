@@ -16,6 +16,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/table"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/images"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -34,6 +35,8 @@ type Step struct {
 	FollowsChanges bool
 	// Unknown holds the references that have no value yet. Spec has placeholders for them.
 	Unknown []reference.Reference
+	// Mirrors holds the imageMirrors of the step's file.
+	Mirrors images.Mirrors
 	// LoadContext, if set, adds what the step's bootstrap file says to the context in which the step reads its inputs.
 	LoadContext func(context.Context) context.Context
 	// BareNamespace is set by a preview, to the namespace that the step creates if it is missing, and else leaves alone.
@@ -241,6 +244,7 @@ func (r *Runner) begin(ctx context.Context, step *Step) *run {
 		MayNotHaveStarted: step.MayNotHaveStarted,
 		IsReviewed:        r.Review != nil,
 		Resolved:          r.Resolved[step.Spec.Name],
+		Mirrors:           step.Mirrors,
 		mayDelete:         run.mayDelete,
 		pruning:           step.Pruning,
 		protected:         step.Spec.Protect,

@@ -34,6 +34,8 @@ type Options struct {
 type File struct {
 	// Head has the main file's own fields, with their references replaced and their defaults set.
 	Head *spec.Bootstrap
+	// Heads has Head, and the same for each included file whose steps count.
+	Heads []*spec.Bootstrap
 	// WrittenName is the name with its references, and so the same in every environment.
 	WrittenName string
 	// Environment and Context are empty for a file without environments.

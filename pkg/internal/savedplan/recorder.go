@@ -132,6 +132,9 @@ func (r *Recorder) describe(step *engine.Step, plan *engine.Plan, removes bool) 
 		found.Resolved, found.Inputs = inputs.Resolved, r.key.ofEach(inputs.Parts)
 	}
 	found.Inputs["settings"] = r.key.of(settingsIn(reflect.ValueOf(step.Spec)))
+	if len(step.Mirrors) > 0 && !removes {
+		found.Inputs["imageMirrors"] = r.key.of(step.Mirrors)
+	}
 	for _, write := range plan.Writes() {
 		// An object that is on its way out is only waited for.
 		if write.Change.Change != report.Deleted || write.Live == nil || write.Live.GetDeletionTimestamp() == nil {

@@ -41,15 +41,7 @@ func (w *Workflow) Render(ctx context.Context) ([]*object.Object, error) {
 // RenderSteps is Render for a file whose objects are to be read. It says which steps have none, and needs neither the
 // variables nor the programs of those that cannot have any.
 func (w *Workflow) RenderSteps(ctx context.Context) (*Rendering, error) {
-	if err := w.checkListsSteps(); err != nil {
-		return nil, err
-	}
-	for _, s := range w.steps {
-		if s.kind.HasNoObjects {
-			s.leftOut = reasonNoObjects
-		}
-	}
-	rendering, err := w.renderFile(ctx)
+	rendering, err := w.renderSteps(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +51,18 @@ func (w *Workflow) RenderSteps(ctx context.Context) (*Rendering, error) {
 		}
 	}
 	return rendering, nil
+}
+
+func (w *Workflow) renderSteps(ctx context.Context) (*Rendering, error) {
+	if err := w.checkListsSteps(); err != nil {
+		return nil, err
+	}
+	for _, s := range w.steps {
+		if s.kind.HasNoObjects {
+			s.leftOut = reasonNoObjects
+		}
+	}
+	return w.renderFile(ctx)
 }
 
 func (w *Workflow) renderFile(ctx context.Context) (*Rendering, error) {

@@ -117,6 +117,9 @@ func (w *Workflow) resolve(ctx context.Context, s *step, written spec.Step, acce
 	}
 	resolved := w.factory.Build(known)
 	resolved.Unknown, resolved.FollowsChanges = unknown, w.followsChanges(s)
+	if !w.listsImages {
+		resolved.Mirrors = s.File.ImageMirrors
+	}
 	return resolved, nil
 }
 

@@ -64,6 +64,8 @@ type Workflow struct {
 	// ownership is set by an apply and by a destroy.
 	ownership *ownership
 	lock      fileLock
+	// listsImages says that the steps are to name their images as they are before imageMirrors.
+	listsImages bool
 
 	// mutex guards what running steps share.
 	mutex    sync.Mutex
@@ -90,15 +92,25 @@ func (s *Session) OfFile(ctx context.Context, file *spec.Bootstrap, options Opti
 	if err != nil {
 		return nil, err
 	}
-	if s.Report.Environment = loaded.Environment; loaded.Context != "" && s.setup.Mode != engine.Render {
-		if err := s.setup.UseContext(loaded.Context); err != nil {
-			return nil, fmt.Errorf("the environment %s is for the context %q, %w", loaded.Environment, loaded.Context, err)
+	if s.Report.Environment = loaded.Environment; s.setup.Mode != engine.Render {
+		if err := s.useContextOf(loaded); err != nil {
+			return nil, err
 		}
 	}
 	head := loaded.Head
 	s.Report.Name, s.Printer.IsOfFile = head.Name, true
 	factory := &steps.Factory{Dir: file.Dir, File: head.Name, RecordNamespace: head.RecordNamespace}
 	return s.ofLoaded(loaded, options, factory), nil
+}
+
+func (s *Session) useContextOf(loaded *load.File) error {
+	if loaded.Context == "" {
+		return nil
+	}
+	if err := s.setup.UseContext(loaded.Context); err != nil {
+		return fmt.Errorf("the environment %s is for the context %q, %w", loaded.Environment, loaded.Context, err)
+	}
+	return nil
 }
 
 func (s *Session) ofLoaded(loaded *load.File, options Options, factory *steps.Factory) *Workflow {

@@ -99,6 +99,7 @@ func (m *Manifests) Load(ctx context.Context, env *engine.Env) (err error) {
 	if err := m.applyPatches(ctx, env); err != nil {
 		return err
 	}
+	m.objects = env.Mirrors.Apply(m.objects)
 	placed, err := m.placed(ctx, env.Cluster)
 	if err != nil || env.Mode == engine.ListObjects {
 		return err

@@ -67,7 +67,7 @@ func (o *OLM) Render(ctx context.Context, env *engine.Env) ([]*object.Object, er
 	if err != nil {
 		return nil, err
 	}
-	return wanted.customized(o.spec), nil
+	return env.Mirrors.Apply(wanted.customized(o.spec)), nil
 }
 
 // choose returns the release to converge on, or nil if the cluster's OLM is to be left as it is.
@@ -120,7 +120,7 @@ func (o *OLM) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan, e
 	if wanted == nil {
 		return planWaiting(ctx, env, found), nil
 	}
-	objects := wanted.customized(o.spec)
+	objects := env.Mirrors.Apply(wanted.customized(o.spec))
 	if !found.inventory.Exists() && found.version != "" {
 		if err := o.adoptDropped(ctx, env, found, wanted, objects); err != nil {
 			return nil, err

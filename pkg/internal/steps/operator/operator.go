@@ -41,7 +41,10 @@ func (o *Operator) Lock() *lease.Key {
 }
 
 // Load implements engine.Component. All that an operator needs is in the cluster.
-func (o *Operator) Load(context.Context, *engine.Env) error { return nil }
+func (o *Operator) Load(_ context.Context, env *engine.Env) error {
+	o.spec.CatalogImage = env.Mirrors.Image(o.spec.CatalogImage)
+	return nil
+}
 
 // Render implements engine.Component. Without a catalog to ask, it has to assume the
 // usual: the default catalog, CSVs named PACKAGE.vVERSION, and OLM's own group in operators.

@@ -104,7 +104,7 @@ func (r *Release) upgradeWithSameInputs(
 	}
 	upgrade := render(deployed.release.Version+1, false)
 	whole := deployed.stamp != nil && deployed.stamp.PostRenderer == "" && deployed.stamp.Patches == "" &&
-		len(deployed.release.Chart.Metadata.Dependencies) == 0
+		deployed.stamp.Mirrors == env.Mirrors.Digest() && len(deployed.release.Chart.Metadata.Dependencies) == 0
 	if r.chart == nil && !whole {
 		// status has no patches, post-renderer or subcharts, so it trusts the stored chart only for the objects that it
 		// reproduces.

@@ -37,6 +37,7 @@ type stamp struct {
 	Chart        string `json:"chart,omitempty"`
 	PostRenderer string `json:"postRenderer,omitempty"`
 	Patches      string `json:"patches,omitempty"`
+	Mirrors      string `json:"mirrors,omitempty"`
 	// Integers holds a JSON pointer to each value that was one. Helm's JSON does not tell them from floats, but
 	// templates do.
 	Integers []string `json:"integers,omitempty"`

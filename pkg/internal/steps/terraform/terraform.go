@@ -3,6 +3,7 @@
 package terraform
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,9 @@ func New(settings spec.Terraform) *Component {
 
 // Load reads the folder and the variables.
 func (c *Component) Load(_ context.Context, env *engine.Env) error {
+	if image := cmp.Or(c.spec.Image, releaseImage); !c.spec.Local && env.Mirrors.Image(image) != image {
+		c.spec.Image = env.Mirrors.Image(image)
+	}
 	if _, err := runner.BackoffFromEnvironment(); err != nil || c.spec.Dir == "" {
 		return err
 	}

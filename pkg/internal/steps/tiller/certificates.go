@@ -14,7 +14,8 @@ import (
 )
 
 // Load implements engine.Component. It refuses certificates with which Tiller would only crash.
-func (t *Tiller) Load(context.Context, *engine.Env) error {
+func (t *Tiller) Load(_ context.Context, env *engine.Env) error {
+	t.spec.Image = env.Mirrors.Image(t.spec.Image)
 	if !t.spec.TLS && !t.spec.TLSVerify {
 		return nil
 	}
