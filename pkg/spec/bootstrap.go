@@ -24,6 +24,8 @@ type Bootstrap struct {
 	Vars            map[string]Variable    `json:"vars,omitempty" help:"Variables, by name"`
 	Environments    map[string]Environment `json:"environments,omitempty" help:"The environments, by name. A run picks one with -e"`
 	Repositories    map[string]Repository  `json:"repositories,omitempty" help:"Chart repositories and registries, by name, for chart: NAME/CHART"`
+	ImageMirrors    map[string]string      `json:"imageMirrors,omitempty" help:"Rewrites images: from the start of a full name, such as docker.io, to what takes its place"`
+	ExtraImages     []string               `json:"extraImages,omitempty" help:"Images that no object names, for the images command and for bundles"`
 	Include         []Include              `json:"include,omitempty" help:"Further files, whose steps join this one's"`
 	RequireCluster  *RequireCluster        `json:"requireCluster,omitempty" help:"Refuse to run on any other cluster"`
 	Steps           []Step                 `json:"steps" help:"What to install"`

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/images"
 )
 
 var (
@@ -46,6 +47,7 @@ func (b *Bootstrap) headMistakes() []error {
 		check.require(variable.Expr == "" || variable.Default == nil, field, "can have only one of expr and default")
 	}
 	b.checkComposition(&check)
+	b.checkImages(&check)
 	head := *b
 	head.Steps = nil
 	refs, _ := reference.Find(head)
@@ -81,6 +83,24 @@ func (b *Bootstrap) checkComposition(check *checker) {
 	if b.Defaults != nil {
 		check.require(b.Defaults.Name == "", "defaults.name", "each step has its own")
 		check.require(b.Defaults.ForEach == nil, "defaults.forEach", "each step has its own")
+	}
+}
+
+func (b *Bootstrap) checkImages(check *checker) {
+	isKnown := func(text string) bool {
+		return !strings.Contains(text, "${") && !strings.Contains(text, reference.UnknownPrefix)
+	}
+	for _, from := range slices.Sorted(maps.Keys(b.ImageMirrors)) {
+		for _, prefix := range []string{from, b.ImageMirrors[from]} {
+			if err := images.CheckPrefix(prefix); err != nil && isKnown(prefix) {
+				check.fail(yamlfile.Field("imageMirrors", from), "%v", err)
+			}
+		}
+	}
+	for i, image := range b.ExtraImages {
+		if _, err := images.Parse(image); err != nil && isKnown(image) {
+			check.fail(yamlfile.Item("extraImages", i), "%v", err)
+		}
 	}
 }
 

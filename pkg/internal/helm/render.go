@@ -15,6 +15,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/images"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/patch"
 )
 
@@ -27,6 +28,7 @@ type RenderOptions struct {
 	Target          Target
 	Patches         *patch.Pass
 	PostRenderer    *PostRenderer
+	Mirrors         images.Mirrors
 
 	SkipSchemaValidation, SubchartNotes bool
 }
@@ -80,9 +82,12 @@ func (v Version) Render(ctx context.Context, chart *Chart, options RenderOptions
 	result.Hooks, result.Manifest = slices.Concat(hooks, crdHooks(files)), manifest.String()
 	result.Digest = cmp.Or(result.Digest, Digest(result.Manifest))
 	if options.PostRenderer != nil && v != V4 {
-		result.Manifest, err = options.PostRenderer.run(ctx, result.Manifest)
+		if result.Manifest, err = options.PostRenderer.run(ctx, result.Manifest); err != nil {
+			return nil, err
+		}
 	}
-	return result, err
+	result.useMirrors(options.Mirrors)
+	return result, nil
 }
 
 // cutNotes takes the notes out of the rendered files.

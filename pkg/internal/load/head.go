@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
@@ -29,6 +30,7 @@ func (s *scope) resolveHead(ctx context.Context, environment *spec.Environment) 
 		head.Name, head.RecordNamespace = s.parent.head.Name, s.parent.head.RecordNamespace
 		head.Namespace = cmp.Or(head.Namespace, s.parent.head.Namespace)
 		head.HelmVersion = cmp.Or(head.HelmVersion, s.parent.head.HelmVersion)
+		head.ImageMirrors = labels.Merge(s.parent.head.ImageMirrors, head.ImageMirrors)
 	}
 	if environment != nil {
 		own := spec.Environment{Name: environment.Name, RequireCluster: environment.RequireCluster}
@@ -39,7 +41,9 @@ func (s *scope) resolveHead(ctx context.Context, environment *spec.Environment) 
 		errs = append(errs, err, s.require(origin, environment.RequireCluster, own.RequireCluster))
 	}
 	settings.SetDefaults(&head)
-	s.head = &head
+	if s.head = &head; !s.excluded {
+		s.loader.file.Heads = append(s.loader.file.Heads, s.head)
+	}
 	for _, label := range []*string{&head.Name, &head.Namespace, &head.RecordNamespace} {
 		// The steps are checked with any name in place of one that is not known.
 		if s.checked != nil && isPlaceholder(*label) {

@@ -36,13 +36,14 @@ func (r *Release) chartCRDs(
 		crds = addNew(crds, found...)
 	}
 	if patches.IsEmpty() || len(crds) == 0 {
-		return crds, nil
+		return env.Mirrors.Apply(crds), nil
 	}
 	target, err := helm.NewTarget(ctx, env.Cluster, env.Offline, nil)
 	if err != nil {
 		return nil, err
 	}
-	return patches.Apply(crds, target.Placer(r.spec.Namespace, crds))
+	crds, err = patches.Apply(crds, target.Placer(r.spec.Namespace, crds))
+	return env.Mirrors.Apply(crds), err
 }
 
 // withCRDHooks adds the crd-install hooks to crds. A chart for both Helms has each CRD in both places.

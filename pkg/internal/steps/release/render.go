@@ -76,7 +76,7 @@ func (r *Release) render(ctx context.Context, env *engine.Env, options renderOpt
 	}
 	from := helm.RenderOptions{
 		Name: r.spec.Name, Namespace: r.spec.Namespace, Revision: options.revision, IsInstall: options.isInstall,
-		Values: given, Target: target, Patches: patches, PostRenderer: r.postRenderer,
+		Values: given, Target: target, Patches: patches, PostRenderer: r.postRenderer, Mirrors: env.Mirrors,
 		SkipSchemaValidation: r.spec.SkipSchemaValidation, SubchartNotes: *r.spec.RenderSubchartNotes,
 	}
 	rendered, err := r.version.Render(ctx, loaded, from)
@@ -84,6 +84,7 @@ func (r *Release) render(ctx context.Context, env *engine.Env, options renderOpt
 		return nil, err
 	}
 	result := &rendering{revision: r.newRevision(loaded, rendered, options), unmatched: patches.Unmatched(), from: from}
+	result.stamp.Mirrors = env.Mirrors.Digest()
 	if result.crds, err = r.withCRDHooks(ctx, crds, loaded, rendered.Hooks); err != nil {
 		return nil, err
 	}

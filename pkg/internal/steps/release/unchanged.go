@@ -50,7 +50,8 @@ func (r *Release) sameInputs(
 	trusted := known && sameHelm && !unserved && made.APIs.HoldFor(apis) &&
 		(!made.ReusedDefaults || options.defaults != nil) &&
 		slices.Equal(made.Integers, values.Integers(options.values))
-	if trusted && r.postRenderer == nil {
+	// Other mirrors may be for images that this release does not have, so only a rendering tells.
+	if trusted && r.postRenderer == nil && made.Mirrors == env.Mirrors.Digest() {
 		if err := r.check(ctx, loaded, options.values); err != nil {
 			return nil, false, err
 		}
