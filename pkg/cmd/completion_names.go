@@ -148,6 +148,8 @@ func outputFormats(_ context.Context, cmd *cobra.Command) []string {
 		return []string{"json"}
 	case "plan":
 		return []string{"json", "yaml", "markdown"}
+	case "images":
+		return []string{"json", "yaml", "wide"}
 	case "status":
 		return []string{"json", "yaml", "wide", "name"}
 	default:

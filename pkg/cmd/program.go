@@ -113,6 +113,7 @@ works, and says why when it does not. Running it again is always safe.`,
 		a.tillerCommand())
 	addUnder(root, "A whole cluster", a.planCommand(), a.applyCommand(), a.statusCommand(), a.destroyCommand(),
 		a.renderCommand(), a.validateCommand(), a.convertCommand())
+	addUnder(root, "Sources and images", a.imagesCommand(), a.bundleCommand())
 	root.AddCommand(a.versionCommand(), optionsCommand(), a.terraformerCommand())
 	if a.name == ui.UnderKubectl {
 		root.AddCommand(completionCommand()) // Helm finds plugin.complete by itself.

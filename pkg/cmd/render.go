@@ -29,6 +29,11 @@ func (f *offlineFlags) add(flags *pflag.FlagSet, outputHelp string) {
 	f.addStrictValues(flags)
 	flags.StringVarP(&f.output, "output", "o", "", outputHelp)
 	group(flags, "Output", "output")
+	f.addCluster(flags)
+}
+
+// addCluster adds the flags that describe the cluster to charts.
+func (f *offlineFlags) addCluster(flags *pflag.FlagSet) {
 	flags.Func("kube-version", "The Kubernetes `version` that charts see, and that their kubeVersion must allow",
 		func(text string) error {
 			if _, err := version.ParseGeneric(text); err != nil {

@@ -38,22 +38,30 @@ func (c *Client) HTTP(ctx context.Context, files TLS) (*http.Client, error) {
 		return nil, err
 	}
 	return c.clients.Get(ctx, files, func() (*http.Client, error) {
-		config, err := files.config()
+		transport, err := files.Transport()
 		if err != nil {
 			return nil, err
-		}
-		transport := &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-			TLSClientConfig:     config,
-			TLSHandshakeTimeout: connectTimeout,
-			ForceAttemptHTTP2:   true,
-			MaxIdleConnsPerHost: 8,
-			IdleConnTimeout:     time.Minute,
 		}
 		retrying := &retry.Transport{Base: wholeReplies{transport, silenceLimit}, Policy: retryPolicy}
 		return &http.Client{Transport: retrying, CheckRedirect: checkRedirect}, nil
 	})
+}
+
+// Transport returns a transport that neither retries nor bounds a reply, for what is too large to hold in memory.
+func (t TLS) Transport() (*http.Transport, error) {
+	config, err := t.config()
+	if err != nil {
+		return nil, err
+	}
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSClientConfig:     config,
+		TLSHandshakeTimeout: connectTimeout,
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: 8,
+		IdleConnTimeout:     time.Minute,
+	}, nil
 }
 
 // checkRedirect lets credentials follow a redirect to another port, as Helm does. It is stricter than net/http,
