@@ -11,6 +11,8 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/images"
 )
 
 // format is the number of the format that this version writes. It opens this one and every earlier one.
@@ -22,6 +24,8 @@ const (
 
 	// formatAnnotation is on index.json.
 	formatAnnotation = "kubectl-bootstrap.bundle.format"
+	// nameAnnotation is on each image in index.json, for other programs.
+	nameAnnotation = "org.opencontainers.image.ref.name"
 
 	contentsType                 = "application/vnd.kubectl-bootstrap.bundle.v1"
 	configType   types.MediaType = "application/vnd.kubectl-bootstrap.bundle.config.v1+json"
@@ -43,6 +47,14 @@ type Image struct {
 	Name string `json:"name"`
 	// Manifest describes the image's manifest or index.
 	Manifest v1.Descriptor `json:"manifest"`
+	// Mirrors holds the entry of imageMirrors that rewrites the image, for each environment that has another.
+	Mirrors []images.Mirror `json:"mirrors,omitempty"`
 }
 
 func blobPath(digest v1.Hash) string { return path.Join("blobs", digest.Algorithm, digest.Hex) }
+
+// digestAt is the reverse of blobPath.
+func digestAt(file string) (digest v1.Hash, isBlob bool) {
+	digest, err := v1.NewHash("sha256:" + path.Base(file))
+	return digest, err == nil && blobPath(digest) == file
+}
