@@ -1,0 +1,37 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/bundle"
+)
+
+// BundleImages returns the images for a bundle: all but those whose full name starts with one of the excluded texts.
+func (s *Session) BundleImages(ctx context.Context, all []Image, excluded []string) (chosen []bundle.Image, err error) {
+	var errs []error
+	for _, start := range excluded {
+		if start == "" || !slices.ContainsFunc(all, func(image Image) bool { return strings.HasPrefix(image.Name, start) }) {
+			errs = append(errs, fmt.Errorf("--exclude-image: no image starts with %q; `kubectl bootstrap images` lists them", start))
+		}
+	}
+	for _, image := range all {
+		if slices.ContainsFunc(excluded, func(start string) bool { return strings.HasPrefix(image.Name, start) }) {
+			progress.Note(ctx, "leaving out %s", image.Name)
+			continue
+		}
+		next := bundle.Image{Name: image.Name}
+		for _, use := range image.Uses {
+			isSensitive := s.Runner.Secrets.Name(use.Mirrored) != use.Mirrored
+			if use.Mirrored != "" && !isSensitive && !slices.Contains(next.Mirrors, use.mirror) {
+				next.Mirrors = append(next.Mirrors, use.mirror)
+			}
+		}
+		chosen = append(chosen, next)
+	}
+	return chosen, errors.Join(errs...)
+}
