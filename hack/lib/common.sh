@@ -46,3 +46,23 @@ conda_prefix() (
   fi
   echo "$prefix"
 )
+
+# debian_program NAME prints the path of the program in the Debian package of the same name. The package is unpacked
+# and not installed, since installing it would start its service.
+debian_program() (
+  prefix=$cache/tools/$1
+  mkdir -p "$prefix"
+  exec 9>"$prefix.lock"
+  if have flock; then flock 9; fi
+  if [[ ! -f $prefix/.complete ]]; then
+    have apt-get || die "installing $1 needs apt-get"
+    echo "installing $1 under $cache" >&2
+    cd "$prefix" || exit
+    rm -f ./*.deb
+    # A new machine has no package lists yet.
+    apt-get download -qq "$1" >&2 || { apt-get update -qq && apt-get download -qq "$1"; } >&2 || die "could not download $1"
+    dpkg --extract ./*.deb .
+    touch .complete
+  fi
+  echo "$prefix/usr/bin/$1"
+)

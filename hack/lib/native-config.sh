@@ -36,6 +36,7 @@ write_configuration() {
 	  disable_apparmor = true
 	  disable_hugetlb_controller = true
 	  cni = { bin_dir = "/usr/lib/cni", conf_dir = "$state/cni" }
+	  registry = { config_path = "$registry_settings" }
 	END
   cat >kubelet.yaml <<-END
 	apiVersion: kubelet.config.k8s.io/v1beta1

@@ -7,6 +7,7 @@ source "$root/hack/lib/image.sh"
 
 host_ip=192.168.$id.1
 node_ip=192.168.$id.2
+registry_settings=$state/registries
 system_packages=(containerd runc containernetworking-plugins iptables iproute2 busybox-static openssl procps)
 PATH=$PATH:/usr/sbin
 
