@@ -50,7 +50,7 @@ func TestImageMirrorsComeAfterPatchesAndThePostRenderer(t *testing.T) {
 				"apiVersion: v1\nkind: PodTemplate\nmetadata: {name: hook, annotations: {helm.sh/hook: pre-install}}\n"+
 					"template:\n  spec:\n    containers: [{name: a, image: hook}]")
 			require.NoError(t, os.Chmod(f.WriteFile("post", "#!/bin/sh\nsed s/patched/piped/"), 0o700))
-			app = withSettings(app, "helmVersion: "+version+", postRenderer: ./post, patches: [{target: {name: web}, "+
+			app = withSettings(app, "helmVersion: "+version+", postrender: {binaryPath: ./post}, patches: [{target: {name: web}, "+
 				"patch: {spec: {template: {spec: {containers: [{name: main, image: patched}]}}}}}]")
 			f.writeWithHead("imageMirrors: {docker.io/library: in.example}", app)
 			f.apply().OK()
