@@ -32,11 +32,7 @@ func (s *Session) sourceUsers(
 	if options.Variables, err = options.Variables.Buffered(); err != nil {
 		return nil, err
 	}
-	environments := slices.Sorted(maps.Keys(file.Environments))
-	if options.Environment != "" || len(environments) == 0 {
-		environments = []string{options.Environment}
-	}
-	for _, options.Environment = range environments {
+	for _, options.Environment = range environmentsOf(file, options) {
 		loaded, err := load.Open(ctx, file, options.Options, s.Runner.Secrets)
 		if err != nil {
 			return nil, inEnvironment(err, options.Environment)
@@ -53,6 +49,14 @@ func (s *Session) sourceUsers(
 		}
 	}
 	return all, nil
+}
+
+// environmentsOf returns the one that the options name, or else all. A file without any has one, whose name is empty.
+func environmentsOf(file *spec.Bootstrap, options Options) []string {
+	if options.Environment != "" || len(file.Environments) == 0 {
+		return []string{options.Environment}
+	}
+	return slices.Sorted(maps.Keys(file.Environments))
 }
 
 // downloadAll gets the sources of steps side by side, and returns the error of each.

@@ -34,3 +34,8 @@ func (s Source) registryCredential(ctx context.Context, host string) (auth.Crede
 	}
 	return credentials.Credential(credentials.NewStoreWithFallbacks(stores[0], stores[1:]...))(ctx, host)
 }
+
+// Login returns what Helm, or else Docker, has stored for a registry. That is empty if neither has a login.
+func Login(ctx context.Context, host string) (auth.Credential, error) {
+	return Source{}.registryCredential(ctx, host)
+}
