@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/bundle"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
 )
 
 type bundleCreateFlags struct {
@@ -39,11 +40,8 @@ It needs no cluster. If it is interrupted, the same command goes on from there.`
 			})
 		},
 	}
-	flags.dryRun = dryRunClient
-	flags.addFile(cmd.Flags())
-	_ = cmd.Flags().MarkHidden("previous-environment") // Accepted, so that apply can share its arguments.
+	flags.addSources(cmd)
 	flags.addCluster(cmd.Flags())
-	cmd.Flags().Lookup("environment").Usage = "Take the images of only this one of the file's environments"
 	cmd.Flags().BoolVar(&flags.withImages, "images", true, "Take the images too; =false takes only what the lock file names")
 	cmd.Flags().StringSliceVar(&flags.platforms, "platform", nil,
 		"Keep only these `platforms` of each image, such as linux/amd64. An image that is named by its digest keeps all")
@@ -55,6 +53,9 @@ It needs no cluster. If it is interrupted, the same command goes on from there.`
 }
 
 func (f *bundleCreateFlags) toContents() (contents bundle.Contents, err error) {
+	if f.options.Bundle != "" {
+		return contents, errors.New("--bundle is for reading one; the bundle to create is the argument FILE")
+	}
 	if !f.withImages && len(f.platforms)+len(f.excluded) > 0 {
 		return contents, errors.New("--platform and --exclude-image cannot go with --images=false")
 	}
@@ -79,6 +80,13 @@ func (s *session) createBundle(ctx context.Context, flags *bundleCreateFlags, pa
 	if err != nil {
 		return err
 	}
+	if options.Variables, err = options.Variables.Buffered(); err != nil {
+		return err
+	}
+	if contents.Lock, contents.Sources, err = s.LockedSources(ctx, file, options); err != nil {
+		return err
+	}
+	workflow.WarnOfSecrets(ctx, contents)
 	if flags.withImages {
 		found, err := s.Images(ctx, file, options)
 		if err == nil {

@@ -134,7 +134,7 @@ func TestAirGap(t *testing.T) {
 	push := e.Bootstrap("bundle", "push", bundle, inside.Host+"/platform", "--plain-http").Env(emptyCache)
 	e.WriteFile("mirrors.yaml", push.OK().Stdout)
 	inGap := []string{"--bundle", bundle, "--var-file=mirrors.yaml", password}
-	e.Bootstrap("apply").With(inGap...).Env(emptyCache).OK()
+	e.Bootstrap("apply", "--timeout=90s").With(inGap...).Env(emptyCache).OK()
 
 	mirror := inside.Host + "/platform/" + strings.ReplaceAll(outside.Host, ":", "-") + "/team/"
 	assert.Equal(t, mirror+"web:1 Running", e.Get("{.items[0].spec.containers[0].image} {.items[0].status.phase}",
@@ -150,4 +150,15 @@ func TestAirGap(t *testing.T) {
 	e.Kubectl("wait", "--for=condition=Ready", "pod/later", "--timeout=90s").OK()
 	assert.NotContains(t, e.Bootstrap("images", "--cluster").With(inGap...).Env(emptyCache).OK().Stdout, inside.Host)
 	e.Bootstrap("plan", "--detailed-exitcode").With(inGap...).Env(emptyCache).OK()
+}
+
+func TestOLMsImagesAreListedAndRewritten(t *testing.T) {
+	t.Parallel()
+	o := newOLMLab(t)
+	o.WriteFile("bootstrap.yaml", `{apiVersion: bootstrap/v1, kind: Bootstrap, name: olm, imageMirrors: {quay.io: in.example},
+  steps: [{name: olm, olm: {version: v0.28.0, source: "`+o.releases+`"}}]}`)
+	assert.Contains(t, o.Bootstrap("images").OK().Stdout, o.image("v0.28.0")+"\n")
+	rendered := o.Bootstrap("render").OK().Stdout
+	assert.Contains(t, rendered, strings.Replace(o.image("v0.28.0"), "quay.io", "in.example", 1))
+	assert.NotRegexp(t, `quay.io/operator(-framework|hubio)/`, rendered)
 }

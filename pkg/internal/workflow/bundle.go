@@ -9,6 +9,9 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/bundle"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/lockfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/sops"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
 // BundleImages returns the images for a bundle: all but those whose full name starts with one of the excluded texts.
@@ -34,4 +37,23 @@ func (s *Session) BundleImages(ctx context.Context, all []Image, excluded []stri
 		chosen = append(chosen, next)
 	}
 	return chosen, errors.Join(errs...)
+}
+
+// WarnOfSecrets names each Secret that a URL serves unencrypted. Many public manifests have one with default values, so
+// only the user can tell whether it is secret.
+func WarnOfSecrets(ctx context.Context, contents bundle.Contents) {
+	locked, _ := lockfile.Parse(lockfile.Name, contents.Lock) // LockedSources has written it.
+	for _, entry := range locked.EntriesOf("") {
+		text := contents.Sources[entry.Digest]
+		if entry.Kind != lockfile.URL || sops.IsEncrypted(text) {
+			continue
+		}
+		objects, _ := object.ParseStored(entry.From, text) // It may be values.
+		for _, obj := range objects {
+			if object.KindOf(obj) == object.Secret && (obj.Object["data"] != nil || obj.Object["stringData"] != nil) {
+				progress.Warn(ctx, "the bundle gets %s as it is served, with the values of %s; if those are secret, "+
+					"encrypt the file with SOPS", entry, object.RefOf(obj))
+			}
+		}
+	}
 }

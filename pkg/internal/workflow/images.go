@@ -51,21 +51,18 @@ type declaresImages interface {
 }
 
 // Images returns the images of a file in each of its environments, or in the one that the options name.
-func (s *Session) Images(ctx context.Context, file *spec.Bootstrap, options Options) ([]Image, error) {
-	environments := slices.Sorted(maps.Keys(file.Environments))
-	if options.Environment != "" || len(environments) == 0 {
-		environments = []string{options.Environment}
+func (s *Session) Images(ctx context.Context, file *spec.Bootstrap, options Options) (_ []Image, err error) {
+	if options.Variables, err = options.Variables.Buffered(); err != nil {
+		return nil, err
 	}
 	uses := imageUses{}
-	for _, options.Environment = range environments {
+	for _, options.Environment = range environmentsOf(file, options) {
 		w, err := s.OfFile(ctx, file, options)
 		if err == nil {
 			err = w.findImages(ctx, uses)
 		}
-		if err != nil && len(environments) > 1 {
-			return nil, fmt.Errorf("in the environment %s: %w", options.Environment, err)
-		} else if err != nil {
-			return nil, err
+		if err != nil {
+			return nil, inEnvironment(err, options.Environment)
 		}
 	}
 	return uses.sorted(), nil

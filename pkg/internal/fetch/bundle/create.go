@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -23,9 +24,8 @@ const partialSuffix = ".partial"
 // Contents is what goes into a bundle.
 type Contents struct {
 	Lock []byte
-	// Sources holds the digests of the files that the lock names, and Read returns one of those files.
-	Sources []string
-	Read    func(digest string) ([]byte, error)
+	// Sources holds the files that the lock names, by their digests.
+	Sources map[string][]byte
 
 	// Images have no Manifest yet.
 	Images []Image
@@ -42,7 +42,7 @@ func (e ImagesError) Unwrap() error { return e.error }
 // Create writes a bundle, and returns its size. The same contents give the same bytes. Until it is whole it has another
 // name, under which the next call finds the layers that have arrived.
 func Create(ctx context.Context, path string, contents Contents) (size int64, err error) {
-	if err := CheckReplaceable(path); err != nil {
+	if err := checkReplaceable(path); err != nil {
 		return 0, err
 	}
 	sorted := slices.SortedFunc(slices.Values(contents.Images), func(a, b Image) int {
@@ -79,8 +79,8 @@ func Create(ctx context.Context, path string, contents Contents) (size int64, er
 	return w.end + trailerSize, os.Rename(file.Name(), path)
 }
 
-// CheckReplaceable refuses a path at which there is something other than a bundle or an empty file.
-func CheckReplaceable(path string) error {
+// checkReplaceable refuses a path at which there is something other than a bundle or an empty file.
+func checkReplaceable(path string) error {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && info.Mode().IsRegular() && info.Size() == 0) {
 		return nil
@@ -106,15 +106,8 @@ func (c Contents) write(w *writer, resolved []*remoteImage) (err error) {
 		return blob
 	}
 	layers := []v1.Descriptor{add(lockType, c.Lock)}
-	for _, digest := range slices.Compact(slices.Sorted(slices.Values(c.Sources))) {
-		content, err := c.Read(digest)
-		if err != nil {
-			return err
-		}
-		blob := add(sourceType, content)
-		if layers = append(layers, blob); blob.Digest.String() != digest {
-			return damagedError{digest, blob.Digest.String()}
-		}
+	for _, digest := range slices.Sorted(maps.Keys(c.Sources)) {
+		layers = append(layers, add(sourceType, c.Sources[digest]))
 	}
 	listed := config{Images: []Image{}}
 	index := v1.IndexManifest{

@@ -93,8 +93,7 @@ const lockText = "the lock\n"
 // contents has one source, and the named images.
 func (n *network) contents(names ...string) Contents {
 	contents := Contents{
-		Lock: []byte(lockText), Sources: []string{digestOf("a chart")}, Registries: n.access(),
-		Read: func(string) ([]byte, error) { return []byte("a chart"), nil },
+		Lock: []byte(lockText), Sources: map[string][]byte{digestOf("a chart"): []byte("a chart")}, Registries: n.access(),
 	}
 	for _, name := range names {
 		contents.Images = append(contents.Images, Image{Name: name})
