@@ -70,6 +70,8 @@ type Workflow struct {
 	lock      fileLock
 	// isLoaded says that the steps have been prepared, and have read their inputs.
 	isLoaded bool
+	// listsImages says that the steps are to name their images as they are before imageMirrors.
+	listsImages bool
 
 	// mutex guards what running steps share.
 	mutex    sync.Mutex
@@ -99,9 +101,9 @@ func (s *Session) OfFile(ctx context.Context, file *spec.Bootstrap, options Opti
 	if err != nil {
 		return nil, err
 	}
-	if s.Report.Environment = loaded.Environment; loaded.Context != "" && s.setup.Mode != engine.Render {
-		if err := s.setup.UseContext(loaded.Context); err != nil {
-			return nil, fmt.Errorf("the environment %s is for the context %q, %w", loaded.Environment, loaded.Context, err)
+	if s.Report.Environment = loaded.Environment; s.setup.Mode != engine.Render {
+		if err := s.useContextOf(loaded); err != nil {
+			return nil, err
 		}
 	}
 	s.Report.Name, s.Printer.IsOfFile = loaded.Head.Name, true
@@ -113,6 +115,16 @@ func (s *Session) factoryFor(file *spec.Bootstrap, loaded *load.File) *steps.Fac
 		Dir: file.Dir, File: loaded.Head.Name, RecordNamespace: loaded.Head.RecordNamespace,
 		Charts: s.charts.ForAnotherEnvironment(),
 	}
+}
+
+func (s *Session) useContextOf(loaded *load.File) error {
+	if loaded.Context == "" {
+		return nil
+	}
+	if err := s.setup.UseContext(loaded.Context); err != nil {
+		return fmt.Errorf("the environment %s is for the context %q, %w", loaded.Environment, loaded.Context, err)
+	}
+	return nil
 }
 
 func (s *Session) ofLoaded(loaded *load.File, options Options, factory *steps.Factory) *Workflow {
