@@ -81,7 +81,7 @@ test-e2e: build ## Run the built plugin against a throwaway cluster
 
 soak: build ## Run the whole fault suite; FAULT_SEED picks other faults
 	FAULT_SUITE=full E2E_PLUGIN=$(CURDIR)/$(PLUGIN) go test ./test/fast -count=1 -parallel=8 -timeout=1h -v \
-		-run='^Test(NothingIsLost|WhatWasReviewed)'
+		-run='^Test(NothingIsLost|WhatWasReviewed|AnAtomicApply)'
 	FAULT_SUITE=full $(E2E) -timeout=3h -run='^TestFaults' -v
 
 bench: build ## Time the plugin beside Helm, helmfile and OpenTofu; BENCH=-help lists the options

@@ -1,5 +1,5 @@
 // Package kube is the connection to a cluster: one transport with retries, one
-// rate limit and one discovery cache for the whole process.
+// rate limit and one discovery cache for all of a run's steps.
 package kube
 
 import (
