@@ -42,7 +42,12 @@ It needs no cluster. If it is interrupted, the same command goes on from there.`
 	}
 	flags.addSources(cmd)
 	flags.addCluster(cmd.Flags())
-	cmd.Flags().BoolVar(&flags.withImages, "images", true, "Take the images too; =false takes only what the lock file names")
+	cmd.Flags().BoolVar(
+		&flags.withImages,
+		"images",
+		true,
+		"Take the images too; =false takes only what the lock file names",
+	)
 	cmd.Flags().StringSliceVar(&flags.platforms, "platform", nil,
 		"Keep only these `platforms` of each image, such as linux/amd64. An image that is named by its digest keeps all")
 	cmd.Flags().StringSliceVar(&flags.excluded, "exclude-image", nil,
@@ -98,7 +103,10 @@ func (s *session) createBundle(ctx context.Context, flags *bundleCreateFlags, pa
 	}
 	size, err := bundle.Create(ctx, path, contents)
 	if _, isOfImages := errors.AsType[bundle.ImagesError](err); isOfImages {
-		return fmt.Errorf("%w\n`kubectl bootstrap images -o wide` shows what names an image, and --exclude-image leaves one out", err)
+		return fmt.Errorf(
+			"%w\n`kubectl bootstrap images -o wide` shows what names an image, and --exclude-image leaves one out",
+			err,
+		)
 	} else if err != nil {
 		return err
 	}

@@ -30,7 +30,8 @@ func newRepositoryWithImages(t *testing.T) repository {
 			`image: "web:{{ .Values.tag }}", args: ["--solver-image=quay.io/solver:1", "--base-image=quay.io/base"]`),
 		"app/templates/hook.yaml": podWith("name: hook, annotations: {helm.sh/hook: pre-upgrade}", "image: hook"),
 		"team.yaml": `{imageMirrors: {quay.io: team.example}, extraImages: ["quay.io/team-extra:1"], steps: [{name: team,
-  manifests: {objects: [` + podWith("name: team", `image: "quay.io/team:1"`) + `, ` + podWith("name: other", "image: hook") + `]}}]}`,
+  manifests: {objects: [` + podWith("name: team", `image: "quay.io/team:1"`) + `,
+    ` + podWith("name: other", "image: hook") + `]}}]}`,
 	})
 }
 
@@ -76,7 +77,8 @@ func TestImageMirrorsFollowTheEnvironmentAndTheIncludedFile(t *testing.T) {
 func TestImageMirrorsReachWhatTheOtherStepsRun(t *testing.T) {
 	r := newRepository(t, map[string]string{
 		"bootstrap.yaml": `imageMirrors: {ghcr.io: in.example, quay.io: in.example}, steps: [
-  {name: tiller, tiller: {version: v2.17.0}}, {name: operator, operator: {package: a, catalogImage: "quay.io/catalog:1"}},
+  {name: tiller, tiller: {version: v2.17.0}},
+  {name: operator, operator: {package: a, catalogImage: "quay.io/catalog:1"}},
   {name: terraform, terraform: {dir: module, image: "quay.io/runner:1"}}]`,
 		"module/main.tf": `output "a" { value = 1 }`,
 	})

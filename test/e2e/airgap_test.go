@@ -110,12 +110,17 @@ func TestAirGap(t *testing.T) {
 	e.Helm3("package", "web", "--destination=served").OK()
 	e.Helm3("repo", "index", "served").OK()
 	write("served/agent.yaml", `---
-{apiVersion: v1, kind: Pod, metadata: {name: agent}, spec: {containers: [{name: a, image: "OUTSIDE/team/agent@DIGEST"}]}}`)
-	write("bootstrap.yaml", `{apiVersion: bootstrap/v1, kind: Bootstrap, name: NAMESPACE, namespace: NAMESPACE, recordNamespace: NAMESPACE,
+{apiVersion: v1, kind: Pod, metadata: {name: agent},
+  spec: {containers: [{name: a, image: "OUTSIDE/team/agent@DIGEST"}]}}`)
+	write(
+		"bootstrap.yaml",
+		`{apiVersion: bootstrap/v1, kind: Bootstrap, name: NAMESPACE,
+  namespace: NAMESPACE, recordNamespace: NAMESPACE,
   vars: {password: {sensitive: true}, imageMirrors: {default: {}}},
   imageMirrors: "${var.imageMirrors}", extraImages: ["OUTSIDE/team/extra:1"],
   steps: [{name: web, release: {chart: web, repository: "WEB", version: ^1, values: {password: "${var.password}"}}},
-    {name: agent, manifests: {paths: ["WEB/agent.yaml"]}}]}`)
+    {name: agent, manifests: {paths: ["WEB/agent.yaml"]}}]}`,
+	)
 
 	const password = "--var=password=not-for-the-bundle"
 	e.Bootstrap("lock").OK()
@@ -155,8 +160,11 @@ func TestAirGap(t *testing.T) {
 func TestOLMsImagesAreListedAndRewritten(t *testing.T) {
 	t.Parallel()
 	o := newOLMLab(t)
-	o.WriteFile("bootstrap.yaml", `{apiVersion: bootstrap/v1, kind: Bootstrap, name: olm, imageMirrors: {quay.io: in.example},
-  steps: [{name: olm, olm: {version: v0.28.0, source: "`+o.releases+`"}}]}`)
+	o.WriteFile(
+		"bootstrap.yaml",
+		`{apiVersion: bootstrap/v1, kind: Bootstrap, name: olm, imageMirrors: {quay.io: in.example},
+  steps: [{name: olm, olm: {version: v0.28.0, source: "`+o.releases+`"}}]}`,
+	)
 	assert.Contains(t, o.Bootstrap("images").OK().Stdout, o.image("v0.28.0")+"\n")
 	rendered := o.Bootstrap("render").OK().Stdout
 	assert.Contains(t, rendered, strings.Replace(o.image("v0.28.0"), "quay.io", "in.example", 1))

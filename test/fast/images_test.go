@@ -50,8 +50,11 @@ func TestImageMirrorsComeAfterPatchesAndThePostRenderer(t *testing.T) {
 				"apiVersion: v1\nkind: PodTemplate\nmetadata: {name: hook, annotations: {helm.sh/hook: pre-install}}\n"+
 					"template:\n  spec:\n    containers: [{name: a, image: hook}]")
 			require.NoError(t, os.Chmod(f.WriteFile("post", "#!/bin/sh\nsed s/patched/piped/"), 0o700))
-			app = withSettings(app, "helmVersion: "+version+", postrender: {binaryPath: ./post}, patches: [{target: {name: web}, "+
-				"patch: {spec: {template: {spec: {containers: [{name: main, image: patched}]}}}}}]")
+			app = withSettings(
+				app,
+				"helmVersion: "+version+", postrender: {binaryPath: ./post}, patches: [{target: {name: web}, "+
+					"patch: {spec: {template: {spec: {containers: [{name: main, image: patched}]}}}}}]",
+			)
 			f.writeWithHead("imageMirrors: {docker.io/library: in.example}", app)
 			f.apply().OK()
 			assert.Equal(t, "in.example/piped in.example/hook", f.Get("{..image}", "deployment/web", "podtemplate/hook"))

@@ -19,7 +19,10 @@ func (s *Session) BundleImages(ctx context.Context, all []Image, excluded []stri
 	var errs []error
 	for _, start := range excluded {
 		if start == "" || !slices.ContainsFunc(all, func(image Image) bool { return strings.HasPrefix(image.Name, start) }) {
-			errs = append(errs, fmt.Errorf("--exclude-image: no image starts with %q; `kubectl bootstrap images` lists them", start))
+			errs = append(
+				errs,
+				fmt.Errorf("--exclude-image: no image starts with %q; `kubectl bootstrap images` lists them", start),
+			)
 		}
 	}
 	for _, image := range all {

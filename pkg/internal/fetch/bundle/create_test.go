@@ -34,7 +34,11 @@ func TestImagesKeepTheirDigestsAndShareLayers(t *testing.T) {
 	// Another library reads it as the OCI layout that it is.
 	layout, err := oci.NewFromTar(t.Context(), path)
 	require.NoError(t, err)
-	assert.Equal(t, must(index.Digest()).String(), must(layout.Resolve(t.Context(), "a.example:5000/both:3")).Digest.String())
+	assert.Equal(
+		t,
+		must(index.Digest()).String(),
+		must(layout.Resolve(t.Context(), "a.example:5000/both:3")).Digest.String(),
+	)
 
 	mirrors, err := open(t, path).Push(t.Context(), "in.example/p", n.access())
 	require.NoError(t, err)
@@ -63,14 +67,22 @@ func TestPlatformsNarrowAllButWhatIsPinned(t *testing.T) {
 	contents.Images = append(contents.Images, Image{Name: pinned})
 	mirrors, err := open(t, create(t, contents)).Push(t.Context(), "in.example", n.access())
 	require.NoError(t, err)
-	assert.Equal(t, entries[2:], must(must(n.get(mirrors.Image("a.example/app:1")).ImageIndex()).IndexManifest()).Manifests)
+	assert.Equal(
+		t,
+		entries[2:],
+		must(must(n.get(mirrors.Image("a.example/app:1")).ImageIndex()).IndexManifest()).Manifests,
+	)
 	assert.Equal(t, entries, must(must(n.get(mirrors.Image(pinned)).ImageIndex()).IndexManifest()).Manifests)
 
 	n.put("a.example/one:1", must(mutate.ConfigFile(newImage(), &v1.ConfigFile{OS: "linux", Architecture: "amd64"})))
 	contents = n.contents("a.example/app:1", "a.example/one:1", "a.example/none:1")
 	contents.Platforms = []v1.Platform{{OS: "linux", Architecture: "s390x"}}
 	_, err = Create(t.Context(), filepath.Join(t.TempDir(), "bundle.tar"), contents)
-	assert.ErrorContains(t, err, `app:1: it is for none of the chosen platforms, and only for ["linux/amd64" "linux/arm64"]`)
+	assert.ErrorContains(
+		t,
+		err,
+		`app:1: it is for none of the chosen platforms, and only for ["linux/amd64" "linux/arm64"]`,
+	)
 	assert.ErrorContains(t, err, `one:1: it is for none of the chosen platforms, and only for ["linux/amd64"]`)
 	assert.ErrorContains(t, err, "a.example/none:1: ")
 }

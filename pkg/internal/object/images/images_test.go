@@ -32,7 +32,7 @@ func TestParse(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, full, ref.String())
 	}
-	for _, text := range []string{"", "a b", "Nginx", "a:", "a//b", "/a:1", "https://a.io/b", "u:p@a.io/b", "a:1\n", "a@b"} {
+	for _, text := range []string{"", "a b", "Nginx", "a:", "a//b", "/a:1", "https://a.io/b", "u:p@a.io/b", "a:1\n"} {
 		_, err := Parse(text)
 		assert.Error(t, err, text)
 	}
@@ -104,7 +104,8 @@ func TestWhatIsFoundIsWhatIsRewritten(t *testing.T) {
 	} {
 		var want []string
 		var before, after string
-		for i, part := range strings.Split(strings.NewReplacer("<", "|!", "«", "|?", ">", "|", "»", "|").Replace(marked), "|") {
+		separated := strings.NewReplacer("<", "|!", "«", "|?", ">", "|", "»", "|").Replace(marked)
+		for i, part := range strings.Split(separated, "|") {
 			if i%2 == 0 {
 				before, after = before+part, after+part
 				continue

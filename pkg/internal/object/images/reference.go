@@ -95,7 +95,10 @@ func CheckPrefix(prefix string) error {
 	case strings.Contains(prefix, "://"):
 		return fmt.Errorf("%q has a scheme; a registry is named without one", prefix)
 	case err != nil, host == "":
-		return fmt.Errorf("%q is not a registry with an optional path, such as docker.io or registry.example:5000/team", prefix)
+		return fmt.Errorf(
+			"%q is not a registry with an optional path, such as docker.io or registry.example:5000/team",
+			prefix,
+		)
 	case ref.Registry != host:
 		return fmt.Errorf("write %s in place of %s", ref.Registry, host)
 	}
