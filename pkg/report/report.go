@@ -26,6 +26,8 @@ type Report struct {
 	Changes []Change `json:"changes,omitempty"`
 	// Forgotten names the steps that the run drops from the file's record, and leaves installed.
 	Forgotten []string `json:"forgotten,omitempty"`
+	// Environments is set by a run on several, in the order of their waves. Steps then has those of all.
+	Environments []Environment `json:"environments,omitempty"`
 	// Sources is set by outdated.
 	Sources []Source `json:"sources,omitempty"`
 	// Error is why the run failed, when no single step is to blame.
@@ -35,6 +37,9 @@ type Report struct {
 // Step is the result for one component.
 type Step struct {
 	Name string `json:"name"`
+	// Environment and Context are set in a run on several environments.
+	Environment string `json:"environment,omitempty"`
+	Context     string `json:"context,omitempty"`
 	// Type is the kind of step, such as "release". It is empty for the namespaces that a removal cleans up.
 	Type      string `json:"type"`
 	Namespace string `json:"namespace"`
@@ -58,8 +63,20 @@ type Step struct {
 	Drift     []Drift  `json:"drift,omitempty"`
 	Kept      []Kept   `json:"kept,omitempty"`
 	Warnings  []string `json:"warnings,omitempty"`
+	// Undo is set if apply --atomic has failed, and the step had written something.
+	Undo *Undo `json:"undo,omitempty"`
 	// Message is why the step failed or was skipped.
 	Message string `json:"message,omitempty"`
+}
+
+// Undo is what has become of a step's changes after an atomic apply has failed.
+type Undo struct {
+	// Changes are the writes that took them back.
+	Changes []Change `json:"changes"`
+	// Kept is what stays as the run has left it.
+	Kept []Kept `json:"kept,omitempty"`
+	// Error is why undoing has failed.
+	Error string `json:"error,omitempty"`
 }
 
 // Outputs are the values that a step offers to scripts and to later steps.
@@ -94,6 +111,8 @@ const (
 	Removed   Action = "removed"
 	Skipped   Action = "skipped"
 	Failed    Action = "failed"
+	// Undone is for a step that apply --atomic has installed or changed, and has taken back after a failure.
+	Undone Action = "undone"
 )
 
 // Change is a write to one object. In status it is the write that would undo drift.
@@ -105,7 +124,7 @@ type Change struct {
 	// Adopted says that the object was someone else's, and is taken over. It is never deleted.
 	Adopted bool `json:"adopted,omitempty"`
 	// Diff is a unified diff against the live object or, for a hook, against the one that ran last.
-	// Only previews and status have it, and the fields below.
+	// Only previews and status have it and, but for Replaced, the fields below.
 	Diff string `json:"diff,omitempty"`
 	// Hook is the event for which a chart has the object as a hook, such as pre-upgrade.
 	Hook string `json:"hook,omitempty"`

@@ -33,6 +33,8 @@ type Options struct {
 	AllowDataLoss bool
 	// FailFast, unless 0, ends a wait once a pod has been failing for that long.
 	FailFast time.Duration
+	// Atomic has each step remember what it takes to undo its writes.
+	Atomic bool
 	// StrictValues makes it an error that one of a release's values has no effect.
 	StrictValues bool
 	// HideNotes leaves a chart's notes out of the progress. They stay in its outputs.
@@ -78,6 +80,7 @@ type Env struct {
 
 	pruning, protected, changesPending bool
 	ignore                             func(object.Ref) []string
+	recreates                          func(object.Ref) bool
 	mayDelete                          func([]object.Ref) error
 	placeholder                        string
 	// untimed ends with an interrupt or the loss of the Lease, but not with the timeout.
@@ -120,6 +123,16 @@ func (e *Env) PruningGuard() remove.Guard {
 	guard := e.Guard()
 	guard.Pruning, guard.Protected = true, e.protected
 	return guard
+}
+
+// Recreation returns the step's apply.Writer.Recreation. history is remove.Guard.History.
+func (e *Env) Recreation(history func(*object.Object) remove.History) *apply.Recreation {
+	if e.recreates == nil {
+		return nil
+	}
+	guard := e.PruningGuard()
+	guard.History = history
+	return &apply.Recreation{Allows: e.recreates, Guard: guard, MayGoFirst: e.Mode == PreviewLater}
 }
 
 // Sources returns where each of the live objects, which the step wants and does not have, comes from.

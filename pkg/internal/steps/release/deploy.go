@@ -25,6 +25,8 @@ type deployment struct {
 	// before is the edits as they were planned, which tell what existed before the run.
 	before       []*apply.Edit
 	newNamespace bool
+	// mayStand says that its revision may have been stored, and has not been taken back.
+	mayStand bool
 }
 
 // planRevision plans a new revision. Whatever can be known to fail does so here, before any write.
@@ -59,7 +61,7 @@ func (r *Release) planRevision(
 		rendered.stamp.Sensitive, rendered.stamp.ForeignValues = h.sensitive, base.stamp == nil || base.stamp.ForeignValues
 	}
 	d.markPending()
-	err = errors.Join(rendered.checkNames(ctx), r.checkHooks(rendered.release), rendered.release.CheckSize(),
+	err = errors.Join(rendered.checkNames(ctx), r.checkHooks(&rendered.revision), rendered.release.CheckSize(),
 		r.checkValues(ctx, env, rendered, h.good()))
 	if err != nil {
 		return nil, err
@@ -78,6 +80,7 @@ func (r *Release) planRevision(
 		Lock:       r.Lock(),
 		StillValid: h.stillValid,
 		Execute:    d.execute,
+		Undo:       d.undo,
 	}
 	plan.Outputs["status"] = string(helm.StatusDeployed)
 	plan.State, plan.Action = stateOf(h), report.Upgraded
@@ -88,7 +91,7 @@ func (r *Release) planRevision(
 		plan.Action = report.Installed
 	}
 	plan.Version, plan.PreviousVersion = r.chart.Version(), h.chartVersion()
-	plan.Hooks, err = r.planHooks(ctx, env, h, d.target, d.operation.before, d.operation.after)
+	plan.Hooks, err = r.planHooks(ctx, env, h, d.target, d.operation.before, r.andTests(d.operation.after)...)
 	if err == nil && env.IsReviewed {
 		err = r.bindToRendering(ctx, env, plan, rendered, options)
 	}
@@ -162,11 +165,15 @@ func (d *deployment) execute(ctx context.Context) (report.Outputs, error) {
 		return nil, err
 	}
 	stale := d.newNamespace || len(apply.Changes(d.first)) > 0
-	if err := d.deploy(ctx, stale, cmp.Or(d.spec.Description, d.operation.name+" complete")); err != nil {
-		if errors.Is(err, helm.ErrExists) {
-			return nil, fmt.Errorf("%w: another program has just made it; run this again", err)
-		}
+	err := d.deploy(ctx, stale, cmp.Or(d.spec.Description, d.operation.name+" complete"))
+	if errors.Is(err, helm.ErrExists) {
+		return nil, fmt.Errorf("%w: another program has just made it; run this again", err)
+	}
+	if d.mayStand = err == nil || !d.spec.Atomic; err != nil {
 		return d.afterFailure(err)
+	}
+	if err := d.testDeployed(ctx, d.env, d.history, d.target); err != nil {
+		return outputs(d.env, d.history, d.target), errors.Join(err, d.history.trim(ctx, d.spec.MaxHistory))
 	}
 	if notes := strings.TrimSpace(d.target.release.Info.Notes); notes != "" && !d.env.HideNotes {
 		progress.Note(ctx, "NOTES:\n%s", notes)

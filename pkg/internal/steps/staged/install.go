@@ -43,6 +43,8 @@ type Set struct {
 	Writer *apply.Writer
 	// Leave, if set, reports whether an object that exists must stay as it is. The inventory lists it all the same.
 	Leave func(*apply.Edit) (bool, error)
+	// Undoable says that putting the objects back as they were puts the component back too.
+	Undoable bool
 	// KeepAll is remove.Guard.KeepAll.
 	KeepAll string
 }
@@ -60,6 +62,8 @@ type installation struct {
 	wanted  *Inventory
 	dropped []Entry
 	pruning *remove.Removal
+	// hasBegun says that objects may have been written.
+	hasBegun bool
 }
 
 // PlanInstall compares a Set with the cluster.
@@ -83,6 +87,9 @@ func PlanInstall(ctx context.Context, env *engine.Env, set Set) (*engine.Plan, e
 		Version:         set.Version,
 		PreviousVersion: set.Inventory.Version,
 	}
+	if set.Undoable {
+		plan.Undo = in.undo
+	}
 	plan.State, plan.Action = in.state(len(plan.Changes) > 0)
 	plan.Ready = plan.State == report.Current && env.Waiter.AllReady(ctx, apply.Results(in.edits))
 	if in.writes() {
@@ -104,7 +111,9 @@ func (in *installation) observe(ctx context.Context) (err error) {
 	}
 	in.absent = sets.New[object.Ref]()
 	for _, edit := range in.edits {
-		objects = append(objects, edit.Live)
+		if edit.Live != nil {
+			objects = append(objects, edit.Live)
+		}
 	}
 	in.env.Secrets.AddSecrets(objects...)
 	for _, edit := range in.edits {
@@ -144,6 +153,9 @@ func (in *installation) observe(ctx context.Context) (err error) {
 	}
 	in.writer.WillBeScaled = in.WillBeScaled
 	in.writer = in.writer.Among(objects, (&Inventory{Entries: in.dropped}).Refs())
+	if in.Origin != nil {
+		in.writer.Recreation = in.env.Recreation(in.historyOfWanted())
+	}
 	if err := in.writer.Preview(ctx, in.edits); err != nil {
 		return err
 	}
