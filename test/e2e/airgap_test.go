@@ -106,7 +106,8 @@ func TestAirGap(t *testing.T) {
   spec: {containers: [{name: a, image: "OUTSIDE/team/web:1", args: ["--solver=OUTSIDE/team/solver:1"]}]}}}}
 ---
 {apiVersion: batch/v1, kind: Job, metadata: {name: hook, annotations: {helm.sh/hook: pre-install}},
-  spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: "OUTSIDE/team/hook:1", args: [end]}]}}}}`)
+  spec: {template: {spec: {restartPolicy: Never,
+  containers: [{name: a, image: "OUTSIDE/team/hook:1", args: [end]}]}}}}`)
 	e.Helm3("package", "web", "--destination=served").OK()
 	e.Helm3("repo", "index", "served").OK()
 	write("served/agent.yaml", `---
