@@ -138,6 +138,29 @@ func testOperations() []operation {
 	return operations
 }
 
+// rolloutOperations upgrade a release and a manifests step: with --atomic, and in three environments of two waves.
+func rolloutOperations() []operation {
+	of := func(name, head string, flags ...string) operation {
+		return operation{name: name, scope: lab.OwnNamespace, prepare: func(t *testing.T) (*lab.Env, []string) {
+			e := cluster.Env(t)
+			e.WriteFile("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}")
+			e.WriteFile("chart/templates/map.yaml", emptyMap("'{{ .Release.Name }}-{{ .Values.edition }}'"))
+			e.WriteFile("bootstrap.yaml", fmt.Sprintf(`{apiVersion: bootstrap/v1, kind: Bootstrap, %s,
+  name: faults, namespace: %s, recordNamespace: %[2]s, vars: {edition: {}, place: {default: a}}, steps: [
+    {name: base, manifests: {objects: [%s]}},
+    {name: app, dependsOn: [base], release: {name: 'app-${var.place}', chart: chart, values: {edition: '${var.edition}'}}}]}`,
+				head, e.Namespace, emptyMap("'base-${var.place}-${var.edition}'")))
+			e.Bootstrap("apply", "--var=edition=first").With(flags...).OK()
+			return e, append([]string{"apply", "--var=edition=second"}, flags...)
+		}}
+	}
+	return []operation{
+		of("apply --atomic", "environments: {}", "--atomic"),
+		of("many environments", "environments: {a: {name: a}, b: {name: b, vars: {place: b}}, "+
+			"c: {name: c, wave: 2, vars: {place: c}}}", "--all-environments"),
+	}
+}
+
 func olmOperations() []operation {
 	return lifeCycle("olm", lab.SharedObjects, func(t *testing.T) (e *lab.Env, install, upgrade, uninstall []string) {
 		o := withOLMImages(t)
@@ -188,9 +211,9 @@ func TestFaultsOfAFile(t *testing.T) {
 	tryInParallel(t, sample(t, fileOperations()))
 }
 
-func TestFaultsOfRecreateAndTests(t *testing.T) {
+func TestFaultsOfHardUpgrades(t *testing.T) {
 	t.Parallel()
-	tryInParallel(t, sample(t, slices.Concat(recreateOperations(), testOperations())))
+	tryInParallel(t, sample(t, slices.Concat(recreateOperations(), testOperations(), rolloutOperations())))
 }
 
 func TestFaultsOfTheAPIServer(t *testing.T) {

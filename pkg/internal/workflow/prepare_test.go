@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
@@ -26,6 +27,7 @@ func open(t *testing.T, text string, options Options) (*Workflow, error) {
 	require.NoError(t, os.WriteFile(filepath.Join(file.Dir, "value.txt"), []byte("from-file\n"), 0o600))
 	session := &Session{
 		Runner: &engine.Runner{Secrets: &redact.Redactor{}}, Report: &report.Report{}, Printer: &ui.Printer{},
+		charts: charts.NewFinder(),
 	}
 	return session.OfFile(t.Context(), file, options)
 }
