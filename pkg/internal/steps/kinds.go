@@ -104,7 +104,11 @@ func kinds() []Kind {
 		},
 		{
 			Name: "operator", Find: operator.Find, nameKey: "package", outputs: always(operator.OutputNames),
-			build: func(_ *Factory, step spec.Step) engine.Component { return operator.New(*step.Operator) },
+			build: func(f *Factory, step spec.Step) engine.Component {
+				component := operator.New(*step.Operator)
+				component.IsInFile = f.File != ""
+				return component
+			},
 		},
 		{
 			Name: "manifests", Find: manifests.Find, SharesObjects: true, NamedAfterStep: true, StatusNeedsInputs: true,
