@@ -92,6 +92,10 @@ const (
 	Removed   Action = "removed"
 	Skipped   Action = "skipped"
 	Failed    Action = "failed"
+
+	// Migrated and CleanedUp are those of tiller migrate. CleanedUp has only deleted Helm 2's revisions.
+	Migrated  Action = "migrated"
+	CleanedUp Action = "cleaned up"
 )
 
 // Change is a write to one object. In status it is the write that would undo drift.

@@ -48,6 +48,7 @@ func verb(step report.Step) string {
 	default:
 		return map[string]string{
 			"installed": "install", "upgraded": "upgrade", "downgraded": "downgrade", "repaired": "repair", "removed": "remove",
+			"migrated": "migrate", "cleaned up": "clean up",
 		}[done(step)]
 	}
 }
