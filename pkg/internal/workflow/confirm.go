@@ -50,6 +50,11 @@ func (w *Workflow) askToRemove(ctx context.Context, going []*engine.Step, more .
 	})
 	var question Question
 	for i, preview := range previews {
+		if i > 0 && len(preview.Kept) > 0 { // the reason to keep it may go with an earlier step
+			restore := w.ownership.assumeDeleted(previews[:i])
+			preview = w.runner.Silent().Remove(ctx, going[i])
+			restore()
+		}
 		// An object that moves to another step holds the removal up only until that step has run.
 		if !isGone(&preview) || len(preview.Changes) > 0 || steps.KindOf(going[i].Spec).KeepsHistory {
 			question.add(going[i], preview)

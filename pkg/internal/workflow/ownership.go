@@ -219,6 +219,26 @@ func (o *ownership) note(owner string, result report.Step) {
 	}
 }
 
+// assumeDeleted takes what some previews delete for gone, until restore is called.
+func (o *ownership) assumeDeleted(previews []report.Step) (restore func()) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	before := o.gone
+	o.gone = before.Clone()
+	for _, preview := range previews {
+		for _, change := range preview.Changes {
+			if change.Change == report.Deleted {
+				o.gone.Insert(report.Change{Object: change.Object, Namespace: change.Namespace})
+			}
+		}
+	}
+	return func() {
+		o.mutex.Lock()
+		defer o.mutex.Unlock()
+		o.gone = before
+	}
+}
+
 // noteDone notes a step that has taken over all that it wants, or would have.
 func (o *ownership) noteDone(owner string) {
 	o.mutex.Lock()
