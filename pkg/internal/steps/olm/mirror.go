@@ -100,7 +100,9 @@ func (m mirror) read(ctx context.Context, tag, file string) ([]*object.Object, e
 		}
 	}
 	text, err := m.fetch(ctx, address)
-	if errors.Is(err, fs.ErrNotExist) {
+	if next := publishedAfter(tag); errors.Is(err, fs.ErrNotExist) && next != "" {
+		return nil, fmt.Errorf("OLM %s was published with no release files, so it cannot be installed; use %s", tag, next)
+	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("OLM %s was not found: %w%s", tag, err, m.alternatives())
 	} else if err != nil {
 		return nil, fmt.Errorf("getting OLM %s: %w", tag, err)

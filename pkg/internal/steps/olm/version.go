@@ -33,3 +33,8 @@ func versionOf(csv *object.Object) string {
 	tag, _ := tagOf(cmp.Or(csv.GetLabels()["olm.version"], object.String(csv, "spec", "version")))
 	return tag
 }
+
+// publishedAfter returns the release to use in place of one that has no crds.yaml and olm.yaml, or "" for any other.
+func publishedAfter(tag string) string {
+	return map[string]string{"v0.29.0": "v0.30.0", "v0.45.0": "v0.46.0"}[tag]
+}
