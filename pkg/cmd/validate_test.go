@@ -228,7 +228,7 @@ func TestValidatePrintsAReport(t *testing.T) {
 }
 
 func TestTheExamplesValidate(t *testing.T) {
-	for _, folder := range []string{"../../examples", "../../examples/platform"} {
+	for _, folder := range []string{"../../examples", "../../examples/platform", "../../examples/olm-v1"} {
 		_, stderr := repository{t}.run(0, "validate -f "+folder)
 		assert.Contains(t, stderr, "No mistakes found")
 	}
