@@ -71,6 +71,11 @@ func TestOperator(t *testing.T) {
 			"failures":      operatorSaysWhyItFails,
 			"own catalog":   operatorBringsItsCatalog,
 			"one namespace": operatorNeedsRightsInOneNamespace,
+			"old plan":      operatorThatWasUninstalledStaysAway,
+			"two pins":      operatorsArePinnedSideBySide,
+			"refused":       operatorThatIsRefusedLeavesNothing,
+			"dependencies":  operatorBringsItsDependencies,
+			"unreachable":   operatorShowsACatalogThatCannotBeReached,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -205,7 +210,7 @@ func operatorFitsItsGroup(t *testing.T, o operatorLab) {
 }
 
 func operatorListsWhatExists(_ *testing.T, o operatorLab) {
-	o.refuses("widgit", "broken, gadget, global, local, needy, widget", `did you mean "widget"`)
+	o.refuses("widgit", "base, broken, gadget, global, local, needy, plugin, widget", `did you mean "widget"`)
 	o.refuses("widget --channel=beta", "it has fast, stable")
 	o.refuses("widget --version=2.0.0", "it has 1.2.0, 1.1.0, 1.0.0", "--channel=fast, which has it")
 	o.refuses("widget --catalog=olm/demi", "there is no catalog olm/demi", "olm/demo")

@@ -118,7 +118,7 @@ type subscription struct {
 
 type subscriptionStatus struct {
 	State          string      `json:"state,omitempty"`
-	CurrentCSV     string      `json:"currentCSV,omitempty"`
+	CurrentCSV     string      `json:"currentCSV"`
 	InstalledCSV   string      `json:"installedCSV,omitempty"`
 	InstallPlanRef planRef     `json:"installPlanRef,omitzero"`
 	Conditions     []condition `json:"conditions"`
@@ -137,5 +137,24 @@ type installPlan struct {
 		CSVNames   []string `json:"clusterServiceVersionNames"`
 		Generation int      `json:"generation"`
 	} `json:"spec"`
-	Status struct{ Phase string } `json:"status,omitzero"`
+	Status struct {
+		Phase string
+		Steps []step `json:"plan"`
+	} `json:"status,omitzero"`
+}
+
+type step struct {
+	Resolving string       `json:"resolving"`
+	Resource  stepResource `json:"resource"`
+	Status    string       `json:"status"`
+}
+
+type stepResource struct {
+	Group           string `json:"group"`
+	Version         string `json:"version"`
+	Kind            string `json:"kind"`
+	Name            string `json:"name"`
+	Manifest        string `json:"manifest"`
+	SourceName      string `json:"sourceName"`
+	SourceNamespace string `json:"sourceNamespace"`
 }

@@ -34,19 +34,24 @@ func testCatalog() []operatorPackage {
 	widget := stable("widget", busybox, own, single, all)
 	widget.Channels = append(widget.Channels,
 		channel{"fast", history("widget", busybox, []string{own, single, all}, "1.0.0", "1.1.0", "1.2.0", "2.0.0")})
-	needy := stable("needy", busybox, own, all)
-	for i := range needy.Channels[0].CSVs {
-		needy.Channels[0].CSVs[i].Spec.CRDs.Required = []definition{
-			{Name: "nothings.example.com", Version: "v1", Kind: "Nothing"},
+	requiring := func(offered operatorPackage, api string) operatorPackage {
+		for i := range offered.Channels[0].CSVs {
+			offered.Channels[0].CSVs[i].Spec.CRDs.Required = []definition{apiOf(api)}
 		}
+		return offered
 	}
+	// Its first version is too old for plugin.
+	base := stable("base", busybox, own)
+	base.Channels[0].CSVs[0].Spec.CRDs.Owned = nil
 	return []operatorPackage{
 		widget,
 		stable("gadget", busybox, own, single, all),
 		stable("local", busybox, own),
 		stable("global", busybox, all),
 		stable("broken", "registry.invalid/operator:1", own),
-		needy,
+		requiring(stable("needy", busybox, own, all), "nothing"),
+		base,
+		requiring(stable("plugin", busybox, own), "base"),
 	}
 }
 
@@ -57,9 +62,7 @@ func history(name, image string, modes []string, versions ...string) []csv {
 		var v csv
 		v.APIVersion, v.Kind, v.Name = "operators.coreos.com/v1alpha1", "ClusterServiceVersion", name+".v"+version
 		v.Spec = csvSpec{DisplayName: name, Version: version, Replaces: previous}
-		v.Spec.CRDs.Owned = []definition{
-			{Name: name + "s.example.com", Version: "v1", Kind: strings.ToUpper(name[:1]) + name[1:]},
-		}
+		v.Spec.CRDs.Owned = []definition{apiOf(name)}
 		for _, mode := range []string{"OwnNamespace", "SingleNamespace", "MultiNamespace", "AllNamespaces"} {
 			v.Spec.InstallModes = append(v.Spec.InstallModes, installMode{mode, slices.Contains(modes, mode)})
 		}
@@ -70,6 +73,10 @@ func history(name, image string, modes []string, versions ...string) []csv {
 		all, previous = append(all, v), v.Name
 	}
 	return all
+}
+
+func apiOf(name string) definition {
+	return definition{Name: name + "s.example.com", Version: "v1", Kind: strings.ToUpper(name[:1]) + name[1:]}
 }
 
 func idleOperator(name, image, version string) appsv1.DeploymentSpec {

@@ -1,6 +1,7 @@
 // Command olm is a stand-in for Operator Lifecycle Manager, for tests that can pull no image. Like the
 // real image it holds several programs, told apart by name, and one more that plays a catalog.
-// It moves objects as real OLM was recorded to, but has no dependency solver and grants operators no rights.
+// It moves objects as real OLM was recorded to, but resolves only the CRDs that a CSV requires, and grants
+// operators no rights.
 package main
 
 import (

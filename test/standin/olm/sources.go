@@ -3,11 +3,15 @@ package main
 import (
 	"fmt"
 	"hash/crc32"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
+
+// unreachable is the name of a CatalogSource whose pod runs, but cannot be reached, as in a cluster without DNS.
+const unreachable = "unreachable"
 
 // syncSources runs a pod for each CatalogSource, and reports whether it answers.
 func (c client) syncSources() error {
@@ -21,7 +25,13 @@ func (c client) syncSources() error {
 		}
 
 		state, address := "TRANSIENT_FAILURE", pod.Status.PodIP+":50051"
-		if pod.Status.Phase == corev1.PodRunning {
+		if source.Name == unreachable {
+			// OLM goes by the Service's name, and alternates between two states while it tries again.
+			address = source.Name + "." + source.Namespace + ".svc:50051"
+			if time.Now().Unix()%2 == 0 {
+				state = "CONNECTING"
+			}
+		} else if pod.Status.Phase == corev1.PodRunning {
 			if _, err := fetchCatalog(address); err == nil {
 				state = "READY"
 			}

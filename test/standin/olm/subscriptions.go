@@ -46,20 +46,28 @@ func (c client) resolve(namespace string) (err error) {
 
 	// The status catches up in a round of its own, so it trails the CSV's.
 	for _, sub := range r.subs {
-		if status := r.observed(sub); status.InstalledCSV != sub.Status.InstalledCSV {
+		if status := r.observed(sub); status.InstalledCSV != sub.Status.InstalledCSV ||
+			status.CurrentCSV != sub.Status.CurrentCSV {
 			return c.updateSubscription(sub, status)
 		}
 	}
 	if err := c.checkSources(namespace); err != nil {
 		return c.failResolution(r, "ErrorPreventedResolution", err.Error())
 	}
-	next := map[string]string{}
+	var bundles []bundle
 	for _, sub := range r.subs {
-		if next[sub.Name], err = r.next(sub, c.channelOf(sub)); err != nil {
+		next, err := r.next(sub, c.channelOf(sub))
+		if err != nil {
 			return c.failResolution(r, "ConstraintsNotSatisfiable", "constraints not satisfiable: "+err.Error())
 		}
+		if next != nil {
+			bundles = append(bundles, bundle{csv: *next, sub: sub})
+		}
 	}
-	return c.offer(r, next)
+	if bundles, err = c.withDependencies(r, bundles); err != nil {
+		return c.failResolution(r, "ConstraintsNotSatisfiable", "constraints not satisfiable: "+err.Error())
+	}
+	return c.offer(r, bundles)
 }
 
 func (r resolution) has(name string) bool {
@@ -76,10 +84,14 @@ func (r resolution) plan(name string) (installPlan, bool) {
 
 func (r resolution) observed(sub subscription) subscriptionStatus {
 	status := sub.Status
+	if plan := sub.Annotations[generatedBy]; plan != "" && status.InstallPlanRef.Name == "" {
+		status.CurrentCSV, status.InstallPlanRef = sub.Spec.StartingCSV, planRef{plan, sub.Namespace}
+	}
 	status.Conditions = []condition{
 		{"CatalogSourcesUnhealthy", "False", "AllCatalogSourcesHealthy", "all available catalogsources are healthy"},
 	}
-	if plan, found := r.plan(status.InstallPlanRef.Name); found && plan.Status.Phase != "Complete" {
+	if plan, found := r.plan(status.InstallPlanRef.Name); found && plan.Status.Phase != "Complete" &&
+		(plan.Spec.Approved || !r.has(status.CurrentCSV)) {
 		status.Conditions = append(status.Conditions, condition{"InstallPlanPending", "True", plan.Status.Phase, ""})
 	} else if r.has(status.CurrentCSV) {
 		status.State, status.InstalledCSV = "AtLatestKnown", status.CurrentCSV
@@ -87,13 +99,18 @@ func (r resolution) observed(sub subscription) subscriptionStatus {
 	return status
 }
 
-// channelOf returns the CSVs that a Subscription follows, oldest first.
-func (c client) channelOf(sub subscription) []csv {
+// packagesFor returns those of a Subscription's catalog.
+func (c client) packagesFor(sub subscription) []operatorPackage {
 	var source catalogSource
 	if c.get(at(catalogSources, sub.Spec.SourceNamespace, sub.Spec.Source), &source) != nil {
 		return nil
 	}
-	for _, offered := range source.packages() {
+	return source.packages()
+}
+
+// channelOf returns the CSVs that a Subscription follows, oldest first.
+func (c client) channelOf(sub subscription) []csv {
+	for _, offered := range c.packagesFor(sub) {
 		for _, channel := range offered.Channels {
 			if offered.Name == sub.Spec.Name && (sub.Spec.Channel == "" || sub.Spec.Channel == channel.Name) {
 				return channel.CSVs
@@ -103,34 +120,30 @@ func (c client) channelOf(sub subscription) []csv {
 	return nil
 }
 
-// next names the CSV that a Subscription should install now, if any.
-func (r resolution) next(sub subscription, channel []csv) (string, error) {
+// next returns the CSV that a Subscription should install now, or nil.
+func (r resolution) next(sub subscription, channel []csv) (*csv, error) {
 	if len(channel) == 0 {
-		return "", fmt.Errorf(
+		return nil, fmt.Errorf(
 			"no operators found in package %s in the catalog referenced by subscription %s, subscription %[2]s exists",
 			sub.Spec.Name,
 			sub.Name,
 		)
 	}
 	for _, v := range channel {
-		switch {
-		case len(v.Spec.CRDs.Required) > 0:
-			return "", fmt.Errorf("bundle %s requires an operator providing an API with kind: %s", v.Name,
-				v.Spec.CRDs.Required[0].Kind)
-		case sub.Status.CurrentCSV == "" && r.has(v.Name):
-			return "", fmt.Errorf("clusterserviceversion %s exists and is not referenced by a subscription", v.Name)
+		if sub.Status.CurrentCSV == "" && r.has(v.Name) {
+			return nil, fmt.Errorf("clusterserviceversion %s exists and is not referenced by a subscription", v.Name)
 		}
 	}
+	i := len(channel) - 1
 	if installed := sub.Status.InstalledCSV; r.has(installed) {
-		if i := slices.IndexFunc(channel, func(v csv) bool { return v.Spec.Replaces == installed }); i >= 0 {
-			return channel[i].Name, nil
-		}
-		return "", nil
+		i = slices.IndexFunc(channel, func(v csv) bool { return v.Spec.Replaces == installed })
+	} else if sub.Spec.StartingCSV != "" {
+		i = slices.IndexFunc(channel, func(v csv) bool { return v.Name == sub.Spec.StartingCSV })
 	}
-	if sub.Spec.StartingCSV != "" {
-		return sub.Spec.StartingCSV, nil
+	if i < 0 {
+		return nil, nil
 	}
-	return channel[len(channel)-1].Name, nil
+	return &channel[i], nil
 }
 
 func (c client) failResolution(r resolution, reason, message string) error {
@@ -144,48 +157,56 @@ func (c client) failResolution(r resolution, reason, message string) error {
 	return nil
 }
 
-// offer makes one plan for all that is due, once any Subscription has no plan for its next step.
-// One manual Subscription makes the whole plan manual.
-func (c client) offer(r resolution, next map[string]string) error {
-	var plan installPlan
-	plan.TypeMeta = metav1.TypeMeta{APIVersion: "operators.coreos.com/v1alpha1", Kind: "InstallPlan"}
-	plan.Name, plan.Spec.Approval, plan.Spec.Approved, plan.Spec.Generation = "install-"+rand.String(
-		5,
-	), "Automatic", true, 1
-	for _, earlier := range r.plans {
-		plan.Spec.Generation = max(plan.Spec.Generation, earlier.Spec.Generation+1)
-	}
-	due := map[string]bool{}
-	for _, sub := range r.subs {
-		if sub.Spec.InstallPlanApproval == "Manual" {
-			plan.Spec.Approval, plan.Spec.Approved = "Manual", false
-		}
-		if name := next[sub.Name]; name != "" {
-			plan.Namespace, plan.Spec.CSVNames = sub.Namespace, append(plan.Spec.CSVNames, name)
-			plan.OwnerReferences = append(plan.OwnerReferences, sub.asOwner()...)
-			if _, planned := r.plan(sub.Status.InstallPlanRef.Name); name != sub.Status.CurrentCSV || !planned {
-				due[sub.Name] = true
-			}
+// offer makes one plan for all that is due, once the next step of any Subscription has changed. Only those refer to the
+// new plan. As in OLM, a plan that has been deleted is not made again.
+func (c client) offer(r resolution, bundles []bundle) error {
+	name, changed := "install-"+rand.String(5), map[string]string{}
+	for _, b := range bundles {
+		if !b.isDependency && b.csv.Name != b.sub.Status.CurrentCSV {
+			changed[b.sub.Name] = b.csv.Name
 		}
 	}
-	if len(due) > 0 {
-		if err := c.create(at(installPlans, plan.Namespace), plan); err != nil {
+	if len(changed) > 0 {
+		if err := c.createPlan(r, name, bundles); err != nil {
 			return err
 		}
 	}
 	for _, sub := range r.subs {
 		status := r.observed(sub)
-		if due[sub.Name] {
-			status.State, status.CurrentCSV, status.InstallPlanRef = "UpgradePending", next[sub.Name], planRef{
-				plan.Name,
-				plan.Namespace,
-			}
+		if next := changed[sub.Name]; next != "" {
+			status.State, status.CurrentCSV, status.InstallPlanRef = "UpgradePending", next, planRef{name, sub.Namespace}
 		}
 		if err := c.updateSubscription(sub, status); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// createPlan makes every Subscription an owner of the plan, and one that is manual makes the whole plan manual.
+func (c client) createPlan(r resolution, name string, bundles []bundle) error {
+	var plan installPlan
+	plan.TypeMeta = metav1.TypeMeta{APIVersion: "operators.coreos.com/v1alpha1", Kind: "InstallPlan"}
+	plan.Name, plan.Namespace = name, r.subs[0].Namespace
+	plan.Spec.Approval, plan.Spec.Approved, plan.Spec.Generation = "Automatic", true, 1
+	phase := "Installing"
+	for _, earlier := range r.plans {
+		plan.Spec.Generation = max(plan.Spec.Generation, earlier.Spec.Generation+1)
+	}
+	for _, sub := range r.subs {
+		plan.OwnerReferences = append(plan.OwnerReferences, sub.asOwner()...)
+		if sub.Spec.InstallPlanApproval == "Manual" {
+			plan.Spec.Approval, plan.Spec.Approved, phase = "Manual", false, "RequiresApproval"
+		}
+	}
+	var steps []step
+	for _, b := range bundles {
+		plan.Spec.CSVNames, steps = append(plan.Spec.CSVNames, b.csv.Name), append(steps, b.steps(name)...)
+	}
+	if err := c.create(at(installPlans, plan.Namespace), plan); err != nil {
+		return err
+	}
+	return c.setStatus(installPlans, plan.object, fields{"phase": phase, "catalogSources": []string{}, "plan": steps})
 }
 
 func (c client) updateSubscription(sub subscription, status subscriptionStatus) error {

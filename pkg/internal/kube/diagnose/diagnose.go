@@ -69,6 +69,8 @@ func Explain(obj *object.Object, verdict ready.Verdict, related Related) []Findi
 			Problem: report.Problem{Reason: verdict.Reason, Message: verdict.Message, Events: related.warningsAbout(obj, "")},
 			Failed:  verdict.Failed,
 		})
+	} else if finding, found := explainConnection(obj, related); found {
+		findings = append(findings, finding)
 	} else if finding, found := explainByEvents(obj, related); found {
 		findings = append(findings, finding)
 	}

@@ -41,7 +41,7 @@ func (o *Operator) refusal(ctx context.Context, here *site, force bool) error {
 func (o *Operator) isCurrent(here *site) bool {
 	sub, installed := here.own, here.installed()
 	switch {
-	case sub == nil || installed == nil || !o.hasGroup(here):
+	case sub == nil || installed == nil || !o.hasGroup(here) || here.hasForgottenCSV():
 		return false
 	case o.spec.Channel != "" && o.spec.Channel != sub.channel, o.spec.Catalog != "" && o.spec.Catalog != sub.catalog:
 		return false
@@ -52,7 +52,7 @@ func (o *Operator) isCurrent(here *site) bool {
 	default:
 		// An upgrade that a pinned neighbour holds back is only a newer version on offer.
 		plan := here.plan()
-		return plan == nil || isApproved(plan) || here.pinnedNeighbourIn(csvsOf(plan)) != nil
+		return plan == nil || isApproved(plan) || here.isHeldBack(plan)
 	}
 }
 

@@ -2,15 +2,11 @@ package operator
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
@@ -35,6 +31,9 @@ func (f follower) run(ctx context.Context) (_ report.Outputs, err error) {
 		last = csv.GetName()
 	}
 	for {
+		if err := f.remindOf(ctx, csv); err != nil {
+			return nil, err
+		}
 		switch arrived := csv != nil && !isReplaced(csv) && compareVersions(versionOf(csv), f.offer.target.Version) >= 0; {
 		case arrived && (!f.env.Wait || ready.Judge(csv).Ready):
 			return outputs(entry{Name: last, Version: versionOf(csv)}, f.offer.channel), f.awaitCRDs(ctx, csv)
@@ -64,54 +63,6 @@ func (f follower) until(ctx context.Context, ref object.Ref, rule ready.Rule) (m
 		return rule(obj)
 	}})
 	return met, err
-}
-
-// approveNext waits for OLM's plan for the CSV after last, and approves it if it may.
-func (f follower) approveNext(ctx context.Context, last string) (csv string, plan object.Ref, err error) {
-	met, err := f.until(ctx, f.subscription, plansBeyond(last))
-	if err != nil {
-		return "", plan, err
-	}
-	sub := asSubscription(met)
-	plan = object.NewRef(object.InstallPlan, f.spec.Namespace, sub.plan)
-	return sub.currentCSV, plan, f.approve(ctx, plan, sub.currentCSV)
-}
-
-func (f follower) approve(ctx context.Context, ref object.Ref, csv string) error {
-	plan, err := f.env.Cluster.Get(ctx, ref)
-	if err != nil || plan == nil || isApproved(plan) {
-		return err
-	}
-	if err := f.vet(ctx, csv, plan); err != nil {
-		return fmt.Errorf("not approving %s: %w", ref, err)
-	}
-	progress.Note(ctx, "approving the plan for %s", csv)
-	client, err := f.env.Cluster.Client(ctx, plan.GroupVersionKind(), ref.Namespace)
-	if err == nil {
-		_, err = client.Patch(ctx, ref.Name, types.MergePatchType, []byte(`{"spec":{"approved":true}}`),
-			metav1.PatchOptions{FieldManager: kube.FieldManager})
-	}
-	if err != nil {
-		return fmt.Errorf("approving %s: %w", ref, err)
-	}
-	progress.Changed(ctx, ref.Change(report.Configured))
-	return nil
-}
-
-func (f follower) vet(ctx context.Context, csv string, plan *object.Object) error {
-	if f.spec.Version != "" {
-		if err := f.offer.checkLeadsToPin(csv); err != nil {
-			return err
-		}
-	}
-	if f.env.Force {
-		return nil
-	}
-	here, err := readSite(ctx, f.env.Cluster, f.spec.Namespace, f.spec.Package)
-	if err != nil {
-		return err
-	}
-	return here.pinnedNeighbourIn(csvsOf(plan))
 }
 
 // awaitCRDs returns once later steps can use the operator's kinds.

@@ -70,7 +70,9 @@ func (l lookup) find(ctx context.Context) (offer, error) {
 		if err := l.checkReach(ctx, manifests); err != nil {
 			return offer{}, err
 		}
-		progress.Waiting(ctx, "the catalogs to list %s", l.pkg)
+		if name != "" { // the first round
+			progress.Waiting(ctx, "the catalogs to list %s", l.pkg)
+		}
 		if err := retry.Pause(ctx, min(delay(), filling/2)); err != nil {
 			return offer{}, fmt.Errorf("%w: %w", err, miss)
 		}

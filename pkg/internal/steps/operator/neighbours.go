@@ -3,45 +3,52 @@ package operator
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
-// pinnedNeighbourIn returns an error if installing some CSVs would move another pinned operator.
-func (s *site) pinnedNeighbourIn(csvs []string) error {
-	for _, neighbour := range s.neighbours {
-		for _, name := range csvs {
-			// The neighbour's status may not mention the plan yet, but its CSVs share a stem.
-			its := name == neighbour.currentCSV || stem(name) == stem(neighbour.installedCSV)
-			if its && neighbour.manual && name != neighbour.startingCSV && !s.hasCSV(name) {
-				return fmt.Errorf(
-					"OLM plans for a whole namespace, and would also move the pinned operator %s to %s; use a namespace for each "+
-						"operator, or --force would let it",
-					neighbour.pkg,
-					name,
-				)
-			}
-		}
+// follows reports whether a bundle is a version of the Subscription's operator.
+func (s *subscription) follows(b bundle) bool {
+	if b.pkg != "" {
+		return b.pkg == s.pkg
 	}
-	return nil
-}
-
-// pending returns the CSVs that OLM will put into any new plan, because the neighbours wait for them.
-func (s *site) pending() []string {
-	var csvs []string
-	for _, neighbour := range s.neighbours {
-		if neighbour.currentCSV != "" {
-			csvs = append(csvs, neighbour.currentCSV)
-		}
-	}
-	return csvs
+	// The status may not mention the plan yet, but an operator's CSVs share a stem.
+	return b.csv == s.currentCSV || stem(b.csv) == stem(s.installedCSV)
 }
 
 func stem(csv string) string {
 	name, _, _ := strings.Cut(csv, ".")
 	return name
+}
+
+// subscriptionFor returns the Subscription that follows a bundle, or nil.
+func (s *site) subscriptionFor(b bundle) *subscription {
+	for _, sub := range s.subscriptions() {
+		if sub.follows(b) {
+			return sub
+		}
+	}
+	return nil
+}
+
+// movesPinned reports whether a bundle is an upgrade that a neighbour with manual approval has not asked for.
+func (s *site) movesPinned(b bundle) bool {
+	sub := s.subscriptionFor(b)
+	return sub != nil && sub != s.own && sub.manual && b.csv != sub.startingCSV && !s.hasCSV(b.csv)
+}
+
+// pending returns the bundles that OLM will put into any new plan, because the neighbours wait for them.
+func (s *site) pending() []bundle {
+	var bundles []bundle
+	for _, neighbour := range s.neighbours {
+		if neighbour.currentCSV != "" {
+			bundles = append(bundles, bundle{csv: neighbour.currentCSV, pkg: neighbour.pkg})
+		}
+	}
+	return bundles
 }
 
 func (s *site) checkNameIsFree(name string) error {
@@ -54,16 +61,45 @@ func (s *site) checkNameIsFree(name string) error {
 	return nil
 }
 
-// considerNeighbours refuses, before any write, a first plan that is sure to move a pinned operator.
-func (o *Operator) considerNeighbours(ctx context.Context, here *site, force bool) error {
-	for _, neighbour := range here.neighbours {
-		if o.spec.Version != "" && !neighbour.manual {
-			progress.Warn(ctx, "while %s is pinned, OLM's upgrades of %s in the same namespace wait for approval too",
-				o.spec.Package, neighbour.pkg)
-		}
-	}
-	if force || here.installed() != nil {
+// checkCanLeaveOut returns an error unless a pinned neighbour's upgrade may be taken out of the operator's plan.
+func (o *Operator) checkCanLeaveOut(here *site, upgrade bundle) error {
+	neighbour := here.subscriptionFor(upgrade)
+	ways := "use a namespace for each operator"
+	switch {
+	case neighbour.GetAnnotations()[pinAnnotation] == "":
+		// Whoever approves its plans by hand would find the plan gone.
+	case o.spec.Version == "" && here.installed() == nil && !o.IsInFile:
+		// It could not follow its channel here, which is all that the command asks for.
+		ways = "pin " + o.spec.Package + " too with --version, " + ways
+	default:
 		return nil
 	}
-	return here.pinnedNeighbourIn(here.pending())
+	return fmt.Errorf(
+		"OLM plans for a whole namespace, and would also move the pinned operator %s to %s; %s, or --force would let it",
+		neighbour.pkg, upgrade.csv, ways)
+}
+
+// considerNeighbours refuses, before any write, a first plan that is sure to move a pinned operator.
+func (o *Operator) considerNeighbours(ctx context.Context, here *site, force bool) error {
+	for _, upgrade := range here.pending() {
+		if !force && here.installed() == nil && here.movesPinned(upgrade) {
+			if err := o.checkCanLeaveOut(here, upgrade); err != nil {
+				return err
+			}
+		}
+	}
+	const heldBack = "while %s is pinned, OLM's upgrades of %s in the same namespace wait for approval too"
+	for _, neighbour := range here.neighbours {
+		if o.spec.Version != "" && !neighbour.manual {
+			progress.Warn(ctx, heldBack, o.spec.Package, neighbour.pkg)
+		} else if o.spec.Version == "" && neighbour.manual {
+			progress.Warn(ctx, heldBack, neighbour.pkg, o.spec.Package)
+		}
+	}
+	return nil
+}
+
+// isHeldBack reports whether a plan would also move a pinned neighbour.
+func (s *site) isHeldBack(plan *object.Object) bool {
+	return slices.ContainsFunc(bundlesIn(plan), s.movesPinned)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/diagnose"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/lease"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
@@ -22,6 +23,9 @@ import (
 
 // Operator is the engine.Component for one package in one namespace.
 type Operator struct {
+	// IsInFile says that it is a step of a file. A file's plan cannot tell whether a pinned neighbour will be in the way.
+	IsInFile bool
+
 	spec spec.Operator
 }
 
@@ -103,6 +107,9 @@ func (o *Operator) plan(ctx context.Context, env *engine.Env) (*engine.Plan, err
 	if err == nil {
 		err = o.refusal(ctx, here, env.Force)
 	}
+	if err == nil && !o.isCurrent(here) {
+		err = o.considerNeighbours(ctx, here, env.Force)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -177,10 +184,17 @@ func (o *Operator) planCatalog(ctx context.Context, env *engine.Env, here *site)
 			return nil, err
 		}
 		rest, err := o.planSubscription(ctx, env, here, live != nil)
-		if err != nil {
-			return nil, err
+		var outputs report.Outputs
+		// A catalog that does not come up is a failure and no refusal. It stays, to be looked into.
+		refused := err != nil && ctx.Err() == nil && len(diagnose.ProblemsOf(err)) == 0
+		if err == nil {
+			outputs, err = rest.Execute(ctx)
+			refused = isRefusal(err)
 		}
-		return rest.Execute(ctx)
+		if refused {
+			return nil, o.undo(ctx, env, here, edits, err)
+		}
+		return outputs, err
 	}
 	return plan, err
 }

@@ -19,9 +19,14 @@ func catalogServes(catalog *object.Object) ready.Verdict {
 	if state == "READY" {
 		return ready.Verdict{Ready: true}
 	}
+	// The state alternates while OLM tries again, so it is left to the diagnosis.
+	waiting := "it has no address yet"
+	if address := object.String(catalog, "status", "connectionState", "address"); address != "" {
+		waiting = "OLM is not connected to " + address + " yet"
+	}
 	return ready.Verdict{
 		Reason:  object.String(catalog, "status", "reason"),
-		Message: cmp.Or(object.String(catalog, "status", "message"), "it does not answer yet"),
+		Message: cmp.Or(object.String(catalog, "status", "message"), waiting),
 	}
 }
 
@@ -43,6 +48,15 @@ func plansBeyond(last string) ready.Rule {
 		}
 		return ready.Verdict{Message: "OLM has no plan for it yet"}
 	}
+}
+
+// isResolved is the rule for a Subscription for which OLM has made a plan, or said that it cannot.
+func isResolved(obj *object.Object) ready.Verdict {
+	verdict := plansBeyond("")(obj)
+	if verdict.Reason != "" {
+		return ready.Verdict{Ready: true}
+	}
+	return verdict
 }
 
 // subscriptionFault returns a Verdict with a Reason if OLM says that it cannot make a plan.

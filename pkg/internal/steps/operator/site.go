@@ -2,7 +2,6 @@ package operator
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -88,7 +87,7 @@ func newSite(pkg string, objects []*object.Object) *site {
 			s.own = asSubscription(obj)
 		case kind == object.Subscription:
 			s.neighbours = append(s.neighbours, asSubscription(obj))
-		case packageOf(obj) == pkg,
+		case bundleOf(obj).pkg == pkg,
 			s.own != nil && (s.own.installedCSV == obj.GetName() || s.own.currentCSV == obj.GetName()):
 			s.csvs = append(s.csvs, obj)
 		default:
@@ -129,33 +128,21 @@ func (s *site) plan() *object.Object {
 
 // hasManual reports whether the namespace's plans need approval, which one manual Subscription brings about.
 func (s *site) hasManual() bool {
-	return slices.ContainsFunc(append(slices.Clone(s.neighbours), s.own), func(sub *subscription) bool {
-		return sub != nil && sub.manual
-	})
+	return slices.ContainsFunc(s.subscriptions(), func(sub *subscription) bool { return sub.manual })
+}
+
+// subscriptions returns all in the namespace.
+func (s *site) subscriptions() []*subscription {
+	if s.own == nil {
+		return slices.Clone(s.neighbours)
+	}
+	return append([]*subscription{s.own}, s.neighbours...)
 }
 
 func (s *site) hasCSV(name string) bool {
 	return slices.ContainsFunc(slices.Concat(s.csvs, s.otherCSVs), func(csv *object.Object) bool {
 		return csv.GetName() == name
 	})
-}
-
-// packageOf returns the package that OLM took a CSV from, or "".
-func packageOf(csv *object.Object) string {
-	var listed struct {
-		Properties []struct {
-			Type  string
-			Value json.RawMessage
-		}
-	}
-	_ = json.Unmarshal([]byte(csv.GetAnnotations()["operatorframework.io/properties"]), &listed)
-	for _, property := range listed.Properties {
-		var value struct{ PackageName string }
-		if property.Type == "olm.package" && json.Unmarshal(property.Value, &value) == nil {
-			return value.PackageName
-		}
-	}
-	return ""
 }
 
 func versionOf(csv *object.Object) string { return object.String(csv, "spec", "version") }
@@ -173,10 +160,6 @@ func compareVersions(a, b string) int {
 func stringsAt(obj *object.Object, path ...string) []string {
 	values, _, _ := unstructured.NestedStringSlice(obj.Object, path...)
 	return values
-}
-
-func csvsOf(plan *object.Object) []string {
-	return stringsAt(plan, "spec", "clusterServiceVersionNames")
 }
 
 func isApproved(plan *object.Object) bool {

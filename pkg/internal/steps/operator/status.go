@@ -71,7 +71,8 @@ func (o *Operator) Status(ctx context.Context, env *engine.Env) (*engine.Status,
 
 // onOffer names the CSV that waits for approval, or "".
 func (s *site) onOffer() string {
-	if plan := s.plan(); plan == nil || isApproved(plan) || s.hasCSV(s.own.currentCSV) {
+	if plan := s.plan(); s.own.currentCSV == "" || s.hasCSV(s.own.currentCSV) ||
+		(!s.needsNewPlan() && isApproved(plan)) {
 		return ""
 	}
 	return s.own.currentCSV
@@ -92,6 +93,11 @@ func (o *Operator) problems(here *site) []report.Problem {
 	case here.own == nil:
 		return problem(object.RefOf(here.installed()),
 			ready.Verdict{Reason: "NoSubscription", Message: "has no Subscription, so OLM will not upgrade it"})
+	case here.hasForgottenCSV():
+		return problem(object.RefOf(here.own.Object), ready.Verdict{
+			Reason:  "NoCurrentCSV",
+			Message: "its status does not name its CSV, so OLM resolves nothing in the namespace; install it again",
+		})
 	case plan != nil && planCompletes(plan).Reason != "":
 		return problem(object.RefOf(plan), planCompletes(plan))
 	case here.installed() != nil:

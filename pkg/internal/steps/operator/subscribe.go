@@ -22,9 +22,6 @@ func (o *Operator) planSubscription(
 	if o.isCurrent(here) {
 		return o.planWaiting(ctx, env, here), nil
 	}
-	if err := o.considerNeighbours(ctx, here, env.Force); err != nil {
-		return nil, err
-	}
 	found, err := lookup{
 		query:     o.query(here),
 		waiter:    env.Waiter,
@@ -62,11 +59,18 @@ func (o *Operator) planSubscription(
 			if err := o.writer(env).Apply(ctx, edits); err != nil {
 				return nil, err
 			}
-			if !env.Wait && o.spec.Version == "" && !here.hasManual() {
+			if !env.Wait && o.spec.Version == "" && !here.hasManual() && len(here.statusCorrections()) == 0 {
 				return outputs(found.target, found.channel), nil
 			}
-			return follow.run(ctx)
+			reached, err := follow.run(ctx)
+			if isRefusal(err) && len(obsolete) == 0 {
+				return nil, o.undo(ctx, env, here, edits, err)
+			}
+			return reached, err
 		},
+	}
+	if edits[len(edits)-1].Unchanged {
+		plan.Elsewhere = append(here.statusCorrections(), plan.Elsewhere...)
 	}
 	plan.State, plan.Action = state(here, found, edits[len(edits)-1].Unchanged)
 	return plan, nil
@@ -76,7 +80,7 @@ func state(here *site, found offer, subscribed bool) (report.State, report.Actio
 	switch installed := here.installed(); {
 	case here.own == nil && installed == nil:
 		return report.Absent, report.Installed
-	case here.own == nil || installed == nil:
+	case here.own == nil || installed == nil || (subscribed && here.hasForgottenCSV()):
 		return report.Broken, report.Repaired
 	case subscribed && len(here.groups) == 0 && installed.GetName() == found.target.Name:
 		return report.Drifted, report.Repaired

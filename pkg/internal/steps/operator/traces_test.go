@@ -118,16 +118,17 @@ func TestAPendingUpgradeIsHealthy(t *testing.T) {
 }
 
 func TestAPlanThatMovesAPinnedNeighbourIsRefused(t *testing.T) {
-	here := finalSite(t, "neighbour", "gadget")
+	here, gadget := finalSite(t, "neighbour", "gadget"), New(spec.Operator{Package: "gadget"})
 	const refusal = "the pinned operator widget to widget.v1.1.0"
-	require.ErrorContains(t, here.pinnedNeighbourIn(here.pending()), refusal)
-	require.ErrorContains(t, here.pinnedNeighbourIn(csvsOf(here.plan())), refusal)
+	require.ErrorContains(t, gadget.considerNeighbours(t.Context(), here, false), refusal)
+	_, err := gadget.unwanted(here, here.plan(), false)
+	require.ErrorContains(t, err, refusal)
 
 	here.neighbours[0].currentCSV = "widget.v1.0.0"
-	require.ErrorContains(t, here.pinnedNeighbourIn(csvsOf(here.plan())), refusal,
-		"before the neighbour's status mentions the plan")
+	_, err = gadget.unwanted(here, here.plan(), false)
+	require.ErrorContains(t, err, refusal, "before the neighbour's status mentions the plan")
 
-	assert.NoError(t, finalSite(t, "neighbour", "widget").pinnedNeighbourIn(csvsOf(here.plan())), "gadget is not pinned")
+	assert.False(t, finalSite(t, "neighbour", "widget").isHeldBack(here.plan()), "gadget is not pinned")
 }
 
 func TestSilenceWithoutAGroupIsExplained(t *testing.T) {
