@@ -129,10 +129,17 @@ func TestOLMAdoptsAnUpstreamInstall(t *testing.T) {
 	assert.Equal(t, before, identities())
 	o.requireServing(o.image("v0.28.0"))
 
+	t.Log("NetworkPolicies are OLM's from v0.32 on")
+	o.Apply(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: default-allow-all, namespace: operators},
+  spec: {podSelector: {}, ingress: [{}]}}`)
+	assert.NotContains(t, o.Bootstrap("olm", "uninstall", "--dry-run").OK().Stdout, "default-allow-all deleted")
+	o.Kubectl("label", "-n", "olm", "csv/packageserver", "olm.version=v0.32.0", "--overwrite").OK()
+
 	t.Log("An uninstall keeps what is the user's")
 	o.Kubectl("create", "deployment", "mine", "-n", "operators", "--replicas=0", "--image", lab.Busybox).OK()
 	o.Apply(`{apiVersion: operators.coreos.com/v1, kind: OperatorGroup, metadata: {name: mine}}`)
 	step = soleStep(t, o.Bootstrap("olm", "uninstall", "-ojson").OK())
+	assert.Contains(t, changedObjects(step), "networkpolicy.networking.k8s.io/default-allow-all deleted")
 	require.Len(t, step.Kept, 2)
 	assert.Equal(t, "customresourcedefinition.apiextensions.k8s.io/operatorgroups.operators.coreos.com",
 		step.Kept[0].Object)
@@ -198,14 +205,15 @@ func TestOLMBadInputWritesNothing(t *testing.T) {
 	o.WriteFile("cut/v0.26.0/olm.yaml", cut)
 
 	for message, args := range map[string][]string{
-		"the folder has v0.26.0, ":                   o.installArgs("--version=0.1.2"),
-		`--version: "newest" is neither`:             o.installArgs("--version=newest"),
-		`--image-pull-policy: "often" is not one of`: o.installArgs("--image-pull-policy=often"),
-		"is not OLM's complete olm.yaml":             o.installArgs("--source=cut"),
-		"leave out -n":                               o.installArgs("-n", "elsewhere"),
-		"kubectl bootstrap olm`":                     {"operator", "widget"},
-		`--catalog: "demo" is not NAMESPACE/NAME`:    {"operator", "widget", "--catalog=demo"},
-		`--version: "1.0" is not a version`:          {"operator", "widget", "--version=1.0"},
+		"the folder has v0.26.0, ":                    o.installArgs("--version=0.1.2"),
+		"v0.45.0 was published with no release files": o.installArgs("--version=0.45.0"),
+		`--version: "newest" is neither`:              o.installArgs("--version=newest"),
+		`--image-pull-policy: "often" is not one of`:  o.installArgs("--image-pull-policy=often"),
+		"is not OLM's complete olm.yaml":              o.installArgs("--source=cut"),
+		"leave out -n":                                o.installArgs("-n", "elsewhere"),
+		"kubectl bootstrap olm`":                      {"operator", "widget"},
+		`--catalog: "demo" is not NAMESPACE/NAME`:     {"operator", "widget", "--catalog=demo"},
+		`--version: "1.0" is not a version`:           {"operator", "widget", "--version=1.0"},
 	} {
 		o.Bootstrap(args...).Kubeconfig(proxy.Kubeconfig).Fails(message)
 	}

@@ -3,7 +3,10 @@ package olm
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/await"
@@ -35,9 +38,11 @@ func awaitServing(ctx context.Context, env *engine.Env, applied []*object.Object
 
 // rolledOut is the rule for the Deployment that OLM makes from csv.
 func rolledOut(csv *object.Object) ready.Rule {
+	// OLM adds variables and mounts, and the API server adds defaults.
 	runs := func(live, wanted map[string]any) bool {
-		return live["image"] == wanted["image"] &&
-			(wanted["imagePullPolicy"] == nil || live["imagePullPolicy"] == wanted["imagePullPolicy"])
+		same := func(key string) bool { return reflect.DeepEqual(live[key], wanted[key]) }
+		has := func(key string) bool { return equality.Semantic.DeepDerivative(wanted[key], live[key]) }
+		return same("image") && same("command") && same("args") && has("imagePullPolicy") && has("resources")
 	}
 	return func(deployment *object.Object) ready.Verdict {
 		if deployment == nil || !slices.EqualFunc(containersOf(deployment), containersOf(csv), runs) {

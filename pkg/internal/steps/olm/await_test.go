@@ -36,6 +36,8 @@ func TestAnUpgradeEndsWithTheRollout(t *testing.T) {
 	assert.False(t, rolledOut(csv)(deployment("old", 2)).Ready)
 	assert.False(t, rolledOut(csv)(deployment("new", 1)).Ready)
 	assert.True(t, rolledOut(csv)(deployment("new", 2)).Ready)
+	assert.True(t, rolledOut(csv)(deployment("new, imagePullPolicy: Always, resources: {}, env: [{name: A}]", 2)).Ready)
+	assert.False(t, rolledOut(csv)(deployment("new, command: [edited]", 2)).Ready, "a repair ends with it too")
 }
 
 func TestOnlyAnUnreachableAPIServiceIsAFault(t *testing.T) {

@@ -13,6 +13,7 @@ const (
 
 	clusterRole        = "ClusterRole.rbac.authorization.k8s.io"
 	clusterRoleBinding = "ClusterRoleBinding.rbac.authorization.k8s.io"
+	networkPolicy      = "NetworkPolicy.networking.k8s.io"
 	roleBinding        = "RoleBinding.rbac.authorization.k8s.io"
 )
 
@@ -58,6 +59,22 @@ func extras() []object.Ref {
 		defaultCatalog(),
 	}
 	return append(refs, crds("olmconfigs", "operatorconditions", "operators")...)
+}
+
+// networkPolicies names those of a release. Another version's may be the user's own, so an unknown one has none.
+func networkPolicies(version string) []object.Ref {
+	var refs []object.Ref
+	since := func(first, namespace string, names ...string) {
+		for _, name := range names {
+			if version != "" && !isNewer(first, version) {
+				refs = append(refs, object.NewRef(networkPolicy, namespace, name))
+			}
+		}
+	}
+	since("v0.32.0", Namespace, "default-deny-all-traffic", olmOperator, "catalog-operator", packageServer)
+	since("v0.32.0", operatorsNamespace, "default-allow-all")
+	since("v0.46.0", Namespace, "olm-catalog-grpc-ingress", "bundle-unpack-egress")
+	return refs
 }
 
 func crds(plurals ...string) []object.Ref {

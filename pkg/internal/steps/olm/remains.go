@@ -12,7 +12,6 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
 )
 
 // remains is everything that a removal deletes, and what it must not.
@@ -24,8 +23,8 @@ type remains struct {
 }
 
 // findRemains needs no release files: it goes by the inventory, by fixed names, and by OLM's labels.
-func findRemains(ctx context.Context, cluster *kube.Cluster, inventory *staged.Inventory) (*remains, error) {
-	own, err := cluster.Existing(ctx, slices.Concat(inventory.Refs(), essentials(), extras()))
+func findRemains(ctx context.Context, cluster *kube.Cluster, in *installation) (*remains, error) {
+	own, err := cluster.Existing(ctx, slices.Concat(in.inventory.Refs(), essentials(), extras(), networkPolicies(in.version)))
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ func (o *OLM) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Plan, e
 		found.warnOfForeign(ctx)
 		return &engine.Plan{State: report.Current, Action: report.Unchanged}, nil
 	}
-	left, err := findRemains(ctx, env.Cluster, found.inventory)
+	left, err := findRemains(ctx, env.Cluster, found)
 	if err != nil {
 		return nil, err
 	}
@@ -78,6 +78,10 @@ func dismantle(ctx context.Context, env *engine.Env, removal *remove.Removal, in
 	subscriptions, csvs := removal.Take(object.Subscription), removal.Take(object.CSV)
 	namespaces, definitions := removal.Take(object.Namespace), removal.Take(object.CRD)
 
+	// A rerun knows these by OLM's version, which only its CSV may tell.
+	if err := removal.Take(networkPolicy).Execute(ctx, true); err != nil {
+		return err
+	}
 	// A Subscription would bring its CSV back.
 	if err := subscriptions.Execute(ctx, true); err != nil {
 		return err
