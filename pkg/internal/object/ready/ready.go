@@ -47,6 +47,10 @@ func Judge(obj *object.Object) Verdict {
 		return judgeAPIService(obj)
 	case object.CSV:
 		return judgeCSV(obj)
+	case clusterCatalog:
+		return judgeClusterCatalog(obj)
+	case clusterExtension:
+		return judgeClusterExtension(obj)
 	case object.Service:
 		if object.String(obj, "spec", "type") == "LoadBalancer" &&
 			len(object.Maps(obj.Object, "status", "loadBalancer", "ingress")) == 0 {
