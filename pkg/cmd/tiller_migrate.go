@@ -16,7 +16,8 @@ func (a *app) tillerMigrateCommand() *cobra.Command {
 		Use:   "migrate [RELEASE...]",
 		Short: "Turn Helm 2 releases into Helm 3 releases",
 		Long: `Copy the named Helm 2 releases, or all, into Helm 3's storage with their history.
-It needs no running Tiller, touches none of their objects, and overwrites nothing.`,
+It needs no running Tiller, and touches none of their objects. Run again, it
+brings over what Helm 2 has done since.`,
 		Example: `  # See what would be written
   kubectl bootstrap tiller migrate --dry-run
 
@@ -27,7 +28,7 @@ It needs no running Tiller, touches none of their objects, and overwrites nothin
 	flags, resolveNamespace := &runFlags{}, a.tillerNamespace(cmd.Flags())
 	flags.addWriting(cmd.Flags())
 	cleanup := cmd.Flags().Bool("cleanup", false,
-		"Delete a release's Helm 2 revisions once all of them read back from Helm 3's storage")
+		"Delete a release's Helm 2 revisions once Helm 3's copies all match them")
 	timeout := spec.DefaultTimeout
 	cmd.Flags().Var(&timeout, "timeout", "How long each release may take, as 5m or 300; 0 for no limit")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {

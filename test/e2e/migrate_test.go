@@ -121,7 +121,7 @@ func TestMigrateOverwritesNothing(t *testing.T) {
 	e.Kubectl("patch", "secret/gone.v1", `--patch={"stringData":{"release":"bm90IGEgcmVjb3Jk"}}`).OK()
 
 	result := migrate(e, "--cleanup").Fails("the name is in use by Helm 3", "secret/gone.v1 cannot be decoded")
-	assert.Contains(t, result.Stdout, "release/broken installed")
+	assert.Contains(t, result.Stdout, "release/broken migrated")
 	assert.Equal(t, "gone.v1 shop.v1 shop.v2 shop.v3 shop.v4",
 		e.Get("{.items[*].metadata.name}", "secrets", "-l", "OWNER=TILLER"))
 	assert.Equal(t, "sh.helm.release.v1.shop.v1", e.Get("{.items[*].metadata.name}", "secrets", "-l", "name=shop"))

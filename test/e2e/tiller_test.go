@@ -271,3 +271,17 @@ func TestTillerRefusesBadInput(t *testing.T) {
 	}
 	e.tiller("version").Fails("no Tiller pod is ready")
 }
+
+func TestTillerWaitsUntilItsOldPodIsGone(t *testing.T) {
+	e := newTillerLab(t)
+	e.install().OK()
+	old := "pod/" + e.Get("{.items[0].metadata.name}", "pods")
+	e.Kubectl("patch", old, `--patch={"metadata":{"finalizers":["example.com/slow"]}}`).OK()
+
+	upgrade := e.install("--version=v2.16.8").Start()
+	upgrade.WaitFor("waiting for " + old)
+	e.Kubectl("patch", old, `--patch={"metadata":{"finalizers":null}}`).OK()
+
+	assert.Zero(t, upgrade.Wait().ExitCode)
+	assert.Equal(t, "ghcr.io/helm/tiller:v2.16.8", e.Get("{.items[*].spec.containers[0].image}", "pods"))
+}

@@ -11,9 +11,17 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
 )
 
-// missing returns the revisions to write, newest first: an interrupted
-// migration then lacks some history, but has the release as it is.
-func (r *Release) missing(ctx context.Context, cluster *kube.Cluster, store helm.Store) ([]*helm.Release, error) {
+// difference is what Helm 3's storage lacks of a release.
+type difference struct {
+	// missing has the newest first: an interrupted migration then lacks some history, but has the release as it is.
+	missing []*helm.Release
+	// outdated are revisions that Helm 3 has, with the status that they are to get.
+	outdated []*helm.Release
+}
+
+func (d *difference) revisions() []*helm.Release { return slices.Concat(d.missing, d.outdated) }
+
+func (r *Release) compare(ctx context.Context, cluster *kube.Cluster, store helm.Store) (*difference, error) {
 	entries, err := store.History(ctx, r.Name)
 	if err != nil {
 		return nil, err
@@ -49,23 +57,24 @@ func (r *Release) missing(ctx context.Context, cluster *kube.Cluster, store helm
 			revision.Info.Status = helm.StatusSuperseded
 		}
 	}
-	return missing, nil
+	changed, err := outdated(history, wanted, upgradedSince)
+	return &difference{missing: missing, outdated: changed}, err
 }
 
 // belongs tells whether a revision in Helm 3's storage is part of the history that Helm 2 began.
 func belongs(existing *helm.Release, wanted []*helm.Release, upgradedSince bool) bool {
-	i := slices.IndexFunc(wanted, func(revision *helm.Release) bool { return revision.Version == existing.Version })
+	original := revisionOf(wanted, existing.Version)
 	switch {
 	case existing.Version > wanted[0].Version: // Helm hands this time on from revision to revision
 		return existing.Info.FirstDeployed.Equal(wanted[0].Info.FirstDeployed)
-	case i < 0: // its Helm 2 revision has been cleaned up
+	case original == nil: // its Helm 2 revision has been cleaned up
 		return existing.Labels[migratedLabel] != ""
 	}
-	sameValues := values.Equal(existing.Config, wanted[i].Config)
+	sameValues := values.Equal(existing.Config, original.Config)
 	// An upgrade may have mended the APIs in the manifest that it started from, and the cluster may serve others than when
 	// it was migrated.
-	sameManifest := upgradedSince || existing.Labels[migratedLabel] != "" || existing.Manifest == wanted[i].Manifest
-	return existing.Info.LastDeployed.Equal(wanted[i].Info.LastDeployed) && sameValues && sameManifest
+	sameManifest := upgradedSince || existing.Labels[migratedLabel] != "" || existing.Manifest == original.Manifest
+	return existing.Info.LastDeployed.Equal(original.Info.LastDeployed) && sameValues && sameManifest
 }
 
 // revisions returns the revisions as Helm 3 is to have them, newest first.

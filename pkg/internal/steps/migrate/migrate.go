@@ -20,14 +20,14 @@ import (
 // Release is a Helm 2 release.
 type Release struct {
 	Name, Namespace string
-	// Cleanup deletes the Helm 2 revisions once they all read back.
+	// Cleanup deletes the Helm 2 revisions once Helm 3's copies all match them.
 	Cleanup bool
 
 	stored []storedRevision
 	err    error
 }
 
-// PlanMigration is the engine.Planner that writes the revisions that Helm 3 lacks.
+// PlanMigration is the engine.Planner that writes the revisions and statuses that Helm 3 lacks.
 func (r *Release) PlanMigration(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
 	if name := os.Getenv("HELM_DRIVER"); name != "" && name != "secret" && name != "secrets" {
 		return nil, fmt.Errorf("HELM_DRIVER is %q, so Helm would not look in the Secrets that a migration writes", name)
@@ -52,12 +52,15 @@ func (r *Release) PlanMigration(ctx context.Context, env *engine.Env) (*engine.P
 	if err != nil {
 		return nil, err
 	}
-	missing, err := r.missing(ctx, env.Cluster, store)
+	lacking, err := r.compare(ctx, env.Cluster, store)
 	if err != nil {
 		return nil, err
 	}
-	for _, revision := range missing {
+	for _, revision := range lacking.missing {
 		plan.Elsewhere = append(plan.Elsewhere, store.RefOf(r.Name, revision.Version).Change(report.Created))
+	}
+	for _, revision := range lacking.outdated {
+		plan.Elsewhere = append(plan.Elsewhere, store.RefOf(r.Name, revision.Version).Change(report.Configured))
 	}
 	for _, old := range r.stored {
 		if r.Cleanup {
@@ -67,29 +70,37 @@ func (r *Release) PlanMigration(ctx context.Context, env *engine.Env) (*engine.P
 	switch {
 	case len(plan.Elsewhere) == 0:
 		return plan, nil
-	case len(missing) == len(r.stored):
-		plan.State, plan.Action = report.Absent, report.Installed
+	case len(lacking.missing) == len(r.stored):
+		plan.State, plan.Action = report.Absent, report.Migrated
+	case len(lacking.revisions()) > 0:
+		plan.State, plan.Action = report.Outdated, report.Migrated
 	default:
-		plan.State, plan.Action = report.Outdated, report.Upgraded
+		plan.State, plan.Action = report.Outdated, report.CleanedUp
 	}
 	plan.Lock = &lease.Key{Namespace: r.Namespace, Name: "release." + r.Name}
 	plan.Execute = func(ctx context.Context) (report.Outputs, error) {
-		return nil, r.execute(ctx, env.Cluster, store, missing)
+		return nil, r.execute(ctx, env.Cluster, store, lacking)
 	}
 	return plan, nil
 }
 
-func (r *Release) execute(ctx context.Context, cluster *kube.Cluster, store helm.Store, missing []*helm.Release) error {
-	for _, revision := range missing {
+func (r *Release) execute(ctx context.Context, cluster *kube.Cluster, store helm.Store, lacking *difference) error {
+	for _, revision := range lacking.missing {
 		if err := store.Create(ctx, revision); err != nil {
 			return err
 		}
 		progress.Changed(ctx, store.RefOf(r.Name, revision.Version).Change(report.Created))
 	}
-	if missing, err := r.missing(ctx, cluster, store); err != nil {
+	for _, revision := range lacking.outdated {
+		if err := store.SetStatus(ctx, revision, revision.Info.Status, ""); err != nil {
+			return err
+		}
+		progress.Changed(ctx, store.RefOf(r.Name, revision.Version).Change(report.Configured))
+	}
+	if still, err := r.compare(ctx, cluster, store); err != nil {
 		return err
-	} else if len(missing) > 0 {
-		return fmt.Errorf("%s does not read back, so Helm 2's revisions are kept", store.RefOf(r.Name, missing[0].Version))
+	} else if wrong := still.revisions(); len(wrong) > 0 {
+		return fmt.Errorf("%s does not read back, so Helm 2's revisions are kept", store.RefOf(r.Name, wrong[0].Version))
 	}
 	if !r.Cleanup {
 		return nil

@@ -86,6 +86,7 @@ func (t *Tiller) PlanInstall(ctx context.Context, env *engine.Env) (*engine.Plan
 		Namespace: namespace,
 		Remember:  true,
 		Leftovers: leftovers,
+		Await:     func(ctx context.Context, applied []*object.Object) error { return t.awaitRollout(ctx, env, applied) },
 	})
 	if err == nil {
 		if t.warnIfOpen(ctx); existing != nil {
