@@ -34,11 +34,15 @@ func (a *app) terraformStep() *stepCommand {
 	return c
 }
 
-// terraformRunStep is terraformStep for the commands that take a folder and variables.
+// terraformRunStep is terraformStep for the commands that take a folder and variables. All have the same flags,
+// so that a script can give plan what it gives apply.
 func (a *app) terraformRunStep(cmd *cobra.Command) *stepCommand {
 	c := a.terraformStep()
 	settings, named := c.step.Terraform, c.complete
 	cmd.Args = takes("NAME", "[DIR]")
+	bindSettings(cmd.Flags(), settings)
+	bindPodFlags(cmd.Flags(), settings)
+	c.addUnlock(cmd.Flags(), terraformUnlockHelp)
 	var variables variableFlags
 	variables.add(cmd.Flags(), "A `file` of variables; later ones win, and --var wins over all")
 	c.complete = func(args []string) error {
@@ -69,15 +73,15 @@ Ctrl-C detaches and leaves the run going; the same command attaches again.`,
   kubectl bootstrap terraform apply network ./network --local`,
 	}
 	c := a.terraformRunStep(cmd)
-	bindSettings(cmd.Flags(), c.step.Terraform)
-	c.addUnlock(cmd.Flags(), terraformUnlockHelp)
 	return hideFlags(c.asInstall(cmd), "allow-data-loss")
 }
 
 func (a *app) terraformPlanCommand() *cobra.Command {
 	return a.terraformPreviewCommand(false, &cobra.Command{
-		Use:     "plan NAME [DIR]",
-		Short:   "Show what an apply would change",
+		Use:   "plan NAME [DIR]",
+		Short: "Show what an apply would change",
+		Long: `Show what an apply would change. It takes every flag of apply, and --retries,
+--unlock and --wait have no effect on it.`,
 		Example: "  kubectl bootstrap terraform plan network ./network --detailed-exitcode",
 	})
 }
@@ -92,7 +96,6 @@ func (a *app) terraformValidateCommand() *cobra.Command {
 
 func (a *app) terraformPreviewCommand(onlyValidate bool, cmd *cobra.Command) *cobra.Command {
 	c := a.terraformRunStep(cmd)
-	bindSettings(cmd.Flags(), c.step.Terraform, "createNamespace", "local", "image", "serviceAccount", "envFromSecret")
 	if onlyValidate {
 		c.instead = func() engine.Planner { return terraform.New(*c.step.Terraform).PlanValidation }
 	}
@@ -111,7 +114,9 @@ last apply, and then remove those and the empty state.`,
 		Args:    takes("NAME"),
 	}
 	c := a.terraformStep()
-	bindSettings(cmd.Flags(), c.step.Terraform, "local", "image", "serviceAccount", "envFromSecret", "retries")
+	bindSettings(cmd.Flags(), c.step.Terraform, "local", "image", "serviceAccount", "envFromSecret", "retries",
+		"podLabels", "podAnnotations", "nodeSelector", "priorityClassName")
+	bindPodFlags(cmd.Flags(), c.step.Terraform)
 	c.addUnlock(cmd.Flags(), terraformUnlockHelp)
 	c.asks = true
 	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "Do not ask")

@@ -3,6 +3,7 @@ package cmd
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/bundle"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/state"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
 // terraformerFlags are those of Gardener's Terraformer, and one more.
@@ -68,6 +70,10 @@ func (a *app) runTerraformer(
 		Storage:   state.Storage(f.storage),
 		Pod:       os.Getenv("POD_NAME"),
 		Rescue:    func(text []byte) (string, error) { return "the pod's log", state.Dump(a.Streams.Out, text) },
+		Planned: func(changes []report.Change) {
+			text, _ := json.Marshal(changes)
+			_, _ = fmt.Fprintf(a.Streams.Out, "%s%s\n", runner.PlanPrefix, text)
+		},
 	}
 	switch local.Backoff, err = runner.BackoffFromEnvironment(); {
 	case !slices.Contains([]runner.Command{runner.Validate, runner.Plan, runner.Apply, runner.Destroy}, command):

@@ -3,8 +3,13 @@ package spec
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
 // Terraform is a configuration that runs in the cluster, where its state is kept.
@@ -24,6 +29,13 @@ type Terraform struct {
 	ServiceAccount string   `json:"serviceAccount,omitempty" group:"Runner" help:"Existing ServiceAccount for the pod, such as one with a cloud identity"`
 	EnvFromSecret  []string `json:"envFromSecret,omitempty" group:"Runner" help:"Secrets whose keys become the pod's environment, for cloud credentials"`
 	Retries        *int     `json:"retries,omitempty" group:"Runner" default:"2" help:"How often a failed apply or destroy is tried again in a new pod"`
+
+	PodLabels         map[string]string `json:"podLabels,omitempty" group:"Pod" help:"Labels for the pod"`
+	PodAnnotations    map[string]string `json:"podAnnotations,omitempty" group:"Pod" help:"Annotations for the pod"`
+	Resources         Resources         `json:"resources,omitzero" flag:"-" help:"The pod's requests and limits"`
+	Tolerations       []Toleration      `json:"tolerations,omitempty" flag:"-" help:"Taints that the pod tolerates"`
+	NodeSelector      map[string]string `json:"nodeSelector,omitempty" group:"Pod" help:"Labels of the nodes that the pod may run on"`
+	PriorityClassName string            `json:"priorityClassName,omitempty" group:"Pod" help:"Existing PriorityClass for the pod"`
 }
 
 func (t *Terraform) setDefaults(step *Step) {
@@ -47,5 +59,28 @@ func (t *Terraform) validate(check *checker) {
 	}
 	for i, name := range t.EnvFromSecret {
 		check.valid(fmt.Sprintf("envFromSecret[%d]", i), name, validation.IsDNS1123Subdomain)
+	}
+	t.validatePod(check)
+}
+
+func (t *Terraform) validatePod(check *checker) {
+	given := len(t.PodLabels) + len(t.PodAnnotations) + len(t.Resources.Requests) + len(t.Resources.Limits) +
+		len(t.Tolerations) + len(t.NodeSelector) + len(t.PriorityClassName)
+	check.require(!t.Local || given == 0, "local", "runs no pod, so it takes none of the pod's settings")
+	check.labels("podLabels", t.PodLabels)
+	check.labels("nodeSelector", t.NodeSelector)
+	for _, key := range slices.Sorted(maps.Keys(t.PodLabels)) {
+		check.require(!strings.HasPrefix(key, object.Prefix), "podLabels", "%q is the plugin's own to set", key)
+	}
+	for _, key := range slices.Sorted(maps.Keys(t.PodAnnotations)) {
+		check.valid("podAnnotations", strings.ToLower(key), validation.IsQualifiedName)
+		check.require(!strings.HasPrefix(key, object.Prefix), "podAnnotations", "%q is the plugin's own to set", key)
+	}
+	t.Resources.validate(check)
+	for i, toleration := range t.Tolerations {
+		toleration.validate(check, i)
+	}
+	if t.PriorityClassName != "" {
+		check.valid("priorityClassName", t.PriorityClassName, validation.IsDNS1123Subdomain)
 	}
 }

@@ -39,6 +39,9 @@ func (c *Component) PlanInstall(ctx context.Context, env *engine.Env) (*engine.P
 	if err := c.refuseLocalState(before.text); err != nil && !c.validating {
 		return nil, err
 	}
+	if err := r.preflight(ctx, env, before, !c.validating); err != nil {
+		return nil, err
+	}
 
 	plan := &engine.Plan{State: report.Outdated, Action: report.Upgraded, Lock: c.names.launcherLock()}
 	if plan.Basis = before.basis(); state.IsEmpty(before.text) {

@@ -52,7 +52,7 @@ func (r *run) settleEarlierRuns(ctx context.Context) (*object.Object, error) {
 
 // givenUpOn tells whether --unlock applies to a Job whose pod holds the state and has stopped renewing the Lease.
 func (r *run) givenUpOn(ctx context.Context, workload *object.Object) (bool, error) {
-	if !r.env.Unlock || object.KindOf(workload) != object.Job {
+	if !r.env.Unlock || !r.command.Writes() || object.KindOf(workload) != object.Job {
 		return false, nil
 	}
 	status, err := lock.Peek(ctx, r.env.Cluster.Typed, r.names.namespace, r.names.state())

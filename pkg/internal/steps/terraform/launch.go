@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
 // releaseImage is the runner's image that goes with this build. The linker sets it in a release.
@@ -15,27 +16,29 @@ var releaseImage string //nolint:gochecknoglobals // the linker can only set a v
 // launch is where and as whom Terraform runs. It is stored with the
 // configuration, so that a destroy needs to be told nothing.
 type launch struct {
-	Local          bool     `json:"local,omitempty"`
-	Image          string   `json:"image,omitempty"`
-	ServiceAccount string   `json:"serviceAccount,omitempty"`
-	EnvFromSecret  []string `json:"envFromSecret,omitempty"`
+	Local             bool              `json:"local,omitempty"`
+	Image             string            `json:"image,omitempty"`
+	ServiceAccount    string            `json:"serviceAccount,omitempty"`
+	EnvFromSecret     []string          `json:"envFromSecret,omitempty"`
+	PodLabels         map[string]string `json:"podLabels,omitempty"`
+	PodAnnotations    map[string]string `json:"podAnnotations,omitempty"`
+	Resources         spec.Resources    `json:"resources,omitzero"`
+	Tolerations       []spec.Toleration `json:"tolerations,omitempty"`
+	NodeSelector      map[string]string `json:"nodeSelector,omitempty"`
+	PriorityClassName string            `json:"priorityClassName,omitempty"`
 }
 
 // launch fills what the spec leaves out from the stored configuration, if that is the one to run.
 func (c *Component) launch(stored *object.Object) (launch, error) {
+	s := c.spec
 	how := launch{
-		Local:          c.spec.Local,
-		Image:          c.spec.Image,
-		ServiceAccount: c.spec.ServiceAccount,
-		EnvFromSecret:  c.spec.EnvFromSecret,
+		Local: s.Local, Image: s.Image, ServiceAccount: s.ServiceAccount, EnvFromSecret: s.EnvFromSecret,
+		PodLabels: s.PodLabels, PodAnnotations: s.PodAnnotations, Resources: s.Resources,
+		Tolerations: s.Tolerations, NodeSelector: s.NodeSelector, PriorityClassName: s.PriorityClassName,
 	}
 	var last launch
 	if stored != nil && !how.Local && json.Unmarshal([]byte(stored.GetAnnotations()[launchAnnotation]), &last) == nil {
-		how.Local = last.Local && how.Image == "" && how.ServiceAccount == "" && len(how.EnvFromSecret) == 0
-		how.Image, how.ServiceAccount = cmp.Or(how.Image, last.Image), cmp.Or(how.ServiceAccount, last.ServiceAccount)
-		if len(how.EnvFromSecret) == 0 {
-			how.EnvFromSecret = last.EnvFromSecret
-		}
+		how = how.or(last)
 	}
 	if how.Local {
 		_, err := runner.FindProgram()
@@ -48,6 +51,34 @@ func (c *Component) launch(stored *object.Object) (launch, error) {
 		)
 	}
 	return how, nil
+}
+
+// or takes from last each setting that was not given. Any setting of the pod asks for a pod.
+func (l launch) or(last launch) launch {
+	if l.String() == new(launch).String() {
+		return last
+	}
+	return launch{
+		Image:          cmp.Or(l.Image, last.Image),
+		ServiceAccount: cmp.Or(l.ServiceAccount, last.ServiceAccount),
+		EnvFromSecret:  givenOr(l.EnvFromSecret, last.EnvFromSecret),
+		PodLabels:      givenOr(l.PodLabels, last.PodLabels),
+		PodAnnotations: givenOr(l.PodAnnotations, last.PodAnnotations),
+		Resources: spec.Resources{
+			Requests: givenOr(l.Resources.Requests, last.Resources.Requests),
+			Limits:   givenOr(l.Resources.Limits, last.Resources.Limits),
+		},
+		Tolerations:       givenOr(l.Tolerations, last.Tolerations),
+		NodeSelector:      givenOr(l.NodeSelector, last.NodeSelector),
+		PriorityClassName: cmp.Or(l.PriorityClassName, last.PriorityClassName),
+	}
+}
+
+func givenOr[T []string | []spec.Toleration | map[string]string](given, last T) T {
+	if len(given) > 0 {
+		return given
+	}
+	return last
 }
 
 func (l launch) image() string { return cmp.Or(l.Image, releaseImage) }

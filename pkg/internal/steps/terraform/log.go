@@ -3,6 +3,7 @@ package terraform
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
 // reopenAfter is how long a log that has ended waits for its pod to end too, before it is taken as broken off.
@@ -73,7 +75,7 @@ func (f *follower) readLog(ctx context.Context, pod *corev1.Pod, shown *time.Tim
 		}
 		stamp, text, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		at, err := time.Parse(time.RFC3339Nano, stamp)
-		if err != nil || f.dump.Take(text) || !at.After(old) {
+		if err != nil || f.dump.Take(text) || f.takePlan(text) || !at.After(old) {
 			continue
 		}
 		if at.After(*shown) {
@@ -87,4 +89,14 @@ func (f *follower) readLog(ctx context.Context, pod *corev1.Pod, shown *time.Tim
 			progress.Output(ctx, text)
 		}
 	}
+}
+
+// takePlan consumes a line of the log if it holds the changes of a plan.
+func (f *follower) takePlan(line string) bool {
+	text, found := strings.CutPrefix(line, runner.PlanPrefix)
+	var changes []report.Change
+	if found && json.Unmarshal([]byte(text), &changes) == nil {
+		f.planned = changes
+	}
+	return found
 }

@@ -8,7 +8,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -21,6 +20,7 @@ import (
 const (
 	containerName = "terraform"
 	nobody        = 65532
+	safeToEvict   = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 	// graceSeconds leaves time for a slow resource to finish, and for the save after it.
 	graceSeconds = 3600
 )
@@ -98,6 +98,7 @@ func (r *run) serviceAccount() string {
 func (r *run) workload() *object.Object {
 	meta := metav1.ObjectMeta{Annotations: map[string]string{runAnnotation: r.identity()}}
 	if !r.command.Writes() {
+		meta.Labels, meta.Annotations = r.launch.PodLabels, merged(r.launch.PodAnnotations, meta.Annotations)
 		return r.named(r.names.pod(), &corev1.Pod{ObjectMeta: meta, Spec: r.podSpec()})
 	}
 	return r.named(r.names.job(), &batchv1.Job{ObjectMeta: meta, Spec: batchv1.JobSpec{
@@ -115,8 +116,8 @@ func (r *run) workload() *object.Object {
 		}},
 		Template: corev1.PodTemplateSpec{
 			ObjectMeta: metav1.ObjectMeta{
-				Labels:      map[string]string{nameLabel: r.names.name},
-				Annotations: map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"},
+				Labels:      merged(r.launch.PodLabels, map[string]string{nameLabel: r.names.name}),
+				Annotations: merged(map[string]string{safeToEvict: "false"}, r.launch.PodAnnotations),
 			},
 			Spec: r.podSpec(),
 		},
@@ -130,6 +131,9 @@ func (r *run) podSpec() corev1.PodSpec {
 		AutomountServiceAccountToken:  new(true),
 		EnableServiceLinks:            new(false),
 		TerminationGracePeriodSeconds: new(int64(graceSeconds)),
+		NodeSelector:                  r.launch.NodeSelector,
+		Tolerations:                   r.launch.tolerations(),
+		PriorityClassName:             r.launch.PriorityClassName,
 		SecurityContext: &corev1.PodSecurityContext{
 			RunAsNonRoot:   new(true),
 			RunAsUser:      new(int64(nobody)),
@@ -162,9 +166,7 @@ func (r *run) container() corev1.Container {
 				ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}},
 			},
 		},
-		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
-			corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("200Mi"),
-		}},
+		Resources:              r.launch.resources(),
 		VolumeMounts:           []corev1.VolumeMount{{Name: "work", MountPath: "/tmp"}},
 		TerminationMessagePath: runner.TerminationLog,
 		SecurityContext: &corev1.SecurityContext{
@@ -191,7 +193,7 @@ func (r *run) named(ref object.Ref, typed runtime.Object) *object.Object {
 	obj := object.From(typed)
 	obj.SetNamespace(ref.Namespace)
 	obj.SetName(ref.Name)
-	obj.SetLabels(map[string]string{nameLabel: r.names.name})
+	object.Label(obj, nameLabel, r.names.name)
 	object.Annotate(obj, object.FormatKey, "1")
 	return obj
 }

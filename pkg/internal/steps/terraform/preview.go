@@ -16,6 +16,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
+const unlisted = "the runner has not listed Terraform's changes: its image is older than this plugin, or its log is lost"
+
 // preview runs a plan or a validation, and completes plan with what it finds.
 func (c *Component) preview(
 	ctx context.Context,
@@ -28,6 +30,13 @@ func (c *Component) preview(
 	if r.command = runner.Plan; c.validating {
 		r.command = runner.Validate
 	}
+	var missing *object.Ref
+	if env.Mode == engine.PreviewLater {
+		var err error
+		if missing, err = r.missingReference(ctx, env.Cluster); err != nil {
+			return err
+		}
+	}
 	switch {
 	case c.validating && !namespaceExists && !r.launch.Local:
 		return fmt.Errorf("the namespace %s does not exist yet, so no pod can run in it: use %s", c.names.namespace,
@@ -36,8 +45,8 @@ func (c *Component) preview(
 		progress.Warn(ctx, "Terraform's plan is not known until the namespace %s exists", c.names.namespace)
 		plan.IsEstimate = true
 		return c.listNewObjects(ctx, env, r, plan)
-	case env.Mode == engine.PreviewLater && !c.canStart(ctx, env, r.launch):
-		progress.Warn(ctx, "Terraform's plan is not known until the Secrets and ServiceAccount of its pod exist")
+	case missing != nil:
+		progress.Warn(ctx, "Terraform's plan is not known until %s exists, which its pod needs", missing)
 		plan.IsEstimate = true
 		return c.listNewObjects(ctx, env, r, plan)
 	case before.unsaved():
@@ -67,7 +76,12 @@ func (c *Component) preview(
 	case !changes:
 		plan.State, plan.Action = report.Current, report.Unchanged
 		plan.Ready, plan.Outputs = !after.unsaved(), after.outputs(env)
+	case r.planned == nil && env.IsReviewed:
+		return errors.New(unlisted + ", so the plan cannot be saved or followed")
 	default:
+		if r.planned == nil {
+			progress.Warn(ctx, "%s, so only Terraform's log shows them", unlisted)
+		}
 		return c.listNewObjects(ctx, env, r, plan)
 	}
 	return nil
@@ -85,19 +99,6 @@ func (c *Component) listNewObjects(ctx context.Context, env *engine.Env, r *run,
 		}
 	}
 	return err
-}
-
-// canStart tells whether what the pod refers to exists.
-func (c *Component) canStart(ctx context.Context, env *engine.Env, how launch) bool {
-	var refs []object.Ref
-	for _, name := range how.EnvFromSecret {
-		refs = append(refs, c.names.ref("", "Secret", name))
-	}
-	if how.ServiceAccount != "" {
-		refs = append(refs, c.names.ref("", "ServiceAccount", how.ServiceAccount))
-	}
-	found, err := env.Cluster.Existing(ctx, refs)
-	return err != nil || len(found) == len(refs)
 }
 
 // cleanUpPreview leaves no trace of a configuration that has never been applied.

@@ -34,7 +34,7 @@ type run struct {
 	toMask []byte
 
 	env *engine.Env
-	// planned holds the changes that Terraform's log announces.
+	// planned holds the changes of a plan. It is nil until the runner has reported them.
 	planned []report.Change
 }
 
@@ -60,7 +60,6 @@ func (r *run) identity() string {
 // execute reports whether Terraform found changes, which only a plan tells.
 func (r *run) execute(ctx context.Context, env *engine.Env) (changes bool, err error) {
 	r.env = env
-	ctx = r.notingChanges(ctx)
 	workload, err := r.settleEarlierRuns(ctx)
 	if err != nil {
 		return false, err
@@ -102,8 +101,21 @@ func (r *run) prepare(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if r.bundle == nil && r.command == runner.Apply {
+			return r.rememberLaunch(ctx)
+		}
 		return r.write(ctx, r.inputs())
 	})
+}
+
+// rememberLaunch notes the launch on a configuration that is applied as it is stored, and may be another program's.
+func (r *run) rememberLaunch(ctx context.Context) error {
+	config, err := r.env.Cluster.Get(ctx, r.names.config())
+	if err != nil || config == nil || config.GetAnnotations()[launchAnnotation] == r.launch.String() {
+		return err
+	}
+	object.Annotate(config, launchAnnotation, r.launch.String())
+	return update(ctx, r.env.Cluster, config)
 }
 
 func (r *run) start(ctx context.Context) (*object.Object, error) {
@@ -138,6 +150,7 @@ func (r *run) runHere(ctx context.Context) (bool, error) {
 		Storage:   r.storage,
 		Backoff:   backoff,
 		Rescue:    func(text []byte) (string, error) { return rescue(r.names, text) },
+		Planned:   func(changes []report.Change) { r.planned = changes },
 		Configuration: func(ctx context.Context) (*bundle.Bundle, error) {
 			if r.bundle != nil {
 				return r.bundle, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/bundle"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/lock"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/state"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
 // Command is what Terraform is to do.
@@ -46,10 +47,12 @@ const (
 const (
 	WarningPrefix = "terraformer: warning: "
 	ErrorPrefix   = "terraformer: error: "
+	// PlanPrefix comes before the changes of a plan, as JSON.
+	PlanPrefix = "terraformer: plan/v1: "
 )
 
-// WorkspacePrefix begins the name of the temporary folder in which Terraform runs.
-const WorkspacePrefix = "kubectl-bootstrap-terraform-"
+// workspacePrefix begins the name of the temporary folder in which Terraform runs.
+const workspacePrefix = "kubectl-bootstrap-terraform-"
 
 // FinalError is a failure after which Terraform must not, or need not, be tried again.
 type FinalError struct{ Err error }
@@ -84,12 +87,14 @@ type Runner struct {
 	Configuration func(context.Context) (*bundle.Bundle, error)
 	// Rescue keeps a state that could not be saved, and says where it is.
 	Rescue func(text []byte) (where string, err error)
+	// Planned is given what the command Plan has found to change, if anything.
+	Planned func([]report.Change)
 }
 
 // Run reports whether Terraform found anything to change. When ctx ends it
 // interrupts Terraform, waits for it, and saves what it has done.
 func (r *Runner) Run(ctx context.Context, command Command) (changes bool, err error) {
-	dir, err := os.MkdirTemp("", WorkspacePrefix)
+	dir, err := os.MkdirTemp("", workspacePrefix)
 	if err != nil {
 		return false, err
 	}
@@ -139,6 +144,9 @@ func (r *Runner) runLocked(ctx context.Context, command Command, dir string) (bo
 		progress.Output(ctx, "The state is empty: there is nothing to destroy.")
 		return false, nil
 	}
+	if err := RefuseLegacyState(file, r.Namespace, r.StateName); err != nil && !readsLegacyState(ctx, dir) {
+		return false, err
+	}
 	if state.IsEmpty(text) {
 		text = state.Blank()
 	}
@@ -148,10 +156,17 @@ func (r *Runner) runLocked(ctx context.Context, command Command, dir string) (bo
 		return false, err
 	}
 	changes, err := work.plan(ctx, text, command == Destroy)
-	if err != nil || !changes || !command.Writes() {
+	if err != nil || !changes {
 		return changes, err
 	}
-	return true, r.apply(ctx, work, held, store, text)
+	if command.Writes() {
+		return true, r.apply(ctx, work, held, store, text)
+	}
+	planned, err := work.planned(ctx)
+	if err == nil {
+		r.Planned(planned)
+	}
+	return true, err
 }
 
 func (r *Runner) prepare(ctx context.Context, dir string) (*workspace, error) {

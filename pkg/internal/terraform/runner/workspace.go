@@ -19,7 +19,9 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/retry"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/bundle"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/module"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/plan"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/state"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
 const (
@@ -153,6 +155,25 @@ func (w *workspace) plan(ctx context.Context, current []byte, destroy bool) (cha
 		return false, invalid
 	}
 	return false, failure(ctx, "plan", err)
+}
+
+// planned reads the plan that has been made.
+func (w *workspace) planned(ctx context.Context) ([]report.Change, error) {
+	// The JSON holds every secret, so it must not reach the log.
+	quiet, err := tfexec.NewTerraform(w.dir, w.tf.ExecPath())
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := quiet.ShowPlanFile(ctx, planFile, tfexec.JSONNumber(true))
+	if err != nil {
+		return nil, failure(ctx, "show", err)
+	}
+	changes, folder := plan.Changes(parsed), regexp.MustCompile(workspacePrefix+`\d+`)
+	for i := range changes {
+		// Two plans of the same configuration must read the same.
+		changes[i].Diff = folder.ReplaceAllString(changes[i].Diff, workspacePrefix+"*")
+	}
+	return changes, nil
 }
 
 func (w *workspace) apply(ctx context.Context) error {

@@ -18,6 +18,8 @@ type File struct {
 	Outputs map[string]Output
 	// Resources holds a checksum of each managed resource's attributes, by its address.
 	Resources map[string]string
+	// LegacyProviders names, in order, the providers whose addresses are those of Terraform 0.12 or older.
+	LegacyProviders []string
 }
 
 // Output is a root module's output.
@@ -44,6 +46,7 @@ type document struct {
 		Mode      string `json:"mode"`
 		Type      string `json:"type"`
 		Name      string `json:"name"`
+		Provider  string `json:"provider"`
 		Instances []struct {
 			Key        json.RawMessage `json:"index_key"`
 			Attributes json.RawMessage `json:"attributes"`
@@ -72,6 +75,7 @@ func Parse(text []byte) (*File, error) {
 	}
 	file.Lineage, file.Serial, file.Outputs = d.Lineage, d.Serial, d.Outputs
 	for _, resource := range d.Resources {
+		file.noteProvider(resource.Provider, resource.Type)
 		for _, instance := range resource.Instances {
 			address := strings.TrimPrefix(resource.Module+"."+resource.Type+"."+resource.Name, ".")
 			if instance.Key != nil {
@@ -88,6 +92,9 @@ func Parse(text []byte) (*File, error) {
 		}
 		prefix := strings.TrimPrefix(strings.TrimPrefix(strings.Join(module.Path, ".module.")+".", "root"), ".")
 		for name, attributes := range module.Resources {
+			var resource struct{ Provider, Type string }
+			_ = json.Unmarshal(attributes, &resource) // Terraform reports what else is wrong with it
+			file.noteProvider(resource.Provider, resource.Type)
 			if !strings.HasPrefix(name, "data.") {
 				file.Resources[prefix+name] = checksum(compact(attributes))
 			}
