@@ -46,6 +46,8 @@ type Step struct {
 	State     State  `json:"state"`
 	// Action is what was done or, in a preview, is to be done.
 	Action Action `json:"action"`
+	// Migration says more of the Actions Installed and Upgraded in tiller migrate.
+	Migration Migration `json:"migration,omitempty"`
 	// Estimated says that a preview cannot know all of the step's changes, since others must run first.
 	Estimated bool `json:"estimated,omitempty"`
 	// Ready says that the component was seen to work.
@@ -113,6 +115,15 @@ const (
 	Failed    Action = "failed"
 	// Undone is for a step that apply --atomic has installed or changed, and has taken back after a failure.
 	Undone Action = "undone"
+)
+
+// Migration is what tiller migrate does about a release.
+type Migration string
+
+// The kinds of Migration.
+const (
+	Migrated  Migration = "migrated"   // Helm 3 gets revisions or statuses that it lacked
+	CleanedUp Migration = "cleaned up" // only Helm 2's revisions are deleted
 )
 
 // Change is a write to one object. In status it is the write that would undo drift.

@@ -62,6 +62,8 @@ type Inputs struct {
 type Plan struct {
 	State  report.State
 	Action report.Action
+	// Migration is set by a component that installs and upgrades nothing but Helm's records.
+	Migration report.Migration
 	// Message says why the Action is Skipped.
 	Message string
 	// Ready says that the component works as it is.

@@ -81,6 +81,7 @@ func (r *run) announce(writes bool) error {
 func (r *run) adopt(plan *Plan) {
 	r.result.State, r.result.Action, r.result.Ready, r.outputs = plan.State, plan.Action, plan.Ready, plan.Outputs
 	r.result.Message, r.result.Downgrade = plan.Message, isDowngrade(plan.PreviousVersion, plan.Version)
+	r.result.Migration = plan.Migration
 	r.result.Version, r.result.PreviousVersion = plan.Version, plan.PreviousVersion
 	r.result.Drift = driftOf(plan.Changes)
 }

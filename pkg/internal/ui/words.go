@@ -27,10 +27,14 @@ func some(names []string) string {
 
 // done is the word for what has become of a step.
 func done(step report.Step) string {
-	if step.Downgrade && step.Action == report.Upgraded {
+	switch {
+	case step.Downgrade && step.Action == report.Upgraded:
 		return "downgraded"
+	case step.Migration != "" && acts(step):
+		return string(step.Migration)
+	default:
+		return string(step.Action)
 	}
-	return string(step.Action)
 }
 
 // acts reports whether a step changes the cluster, or would.
@@ -48,6 +52,7 @@ func verb(step report.Step) string {
 	default:
 		return map[string]string{
 			"installed": "install", "upgraded": "upgrade", "downgraded": "downgrade", "repaired": "repair", "removed": "remove",
+			"migrated": "migrate", "cleaned up": "clean up",
 		}[done(step)]
 	}
 }
