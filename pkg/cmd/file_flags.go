@@ -31,7 +31,7 @@ type fileFlags struct {
 	options   workflow.Options
 
 	// These are for Terraform files.
-	inputs          *[]string
+	inputs          inputFlags
 	skipUnsupported bool
 }
 
@@ -66,8 +66,8 @@ func (f *fileFlags) addFile(flags *pflag.FlagSet) {
 	f.variables.add(flags,
 		"A YAML or JSON `file` of variables, or - for stdin; later ones win, and --var wins over all. For Terraform "+
 			"files, as in Terraform")
-	f.inputs = addInputs(flags)
-	group(flags, "Terraform files", "input")
+	f.inputs.add(flags)
+	group(flags, "Terraform files", "input", "state")
 	flags.IntVar(&f.options.Concurrency, "concurrency", workflow.DefaultConcurrency, "How many steps may run at once")
 }
 
@@ -116,8 +116,8 @@ func (f *fileFlags) addWaiting(flags *pflag.FlagSet) {
 // namesFile reports whether any flag is given that has a meaning only with a file.
 func (f *fileFlags) namesFile() bool {
 	o := f.options
-	return f.path+o.Environment+o.PreviousEnvironment != "" || o.NoNeeds ||
-		len(f.variables)+len(*f.inputs)+len(o.Only)+len(o.Selectors)+len(o.Skip) > 0
+	return f.path+o.Environment+o.PreviousEnvironment != "" || o.NoNeeds || f.inputs.areGiven() ||
+		len(f.variables)+len(o.Only)+len(o.Selectors)+len(o.Skip) > 0
 }
 
 func (f *fileFlags) addApply(flags *pflag.FlagSet) {
@@ -186,8 +186,8 @@ func (s *session) readBootstrap(
 	flags *fileFlags,
 	options *workflow.Options,
 ) (*spec.Bootstrap, error) {
-	if len(*flags.inputs) > 0 {
-		return nil, errors.New("--input is for Terraform files; a bootstrap file takes --var")
+	if flags.inputs.areGiven() {
+		return nil, errors.New("--input and --state are for Terraform files; a bootstrap file takes --var")
 	}
 	var err error
 	if options.Variables.Values, options.Variables.Files, err = flags.variables.split(); err != nil {

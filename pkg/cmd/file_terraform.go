@@ -41,7 +41,7 @@ func (s *session) readTerraform(
 			flags.path,
 		)
 	}
-	settings, err := conversionOptions(flags.variables, *flags.inputs)
+	settings, err := conversionOptions(flags.variables, flags.inputs)
 	if err != nil {
 		return nil, err
 	}

@@ -23,3 +23,5 @@
 [basename("a/b"), dirname("a/b"), basename(abspath("files")), pathexpand("~/a")]
 [templatefile("files/deep/b.tpl", { names = ["a", "b"] }), templatestring(var.a, {})]
 [{ for k, v in { a = 1, b = 2 } : upper(k) => v * 2 if v > 1 }, [{ a = 1 }, { a = 2 }][*].a, true ? 1 : "a"]
+[textencodebase64("é", "UTF-16LE"), textdecodebase64("6Q==", "ISO-8859-1"), urldecode("a+b%2F"), base64gunzip(base64gzip("a")), core::upper("a")]
+[cidrcontains("10.0.0.0/8", "10.1.1.1"), cidrcontains("10.0.0.0/8", "10.0.0.0/7"), cidrcontains("fd00::/8", "fd00:1::/64"), issensitive("a"), issensitive(sensitive("a")), ephemeralasnull({ a = 1 })]
