@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -31,9 +30,10 @@ to the configuration, and Terraform forgets those resources without destroying t
 	}
 	var variables variableFlags
 	variables.add(cmd.Flags(), "A `file` of variables. Of these and --var, later ones win")
-	inputs := addInputs(cmd.Flags())
+	var inputs inputFlags
+	inputs.add(cmd.Flags())
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		options, err := conversionOptions(variables, *inputs)
+		options, err := conversionOptions(variables, inputs)
 		if err != nil {
 			return err
 		}
@@ -67,22 +67,22 @@ func advice(conversion *terraform.Conversion) string {
 		"and apply:\n" + conversion.Removed
 }
 
-func addInputs(flags *pflag.FlagSet) *[]string {
-	inputs := flags.StringArray("input", nil,
-		"Give a value that only Terraform could look up, by its address, such as aws_vpc.main.id")
-	nameValue(flags, "input", "ADDRESS=VALUE")
-	return inputs
+// inputFlags give what only Terraform could look up.
+type inputFlags struct {
+	inputs []string
+	state  string
 }
 
-func conversionOptions(variables variableFlags, inputs []string) (terraform.Options, error) {
+func (f *inputFlags) add(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.inputs, "input", nil,
+		"Give a value that only Terraform could look up, by its address, such as aws_vpc.main.id. With := for =, it is HCL")
+	nameValue(flags, "input", "ADDRESS=VALUE")
+	flags.StringVar(&f.state, "state", "", "A `file` with the output of terraform show -json, to look such values up in")
+}
+
+func (f *inputFlags) areGiven() bool { return len(f.inputs) > 0 || f.state != "" }
+
+func conversionOptions(variables variableFlags, given inputFlags) (terraform.Options, error) {
 	assignments, err := variables.parse()
-	options := terraform.Options{Assignments: assignments, Inputs: map[string]string{}}
-	for _, input := range inputs {
-		address, value, ok := strings.Cut(input, "=")
-		if !ok {
-			return options, errors.New("--input: write ADDRESS=VALUE")
-		}
-		options.Inputs[address] = value
-	}
-	return options, err
+	return terraform.Options{Assignments: assignments, Inputs: given.inputs, State: given.state}, err
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -95,11 +94,8 @@ func TestPlanFindsNothingAfterTheHelmProvider(t *testing.T) {
 	assert.Empty(t, tofu("state", "list").OK().Stdout)
 
 	e.WriteFile("platform/bootstrap.yaml", converted.Stdout+"recordNamespace: "+e.Namespace)
-	e.Bootstrap("apply", "-f", "platform").Env(variables...).Fails("DB_AUTH_BASIC")
-	e.Bootstrap("apply", "-f", "platform").
-		Env(
-			variables...).Env("DB_AUTH_BASIC=" + base64.StdEncoding.EncodeToString([]byte(password))).
-		OK()
+	e.Bootstrap("apply", "-f", "platform").Fails("TF_VAR_password")
+	e.Bootstrap("apply", "-f", "platform").Env(variables...).OK()
 	assert.Equal(t, applied, revisions())
 	e.Bootstrap("destroy", "-f", "platform", "--yes").OK()
 	assert.Empty(t, revisions())

@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 )
 
@@ -11,28 +10,6 @@ type assignment struct {
 	key    string
 	values []string
 	isList bool
-}
-
-func (a assignment) addTo(release fields, asString, sensitive bool) {
-	entry := func(field, key string, value any) {
-		item := fields{"name": key, "value": value}
-		if asString {
-			item["type"] = "string"
-		}
-		add(release, field, item)
-	}
-	switch {
-	case sensitive && a.isList:
-		for i, value := range a.values {
-			entry("setSensitive", fmt.Sprintf("%s[%d]", a.key, i), secret{value})
-		}
-	case sensitive:
-		entry("setSensitive", a.key, secret{a.values[0]})
-	case a.isList:
-		entry("setList", a.key, list(a.values))
-	default:
-		entry("set", a.key, a.values[0])
-	}
 }
 
 // splitAssignments reads what the provider hands to Helm, in which a comma

@@ -22,13 +22,21 @@ type Cluster struct {
 	Unresolved string
 }
 
-// chooseCluster looks only at the providers that converted blocks use.
-func chooseCluster(evaluation *eval.Evaluation, dir string) (Cluster, error) {
+// chooseCluster looks only at the providers that converted blocks use. A file that is kept gets no secret from them.
+func (t *translation) chooseCluster(dir string, withSecrets bool) (Cluster, error) {
+	for _, provider := range t.Providers {
+		for name, argument := range provider.Arguments {
+			if withSecrets {
+				argument.Value, _ = t.secrets.Actual(argument.Value)
+				provider.Arguments[name] = argument
+			}
+		}
+	}
 	var clusters []Cluster
 	byName := map[string]Cluster{}
-	for _, instance := range evaluation.Instances {
+	for _, instance := range t.Instances {
 		for _, name := range providersOf(instance) {
-			isDeclared := slices.ContainsFunc(evaluation.Providers, func(provider *eval.Instance) bool {
+			isDeclared := slices.ContainsFunc(t.Providers, func(provider *eval.Instance) bool {
 				return provider.Block.Labels[0] == name
 			})
 			if !isDeclared {

@@ -1,9 +1,6 @@
 package terraform
 
 import (
-	"bytes"
-	"encoding/base64"
-	"encoding/json"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -17,7 +14,6 @@ import (
 	"helm.sh/helm/v3/pkg/strvals"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/module"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
 func folder(t *testing.T, files map[string]string) string {
@@ -44,7 +40,7 @@ func assertSteps(t *testing.T, want string, conversion *Conversion) {
 }
 
 func TestAWholeConfiguration(t *testing.T) {
-	conversion, err := Convert("testdata/platform", Options{Inputs: map[string]string{"aws_vpc.main.id": "vpc-1"}})
+	conversion, err := Convert("testdata/platform", Options{Inputs: []string{"aws_vpc.main.id=vpc-1"}})
 	require.NoError(t, err)
 	want, err := os.ReadFile("testdata/platform.yaml")
 	require.NoError(t, err)
@@ -54,62 +50,6 @@ func TestAWholeConfiguration(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(conversion.Removed, "from = module.apps.helm_release.this\n"))
 	assert.Equal(t, Cluster{Kubeconfig: filepath.Join("testdata", "platform", "kubeconfig"), Context: "staging"},
 		conversion.Cluster)
-}
-
-func TestNoSecretReachesTheFile(t *testing.T) {
-	const password = "hunter2,hunter2"
-	conversion := converted(
-		t,
-		Options{ToRun: true, Inputs: map[string]string{"random_password.db.result": "generated-one"}},
-		map[string]string{
-			"terraform.tfvars": `password = "` + password + `"` + "\n" + `bundle = "{\"key\":\"from-bundle\"}"` +
-				"\npin = 918273",
-			"main.tf": `
-variable "password" { sensitive = true }
-variable "bundle" { sensitive = true }
-variable "pin" { sensitive = true }
-resource "random_password" "db" {}
-module "keys" { source = "./keys" }
-resource "helm_release" "a" {
-  name                = "a"
-  chart               = "c"
-  repository_password = "literal-one"
-  values = [yamlencode({ url = "pg://u:${var.password}@h", encoded = base64encode(var.password), pin = var.pin,
-    plain = "shown", marked = sensitive("marked-one") })]
-  set           = [{ name = "db", value = random_password.db.result }]
-  set_sensitive = [{ name = "a\\.b", value = "literal-two" }]
-}
-resource "helm_release" "b" {
-  name   = "b"
-  chart  = "c"
-  values = ["key: ${jsondecode(var.bundle).key}", "output: ${module.keys.key}"]
-}`,
-			"keys/main.tf": "output \"key\" {\nvalue = \"from-output\"\nsensitive = true\n}",
-		},
-	)
-	assertSteps(t, `
-- name: a
-  release:
-    chart: c
-    namespace: default
-    repositoryPassword: ${var.a_repositoryPassword}
-    values: {url: "pg://u:${var.password}@h", encoded: "${var.a_encoded}", pin: "${var.a_pin}", plain: shown,
-      marked: "${var.a_marked}"}
-    set: [{name: db, value: "${var.a_db}"}]
-    setSensitive: [{name: a\.b, value: "${var.a_a_b}"}]
-- name: b
-  release: {chart: c, namespace: default, values: {key: "${var.b_key}", output: "${var.b_output}"}}`, conversion)
-	assert.Equal(t, map[string]any{
-		"password":             password,
-		"a_encoded":            base64.StdEncoding.EncodeToString([]byte(password)),
-		"a_pin":                918273.0,
-		"a_marked":             "marked-one",
-		"a_repositoryPassword": "literal-one",
-		"a_db":                 "generated-one",
-		"a_a_b":                "literal-two",
-		"b_key":                "from-bundle",
-		"b_output":             "from-output",
-	}, conversion.Secrets)
 }
 
 func TestFaultsHaveTheirPlace(t *testing.T) {
@@ -125,7 +65,7 @@ func TestFaultsHaveTheirPlace(t *testing.T) {
 		"only Terraform knows data.aws_region.here.n:": release("count = data.aws_region.here.n") + data,
 		"only Terraform knows data.aws_region.here.s:": release("dynamic \"set\" {\nfor_each = "+
 			"data.aws_region.here.s\ncontent {}\n}") + data,
-		"helm_release.a.manifest is known only once": release("") +
+		"only Terraform knows helm_release.a.manifest": release("") +
 			strings.Replace(release("description = helm_release.a.manifest"), `"a" {`, `"b" {`, 1),
 		`main.tf:6: the variable "v" needs a value`: release("version = var.v") +
 			`variable "v" {}`,
@@ -146,6 +86,8 @@ func TestFaultsHaveTheirPlace(t *testing.T) {
 		"for_each must be a map":            release(`for_each = ["a"]`),
 		"the module calls itself":           `module "a" { source = "./" }`,
 		"declared twice":                    release("") + release(""),
+		"main.tf:1: helm_release.a is left out, since its count is 0": release("count = 0"),
+		"its for_each is empty": release("for_each = {}"),
 		"there is no helm_release":          data,
 		`the variable "s" needs a value`: release("values = var.s") +
 			"variable \"s\" {\nsensitive = true\ntype = list(string)\n}",
@@ -221,26 +163,6 @@ resource "helm_release" "a" {
 }`,
 		}),
 	)
-}
-
-func TestKeysAreTextAndMayBeSecret(t *testing.T) {
-	conversion := converted(t, Options{}, map[string]string{"main.tf": `
-resource "helm_release" "a" {
-  name   = "a"
-  chart  = "c"
-  values = [jsonencode({ tokens = { (sensitive("canary-key")) = "admin" }, "$${var.x}" = 1, "<<" = 2 })]
-}`})
-	assert.NotContains(t, strings.ToLower(string(conversion.File)), "canary")
-	assert.Equal(t, map[string]any{"a_tokens_key": "canary-key", "a_tokens_value": "admin"}, conversion.Secrets)
-	file, err := spec.Read("converted", bytes.NewReader(conversion.File))
-	require.NoError(t, err)
-	assert.Equal(t, map[string]any{
-		"tokens": map[string]any{
-			"${var.a_tokens_key}": "${var.a_tokens_value}",
-		},
-		"$${var.x}": json.Number("1"),
-		"<<":        json.Number("2"),
-	}, file.Steps[0].Release.Values)
 }
 
 // Whatever Helm makes of a provider's set, it makes of the assignments that the set is split into.

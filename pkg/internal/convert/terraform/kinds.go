@@ -32,7 +32,7 @@ func (r *reader) olm() fields {
 }
 
 func olmExports(eval.Arguments) cty.Value {
-	return cty.ObjectVal(map[string]cty.Value{"subscription_resource": cty.DynamicVal})
+	return cty.ObjectVal(map[string]cty.Value{"subscription_resource": eval.Computed()})
 }
 
 func (r *reader) namespace() fields {
@@ -57,14 +57,14 @@ func (r *reader) namespace() fields {
 
 func namespaceExports(arguments eval.Arguments) cty.Value {
 	metadata := map[string]cty.Value{
-		"name":        cty.DynamicVal,
+		"name":        eval.Computed(),
 		"labels":      cty.EmptyObjectVal,
 		"annotations": cty.EmptyObjectVal,
 	}
 	if items := itemsOf(arguments["metadata"].Value); len(items) == 1 && isObject(items[0]) {
 		maps.Copy(metadata, items[0].AsValueMap())
 	}
-	metadata["uid"] = cty.DynamicVal
+	metadata["uid"] = eval.Computed()
 	return cty.ObjectVal(
 		map[string]cty.Value{"id": metadata["name"], "metadata": cty.TupleVal([]cty.Value{cty.ObjectVal(metadata)})},
 	)

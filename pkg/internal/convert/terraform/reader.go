@@ -1,6 +1,7 @@
 package terraform
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,12 +13,14 @@ import (
 	"github.com/zclconf/go-cty/cty/gocty"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/terraform/eval"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/terraform/symbolic"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/writer"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/module"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
 )
 
 // fields is a part of the bootstrap file.
-type fields = map[string]any
+type fields = writer.Fields
 
 // kind is a sort of block that can be converted.
 type kind struct {
@@ -113,14 +116,39 @@ func (r *reader) objects(name string) (all []map[string]cty.Value) {
 	if !ok {
 		return nil
 	}
-	for _, item := range itemsOf(value) {
-		if !isObject(item) {
+	for _, item := range itemsOf(r.open(name, value)) {
+		if item = r.open(name, item); symbolic.IsMissing(item) {
+			return nil
+		} else if !isObject(item) {
 			r.fail(name, "must hold objects")
 			return nil
 		}
 		all = append(all, item.AsValueMap())
 	}
 	return all
+}
+
+func (r *reader) run(name string) *symbolic.Run { return r.secrets.At(r.Arguments[name].Range) }
+
+// decide and open are those of symbolic.Run, for a value within the named argument.
+func (r *reader) decide(name string, value cty.Value) cty.Value {
+	return r.replace(name, value, (*symbolic.Run).Decide)
+}
+
+func (r *reader) open(name string, value cty.Value) cty.Value {
+	return r.replace(name, value, (*symbolic.Run).Open)
+}
+
+func (r *reader) replace(name string, value cty.Value, with func(*symbolic.Run, cty.Value) cty.Value) cty.Value {
+	if !value.IsMarked() {
+		return value
+	}
+	run := r.run(name)
+	value = with(run, value)
+	for _, need := range run.Needs {
+		r.errs = append(r.errs, errors.New(need))
+	}
+	return value
 }
 
 func isObject(value cty.Value) bool {
@@ -140,13 +168,21 @@ func read[T any](r *reader, name string) (T, bool) {
 	return decode[T](r, name, value)
 }
 
-// decode is read for a value within the named argument.
+// decode is read for a value within the named argument. A text has a token in place of each secret.
 func decode[T any](r *reader, name string, value cty.Value) (result T, given bool) {
 	if value.IsNull() {
 		return result, false
 	}
 	wanted, _ := gocty.ImpliedType(result)
-	value, err := convert.Convert(value, wanted)
+	if wanted == cty.Bool || wanted == cty.Number {
+		value = r.decide(name, value)
+	} else if wanted != cty.String {
+		value = r.open(name, value)
+	}
+	if symbolic.IsMissing(value) || value.IsNull() {
+		return result, false
+	}
+	value, err := convert.Convert(r.secrets.Tokenize(value), wanted)
 	if err == nil {
 		err = gocty.FromCtyValue(value, &result)
 	}

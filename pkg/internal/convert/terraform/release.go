@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/terraform/eval"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/writer"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -44,8 +45,8 @@ func (r *reader) release() fields {
 			r.fail(name, "is required")
 		}
 	}
-	if password, ok := release["repositoryPassword"]; ok {
-		release["repositoryPassword"] = secret{password}
+	if password, ok := release["repositoryPassword"].(string); ok {
+		release["repositoryPassword"] = r.conceal(password, "repository_password")
 	}
 	r.postrender(release)
 	r.values(release)
@@ -61,25 +62,17 @@ func (r *reader) postrender(release fields) {
 		if program, ok := decode[string](r, "postrender", given["binary_path"]); ok {
 			postrender := fields{"binaryPath": program}
 			if args, _ := decode[[]string](r, "postrender", given["args"]); len(args) > 0 {
-				postrender["args"] = list(args)
+				postrender["args"] = writer.List(args)
 			}
 			release["postrender"] = postrender
 		}
 	}
 }
 
-func list(texts []string) []any {
-	items := make([]any, len(texts))
-	for i, text := range texts {
-		items[i] = text
-	}
-	return items
-}
-
 func releaseExports(arguments eval.Arguments) cty.Value {
 	all := map[string]cty.Value{"namespace": cty.StringVal(defaultNamespace()), "status": cty.StringVal("deployed")}
 	for _, name := range []string{"name", "version", "manifest", "resources"} {
-		all[name] = cty.DynamicVal
+		all[name] = eval.Computed()
 	}
 	for name, argument := range arguments {
 		if !argument.Value.IsNull() {
@@ -91,7 +84,7 @@ func releaseExports(arguments eval.Arguments) cty.Value {
 		"revision", "chart", "version", "app_version", "values", "notes", "first_deployed",
 		"last_deployed",
 	} {
-		metadata[name] = cty.DynamicVal
+		metadata[name] = eval.Computed()
 	}
 	// It is a list of one object in provider 2 and the object in provider 3. This serves as both.
 	metadata["0"] = cty.ObjectVal(maps.Clone(metadata))

@@ -1,41 +1,127 @@
 package terraform
 
 import (
-	"fmt"
+	"errors"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/terraform/symbolic"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/writer"
 )
 
 // values carries over the provider's order: values, set, set_list, set_sensitive, set_wo.
 func (r *reader) values(release fields) {
-	merged := fields{}
+	layers := &layers{secrets: r.secrets, release: release, inline: fields{}}
 	texts, _ := read[[]*string](r, "values")
 	for _, text := range texts {
-		var parsed fields
 		if text == nil || strings.TrimSpace(*text) == "" {
 			continue
 		}
-		// The parser's message may quote a secret.
-		if yaml.Unmarshal([]byte(*text), &parsed) != nil {
+		parsed, err := r.parse("values", *text)
+		path, isFile := r.files[*text]
+		switch _, isMap := parsed.(fields); {
+		case err != nil || !isMap && parsed != nil && !layers.mayBeMap(parsed):
 			r.fail("values", "holds text that is not a YAML map")
-		} else if path, ok := r.files[*text]; ok && len(merged) == 0 && !strings.HasPrefix(path, "~") {
-			add(release, "valuesFiles", strings.TrimPrefix(path, "./"))
-		} else {
-			merge(merged, parsed)
+		case isFile && !strings.HasPrefix(path, "~"):
+			layers.addFile(strings.TrimPrefix(path, "./"))
+		case parsed != nil:
+			layers.add(parsed)
 		}
 	}
 	for _, name := range []string{"set", "set_list", "set_sensitive", "set_wo"} {
 		for _, entry := range r.objects(name) {
-			if err := r.set(name, entry, release, merged); err != nil {
+			if err := r.set(name, entry, layers); err != nil {
 				r.fail(name, "%v", err)
 			}
 		}
 	}
-	if len(merged) > 0 {
-		release["values"] = merged
+	if len(layers.inline) > 0 {
+		release["values"] = layers.inline
 	}
+}
+
+// parse reads YAML as the provider does. The text and the result have tokens in place of secrets.
+func (r *reader) parse(argument, text string) (any, error) {
+	document := r.secrets.Untokenize(text)
+	value, err := parseYAML(text)
+	if r.secrets.Of(document) != nil {
+		value, err = r.run(argument).Parse(document, "yamldecode", parseYAML)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return dataOf(r.secrets.Tokenize(value), false), nil
+}
+
+func parseYAML(text string) (cty.Value, error) {
+	var value ctyjson.SimpleJSONValue
+	data, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil || value.UnmarshalJSON(data) != nil {
+		return cty.DynamicVal, errors.New("it is not YAML") // The parser's message may quote a secret.
+	}
+	return value.Value, nil
+}
+
+// layers writes a release's values as few layers as give the same result.
+type layers struct {
+	secrets *symbolic.Secrets
+	release fields
+	// inline is the last layer.
+	inline fields
+}
+
+func (l *layers) addFile(path string) {
+	if l.flush(); l.release["valuesFrom"] == nil {
+		writer.Add(l.release, "valuesFiles", path)
+	} else {
+		writer.Add(l.release, "valuesFrom", fields{"file": path})
+	}
+}
+
+// add takes a map, or the token of a secret that is one.
+func (l *layers) add(layer any) {
+	over, isMap := layer.(fields)
+	if !isMap || !l.canMerge(l.inline, over) {
+		l.flush()
+	}
+	if isMap {
+		merge(l.inline, over)
+	} else {
+		writer.Add(l.release, "valuesFrom", fields{"value": layer})
+	}
+}
+
+func (l *layers) flush() {
+	if len(l.inline) > 0 {
+		writer.Add(l.release, "valuesFrom", fields{"value": l.inline})
+		l.inline = fields{}
+	}
+}
+
+// canMerge is false where a map would replace something else, which would bring back the map of an earlier file, and
+// where only a secret's value can tell how the two merge.
+func (l *layers) canMerge(below, over fields) bool {
+	for key, value := range over {
+		other, found := below[key]
+		belowMap, belowIsMap := other.(fields)
+		overMap, overIsMap := value.(fields)
+		hasLayers := l.release["valuesFiles"] != nil || l.release["valuesFrom"] != nil
+		if found && (l.mayBeMap(value) || overIsMap && belowIsMap && !l.canMerge(belowMap, overMap) ||
+			overIsMap && !belowIsMap && (hasLayers || l.mayBeMap(other))) {
+			return false
+		}
+	}
+	return true
+}
+
+// mayBeMap reports whether a value is the token of a secret that is not known to be a scalar.
+func (l *layers) mayBeMap(value any) bool {
+	text, _ := value.(string)
+	secret := l.secrets.Of(l.secrets.Untokenize(text))
+	return secret != nil && !secret.Value.Type().IsPrimitiveType()
 }
 
 func merge(into, over fields) {
@@ -47,69 +133,4 @@ func merge(into, over fields) {
 			into[key] = value
 		}
 	}
-}
-
-func add(to fields, field string, item any) {
-	items, _ := to[field].([]any)
-	to[field] = append(items, item)
-}
-
-func (r *reader) set(argument string, entry map[string]cty.Value, release, values fields) error {
-	name, ok := decode[string](r, argument, entry["name"])
-	if !ok {
-		return nil // A wrapper's placeholder.
-	}
-	kind, _ := decode[string](r, argument, entry["type"])
-	sensitive := argument == "set_sensitive" || argument == "set_wo"
-	var text string
-	if argument == "set_list" {
-		items, _ := decode[[]*string](r, argument, entry["value"])
-		var given []string
-		for _, item := range items {
-			if item != nil {
-				given = append(given, *item)
-			}
-		}
-		text = "{" + strings.Join(given, ",") + "}"
-	} else {
-		text, _ = decode[string](r, argument, entry["value"])
-	}
-
-	switch kind {
-	case "", "auto", "string":
-	case "literal": // not Helm's --set-literal: YAML, under one top-level key
-		var value any
-		if yaml.Unmarshal([]byte(text), &value) != nil {
-			return fmt.Errorf("gives %q a literal that is not YAML", name)
-		}
-		if values[name] = value; sensitive {
-			values[name] = secret{value}
-		}
-		return nil
-	default:
-		return fmt.Errorf("has the type %q, which is not one of auto, string, literal", kind)
-	}
-	assignments, err := splitAssignments(name + "=" + text)
-	if err != nil {
-		return fmt.Errorf("cannot set %q: %w", name, err)
-	}
-	for _, a := range assignments {
-		if list := listAbove(release, a.key); list != "" && !a.isList && !sensitive {
-			return fmt.Errorf("amends the list %q, which a bootstrap file would set afterwards: give the whole list once", list)
-		}
-		a.addTo(release, kind == "string", sensitive)
-	}
-	return nil
-}
-
-// listAbove returns the key of a list, set earlier, that key would replace or change.
-func listAbove(release fields, key string) string {
-	lists, _ := release["setList"].([]any)
-	for _, list := range lists {
-		name, _ := list.(fields)["name"].(string)
-		if key == name || strings.HasPrefix(key, name+"[") {
-			return name
-		}
-	}
-	return ""
 }

@@ -24,7 +24,20 @@ func For(dir string) Table {
 	all := fromLibraries()
 	maps.Copy(all, forText())
 	maps.Copy(all, forCollections())
+	maps.Copy(all, forEncodings())
 	addFiles(all, dir)
+	all["issensitive"] = function.New(&function.Spec{
+		Params: []function.Parameter{
+			{Type: cty.DynamicPseudoType, AllowNull: true, AllowUnknown: true, AllowMarked: true, AllowDynamicType: true},
+		},
+		Type: function.StaticReturnType(cty.Bool),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			if !args[0].IsKnown() && !args[0].IsMarked() {
+				return cty.UnknownVal(cty.Bool), nil
+			}
+			return cty.BoolVal(args[0].IsMarked()), nil
+		},
+	})
 	for _, name := range []string{"timestamp", "plantimestamp", "uuid", "bcrypt"} {
 		all[name] = variadic(func([]cty.Value) (cty.Value, error) {
 			return cty.NilVal, errors.New(

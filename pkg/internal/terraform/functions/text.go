@@ -7,6 +7,7 @@ import (
 	"crypto/sha512"
 	"encoding/base64"
 	"errors"
+	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -20,11 +21,12 @@ import (
 func forText() Table {
 	encode := base64.StdEncoding.EncodeToString
 	return Table{
-		"startswith":  test(strings.HasPrefix),
-		"endswith":    test(strings.HasSuffix),
-		"strcontains": test(strings.Contains),
-		"replace":     Of(replace, cty.String, cty.String, cty.String),
-		"timecmp":     Of(compareTimes, cty.String, cty.String),
+		"startswith":   test(strings.HasPrefix),
+		"endswith":     test(strings.HasSuffix),
+		"strcontains":  test(strings.Contains),
+		"replace":      Of(replace, cty.String, cty.String, cty.String),
+		"cidrcontains": Of(containsAddress, cty.String, cty.String),
+		"timecmp":      Of(compareTimes, cty.String, cty.String),
 
 		"urlencode":    transform(url.QueryEscape),
 		"base64encode": transform(func(text string) string { return encode([]byte(text)) }),
@@ -58,6 +60,24 @@ func compareTimes(args []cty.Value) (cty.Value, error) {
 	a, errA := time.Parse(time.RFC3339, args[0].AsString())
 	b, errB := time.Parse(time.RFC3339, args[1].AsString())
 	return cty.NumberIntVal(int64(a.Compare(b))), errors.Join(errA, errB)
+}
+
+// containsAddress takes an address or a prefix.
+func containsAddress(args []cty.Value) (cty.Value, error) {
+	outer, err := netip.ParsePrefix(args[0].AsString())
+	if err != nil {
+		return cty.NilVal, err
+	}
+	inner, err := netip.ParsePrefix(args[1].AsString())
+	if address, notAddress := netip.ParseAddr(args[1].AsString()); notAddress == nil {
+		inner = netip.PrefixFrom(address, address.BitLen())
+	} else if err != nil {
+		return cty.NilVal, err
+	}
+	if outer.Addr().Is4() != inner.Addr().Is4() {
+		return cty.NilVal, errors.New("one is IPv4 and the other IPv6")
+	}
+	return cty.BoolVal(outer.Bits() <= inner.Bits() && outer.Contains(inner.Addr())), nil
 }
 
 func decodeBase64(args []cty.Value) (cty.Value, error) {

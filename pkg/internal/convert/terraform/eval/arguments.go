@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/terraform/symbolic"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/module"
 )
 
@@ -37,7 +38,7 @@ func (s *scope) arguments(body hcl.Body, local symbols) Arguments {
 	attributes, _ := body.JustAttributes() // it objects to blocks, which are read below
 	for name, attribute := range attributes {
 		if !isMeta(name) {
-			arguments[name] = Argument{Result: s.evaluate(attribute.Expr, local), Range: attribute.Range}
+			arguments[name] = Argument{Result: s.evaluate(attribute.Expr, local, (*symbolic.Run).Settle), Range: attribute.Range}
 		}
 	}
 	native, ok := body.(*hclsyntax.Body)
@@ -84,12 +85,16 @@ func (s *scope) dynamic(iterator string, block *hclsyntax.Block, local symbols, 
 	if named := content.Attributes["iterator"]; named != nil {
 		iterator = hcl.ExprAsKeyword(named.Expr)
 	}
-	each := s.evaluate(content.Attributes["for_each"].Expr, local)
+	each := s.evaluate(content.Attributes["for_each"].Expr, local, (*symbolic.Run).Open)
 	items := into.absorb(each)
 	switch {
-	case !items.IsKnown():
+	case !items.IsKnown() && !items.IsMarked():
+		each.Value = cty.DynamicVal
+		for _, block := range content.Blocks {
+			s.object(block.Body, local.with(iterator, each), into) // So that what it lacks is named in this run.
+		}
 		return []cty.Value{cty.DynamicVal}
-	case items.IsNull() || !items.CanIterateElements() || len(content.Blocks) != 1:
+	case items.IsMarked() || items.IsNull() || !items.CanIterateElements() || len(content.Blocks) != 1:
 		return []cty.Value{
 			into.absorb(failedAt(block.DefRange(), "a dynamic block needs a collection in for_each, and one content block")),
 		}

@@ -4,6 +4,7 @@
 package eval
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/terraform/symbolic"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/functions"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/module"
 )
@@ -20,17 +22,24 @@ import (
 type Config struct {
 	Module    *module.Module
 	Variables map[string]cty.Value
-	// Inputs stand for what only Terraform could find out, by address.
-	Inputs map[string]cty.Value
+	// Inputs and State tell what only Terraform could find out. State may be nil.
+	Inputs []*Input
+	State  State
 	// Exports returns what an instance of a known resource or remote module offers to others.
-	// It is nil for the rest.
+	// It is nil for the rest. What is known only after an apply is Computed.
 	Exports func(*hcl.Block) func(Arguments) cty.Value
-	// Sensitive sees every sensitive value at its source, and returns the value to use.
-	// The name is that of a root variable, or else empty.
-	Sensitive func(name string, value cty.Value) cty.Value
+	// Secrets gets every sensitive value. Unless NeedsSecrets, a sensitive variable can do without its value.
+	Secrets      *symbolic.Secrets
+	NeedsSecrets bool
 	// ReadFile hears of each call of file().
 	ReadFile func(path, content string)
 }
+
+// computed marks what Computed returns.
+type computed struct{}
+
+// Computed returns the value of an attribute that the provider works out.
+func Computed() cty.Value { return cty.DynamicVal.Mark(computed{}) }
 
 // Result is a value, and what went into it.
 type Result struct {
@@ -44,15 +53,33 @@ type Result struct {
 
 // Err returns why the value cannot be used, if it cannot.
 func (r Result) Err() error {
-	switch {
-	case r.err != nil:
-		return r.err
-	case r.Value.IsWhollyKnown():
+	if r.err == nil && !symbolic.IsMissing(r.Value) {
 		return nil
-	case len(r.needs) == 0:
-		return errors.New("the value is known only once Terraform has applied")
+	}
+	return cmp.Or(Join(r.err, r.lacks()), errors.New("the value is known only once Terraform has applied"))
+}
+
+// lacks returns what the user has to give, or nil.
+func (r Result) lacks() error {
+	if len(r.needs) == 0 {
+		return nil
 	}
 	return errors.New(strings.Join(r.needs, "\n"))
+}
+
+// Join is errors.Join without the lines that repeat, as they do for every instance of a block.
+func Join(errs ...error) error {
+	joined := errors.Join(errs...)
+	if joined == nil {
+		return nil
+	}
+	var lines []string
+	for line := range strings.SplitSeq(joined.Error(), "\n") {
+		if !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	return errors.New(strings.Join(lines, "\n"))
 }
 
 // absorb makes r depend on whatever other depends on, and returns other's value.
@@ -61,9 +88,7 @@ func (r *Result) absorb(other Result) cty.Value {
 	if other.err == nil {
 		return other.Value
 	}
-	if r.err == nil {
-		r.err = other.err
-	}
+	r.err = Join(r.err, other.err)
 	return cty.DynamicVal
 }
 
@@ -83,8 +108,8 @@ type Evaluation struct {
 	Instances, Providers []*Instance
 	// Others are the resources and remote modules that only Terraform can apply.
 	Others []*Instance
-	// UsedInputs holds the addresses of the inputs that something referred to.
-	UsedInputs map[string]bool
+	// TurnedOff are the known blocks and the local modules to which count or for_each leaves no instance.
+	TurnedOff []*Instance
 
 	config    Config
 	functions functions.Table
@@ -95,10 +120,9 @@ type Evaluation struct {
 // Evaluate expands the configuration. A fault in an argument is that argument's, and no error here.
 func Evaluate(config Config) (*Evaluation, error) {
 	e := &Evaluation{
-		config:     config,
-		UsedInputs: map[string]bool{},
-		modules:    map[string]*module.Module{},
-		functions:  functions.For(config.Module.Dir),
+		config:    config,
+		modules:   map[string]*module.Module{},
+		functions: functions.For(config.Module.Dir),
 	}
 	read := e.functions["file"]
 	e.functions["file"] = functions.Of(func(args []cty.Value) (cty.Value, error) {
@@ -108,13 +132,7 @@ func Evaluate(config Config) (*Evaluation, error) {
 		}
 		return content, err
 	}, cty.String)
-	e.functions["sensitive"] = functions.Of(
-		func(args []cty.Value) (cty.Value, error) { return config.Sensitive("", args[0]), nil },
-		cty.DynamicPseudoType,
-	)
-	e.functions["nonsensitive"] = functions.Of(func(args []cty.Value) (cty.Value, error) { return args[0], nil },
-		cty.DynamicPseudoType)
 
 	e.newScope(config.Module, ".").collect(nil)
-	return e, errors.Join(e.errs...)
+	return e, Join(e.errs...)
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/terraform/symbolic"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/module"
 )
 
@@ -13,32 +14,49 @@ import (
 func (s *scope) export(block *hcl.Block, output string, at hcl.Range) Result {
 	expanded := s.expand(block)
 	result := Result{err: expanded.err}
-	var list []cty.Value
-	byKey := map[string]cty.Value{}
-	for _, instance := range expanded.instances {
-		var value cty.Value
-		if instance.inside == nil {
-			value = result.absorb(s.complete(instance))
-		} else {
-			value = instance.inside.outputs(output, &result)
-		}
-		if list = append(list, value); module.Attribute(block.Body, "for_each") != nil {
-			byKey[instance.key.AsString()] = value
-		}
+	if result.err == nil {
+		result.Value = shapeOf(block, expanded.instances, func(instance *Instance) cty.Value {
+			if instance.inside != nil {
+				return instance.inside.outputs(output, &result)
+			}
+			return s.withComputed(result.absorb(s.complete(instance)), instance, at)
+		})
 	}
-	switch {
-	case result.err != nil:
+	if result.err != nil {
 		result.Value = cty.DynamicVal
-	case module.Attribute(block.Body, "count") != nil:
-		result.Value = cty.TupleVal(list)
-	case repeats(block):
-		result.Value = cty.ObjectVal(byKey)
-	case len(list) == 1:
-		result.Value = list[0]
-	default:
-		return failedAt(at, "%s has no instance", addressOf(block))
 	}
 	return result
+}
+
+// shapeOf returns the instances as a reference to their block has them: as a list, as a map, or the only one.
+func shapeOf(block *hcl.Block, instances []*Instance, valueOf func(*Instance) cty.Value) cty.Value {
+	if !repeats(block) {
+		return valueOf(instances[0])
+	}
+	var list []cty.Value
+	byKey := map[string]cty.Value{}
+	for _, instance := range instances {
+		list = append(list, valueOf(instance))
+		byKey[nameOf(instance.key)] = list[len(list)-1]
+	}
+	if module.Attribute(block.Body, "count") != nil {
+		return cty.TupleVal(list)
+	}
+	return cty.ObjectVal(byKey)
+}
+
+// withComputed leaves what the provider works out to the inputs and the state.
+func (s *scope) withComputed(exports cty.Value, instance *Instance, at hcl.Range) cty.Value {
+	return symbolic.MapLeaves(exports, func(keys []cty.Value, leaf cty.Value) cty.Value {
+		if !leaf.HasMark(computed{}) {
+			return leaf
+		}
+		part := s.foreignOf(instance, at)
+		for _, key := range keys {
+			part = part.child(key)
+		}
+		return symbolic.Placeholder(part)
+	})
 }
 
 func (s *scope) outputs(only string, into *Result) cty.Value {

@@ -2,22 +2,19 @@ package eval
 
 import (
 	"fmt"
+	"maps"
 	"path"
-	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
-	"github.com/zclconf/go-cty/cty/gocty"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/module"
 )
 
-const (
-	maxInstances   = 10_000
-	maxModuleDepth = 32
-)
+const maxModuleDepth = 32
 
 // Instance is one of what a block makes, given count or for_each.
 type Instance struct {
@@ -33,6 +30,8 @@ type Instance struct {
 	symbols symbols
 	// inside is the module that the instance calls, if that is local.
 	inside *scope
+	// downloaded is the copy of a remote module, once it has been needed.
+	downloaded *scope
 }
 
 // BlockAddress returns the address without its keys.
@@ -47,10 +46,12 @@ func (i *Instance) BlockAddress() string {
 type expansion struct {
 	Result
 	instances []*Instance
+	// probe stands for the instances while count or for_each is not known.
+	probe *Instance
 }
 
 func addressOf(block *hcl.Block) string {
-	return strings.TrimPrefix(block.Type+"."+strings.Join(block.Labels, "."), "resource.")
+	return strings.TrimPrefix(strings.Join(append([]string{block.Type}, block.Labels...), "."), "resource.")
 }
 
 func repeats(block *hcl.Block) bool {
@@ -62,7 +63,7 @@ func isLocalModule(block *hcl.Block) bool {
 }
 
 func (s *scope) isForeign(block *hcl.Block) bool {
-	return s.config.Exports(block) == nil && !isLocalModule(block)
+	return s.exports(block) == nil && !isLocalModule(block)
 }
 
 // collect adds the instances of a module and of those that it calls. All of them wait for after.
@@ -89,7 +90,11 @@ func (s *scope) collect(after []string) {
 			}
 			continue
 		}
-		s.errs = append(s.errs, expanded.err)
+		if s.errs = append(s.errs, expanded.err); expanded.probe != nil {
+			s.probe(expanded.probe)
+		} else if len(expanded.instances) == 0 && expanded.err == nil {
+			s.TurnedOff = append(s.TurnedOff, &Instance{Block: block, Address: s.prefix + addressOf(block)})
+		}
 		for _, instance := range expanded.instances {
 			if instance.inside != nil {
 				instance.inside.collect(union(after, expanded.After))
@@ -102,11 +107,38 @@ func (s *scope) collect(after []string) {
 	}
 }
 
+// probe names what an instance lacks, so that one run asks for more than what its count or for_each lacks.
+func (s *scope) probe(instance *Instance) {
+	if instance.inside == nil {
+		arguments := s.arguments(instance.Block.Body, instance.symbols)
+		for _, name := range slices.Sorted(maps.Keys(arguments)) {
+			s.errs = append(s.errs, arguments[name].lacks())
+		}
+		return
+	}
+	for _, block := range instance.inside.module.Blocks {
+		if (block.Type == "resource" || block.Type == "module") && !instance.inside.isForeign(block) {
+			expanded := instance.inside.expand(block)
+			s.errs = append(s.errs, expanded.lacks())
+			for _, inner := range expanded.all() {
+				instance.inside.probe(inner)
+			}
+		}
+	}
+}
+
+func (e *expansion) all() []*Instance {
+	if e.probe != nil {
+		return []*Instance{e.probe}
+	}
+	return e.instances
+}
+
 // complete evaluates a known instance's arguments.
 func (s *scope) complete(instance *Instance) Result {
 	return s.once(strings.TrimPrefix(instance.Address, s.prefix)+" ", instance.Block.DefRange, func() Result {
 		instance.Arguments = s.arguments(instance.Block.Body, instance.symbols)
-		return Result{Value: s.config.Exports(instance.Block)(instance.Arguments), After: []string{instance.Address}}
+		return Result{Value: s.exports(instance.Block)(instance.Arguments), After: []string{instance.Address}}
 	})
 }
 
@@ -117,71 +149,36 @@ func (s *scope) expand(block *hcl.Block) *expansion {
 	s.expanded[block] = &expansion{Result: failedAt(block.DefRange, "%s%s depends on itself", s.prefix, addressOf(block))}
 	e := &expansion{}
 	e.absorb(s.dependsOn(block))
-	for _, instance := range s.repeat(block, &e.Result) {
+	instances, isKnown := s.repeat(block, &e.Result)
+	for _, instance := range instances {
 		instance.Block, instance.scope, instance.Address = block, s, s.prefix+addressOf(block)
-		if repeats(block) {
+		if repeats(block) && instance.key.IsKnown() {
 			instance.Address += keyText(instance.key)
 		}
-		if s.config.Exports(block) == nil && isLocalModule(block) {
-			if instance.inside, e.err = s.enter(instance); e.err != nil {
+		if s.exports(block) == nil && isLocalModule(block) {
+			var err error
+			if instance.inside, err = s.enter(instance, path.Join(s.path, module.Literal(block.Body, "source"))); err != nil {
+				e.absorb(failed(err))
 				break
 			}
 		}
-		e.instances = append(e.instances, instance)
+		if isKnown {
+			e.instances = append(e.instances, instance)
+		} else {
+			e.probe = instance
+		}
 	}
 	s.expanded[block] = e
 	return e
 }
 
-// repeat returns an instance, with its key and symbols, for each of count or for_each.
-func (s *scope) repeat(block *hcl.Block, into *Result) (instances []*Instance) {
-	count, forEach := module.Attribute(block.Body, "count"), module.Attribute(block.Body, "for_each")
-	add := func(key cty.Value, name string, symbol map[string]cty.Value, from Result) {
-		from.Value = cty.ObjectVal(symbol)
-		instances = append(instances, &Instance{key: key, symbols: symbols{name: from}})
-	}
-	switch {
-	case count != nil:
-		result, n := s.evaluate(count.Expr, nil), 0
-		if number, err := convert.Convert(into.absorb(result), cty.Number); result.Err() != nil {
-			into.absorb(failed(result.Err()))
-		} else if err != nil || gocty.FromCtyValue(number, &n) != nil || n < 0 || n > maxInstances {
-			into.absorb(failedAt(count.Range, "count must be a whole number from 0 to %d", maxInstances))
-			return nil
-		}
-		for i := range int64(n) {
-			add(cty.NumberIntVal(i), "count", map[string]cty.Value{"index": cty.NumberIntVal(i)}, Result{})
-		}
-	case forEach != nil:
-		result := s.evaluate(forEach.Expr, nil)
-		items := into.absorb(result)
-		if kind := items.Type(); !items.IsKnown() || kind.IsSetType() && !items.IsWhollyKnown() {
-			into.absorb(failed(result.Err()))
-			return nil
-		} else if items.IsNull() || !kind.IsMapType() && !kind.IsObjectType() && !kind.IsSetType() {
-			into.absorb(failedAt(forEach.Range, "for_each must be a map, or a set of strings"))
-			return nil
-		}
-		for key, value := range items.Elements() {
-			if key.Type() != cty.String || key.IsNull() {
-				into.absorb(failedAt(forEach.Range, "for_each must be a map, or a set of strings"))
-				return nil
-			}
-			add(key, "each", map[string]cty.Value{"key": key, "value": value}, result)
-		}
-	default:
-		instances = []*Instance{{}}
-	}
-	return instances
-}
-
-// enter makes the scope of a local module's instance.
-func (s *scope) enter(call *Instance) (*scope, error) {
-	at, source := module.Position(call.Block.DefRange), module.Literal(call.Block.Body, "source")
+// enter makes the scope of a module's instance. Its folder is given from the root's.
+func (s *scope) enter(call *Instance, folder string) (*scope, error) {
+	at := module.Position(call.Block.DefRange)
 	if strings.Count(call.Address, "module.") > maxModuleDepth {
 		return nil, fmt.Errorf("%s: the module calls itself", at)
 	}
-	dir := filepath.Join(s.module.Dir, source)
+	dir := settings.Anchored(s.config.Module.Dir, folder)
 	if s.modules[dir] == nil {
 		loaded, err := module.Load(dir)
 		if err != nil {
@@ -195,7 +192,7 @@ func (s *scope) enter(call *Instance) (*scope, error) {
 			return nil, fmt.Errorf("%s: the module has no variable %q", module.Position(argument.Range), name)
 		}
 	}
-	inside := s.newScope(s.modules[dir], path.Join(s.path, source))
-	inside.prefix, inside.call = call.Address+".", call
+	inside := s.newScope(s.modules[dir], folder)
+	inside.prefix, inside.call, inside.isRemote = call.Address+".", call, s.isRemote
 	return inside, nil
 }

@@ -1,13 +1,10 @@
 package eval
 
 import (
-	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
@@ -60,16 +57,6 @@ func (t tree) value() cty.Value {
 	return cty.TupleVal(items)
 }
 
-// Path returns the names and keys of an address.
-func Path(address string) ([]string, error) {
-	traversal, problems := hclsyntax.ParseTraversalAbs([]byte(address), "", hcl.InitialPos)
-	if problems.HasErrors() {
-		return nil, fmt.Errorf("%q is not an address such as aws_vpc.main.id", address)
-	}
-	path, _ := steps(traversal)
-	return path, nil
-}
-
 func steps(reference hcl.Traversal) (path []string, address string) {
 	for _, step := range reference {
 		switch step := step.(type) {
@@ -77,6 +64,8 @@ func steps(reference hcl.Traversal) (path []string, address string) {
 			path, address = append(path, step.Name), step.Name
 		case hcl.TraverseAttr:
 			path, address = append(path, step.Name), address+"."+step.Name
+		case hcl.TraverseSplat:
+			path, address = append(path, "*"), address+"[*]"
 		case hcl.TraverseIndex:
 			if key, err := convert.Convert(step.Key, cty.String); err == nil && !key.IsNull() {
 				path, address = append(path, key.AsString()), address+keyText(step.Key)
@@ -86,13 +75,7 @@ func steps(reference hcl.Traversal) (path []string, address string) {
 	return path, address
 }
 
-func keyText(key cty.Value) string {
-	if key.Type() == cty.Number {
-		return "[" + key.AsBigFloat().Text('f', -1) + "]"
-	}
-	text, _ := convert.Convert(key, cty.String)
-	return "[" + strconv.Quote(text.AsString()) + "]"
-}
+func keyText(key cty.Value) string { return "[" + string(hclwrite.TokensForValue(key).Bytes()) + "]" }
 
 // resolve adds what a reference names to names, and what that depends on to result.
 func (s *scope) resolve(reference hcl.Traversal, names tree, result *Result) {
@@ -117,39 +100,20 @@ func (s *scope) resolve(reference hcl.Traversal, names tree, result *Result) {
 func (s *scope) resolveBlock(reference hcl.Traversal, names tree, result *Result) {
 	path, address := steps(reference)
 	at := reference.SourceRange()
-	need := func(format string) {
-		result.needs = union(result.needs, []string{fmt.Sprintf("%s: "+format, module.Position(at), s.prefix+address)})
-	}
 	switch block, length := s.blockAt(path); {
 	case block == nil:
 		result.absorb(failedAt(at, "%s refers to nothing that is declared", address))
-	case s.isForeign(block) && !s.isTurnedOff(block):
+	case s.isForeign(block):
 		result.absorb(s.dependsOn(block))
-		if !s.resolveInputs(path, length, names) {
-			need("only Terraform knows %s: pass --input '%[2]s=VALUE'")
-		}
+		names.set(path[:length], s.referTo(block, at))
 	case block.Type == "module" && !repeats(block) && len(path) > length:
 		// One output alone, so that what uses it waits for no more than it must.
 		output, problems := hcl.GetAttr(result.absorb(s.export(block, path[length], at)), path[length], &at)
 		result.absorb(Result{err: module.Error(problems)})
 		names.set(path[:length+1], output)
 	default:
-		value := result.absorb(s.export(block, "", at))
-		names.set(path[:length], value)
-		if used, _ := reference.TraverseAbs(&hcl.EvalContext{Variables: names.attributes()}); !used.IsWhollyKnown() &&
-			block.Type == "resource" {
-			need("%s is known only once it is installed")
-		}
+		names.set(path[:length], result.absorb(s.export(block, "", at)))
 	}
-}
-
-// isTurnedOff reports whether count or for_each leaves a block no instance, so that there is nothing to know about it.
-func (s *scope) isTurnedOff(block *hcl.Block) bool {
-	if !repeats(block) {
-		return false
-	}
-	expanded := s.expand(block)
-	return expanded.err == nil && len(expanded.instances) == 0
 }
 
 // blockAt returns the block that a path starts with, and how much of the path names it.
@@ -164,25 +128,4 @@ func (s *scope) blockAt(path []string) (*hcl.Block, int) {
 	default:
 		return s.find("resource", path[0], path[1]), 2
 	}
-}
-
-// resolveInputs leaves a reference to a foreign block unknown, but for the inputs that lie on its path.
-func (s *scope) resolveInputs(path []string, length int, names tree) (supplied bool) {
-	var prefix []string
-	if s.prefix != "" {
-		prefix, _ = Path(strings.TrimSuffix(s.prefix, "."))
-	}
-	full := slices.Concat(prefix, path)
-	for address, value := range s.config.Inputs {
-		input, _ := Path(address)
-		if shared := min(len(input), len(full)); len(input) >= len(prefix)+length &&
-			slices.Equal(input[:shared], full[:shared]) {
-			s.UsedInputs[address], supplied = true, true
-			names.set(input[len(prefix):], value)
-		}
-	}
-	if !supplied {
-		names.set(path, cty.DynamicVal)
-	}
-	return supplied
 }

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,6 +11,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/terraform/symbolic"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/module"
 )
 
@@ -23,6 +24,8 @@ type scope struct {
 	prefix, path string
 	// call is the instance of the module block that made it, and nil for the root.
 	call *Instance
+	// isRemote says that it lies in a remote module, of which nothing is converted.
+	isRemote bool
 
 	known    map[string]*Result
 	expanded map[*hcl.Block]*expansion
@@ -47,7 +50,12 @@ func (s symbols) with(name string, value Result) symbols {
 	return all
 }
 
-func (s *scope) evaluate(expression hcl.Expression, local symbols) Result {
+// evaluate returns a value that may hold placeholders. The functions then replace those that the caller cannot use.
+func (s *scope) evaluate(
+	expression hcl.Expression,
+	local symbols,
+	then ...func(*symbolic.Run, cty.Value) cty.Value,
+) Result {
 	var result Result
 	names := tree{}
 	for _, reference := range expression.Variables() {
@@ -57,18 +65,34 @@ func (s *scope) evaluate(expression hcl.Expression, local symbols) Result {
 			s.resolve(reference, names, &result)
 		}
 	}
-	if result.err != nil {
-		result.Value = cty.DynamicVal
-		return result
+	// It goes on after an error, to name all that is missing.
+	run := s.config.Secrets.At(expression.Range())
+	value, problems := run.Evaluate(expression, &hcl.EvalContext{Variables: names.attributes(), Functions: s.functions})
+	if result.err = cmp.Or(result.err, module.Error(problems)); !problems.HasErrors() {
+		for _, replace := range then {
+			value = replace(run, value)
+		}
 	}
-	value, problems := expression.Value(&hcl.EvalContext{Variables: names.attributes(), Functions: s.functions})
-	result.Value, result.err = value, module.Error(problems)
+	result.Value, result.needs = value, union(result.needs, run.Needs)
 	if result.err != nil {
 		result.Value = cty.DynamicVal
-	} else if value.IsWhollyKnown() {
+	} else if !symbolic.IsMissing(value) {
 		result.needs = nil
 	}
 	return result
+}
+
+// exports returns nil for a block that is not converted.
+func (s *scope) exports(block *hcl.Block) func(Arguments) cty.Value {
+	if s.isRemote {
+		return nil
+	}
+	return s.config.Exports(block)
+}
+
+// hasAddress reports whether the keys of all the modules that lead here are known.
+func (s *scope) hasAddress() bool {
+	return s.call == nil || s.call.key.IsKnown() && s.call.scope.hasAddress()
 }
 
 // once remembers a named result, and finds cycles.
@@ -82,51 +106,6 @@ func (s *scope) once(name string, at hcl.Range, compute func() Result) Result {
 	result := compute()
 	s.known[name] = &result
 	return result
-}
-
-func (s *scope) variable(name string, at hcl.Range) Result {
-	declared := s.module.Variables[name]
-	if declared == nil {
-		return failedAt(at, "no variable %q is declared", name)
-	}
-	return s.once("var."+name, at, func() Result {
-		var result Result
-		var given *cty.Value
-		rootName := ""
-		if s.call == nil {
-			if value, ok := s.config.Variables[name]; ok {
-				given = &value
-			}
-			rootName = name
-		} else if argument := module.Attribute(s.call.Block.Body, name); argument != nil {
-			given = new(result.absorb(s.call.scope.evaluate(argument.Expr, s.call.symbols)))
-		}
-		value, err := declared.Resolve(given)
-		result.Value, result.err = value, cmp.Or(result.err, err)
-		if declared.Sensitive && result.err == nil {
-			result.Value = s.config.Sensitive(rootName, value)
-		} else if result.err == nil {
-			result.err = s.validate(declared, value)
-		}
-		return result
-	})
-}
-
-// validate checks the rules that speak of the variable alone.
-func (s *scope) validate(declared *module.Variable, value cty.Value) error {
-	content, _, _ := declared.Block.Body.PartialContent(
-		&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "validation"}}},
-	)
-	context := &hcl.EvalContext{Variables: tree{"var": tree{declared.Name: value}}.attributes(), Functions: s.functions}
-	for _, rule := range content.Blocks {
-		if condition := module.Attribute(rule.Body, "condition"); condition != nil {
-			if holds, _ := condition.Expr.Value(context); holds.RawEquals(cty.False) {
-				return fmt.Errorf("%s: the variable %q is not valid: %s", module.Position(condition.Range), declared.Name,
-					module.Literal(rule.Body, "error_message"))
-			}
-		}
-	}
-	return nil
 }
 
 func (s *scope) local(name string, at hcl.Range) Result {
@@ -147,7 +126,7 @@ func (s *scope) output(block *hcl.Block) Result {
 		result := s.evaluate(value.Expr, nil)
 		result.absorb(s.dependsOn(block))
 		if module.IsTrue(block.Body, "sensitive") {
-			result.Value = s.config.Sensitive("", result.Value)
+			result = s.conceal(result, block.DefRange, "output."+block.Labels[0])
 		}
 		return result
 	})
@@ -162,13 +141,14 @@ func (s *scope) paths() cty.Value {
 	})
 }
 
+// dataDir is where terraform init keeps what it has chosen and downloaded.
+func (s *scope) dataDir() string {
+	return settings.Anchored(s.config.Module.Dir, cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform"))
+}
+
 // workspace returns the one that terraform workspace select has chosen.
 func (s *scope) workspace() string {
-	data := cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform")
-	if !filepath.IsAbs(data) {
-		data = filepath.Join(s.config.Module.Dir, data)
-	}
-	selected, _ := os.ReadFile(filepath.Join(data, "environment"))
+	selected, _ := os.ReadFile(filepath.Join(s.dataDir(), "environment"))
 	return cmp.Or(os.Getenv("TF_WORKSPACE"), strings.TrimSpace(string(selected)), "default")
 }
 

@@ -1,0 +1,2 @@
+a: {file: 1}
+b: from a file
