@@ -80,15 +80,15 @@ func TestFaultsHaveTheirPlace(t *testing.T) {
 		"not a YAML map": release(`values = ["- a"]`),
 		"local.a depends on itself": release("version = local.a") +
 			"locals { a = local.a }",
-		"helm_release.a depends on itself":  release("depends_on = [helm_release.a]"),
-		"differs on every run":              release("description = timestamp()"),
-		"aws_vpc.main.id refers to nothing": release("description = aws_vpc.main.id"),
-		"for_each must be a map":            release(`for_each = ["a"]`),
-		"the module calls itself":           `module "a" { source = "./" }`,
-		"declared twice":                    release("") + release(""),
+		"helm_release.a depends on itself":                            release("depends_on = [helm_release.a]"),
+		"differs on every run":                                        release("description = timestamp()"),
+		"aws_vpc.main.id refers to nothing":                           release("description = aws_vpc.main.id"),
+		"for_each must be a map":                                      release(`for_each = ["a"]`),
+		"the module calls itself":                                     `module "a" { source = "./" }`,
+		"declared twice":                                              release("") + release(""),
 		"main.tf:1: helm_release.a is left out, since its count is 0": release("count = 0"),
-		"its for_each is empty": release("for_each = {}"),
-		"there is no helm_release":          data,
+		"its for_each is empty":                                       release("for_each = {}"),
+		"there is no helm_release":                                    data,
 		`the variable "s" needs a value`: release("values = var.s") +
 			"variable \"s\" {\nsensitive = true\ntype = list(string)\n}",
 		"several clusters": release("") +

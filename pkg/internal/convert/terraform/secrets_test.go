@@ -94,7 +94,7 @@ func TestWhatIsComputedFromASecretIsAnExpression(t *testing.T) {
 			`{name: shop, pw: "${var.pw}", "on": false, size: 3}}`,
 		`values = ["a: ${jsonencode(var.pw)}\nb: '${var.pin}'\nc: no"]`: `{values: ` +
 			`{a: <yamldecode(jsonencode(var.pw))>, b: <tostring(jsondecode(var.pin))>, c: false}}`,
-		`values = [yamlencode(yamldecode("a: '${var.pw}'\nb: 1"))]`:            `{values: {a: "${var.pw}", b: 1}}`,
+		`values = [yamlencode(yamldecode("a: '${var.pw}'\nb: 1"))]`:             `{values: {a: "${var.pw}", b: 1}}`,
 		`values = [yamlencode({ a = var.fallback, b = var.pw != "" ? 1 : 2 })]`: `{values: {a: "${var.fallback}", b: 1}}`,
 		`values = [yamlencode({ a = var.optional != "" })]`:                     `{values: {a: '<(var.optional != "")>'}}`,
 		`values = [yamlencode({ a = "${"$"}${var.pw}" })]`:                      `{values: {a: '<"${"$"}${var.pw}">'}}`,

@@ -43,9 +43,14 @@ func List[T any](items []T) []any {
 // Escape returns a text in which a bootstrap file finds no reference.
 func Escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 
-// Encode prints a bootstrap file, or a file of variables.
-func Encode(file Fields) ([]byte, error) {
-	root, err := nodeOf(file, false)
+// Encode prints a bootstrap file.
+func Encode(file Fields) ([]byte, error) { return encode(file, false) }
+
+// EncodeValues prints a file of a chart's values.
+func EncodeValues(values Fields) ([]byte, error) { return encode(values, true) }
+
+func encode(content Fields, isValues bool) ([]byte, error) {
+	root, err := nodeOf(content, isValues)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +107,7 @@ func sortedKeys(content Fields, isValues bool) []string {
 		return slices.Sorted(maps.Keys(content))
 	}
 	first := strings.Fields(`apiVersion kind name helmVersion context environments vars requireCluster repositories defaults
-		steps when absent labels dependsOn protect installOnly wait timeout url repository chart version namespace
+		steps when absent labels dependsOn protect installOnly wait timeout url repository chart git version namespace
 		createNamespace target file command value type`)
 	last := strings.Fields("valuesFiles valuesFrom values set setList setSensitive patches")
 	rank := func(key string) int {

@@ -1,0 +1,198 @@
+// Package helmfile turns a helmfile into a bootstrap file. The user's own helmfile program evaluates it, once for each
+// environment, and the results are merged into one file.
+package helmfile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/writer"
+)
+
+// Options are what helmfile would be given, and where the result goes.
+type Options struct {
+	// Environments are those to convert. Without any, it is the one that helmfile would take.
+	Environments []string
+	// Values holds KEY=VALUE for --state-values-set, and ValuesFiles the files for --state-values-file.
+	Values, ValuesFiles []string
+	// Namespace and Context, if set, are those of every release.
+	Namespace, Context string
+	// OutputDir is the folder in which the files will be. Without it there is one file, which will be beside the helmfile.
+	OutputDir string
+}
+
+// Conversion is a bootstrap file, and what there is to say about it. None of it holds a secret.
+type Conversion struct {
+	// Files holds MainFile and the new files that it refers to, by their paths in the folder.
+	Files map[string][]byte
+	// Notes names, with file and line, what is not carried over as it is.
+	Notes []string
+	// Needs names the environment variables and programs from which the file reads its secrets.
+	Needs []string
+}
+
+// converter holds what the environments share.
+type converter struct {
+	options Options
+	// path is the helmfile's and dir its folder, which the user calls shownDir. The result's paths start at outputDir.
+	path, dir, shownDir, outputDir string
+
+	targets     []*target
+	helmVersion int
+	notes       []string
+	sources     map[*state]*source
+
+	variables fields
+	names     writer.Names
+	// parameters holds the variable for each state value, and withheld the reference for each value that is not written.
+	parameters, withheld map[string]string
+	// environmentVariables holds the first place at which a template reads each.
+	environmentVariables map[string]string
+	// everEnabled says of each release, by its place and name, whether its condition holds in any environment.
+	everEnabled          map[string]bool
+	declaredEnvironments map[string]bool
+}
+
+// Convert runs helmfile, and with it the hooks and commands of the helmfile at a path that Find has returned.
+func Convert(ctx context.Context, path string, options Options) (*Conversion, error) {
+	c, err := newConverter(path, options)
+	if err != nil {
+		return nil, err
+	}
+	environments := options.Environments
+	if len(environments) == 0 {
+		environments = []string{cmp.Or(os.Getenv("HELMFILE_ENVIRONMENT"), "default")}
+	}
+	for i, environment := range environments {
+		if slices.Contains(environments[:i], environment) {
+			return nil, fmt.Errorf("the environment %s is named twice", environment)
+		}
+		targets, err := c.evaluate(ctx, environment)
+		if err == nil && len(targets) == 0 {
+			err = errors.New("it has no release that is enabled")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s, in the environment %s: %w", path, environment, err)
+		}
+		c.targets = append(c.targets, targets...)
+	}
+	files, err := c.files()
+	if err != nil {
+		return nil, err
+	}
+	c.noteWhatIsLeftOut(environments)
+	return &Conversion{Files: files, Notes: c.notes, Needs: c.needs()}, nil
+}
+
+func newConverter(path string, options Options) (c *converter, err error) {
+	c = &converter{
+		options: options, shownDir: filepath.Dir(path), sources: map[*state]*source{}, variables: fields{},
+		names: writer.Names{}, parameters: map[string]string{}, withheld: map[string]string{},
+		environmentVariables: map[string]string{}, everEnabled: map[string]bool{}, declaredEnvironments: map[string]bool{},
+	}
+	c.options.ValuesFiles = slices.Clone(options.ValuesFiles)
+	c.path, c.outputDir = path, cmp.Or(options.OutputDir, c.shownDir)
+	paths := []*string{&c.path, &c.outputDir}
+	for i := range c.options.ValuesFiles {
+		paths = append(paths, &c.options.ValuesFiles[i])
+	}
+	for _, path := range paths {
+		if *path, err = filepath.Abs(*path); err != nil {
+			return nil, err
+		}
+	}
+	c.dir = filepath.Dir(c.path)
+	return c, nil
+}
+
+func (c *converter) flags() (flags []string) {
+	add := func(name string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				flags = append(flags, name+"="+value)
+			}
+		}
+	}
+	add("--state-values-file", c.options.ValuesFiles...)
+	add("--state-values-set", c.options.Values...)
+	add("--namespace", c.options.Namespace)
+	add("--kube-context", c.options.Context)
+	return flags
+}
+
+func (c *converter) note(place, format string, args ...any) {
+	if text := place + ": " + fmt.Sprintf(format, args...); !slices.Contains(c.notes, text) {
+		c.notes = append(c.notes, text)
+	}
+}
+
+func (c *converter) noteWhatIsLeftOut(converted []string) {
+	for _, release := range slices.Sorted(maps.Keys(c.everEnabled)) {
+		if !c.everEnabled[release] {
+			c.notes = append(c.notes, release+" is left out, since its condition is false")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.environmentVariables)) {
+		if !slices.Contains(c.needs(), name) {
+			c.note(c.environmentVariables[name], "the file does not read %s, and has what the helmfile gives with it %s", name,
+				map[bool]string{true: "unset", false: "as it is now"}[os.Getenv(name) == ""])
+		}
+	}
+	maps.DeleteFunc(c.declaredEnvironments, func(name string, _ bool) bool { return slices.Contains(converted, name) })
+	if others := slices.Sorted(maps.Keys(c.declaredEnvironments)); len(others) > 0 {
+		c.note(c.place(c.path, 0), "other environments are left out; to have them too, add -e %s", strings.Join(others, " -e "))
+	}
+}
+
+func (c *converter) needs() (needs []string) {
+	for _, declaration := range c.variables {
+		variable, _ := declaration.(fields)
+		if name, ok := variable["env"].(string); ok {
+			needs = append(needs, name)
+		} else if variable["command"] != nil {
+			needs = append(needs, "the vals program")
+		}
+	}
+	slices.Sort(needs)
+	return slices.Compact(needs)
+}
+
+// declare returns the name of the variable that has a declaration, which is new unless one has the same.
+func (c *converter) declare(name string, declaration fields) string {
+	for known, other := range c.variables {
+		if same(other, declaration) {
+			return known
+		}
+	}
+	name = c.names.Variable(name)
+	c.variables[name] = declaration
+	return name
+}
+
+// refer is declare for a reference.
+func (c *converter) refer(name string, declaration fields) string {
+	return "${var." + c.declare(name, declaration) + "}"
+}
+
+// relative returns a path from the folder of the result.
+func (c *converter) relative(path string) string {
+	if relative, err := filepath.Rel(c.outputDir, path); err == nil {
+		path = relative
+	}
+	return filepath.ToSlash(path)
+}
+
+// explicit keeps a path from being taken for the name of a chart in a repository, or of a program on PATH.
+func explicit(path string) string {
+	if strings.HasPrefix(path, ".") && strings.Contains(path, "/") || filepath.IsAbs(path) {
+		return path
+	}
+	return "./" + path
+}

@@ -1,0 +1,127 @@
+package helmfile
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
+)
+
+var (
+	keyLine  = regexp.MustCompile(`^(\s*(?:- +)*)["']?([\w./-]+)["']?:(?:\s+(.*))?$`)
+	readFile = regexp.MustCompile(`readFile\s+"([^"]+)"`)
+)
+
+// source is the text of some templates. helmfile does not say where a value has come from, so their lines are the only
+// evidence of it. They are not YAML until they are rendered, and are read by their indentation.
+type source struct {
+	text  string
+	lines []line
+	// read holds the content of the files that they read, by path.
+	read map[string]string
+}
+
+// line is one that begins with a key.
+type line struct {
+	path   string
+	number int
+	// keys lead to its key, and value is all that follows it, with the lines of a block.
+	keys  []string
+	value string
+}
+
+// readSource passes over a file that cannot be read, as helmfile has done.
+func readSource(paths ...string) *source {
+	s := &source{read: map[string]string{}}
+	for _, path := range paths {
+		if text, err := textfile.ReadFile(path); err == nil {
+			s.add(path, string(text))
+		}
+	}
+	return s
+}
+
+func (s *source) add(path, text string) {
+	s.text += text + "\n"
+	var open []int // the positions in s.lines of the keys above
+	var indents []int
+	for i, written := range strings.Split(text, "\n") {
+		match := keyLine.FindStringSubmatch(written)
+		if match == nil {
+			if len(open) > 0 && !strings.HasPrefix(strings.TrimSpace(written), "#") &&
+				len(written)-len(strings.TrimLeft(written, " -")) > indents[len(indents)-1] {
+				s.lines[open[len(open)-1]].value += "\n" + written
+			}
+			continue
+		}
+		for len(open) > 0 && indents[len(indents)-1] >= len(match[1]) {
+			open, indents = open[:len(open)-1], indents[:len(indents)-1]
+		}
+		var keys []string
+		if len(open) > 0 {
+			parent := &s.lines[open[len(open)-1]]
+			if keys = parent.keys; strings.HasPrefix(parent.value, "|") || strings.HasPrefix(parent.value, ">") {
+				parent.value += "\n" + written
+				continue
+			}
+		}
+		open, indents = append(open, len(s.lines)), append(indents, len(match[1]))
+		s.lines = append(s.lines, line{path, i + 1, append(slices.Clip(keys), match[2]), strings.TrimSpace(match[3])})
+	}
+	for _, match := range readFile.FindAllStringSubmatch(text, -1) {
+		other := settings.Anchored(filepath.Dir(path), match[1])
+		if content, err := textfile.ReadFileBytes(other, textfile.MaxSize); err == nil {
+			s.read[other] = string(content)
+		}
+	}
+}
+
+// all returns the text with that of the files that it reads, which tpl may render too. A private key is left out.
+func (s *source) all() string {
+	text := s.text
+	for _, path := range slices.Sorted(maps.Keys(s.read)) {
+		if !strings.Contains(s.read[path], "PRIVATE KEY") {
+			text += s.read[path] + "\n"
+		}
+	}
+	return text
+}
+
+// linesOf returns those that may have given the value at some keys.
+func (s *source) linesOf(keys []string) (found []line) {
+	for _, l := range s.lines {
+		if len(keys) > 0 && len(l.keys) >= len(keys) && slices.Equal(l.keys[len(l.keys)-len(keys):], keys) {
+			found = append(found, l)
+		}
+	}
+	return found
+}
+
+// placeOf returns the file and line of a key: the first that follows a release's name, or else any.
+func (s *source) placeOf(release, key string) (path string, number int) {
+	start := slices.IndexFunc(s.lines, func(l line) bool {
+		return l.keys[len(l.keys)-1] == "name" && strings.Trim(l.value, `"'`) == release && l.keys[0] == "releases"
+	})
+	for _, l := range slices.Concat(s.lines[max(start, 0):], s.lines) {
+		if l.keys[len(l.keys)-1] == key {
+			return l.path, l.number
+		}
+	}
+	return "", 0
+}
+
+// place names a file for the user, from the folder in which they have named the helmfile.
+func (c *converter) place(path string, number int) string {
+	if relative, err := filepath.Rel(c.dir, path); err == nil {
+		path = filepath.Join(c.shownDir, relative)
+	}
+	if number == 0 {
+		return path
+	}
+	return fmt.Sprintf("%s:%d", path, number)
+}

@@ -1,0 +1,196 @@
+package helmfile
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/writer"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/sops"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
+)
+
+// layer is an entry of valuesFrom.
+type layer struct {
+	// origin tells which layers of two environments are the same one.
+	origin string
+	entry  fields
+}
+
+// valuesPaths returns Values, with the release's prefix before each path.
+func (r *release) valuesPaths() []any { return r.withPrefix(r.Values) }
+
+func (r *release) withPrefix(entries []any) []any {
+	entries = slices.Clone(entries)
+	for i, entry := range entries {
+		if path, isPath := entry.(string); isPath {
+			entries[i] = r.PathPrefix + path
+		}
+	}
+	return entries
+}
+
+func (r *release) needsEmbedding() bool {
+	return slices.ContainsFunc(r.Values, func(entry any) bool {
+		path, _ := entry.(string)
+		return isRendered(path)
+	})
+}
+
+// layers returns the values, and then the secrets, in the order in which helmfile gives them to Helm.
+func (b *builder) layers() (layers []layer, err error) {
+	position, inline := 0, 0 // in the embedded values, which lack the files that do not exist
+	for _, entry := range b.valuesPaths() {
+		path, isPath := entry.(string)
+		files := b.state.files(path)
+		switch {
+		case !isPath:
+			inline++
+			layers = append(layers, layer{fmt.Sprint("inline ", inline), fields{"value": b.scrub(entry)}})
+		case !isRemote(path) && len(files) == 0:
+			if !isRendered(path) {
+				layers = append(layers, b.missingFile(path))
+			}
+			continue
+		case !isRendered(path):
+			layers = append(layers, b.plainFile(files[0])...)
+		case position >= len(b.embedded):
+			return nil, fmt.Errorf("%s: helmfile has not rendered %s for %s", b.placeOf("values"), path, b.Name)
+		default:
+			layers = append(layers, b.rendered(path, files, b.embedded[position]))
+		}
+		position++
+	}
+	return append(layers, b.secretLayers()...), nil
+}
+
+func (b *builder) fileLayer(path string) layer {
+	return layer{b.withoutEnvironmentName(path), fields{"file": writer.Escape(b.relative(path))}}
+}
+
+func (b *builder) withoutEnvironmentName(path string) string {
+	return strings.ReplaceAll(b.relative(path), b.environment, "")
+}
+
+// missingFile keeps the place of a file that helmfile would read if it were there.
+func (b *builder) missingFile(path string) layer {
+	missing := b.fileLayer(settings.Anchored(b.state.dir(), path))
+	if handler := b.all["missingFileHandler"]; handler == nil && b.state.MissingFile == "" || handler == "Error" {
+		b.note(b.placeOf("values"), "%s needs %s, which does not exist", b.Name, path)
+	} else {
+		missing.entry["optional"] = true
+	}
+	return missing
+}
+
+// plainFile refers to a file, and puts a variable over each vals reference in it.
+func (b *builder) plainFile(path string) []layer {
+	layers := []layer{b.fileLayer(path)}
+	text, _ := textfile.ReadFile(path) // The bootstrap file's own error says what is wrong with it.
+	var values fields
+	if !valsRef.Match(text) || yaml.Unmarshal(text, &values) != nil {
+		return layers
+	}
+	if refs := onlyRefs(values); len(refs) > 0 {
+		over := scrubber{target: b.target, source: &source{}, step: b.step}.scrub(refs)
+		layers = append(layers, layer{layers[0].origin + " refs", fields{"value": over}})
+	}
+	return layers
+}
+
+// onlyRefs keeps a list whole, since one layer's list replaces another's.
+func onlyRefs(values fields) fields {
+	refs := fields{}
+	for key, value := range values {
+		if inner, isMap := value.(fields); isMap && len(onlyRefs(inner)) > 0 {
+			refs[key] = onlyRefs(inner)
+		} else if valsRef.MatchString(key) || !isMap && valsRef.MatchString(fmt.Sprint(value)) {
+			refs[key] = value
+		}
+	}
+	return refs
+}
+
+var laterDocument = regexp.MustCompile(`(?m)^[\w"'].*:[\s\S]*^---`)
+
+func (b *builder) rendered(path string, files []string, values any) layer {
+	template := readSource(files...)
+	s := b.scrubberFor(template, b.step)
+	if isRemote(path) {
+		b.note(b.placeOf("values"), "a values file of %s is remote, and its present content is copied", b.Name)
+		// Its text is not here to tell what it has of its own.
+		s.isSuspect = strings.HasSuffix(strings.Split(path, "?")[0], ".gotmpl")
+		return layer{"remote", fields{"value": s.scrub(values)}}
+	}
+	if laterDocument.MatchString(template.text) {
+		b.note(b.place(files[0], 0), "only the first YAML document is carried over, and Helm 4 reads them all")
+	}
+	if values == nil {
+		values = fields{}
+	}
+	if !valsRef.MatchString(template.text) {
+		values = asHelmReads(template, values, nil)
+	}
+	return layer{b.withoutEnvironmentName(files[0]), fields{"value": s.scrub(values)}}
+}
+
+var (
+	oldBoolean = regexp.MustCompile(`^(?i:(y|yes|on)|n|no|off)$`)
+	quoting    = regexp.MustCompile(`^["'|>]|quote|toYaml|toJson`)
+)
+
+// asHelmReads undoes what helmfile's parser makes of a rendered file when it embeds it. Helm gets the file's text, in
+// which yes is true and a date is text.
+func asHelmReads(template *source, value any, keys []string) any {
+	switch value := value.(type) {
+	case fields:
+		for key, item := range value {
+			value[key] = asHelmReads(template, item, append(slices.Clip(keys), key))
+		}
+	case []any:
+		for i, item := range value {
+			if _, isMap := item.(fields); isMap {
+				value[i] = asHelmReads(template, item, keys)
+			}
+		}
+	case string:
+		lines := template.linesOf(keys)
+		if len(lines) == 0 || slices.ContainsFunc(lines, func(l line) bool { return quoting.MatchString(l.value) }) {
+			break
+		}
+		if match := oldBoolean.FindStringSubmatch(value); match != nil {
+			return match[1] != ""
+		}
+		if date, isDate := strings.CutSuffix(value, "T00:00:00Z"); isDate && !strings.Contains(template.text, value) {
+			return date
+		}
+	}
+	return value
+}
+
+func (b *builder) secretLayers() (layers []layer) {
+	for _, entry := range b.withPrefix(b.Secrets) {
+		path, isPath := entry.(string)
+		files := b.state.files(path)
+		switch {
+		case !isPath || isRemote(path):
+			b.note(b.placeOf("secrets"), "secrets of %s that are in no local file are left out: add a file to valuesFrom", b.Name)
+		case len(files) == 0:
+			layers = append(layers, b.missingFile(path))
+		default:
+			found := b.plainFile(files[0])
+			if text, _ := os.ReadFile(files[0]); !sops.IsEncrypted(text) {
+				found[0].entry["sensitive"] = true
+			} else if isRendered(path) {
+				b.note(b.placeOf("secrets"), "%s is decrypted, and not rendered as a template", path)
+			}
+			layers = append(layers, found...)
+		}
+	}
+	return layers
+}
