@@ -28,7 +28,7 @@ func (b *builder) chart(s *step) {
 	definition, err := textfile.ReadFile(filepath.Join(local, "Chart.yaml"))
 	if err != nil && info != nil && info.IsDir() && !b.isAbsent() {
 		b.note(b.placeOf("chart"), "%s is a folder of manifests, of which helmfile makes a release. Here it is a manifests "+
-			"step, which takes no values and stores no release: delete the release's Secrets before you apply", b.Name)
+			"step, which takes no values and adopts the objects; never uninstall that release, which would delete them", b.Name)
 		s.kind, s.component["paths"] = "manifests", []any{b.pathOf(b.state, chart)}
 		delete(s.component, "name")
 		return
@@ -95,7 +95,6 @@ func (t *target) repository(s *state, name string, given fields) fields {
 	if given["oci"] == true {
 		address = "oci://" + strings.TrimPrefix(address, "oci://")
 	}
-	t.addPublic("oci")
 	repository := fields{"url": scrubber.address(address, "url")}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		switch key {

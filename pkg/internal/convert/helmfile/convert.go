@@ -7,7 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -98,18 +98,32 @@ func newConverter(path string, options Options) (c *converter, err error) {
 		environmentVariables: map[string]string{}, everEnabled: map[string]bool{}, declaredEnvironments: map[string]bool{},
 	}
 	c.options.ValuesFiles = slices.Clone(options.ValuesFiles)
-	c.path, c.outputDir = path, cmp.Or(options.OutputDir, c.shownDir)
-	paths := []*string{&c.path, &c.outputDir}
+	c.dir, c.outputDir = c.shownDir, cmp.Or(options.OutputDir, c.shownDir)
+	paths := []*string{&c.dir, &c.outputDir}
 	for i := range c.options.ValuesFiles {
 		paths = append(paths, &c.options.ValuesFiles[i])
 	}
 	for _, path := range paths {
-		if *path, err = filepath.Abs(*path); err != nil {
+		if *path, err = resolve(*path); err != nil {
 			return nil, err
 		}
 	}
-	c.dir = filepath.Dir(c.path)
+	c.path = filepath.Join(c.dir, filepath.Base(path))
 	return c, nil
+}
+
+// resolve returns a path as helmfile prints it: absolute, and without links. Its last parts need not exist yet.
+func resolve(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if errors.Is(err, fs.ErrNotExist) && filepath.Dir(path) != path {
+		resolved, err = resolve(filepath.Dir(path))
+		resolved = filepath.Join(resolved, filepath.Base(path))
+	}
+	return resolved, err
 }
 
 func (c *converter) flags() (flags []string) {
@@ -125,43 +139,6 @@ func (c *converter) flags() (flags []string) {
 	add("--namespace", c.options.Namespace)
 	add("--kube-context", c.options.Context)
 	return flags
-}
-
-func (c *converter) note(place, format string, args ...any) {
-	if text := place + ": " + fmt.Sprintf(format, args...); !slices.Contains(c.notes, text) {
-		c.notes = append(c.notes, text)
-	}
-}
-
-func (c *converter) noteWhatIsLeftOut(converted []string) {
-	for _, release := range slices.Sorted(maps.Keys(c.everEnabled)) {
-		if !c.everEnabled[release] {
-			c.notes = append(c.notes, release+" is left out, since its condition is false")
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(c.environmentVariables)) {
-		if !slices.Contains(c.needs(), name) {
-			c.note(c.environmentVariables[name], "the file does not read %s, and has what the helmfile gives with it %s", name,
-				map[bool]string{true: "unset", false: "as it is now"}[os.Getenv(name) == ""])
-		}
-	}
-	maps.DeleteFunc(c.declaredEnvironments, func(name string, _ bool) bool { return slices.Contains(converted, name) })
-	if others := slices.Sorted(maps.Keys(c.declaredEnvironments)); len(others) > 0 {
-		c.note(c.place(c.path, 0), "other environments are left out; to have them too, add -e %s", strings.Join(others, " -e "))
-	}
-}
-
-func (c *converter) needs() (needs []string) {
-	for _, declaration := range c.variables {
-		variable, _ := declaration.(fields)
-		if name, ok := variable["env"].(string); ok {
-			needs = append(needs, name)
-		} else if variable["command"] != nil {
-			needs = append(needs, "the vals program")
-		}
-	}
-	slices.Sort(needs)
-	return slices.Compact(needs)
 }
 
 // declare returns the name of the variable that has a declaration, which is new unless one has the same.
@@ -195,4 +172,12 @@ func explicit(path string) string {
 		return path
 	}
 	return "./" + path
+}
+
+// pathOf returns a path of a state's as the bootstrap file has it.
+func (c *converter) pathOf(s *state, path string) string {
+	if !filepath.IsAbs(path) {
+		path = c.relative(filepath.Join(s.dir(), path))
+	}
+	return writer.Escape(path)
 }

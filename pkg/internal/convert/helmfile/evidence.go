@@ -7,15 +7,9 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/writer"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/sops"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
 var (
@@ -27,20 +21,10 @@ var (
 
 	// lookup matches a vals reference, and the functions that run something or look a secret up.
 	lookup  = regexp.MustCompile(`ref\+\w+://|\{\{[^}]*\b(exec|envExec|fetchSecretValue|expandSecretRefs|expandenv)\b`)
-	anyEnv  = regexp.MustCompile(`\{\{[^}]*(^|[^.\w$"])(env|requiredEnv)\b|readFile`)
+	anyEnv  = regexp.MustCompile(`\{\{[^}]*[^.\w$"](env|requiredEnv)\b|\{\{-?(env|requiredEnv)\b|\benv\(`)
 	valsRef = regexp.MustCompile(`ref\+\w+://[^\s"']*`)
 	word    = regexp.MustCompile(`[\pL\pN]+`)
 )
-
-// input is a value that helmfile has read from outside its files, and that the bootstrap file is to read there too.
-type input struct {
-	value string
-	// name is what a template calls it.
-	name     string
-	isSecret bool
-	// keys lead to it from var, once declare has been called.
-	declare func() (keys []string)
-}
 
 // evidence is what is known of one environment's secrets.
 type evidence struct {
@@ -70,10 +54,21 @@ func (e *evidence) isPublic(text string) bool {
 	})
 }
 
+// isPublicScalar is isPublic for what YAML may spell in another way, as 493 for 0755.
+func (e *evidence) isPublicScalar(text string, isText bool) bool {
+	return e.isPublic(strings.TrimSuffix(text, midnight)) || !isText && len(text) <= len("493")
+}
+
 // gather reads all the files that the states' values may have come from.
 func (t *target) gather(ctx context.Context, states []*state) error {
 	t.evidence = evidence{public: map[string]bool{}, refs: map[string]string{}}
-	t.addPublic(t.environment + " true false null " + strings.Join(t.options.Values, " "))
+	t.addPublic(strings.Join([]string{"true false null oci", t.environment, t.options.Namespace, t.options.Context}, " "))
+	for _, assignment := range t.options.Values {
+		name, _, _ := strings.Cut(assignment, "=")
+		if t.addPublic(name); !secretName.MatchString(name) {
+			t.addPublic(assignment)
+		}
+	}
 	values := readSource(t.options.ValuesFiles...)
 	all := []*source{values}
 	for _, s := range states {
@@ -101,7 +96,15 @@ func (t *target) gather(ctx context.Context, states []*state) error {
 		t.addPublic(s.all())
 		t.addEnvironmentVariables(s)
 	}
+	t.addSecretEnvironment()
 	t.hasSecretValues = t.hasSecretValues || len(t.refs) > 0 || t.readsSecrets(values)
+	// helmfile prints only the last of an environment's declarations, so a value may be from a file that is not known.
+	for _, s := range states {
+		eachScalar(s.Rendered, nil, func(_ []string, value any) {
+			_, isText := value.(string)
+			t.hasSecretValues = t.hasSecretValues || !t.isPublicScalar(textOf(value), isText)
+		})
+	}
 	slices.SortStableFunc(t.inputs, func(a, b input) int { return len(b.value) - len(a.value) })
 	return nil
 }
@@ -124,99 +127,10 @@ func (t *target) readsSecrets(s *source) bool {
 		}
 		return call
 	})
-	rest = readFile.ReplaceAllString(rest, "")
-	return lookup.MatchString(rest) || anyEnv.MatchString(rest) ||
-		slices.ContainsFunc(slices.Collect(maps.Values(s.read)), func(text string) bool {
-			return strings.Contains(text, "PRIVATE KEY")
-		})
-}
-
-func isPublicVariable(name string) bool {
-	return publicName.MatchString(name) && !secretName.MatchString(name) && !strings.Contains(os.Getenv(name), "@")
-}
-
-func (t *target) addEnvironmentVariables(s *source) {
-	for _, match := range envCall.FindAllStringSubmatch(s.all(), -1) {
-		name := match[1] + match[2]
-		if slices.ContainsFunc(t.inputs, func(known input) bool { return known.name == `"`+name+`"` }) {
-			continue
-		}
-		value, declaration := os.Getenv(name), fields{"env": name, "sensitive": true}
-		if isPublicVariable(name) {
-			t.addPublic(value)
-			declaration = fields{"env": name, "default": writer.Escape(value)}
-		}
-		if t.environmentVariables[name] == "" {
-			t.environmentVariables[name] = t.placeOfText(s, match[0])
-		}
-		t.inputs = append(t.inputs, input{
-			value: value, name: `"` + name + `"`, isSecret: !isPublicVariable(name),
-			declare: func() []string { return []string{t.declare(strings.ToLower(name), declaration)} },
-		})
-	}
-}
-
-func (t *target) placeOfText(s *source, text string) string {
-	for _, l := range s.lines {
-		if strings.Contains(l.value, text) {
-			return t.place(l.path, l.number)
-		}
-	}
-	return t.place(t.path, 0)
-}
-
-// addSecretFiles has the values of an environment's secrets read from where they are, as one variable for each state.
-func (t *target) addSecretFiles(ctx context.Context, s *state) error {
-	for _, pattern := range s.Environments[t.environment].Secrets {
-		t.hasSecretValues = true
-		for _, path := range s.files(pattern) {
-			text, err := textfile.ReadFile(path)
-			if err != nil {
-				return err
-			}
-			file, err := sops.Decrypt(ctx, path, text)
-			if err != nil {
-				return err
-			}
-			var values fields
-			if yaml.Unmarshal(file.Text, &values) != nil {
-				continue // It is HCL, whose values are withheld as those of unknown origin are.
-			}
-			eachScalar(values, nil, func(keys []string, value any) {
-				plain := textOf(value)
-				if !sops.IsEncrypted(text) || slices.Contains(file.Secrets, plain) || !strings.Contains(string(text), plain) {
-					t.inputs = append(t.inputs, input{value: plain, name: lastName(keys), isSecret: true, declare: func() []string {
-						return append([]string{t.secretsVariable(s)}, keys...)
-					}})
-				} else {
-					t.addPublic(plain)
-				}
-			})
-		}
-	}
-	return nil
-}
-
-func (t *target) secretsVariable(s *state) string {
-	name := t.declare("secrets", fields{
-		"sensitive": true, "description": "The environment's secrets for " + writer.Escape(t.relative(s.source)),
-	})
-	for _, path := range filesOf(s, writer.List(s.Environments[t.environment].Secrets)) {
-		entry := fields{"file": writer.Escape(t.relative(path)), "into": name}
-		if !slices.ContainsFunc(t.varFiles, func(known any) bool { return same(known, entry) }) {
-			t.varFiles = append(t.varFiles, entry)
-		}
-	}
-	return name
-}
-
-func lastName(keys []string) string {
-	for _, key := range slices.Backward(keys) {
-		if _, err := strconv.Atoi(key); err != nil {
-			return key
-		}
-	}
-	return ""
+	// Only the files that the template itself names in full have been read.
+	readsOthers := strings.Count(rest, "readFile") > len(readFile.FindAllString(s.text, -1))
+	return lookup.MatchString(rest) || anyEnv.MatchString(rest) || readsOthers ||
+		slices.ContainsFunc(slices.Collect(maps.Values(s.read)), hasPrivateKey)
 }
 
 func eachScalar(value any, keys []string, visit func(keys []string, value any)) {

@@ -14,7 +14,7 @@ import (
 const MainFile = "bootstrap.yaml"
 
 // longLayer is the number of lines from which on rendered values get a file of their own, where there can be several.
-const longLayer = 20
+const longLayer = 15
 
 // files returns the bootstrap file, and those that it refers to and that are new.
 func (c *converter) files() (map[string][]byte, error) {

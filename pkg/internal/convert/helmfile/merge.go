@@ -87,6 +87,9 @@ func (c *converter) mergeStep(steps each[*step]) fields {
 	first := steps[targets[0]]
 	merged := c.mergeFields(mapEach(steps, func(s *step) (fields, bool) { return s.own, true }), first.name)
 	component := c.mergeFields(mapEach(steps, func(s *step) (fields, bool) { return s.component, true }), first.name)
+	if component["name"] == first.name {
+		delete(component, "name")
+	}
 	merged["name"], merged[first.kind] = first.name, component
 	if len(targets) < len(c.targets) {
 		merged["when"] = when(targets)

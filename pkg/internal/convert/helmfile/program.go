@@ -58,28 +58,34 @@ func (r runner) build(ctx context.Context, flags ...string) ([]*state, error) {
 
 // embed has helmfile render the templates among the releases' values. It asks for those releases alone, since one that
 // is switched off may not render, and a plain file's vals references need not be looked up.
-func (r runner) embed(ctx context.Context, releases []*release) error {
+func (r runner) embed(ctx context.Context, states []*state) error {
+	wanted := slices.DeleteFunc(releasesOf(states), func(found *release) bool { return !found.needsEmbedding() })
+	if len(wanted) == 0 {
+		return nil
+	}
 	flags := []string{"--embed-values"}
-	for _, wanted := range releases {
-		flags = append(flags, "--selector", "name="+wanted.Name)
+	for _, release := range wanted {
+		flags = append(flags, "--selector", "name="+release.Name)
 	}
 	states, err := r.build(ctx, flags...)
-	if err != nil {
-		return err
-	}
-	for _, wanted := range releases {
-		// A file that is included twice has a release of the same name twice, in the same order in both runs.
-	search:
-		for _, s := range states {
-			for i, found := range s.Releases {
-				if s.source == wanted.state.source && found.id() == wanted.id() && found.Condition == wanted.Condition {
-					wanted.embedded, s.Releases = found.Values, slices.Delete(s.Releases, i, i+1)
-					break search
-				}
-			}
+	embedded := releasesOf(states)
+	for _, one := range wanted {
+		// A file that is included twice has a release twice, in the same order in both runs.
+		if i := slices.IndexFunc(embedded, func(found *release) bool {
+			return found.state.source == one.state.source && found.id() == one.id() && found.isEnabled() && !found.isAbsent()
+		}); i >= 0 {
+			one.embedded = embedded[i].Values
+			embedded = slices.Delete(embedded, i, i+1)
 		}
 	}
-	return nil
+	return err
+}
+
+func releasesOf(states []*state) (all []*release) {
+	for _, s := range states {
+		all = append(all, s.Releases...)
+	}
+	return all
 }
 
 // withoutEnvironment masks what an error of helmfile's may quote from a template that it has rendered.

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/writer"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
 var (
@@ -79,7 +80,7 @@ func (s scrubber) scalar(value any, keys []string) any {
 	}
 	for _, path := range slices.Sorted(maps.Keys(s.source.read)) {
 		if content := s.source.read[path]; text == content && text != "" && mentions(lines, "readFile") {
-			return s.fromFile(path, s.nameFor(keys), strings.Contains(content, "PRIVATE KEY"))
+			return s.fromFile(path, s.nameFor(keys))
 		}
 	}
 	written, rest := s.replaceInputs(text, lines)
@@ -138,8 +139,7 @@ func (s scrubber) isExplained(rest string, isText bool, lines []line) bool {
 			return !strings.Contains(l.value, "{{") && strings.Trim(l.value, `"'`) == rest
 		})
 	}
-	// YAML may spell a small number in another way, as 493 for 0755.
-	return s.isPublic(rest) || !isText && len(rest) <= len("-1.5")
+	return s.isPublicScalar(rest, isText)
 }
 
 // form is one way in which templates commonly write a value, with the function that gives it in a bootstrap file.
@@ -159,13 +159,11 @@ func formsOf(value string) []form {
 }
 
 // replaceInputs returns a text with a reference in place of each input, and what is left of it without them.
-// An input that reads like a word of the helmfile's counts only where the line names it.
 func (s scrubber) replaceInputs(text string, lines []line) (written, rest string) {
 	for _, in := range s.inputs {
 		for _, f := range formsOf(in.value) {
 			before, after, found := strings.Cut(text, f.text)
-			isDistinct := in.isSecret && len(f.text) >= minDistinct && !s.isPublic(f.text)
-			if !found || in.value == "" || !isDistinct && (!mentions(lines, in.name) || splitsWord(before, f.text, after)) {
+			if !found || in.value == "" || !s.isFrom(in, before, f.text, after, lines) {
 				continue
 			}
 			before, restBefore := s.replaceInputs(before, lines)
@@ -174,6 +172,22 @@ func (s scrubber) replaceInputs(text string, lines []line) (written, rest string
 		}
 	}
 	return writer.Escape(text), text
+}
+
+// isFrom tells whether a part of a text has come from an input, or only reads the same.
+func (s scrubber) isFrom(in input, before, part, after string, lines []line) bool {
+	isLong := len(part) >= minDistinct
+	switch {
+	case in.isSecret && !s.isPublic(part) && (isLong || s.isSuspect && before+after == ""):
+		return true
+	case splitsWord(before, part, after):
+		return false
+	case mentions(lines, in.name):
+		return true
+	}
+	// A weak password reads like one of the helmfile's words, and may have come by way of a template's variable.
+	return in.isSecret && isLong && s.isSuspect && (len(lines) == 0 || mentions(lines, "$")) &&
+		!strings.Contains(strings.ToLower(s.source.text), strings.ToLower(part))
 }
 
 // minDistinct is the length from which on a secret is not in a text by chance.
@@ -206,9 +220,9 @@ func (t *target) fromVals(ref, name string) string {
 }
 
 // fromFile keeps every byte, where a variable's file would lose the end of its only line.
-func (t *target) fromFile(path, name string, isSecret bool) string {
+func (t *target) fromFile(path, name string) string {
 	declaration := fields{"expr": fmt.Sprintf("file(%q)", writer.Escape(t.relative(path)))}
-	if isSecret {
+	if content, _ := textfile.ReadFile(path); hasPrivateKey(string(content)) || secretName.MatchString(name) {
 		declaration["sensitive"] = true
 	}
 	return t.refer(name, declaration)

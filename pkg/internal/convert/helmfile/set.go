@@ -20,7 +20,7 @@ func (b *builder) set(to fields) {
 			case given.Value != "":
 				entry["value"] = s.text(unescape(given.Value), "value")
 			case given.File != "":
-				entry["value"] = b.fromFile(settings.Anchored(b.state.dir(), given.File), s.step, false)
+				entry["value"] = b.fromFile(settings.Anchored(b.state.dir(), given.File), s.step)
 				entry["type"] = "string"
 			case len(given.Values) > 0:
 				field = "setList"

@@ -1,6 +1,7 @@
 package helmfile
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -8,12 +9,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/writer"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
 var (
 	keyLine  = regexp.MustCompile(`^(\s*(?:- +)*)["']?([\w./-]+)["']?:(?:\s+(.*))?$`)
+	fileName = regexp.MustCompile(`[\w./*-]+\.(ya?ml|gotmpl)\b`)
 	readFile = regexp.MustCompile(`readFile\s+"([^"]+)"`)
 )
 
@@ -85,12 +88,14 @@ func (s *source) add(path, text string) {
 func (s *source) all() string {
 	text := s.text
 	for _, path := range slices.Sorted(maps.Keys(s.read)) {
-		if !strings.Contains(s.read[path], "PRIVATE KEY") {
+		if !hasPrivateKey(s.read[path]) {
 			text += s.read[path] + "\n"
 		}
 	}
 	return text
 }
+
+func hasPrivateKey(text string) bool { return strings.Contains(text, "PRIVATE KEY") }
 
 // linesOf returns those that may have given the value at some keys.
 func (s *source) linesOf(keys []string) (found []line) {
@@ -124,4 +129,30 @@ func (c *converter) place(path string, number int) string {
 		return path
 	}
 	return fmt.Sprintf("%s:%d", path, number)
+}
+
+// sourceOf returns the text of a state, of its bases and of its named templates.
+func (c *converter) sourceOf(s *state) *source {
+	if c.sources[s] == nil {
+		// helmfile prints the bases of one document alone, so the text is searched for the others.
+		paths := slices.Concat([]string{s.source}, filesOf(s, writer.List(s.Bases)), s.files("_*.tpl"))
+		for i := 0; i < len(paths); i++ {
+			for _, l := range readSource(paths[i]).linesOf([]string{"bases"}) {
+				for _, name := range fileName.FindAllString(l.value, -1) {
+					paths = append(paths, slices.DeleteFunc(s.files(name), func(path string) bool {
+						return slices.Contains(paths, path)
+					})...)
+				}
+			}
+		}
+		c.sources[s] = readSource(paths...)
+	}
+	return c.sources[s]
+}
+
+func (c *converter) placeIn(s *state, key string) string { return c.placeOfField(s, "", key) }
+
+func (c *converter) placeOfField(s *state, release, key string) string {
+	path, number := c.sourceOf(s).placeOf(release, key)
+	return c.place(cmp.Or(path, s.source), number)
 }

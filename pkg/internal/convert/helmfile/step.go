@@ -85,9 +85,7 @@ func (b *builder) build() (*step, error) {
 		b.note(b.placeOf("name"), "%s names no namespace, so it goes to default, where helmfile took the context's", b.Name)
 	}
 	s.component["namespace"] = b.text(cmp.Or(b.Namespace, "default"), "namespace")
-	if name := b.text(b.Name, "name"); name != b.step {
-		s.component["name"] = name
-	}
+	s.component["name"] = b.text(b.Name, "name")
 	b.chart(s)
 	if b.isAbsent() {
 		s.own["absent"] = true
@@ -158,7 +156,4 @@ func (b *builder) labels() fields {
 }
 
 // placeOf returns where one of the release's fields is written.
-func (b *builder) placeOf(field string) string {
-	path, number := b.source.placeOf(b.Name, field)
-	return b.place(cmp.Or(path, b.state.source), number)
-}
+func (b *builder) placeOf(field string) string { return b.placeOfField(b.state, b.Name, field) }

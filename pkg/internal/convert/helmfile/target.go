@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/writer"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 )
 
 // target is what one of helmfile's environments puts on one cluster. It becomes an environment of the bootstrap file.
@@ -27,8 +25,8 @@ type target struct {
 	timesWithheld     map[string]int
 }
 
-// evaluate returns a target for each context that the environment's releases name.
-func (c *converter) evaluate(ctx context.Context, environment string) (targets []*target, err error) {
+// evaluate runs helmfile for an environment.
+func (c *converter) evaluate(ctx context.Context, environment string) ([]*target, error) {
 	run := runner{c.path, append([]string{"--environment", environment}, c.flags()...)}
 	states, err := run.build(ctx)
 	if err != nil {
@@ -39,23 +37,21 @@ func (c *converter) evaluate(ctx context.Context, environment string) (targets [
 			return nil, err
 		}
 	}
+	if err := run.embed(ctx, states); err != nil {
+		return nil, fmt.Errorf("rendering the templates of values with --embed-values: %w", err)
+	}
+	return c.targetsOf(ctx, environment, states)
+}
+
+// targetsOf returns one for each context that the environment's releases name.
+func (c *converter) targetsOf(ctx context.Context, environment string, states []*state) (targets []*target, err error) {
 	byContext := map[string][]*release{}
-	var templated []*release
 	for _, s := range states {
 		c.noteRestOf(s, states, environment)
 		for _, r := range s.Releases {
-			if c.noteCondition(r); !r.isEnabled() {
-				continue
+			if c.noteCondition(r); r.isEnabled() {
+				byContext[r.context(environment)] = append(byContext[r.context(environment)], r)
 			}
-			byContext[r.context(environment)] = append(byContext[r.context(environment)], r)
-			if r.needsEmbedding() && !r.isAbsent() {
-				templated = append(templated, r)
-			}
-		}
-	}
-	if len(templated) > 0 {
-		if err := run.embed(ctx, templated); err != nil {
-			return nil, err
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byContext)) {
@@ -89,15 +85,8 @@ func (t *target) convert(ctx context.Context, states []*state, releases []*relea
 	}
 	names, steps := writer.Names{}, map[*release]*step{}
 	for _, r := range releases {
-		name := r.Name
-		if slices.ContainsFunc(releases, func(other *release) bool { return other != r && other.Name == r.Name }) {
-			name = r.Namespace + "-" + name
-		}
 		scrubber := t.scrubberFor(t.sourceOf(r.state), "")
-		if scrubber.isSuspect && !t.isPublic(name) {
-			name = "release"
-		}
-		scrubber.step = names.Step(name)
+		scrubber.step = names.Step(t.stepName(r, releases, scrubber.isSuspect))
 		built, err := (&builder{r, scrubber}).build()
 		if err != nil {
 			return err
@@ -106,6 +95,18 @@ func (t *target) convert(ctx context.Context, states []*state, releases []*relea
 	}
 	t.order(slices.DeleteFunc(releases, (*release).isAbsent), steps)
 	return nil
+}
+
+// stepName leaves out the environment's name, so that web-staging and web-prod are one step.
+func (t *target) stepName(r *release, all []*release, isSuspect bool) string {
+	name := r.Name
+	if slices.ContainsFunc(all, func(other *release) bool { return other != r && other.Name == r.Name }) {
+		name = r.Namespace + "-" + name
+	}
+	words := slices.DeleteFunc(strings.Split(name, "-"), func(part string) bool {
+		return part == t.environment && len(t.options.Environments) > 1 || isSuspect && !t.isPublic(part)
+	})
+	return cmp.Or(strings.Join(words, "-"), "release")
 }
 
 // order carries over needs, and that helmfile finishes one file before it begins the next.
@@ -134,57 +135,4 @@ func (t *target) order(releases []*release, steps map[*release]*step) {
 			}
 		}
 	}
-}
-
-// noteRestOf lists what a state has besides its releases, and that is not carried over.
-func (c *converter) noteRestOf(s *state, all []*state, environment string) {
-	if len(s.Hooks) > 0 {
-		c.note(c.placeIn(s, "hooks"), "the file's hooks%s", remedyFor("hooks"))
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.Defaults)) {
-		if value := s.Defaults[name]; !isHandled(name) && value != false && value != 0.0 && value != "" {
-			c.note(c.placeIn(s, name), "%s of helmDefaults", name)
-		}
-	}
-	for name := range s.Environments {
-		c.declaredEnvironments[name] = true
-	}
-	for _, other := range s.Helmfiles {
-		if isRemote(other.Path) {
-			c.note(c.placeIn(s, "helmfiles"), "a remote helmfile's releases are copied, and their files are in helmfile's cache")
-		}
-		for _, path := range s.files(other.Path) {
-			if info, err := os.Stat(path); err == nil && !info.IsDir() &&
-				!slices.ContainsFunc(all, func(found *state) bool { return found.source == path }) {
-				c.note(c.place(path, 0), "helmfile leaves this file out of %s, for which it has no environment or no release",
-					environment)
-			}
-		}
-	}
-}
-
-func (c *converter) noteCondition(r *release) {
-	key := c.placeIn(r.state, "condition") + ": " + r.Name
-	if path, number := c.sourceOf(r.state).placeOf(r.Name, "condition"); path != "" {
-		key = c.place(path, number) + ": " + r.Name
-	}
-	c.everEnabled[key] = c.everEnabled[key] || r.isEnabled()
-}
-
-// sourceOf returns the text of a state and of its bases.
-func (c *converter) sourceOf(s *state) *source {
-	if c.sources[s] == nil {
-		c.sources[s] = readSource(append([]string{s.source}, filesOf(s, writer.List(s.Bases))...)...)
-	}
-	return c.sources[s]
-}
-
-func (c *converter) placeIn(s *state, key string) string {
-	path, number := c.sourceOf(s).placeOf("", key)
-	return c.place(cmp.Or(path, s.source), number)
-}
-
-// pathOf returns a path of a state's as the bootstrap file has it.
-func (c *converter) pathOf(s *state, path string) string {
-	return writer.Escape(c.relative(settings.Anchored(s.dir(), path)))
 }

@@ -3,6 +3,7 @@ package helmfile
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -55,8 +56,8 @@ func (c *converter) fromParameters(values each[any]) (string, bool) {
 			switch {
 			case same(values[t], partOf(t)):
 				patterns[referenceStart] = true
-			case isText && part != "" && !strings.Contains(text, "$"):
-				patterns[strings.ReplaceAll(text, part, referenceStart)] = true
+			case isText && part != "" && !strings.Contains(text, "$"+part):
+				patterns[replaceOutsideReferences(text, part)] = true
 			default:
 				return "", false
 			}
@@ -78,6 +79,15 @@ func (c *converter) fromParameters(values each[any]) (string, bool) {
 		}
 	}
 	return strings.ReplaceAll(byName, referenceStart, "${environment.name}"), hasName
+}
+
+func replaceOutsideReferences(text, part string) string {
+	return regexp.MustCompile(`\$\{[^}]*\}|`+regexp.QuoteMeta(part)).ReplaceAllStringFunc(text, func(found string) string {
+		if found == part {
+			return referenceStart
+		}
+		return found
+	})
 }
 
 // sharedParameter returns the variable for a state value.

@@ -1,12 +1,16 @@
 package helmfile
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/writer"
@@ -36,7 +40,7 @@ func (r *release) withPrefix(entries []any) []any {
 }
 
 func (r *release) needsEmbedding() bool {
-	return slices.ContainsFunc(r.Values, func(entry any) bool {
+	return r.isEnabled() && !r.isAbsent() && slices.ContainsFunc(r.Values, func(entry any) bool {
 		path, _ := entry.(string)
 		return isRendered(path)
 	})
@@ -92,28 +96,36 @@ func (b *builder) missingFile(path string) layer {
 func (b *builder) plainFile(path string) []layer {
 	layers := []layer{b.fileLayer(path)}
 	text, _ := textfile.ReadFile(path) // The bootstrap file's own error says what is wrong with it.
-	var values fields
-	if !valsRef.Match(text) || yaml.Unmarshal(text, &values) != nil {
+	if !strings.Contains(string(text), "ref+") {
 		return layers
 	}
-	if refs := onlyRefs(values); len(refs) > 0 {
-		over := scrubber{target: b.target, source: &source{}, step: b.step}.scrub(refs)
+	// helmfile parses such a file and prints it again, which makes text of yes.
+	var parsed, asWritten, asPrinted fields
+	_ = errors.Join(yaml.Unmarshal(text, &asWritten), yamlv3.Unmarshal(text, &parsed))
+	printed, _ := yamlv3.Marshal(parsed)
+	_ = yaml.Unmarshal(printed, &asPrinted)
+	if changed := changedByVals(asWritten, asPrinted); len(changed) > 0 {
+		name, _, _ := strings.Cut(filepath.Base(path), ".")
+		over := scrubber{target: b.target, source: &source{}, step: name}.scrub(changed)
 		layers = append(layers, layer{layers[0].origin + " refs", fields{"value": over}})
 	}
 	return layers
 }
 
-// onlyRefs keeps a list whole, since one layer's list replaces another's.
-func onlyRefs(values fields) fields {
-	refs := fields{}
-	for key, value := range values {
-		if inner, isMap := value.(fields); isMap && len(onlyRefs(inner)) > 0 {
-			refs[key] = onlyRefs(inner)
-		} else if valsRef.MatchString(key) || !isMap && valsRef.MatchString(fmt.Sprint(value)) {
-			refs[key] = value
+// changedByVals keeps a list whole, since one layer's list replaces another's.
+func changedByVals(before, after fields) fields {
+	changed := fields{}
+	for key, value := range after {
+		inner, isMap := value.(fields)
+		if old, wasMap := before[key].(fields); isMap && wasMap && !valsRef.MatchString(key) {
+			if inner = changedByVals(old, inner); len(inner) > 0 {
+				changed[key] = inner
+			}
+		} else if valsRef.MatchString(fmt.Sprint(key, value)) || !same(before[key], value) {
+			changed[key] = value
 		}
 	}
-	return refs
+	return changed
 }
 
 var laterDocument = regexp.MustCompile(`(?m)^[\w"'].*:[\s\S]*^---`)
@@ -133,11 +145,15 @@ func (b *builder) rendered(path string, files []string, values any) layer {
 	if values == nil {
 		values = fields{}
 	}
-	if !valsRef.MatchString(template.text) {
+	hasRef := func(path string) bool { return strings.Contains(template.text, "."+path) }
+	if !strings.Contains(template.text, "ref+") && !slices.ContainsFunc(slices.Collect(maps.Keys(b.refs)), hasRef) {
 		values = asHelmReads(template, values, nil)
 	}
 	return layer{b.withoutEnvironmentName(files[0]), fields{"value": s.scrub(values)}}
 }
+
+// midnight is what helmfile's parser adds to a date.
+const midnight = "T00:00:00Z"
 
 var (
 	oldBoolean = regexp.MustCompile(`^(?i:(y|yes|on)|n|no|off)$`)
@@ -166,7 +182,7 @@ func asHelmReads(template *source, value any, keys []string) any {
 		if match := oldBoolean.FindStringSubmatch(value); match != nil {
 			return match[1] != ""
 		}
-		if date, isDate := strings.CutSuffix(value, "T00:00:00Z"); isDate && !strings.Contains(template.text, value) {
+		if date, isDate := strings.CutSuffix(value, midnight); isDate && !strings.Contains(template.text, value) {
 			return date
 		}
 	}

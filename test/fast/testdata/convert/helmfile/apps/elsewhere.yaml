@@ -1,0 +1,2 @@
+releases:
+  - {name: elsewhere, chart: ../base/chart}

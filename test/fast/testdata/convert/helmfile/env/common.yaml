@@ -1,0 +1,2 @@
+vault:
+  key: ref+file://VALS_DIR/state

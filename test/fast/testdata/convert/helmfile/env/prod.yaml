@@ -1,0 +1,3 @@
+domain: example.com
+replicas: 3
+mail: {enabled: false}

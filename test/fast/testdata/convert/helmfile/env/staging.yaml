@@ -1,0 +1,3 @@
+domain: staging.example
+replicas: 1
+mail: {enabled: true}

@@ -1,0 +1,4 @@
+plain: yes
+auth:
+  user: shop
+  key: ref+file://VALS_DIR/plain
