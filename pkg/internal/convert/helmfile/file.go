@@ -54,7 +54,9 @@ func takeDefaults(steps []fields, options []option, within func(step fields) fie
 	for _, o := range options {
 		counts, usual := map[any]int{}, o.ours
 		for _, step := range steps {
-			if value, has := within(step)[o.field]; has {
+			// A text is a reference to a variable of that step alone.
+			value, has := within(step)[o.field]
+			if _, isText := value.(string); has && !isText {
 				if counts[value]++; counts[value] > counts[usual] {
 					usual = value
 				}

@@ -3,6 +3,7 @@ package helmfile
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
