@@ -113,3 +113,14 @@ func TestASavedPlanRunsATestWithARandomName(t *testing.T) {
 	assert.Contains(t, f.applySaved().OK().Stdout, "configmap/test-")
 	f.assertNoWrites()
 }
+
+func TestAChangedTestOfHelmsRevisionIsTheOneThatRuns(t *testing.T) {
+	s := newRelease(t)
+	s.write(configMap("one", "a: b"), job("old", "helm.sh/hook: test"))
+	s.Helm3("install", "app", "./chart").OK()
+	s.write(configMap("one", "a: b"), smokeTest())
+	s.assertSettled()
+
+	s.runTest(s.apply("--test"), true)
+	assert.Equal(t, "1=superseded 2=deployed", s.revisions())
+}

@@ -94,7 +94,12 @@ func (s *Session) Connect(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.Report.Server = fetch.Redacted(s.Runner.Cluster.Config.Host); s.setup.Mode == engine.Apply {
+	s.Report.Server = fetch.Redacted(s.Runner.Cluster.Config.Host)
+	switch {
+	case s.setup.Mode != engine.Apply:
+	case s.Report.Context == "": // as in a pod
+		s.Printer.Say("Using the cluster at %s", s.Report.Server)
+	default:
 		s.Printer.Say("Using context %q (%s)", s.Report.Context, s.Report.Server)
 	}
 	return nil

@@ -71,7 +71,9 @@ func (r *Release) sameInputs(
 	// lacks.
 	mayBeRandom := (trusted && again.stamp.Rendered != made.Rendered) || (known && !sameHelm) ||
 		(!known && helm.SameChart(deployed.release.Chart, again.release.Chart))
-	same = sameRendering(deployed, &again.revision) ||
+	// Tests often have random names, so they are compared only if they are to run and the stamp cannot vouch for them.
+	withTests := r.spec.Test && (!known || made.Mirrors != env.Mirrors.Digest())
+	same = sameRendering(deployed, &again.revision, withTests) ||
 		(mayBeRandom && r.differsOnlyByChance(ctx, env, deployed, &again.revision, options))
 	return again.crds, same, nil
 }
@@ -85,11 +87,11 @@ func (r *Release) sameValues(stored, wanted map[string]any) bool {
 }
 
 // sameRendering compares by content, since each Helm lays a manifest out in its own way.
-func sameRendering(a, b *revision) bool {
+func sameRendering(a, b *revision, withTests bool) bool {
 	hooks := func(of *revision) map[object.Ref]*object.Object {
 		var objects []*object.Object
 		for _, hook := range of.release.Hooks {
-			if !isNeverRun(hook) {
+			if !isNeverRun(hook) || (withTests && isTest(hook)) {
 				found, _ := object.ParseStored(hook.Path, []byte(hook.Manifest))
 				objects = append(objects, found...)
 			}

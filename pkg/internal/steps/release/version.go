@@ -139,5 +139,5 @@ func (r *Release) SameInBothVersions(ctx context.Context, env *engine.Env) bool 
 		}
 		renderings, coalesced = append(renderings, &rendered.revision), append(coalesced, all)
 	}
-	return sameRendering(renderings[0], renderings[1]) && values.Equal(coalesced[0], coalesced[1])
+	return sameRendering(renderings[0], renderings[1], false) && values.Equal(coalesced[0], coalesced[1])
 }
