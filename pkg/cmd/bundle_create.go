@@ -95,7 +95,7 @@ func (s *session) createBundle(ctx context.Context, flags *bundleCreateFlags, pa
 	if flags.withImages {
 		found, err := s.Images(ctx, file, options)
 		if err == nil {
-			contents.Images, err = s.BundleImages(ctx, found, flags.excluded)
+			err = s.BundleImages(ctx, &contents, found, flags.excluded)
 		}
 		if err != nil {
 			return err

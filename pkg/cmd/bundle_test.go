@@ -80,6 +80,20 @@ func TestBundlesWithAPrivateRegistry(t *testing.T) {
 	assert.Equal(t, fmt.Sprintf("imageMirrors:\n  %s: %[1]s/site/a\n", host), stdout)
 }
 
+func TestThePrintedMirrorsSpareAnImageThatWasLeftOut(t *testing.T) {
+	r := newRepository(t, nil)
+	t.Setenv("DOCKER_CONFIG", "logins")
+	host := r.privateRegistry()
+	r.write("bootstrap.yaml", fmt.Sprintf(`extraImages: ["%s/app:1", "%[1]s/app:2", "%[1]s/gone:1"], steps: []`, host))
+	r.run(0, "lock")
+	r.run(0, fmt.Sprintf("bundle create all.tar --ca-file ca.crt --exclude-image %s/gone,%[1]s/app:2", host))
+
+	stdout, stderr := r.run(0, "bundle push all.tar "+host+"/site --ca-file ca.crt")
+
+	assert.Contains(t, stdout, fmt.Sprintf("  %s/gone: %[1]s/gone\n", host))
+	assert.Contains(t, stderr, "/app:2 was left out")
+}
+
 func TestABundleWithoutImagesHasTheSources(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(reply, "---\n"+manifest("v1", "Secret", "name: login", "stringData: {a: b}"))

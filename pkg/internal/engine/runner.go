@@ -119,6 +119,23 @@ func (r *Runner) Render(ctx context.Context, step *Step) (objects []*object.Obje
 	return objects, r.Masked(err)
 }
 
+// FurtherImages returns the images that a step which has been rendered knows of, and that its objects may not name.
+func (r *Runner) FurtherImages(ctx context.Context, step *Step) (found []images.Found, err error) {
+	component, knows := step.Component.(interface {
+		FurtherImages(context.Context, *Env) ([]images.Found, error)
+	})
+	if !knows {
+		return nil, nil
+	}
+	run := r.begin(ctx, step)
+	defer run.stop(nil)
+	err = run.timed(func(ctx context.Context) error {
+		found, err = component.FurtherImages(ctx, run.env)
+		return err
+	})
+	return found, r.Masked(err)
+}
+
 // Wanted names the objects that installing a step would leave in the cluster. A component that is no Lister has none.
 func (r *Runner) Wanted(ctx context.Context, step *Step) (wanted Wanted, err error) {
 	lister, lists := step.Component.(Lister)

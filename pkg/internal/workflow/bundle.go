@@ -14,8 +14,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
-// BundleImages returns the images for a bundle: all but those whose full name starts with one of the excluded texts.
-func (s *Session) BundleImages(ctx context.Context, all []Image, excluded []string) (chosen []bundle.Image, err error) {
+// BundleImages gives a bundle its images: all but those whose full name starts with one of the excluded texts.
+func (s *Session) BundleImages(ctx context.Context, contents *bundle.Contents, all []Image, excluded []string) error {
 	var errs []error
 	for _, start := range excluded {
 		if start == "" || !slices.ContainsFunc(all, func(image Image) bool { return strings.HasPrefix(image.Name, start) }) {
@@ -26,20 +26,21 @@ func (s *Session) BundleImages(ctx context.Context, all []Image, excluded []stri
 		}
 	}
 	for _, image := range all {
-		if slices.ContainsFunc(excluded, func(start string) bool { return strings.HasPrefix(image.Name, start) }) {
-			progress.Note(ctx, "leaving out %s", image.Name)
-			continue
-		}
-		next := bundle.Image{Name: image.Name}
+		next, mirrored := bundle.Image{Name: image.Name}, ""
 		for _, use := range image.Uses {
 			isSensitive := s.Runner.Secrets.Name(use.Mirrored) != use.Mirrored
 			if use.Mirrored != "" && !isSensitive && !slices.Contains(next.Mirrors, use.mirror) {
-				next.Mirrors = append(next.Mirrors, use.mirror)
+				next.Mirrors, mirrored = append(next.Mirrors, use.mirror), use.Mirrored
 			}
 		}
-		chosen = append(chosen, next)
+		if slices.ContainsFunc(excluded, func(start string) bool { return strings.HasPrefix(image.Name, start) }) {
+			progress.Note(ctx, "leaving out %s", image.Name)
+			contents.LeftOut = append(contents.LeftOut, bundle.LeftOut{Name: image.Name, Mirrored: mirrored})
+		} else {
+			contents.Images = append(contents.Images, next)
+		}
 	}
-	return chosen, errors.Join(errs...)
+	return errors.Join(errs...)
 }
 
 // WarnOfSecrets names each Secret that a URL serves unencrypted. Many public manifests have one with default values, so

@@ -23,7 +23,7 @@ type Image struct {
 // ImageUse is one place that names an image.
 type ImageUse struct {
 	Environment string `json:"environment,omitempty"`
-	// Step is empty for extraImages, and Object for those and for a chart's annotations.
+	// Step is empty for extraImages, and Object for those, for a chart's annotations and for an upgrade.
 	Step      string `json:"step,omitempty"`
 	Object    string `json:"object,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
@@ -43,11 +43,6 @@ func (u imageUses) sorted() []Image {
 		all = append(all, Image{name, u[name]})
 	}
 	return all
-}
-
-// declaresImages is a component that knows of images which its objects may not name.
-type declaresImages interface {
-	DeclaredImages(context.Context) ([]images.Found, error)
 }
 
 // Images returns the images of a file in each of its environments, or in the one that the options name.
@@ -74,6 +69,8 @@ func (w *Workflow) findImages(ctx context.Context, uses imageUses) error {
 	if err != nil {
 		return err
 	}
+	runner := *w.runner
+	runner.Offline = runner.Offline.With(rendering.Objects())
 	for _, rendered := range rendering.Steps {
 		s := w.byKey[rendered.Name]
 		for _, obj := range rendered.Objects {
@@ -83,13 +80,11 @@ func (w *Workflow) findImages(ctx context.Context, uses imageUses) error {
 		if s.leftOut != "" {
 			continue
 		}
-		if component, declares := s.prepared.Component.(declaresImages); declares {
-			found, err := component.DeclaredImages(ctx)
-			if err != nil {
-				return fmt.Errorf("step %s: %w", s.Name, err)
-			}
-			w.addImages(ctx, uses, ImageUse{Step: s.Name}, s.File.ImageMirrors, found)
+		found, err := runner.FurtherImages(ctx, s.prepared)
+		if err != nil {
+			return fmt.Errorf("step %s: %w", s.Name, err)
 		}
+		w.addImages(ctx, uses, ImageUse{Step: s.Name}, s.File.ImageMirrors, found)
 	}
 	for _, head := range w.loaded.Heads {
 		for i, image := range head.ExtraImages {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -25,11 +26,15 @@ func (s *Session) obeyLock(file *spec.Bootstrap, options Options) error {
 	if err == nil && options.Bundle != "" {
 		s.bundle, err = bundle.Open(options.Bundle)
 	}
-	if err == nil && locked == nil && s.bundle != nil {
-		locked, err = lockfile.Parse(lockfile.Name+" in "+options.Bundle, s.bundle.Lock())
+	var bundled *lockfile.File
+	if err == nil && s.bundle != nil {
+		bundled, err = lockfile.Parse(lockfile.Name+" in "+options.Bundle, s.bundle.Lock())
 	}
-	if locked != nil {
-		s.Runner.Lock = &lockfile.Lock{Dir: file.Dir, Entries: locked.EntriesOf(nameInLock(file)), Bundle: s.bundle}
+	if locked = cmp.Or(locked, bundled); locked != nil {
+		own := nameInLock(file)
+		s.Runner.Lock = &lockfile.Lock{
+			Dir: file.Dir, Entries: locked.EntriesOf(own), Bundle: s.bundle, Bundled: bundled.EntriesOf(own),
+		}
 	}
 	return err
 }
@@ -84,13 +89,16 @@ func (s *Session) LockedSources(
 	}
 	var mutex sync.Mutex
 	own, contents := nameInLock(file), map[string][]byte{}
-	obeyed := &lockfile.Lock{Dir: file.Dir, Entries: locked.EntriesOf(own), OnUse: func(digest string, data []byte) {
+	obeyed := &lockfile.Lock{Dir: file.Dir, Entries: locked.EntriesOf(own), Mask: s.Runner.Secrets.Declared}
+	// The bundle's lock also has an entry for each mirror, since those cannot be compared where it is used.
+	entries := slices.Clone(obeyed.Entries)
+	obeyed.OnUse = func(entry lockfile.Entry, data []byte) {
 		mutex.Lock()
 		defer mutex.Unlock()
-		contents[digest] = data
-	}}
+		entries, contents[entry.Digest] = append(entries, entry), data
+	}
 	found := &findings{}
 	errs := s.downloadTwice(ctx, users, func(sourceUser) lockfile.Resolver { return obeyed }, found, func() {})
-	lock = (&lockfile.File{Files: map[string][]lockfile.Entry{own: obeyed.Entries}}).Text()
+	lock = (&lockfile.File{Files: map[string][]lockfile.Entry{own: entries}}).Text()
 	return lock, contents, concludeDownloads(ctx, users, errs, found)
 }

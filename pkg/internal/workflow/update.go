@@ -50,7 +50,7 @@ func (s *Session) Relock(ctx context.Context, file *spec.Bootstrap, options Opti
 		return Relocked{}, err
 	}
 	update := &lockfile.Update{
-		Dir: file.Dir, Old: old.EntriesOf(nameInLock(file)), Mask: s.Runner.Secrets.Name, FindsNewest: how.OnlyLooks,
+		Dir: file.Dir, Old: old.EntriesOf(nameInLock(file)), Mask: s.Runner.Secrets.Declared, FindsNewest: how.OnlyLooks,
 	}
 	found := &findings{}
 	resolve := func(users []sourceUser, moves bool) []error {
@@ -69,7 +69,7 @@ func (s *Session) Relock(ctx context.Context, file *spec.Bootstrap, options Opti
 	}
 	var entries []lockfile.Entry
 	// What was not looked at may still need its entries.
-	if options.Environment != "" || errors.Join(errs...) != nil {
+	if options.Environment != "" || len(how.Steps) > 0 || errors.Join(errs...) != nil {
 		entries = update.Unused()
 	} else {
 		result.Removed = update.Unused()

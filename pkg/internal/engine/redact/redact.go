@@ -31,6 +31,8 @@ const (
 	inSecret
 	// sensitive is for a value that is known to be secret, or to hold one.
 	sensitive
+	// joined is for a text into which a declared value has been put. It is masked wherever that one is.
+	joined
 	// declared is for one that the user has called sensitive in this run. It is masked in objects' names too.
 	declared
 )
@@ -72,6 +74,11 @@ func (r *Redactor) AddValue(value any) { eachText(value, func(text string) { r.a
 
 // Declare is AddValue for what the user has called sensitive. That is masked in the names of objects too.
 func (r *Redactor) Declare(value any) { eachText(value, func(text string) { r.add(text, declared) }) }
+
+// DeclareJoined is Declare for texts that are secret only because declared values have been put into them.
+func (r *Redactor) DeclareJoined(value any) {
+	eachText(value, func(text string) { r.add(text, joined) })
+}
 
 // AddDecrypted is Declare for the values of an encrypted file. SOPS encrypts user names and namespaces along with
 // passwords, so one that reads like an ordinary word does not hide the objects of that name.
@@ -160,7 +167,11 @@ func (r *Redactor) String(text string) string { return r.mask(text, part) }
 
 // Name is String for the name of an object, and for a text of such names. Scripts
 // read those, so a user name in a Secret that is also an object's name must not hide it.
-func (r *Redactor) Name(text string) string { return r.mask(text, declared) }
+func (r *Redactor) Name(text string) string { return r.mask(text, joined) }
+
+// Declared is Name for a text that must stay different from others, such as a URL with a token in it. It masks only the
+// token, and not all that the token has been put into.
+func (r *Redactor) Declared(text string) string { return r.mask(text, declared) }
 
 func (r *Redactor) find(text string) []match {
 	r.mutex.Lock()

@@ -19,6 +19,7 @@ type Bundle struct {
 	sections map[string]section
 	lock     []byte
 	images   []Image
+	leftOut  []LeftOut
 }
 
 // Open opens a bundle, and checks that it has all that it lists. The content of a file or a layer is checked when it
@@ -78,7 +79,7 @@ func (b *Bundle) readContents() error {
 	if err := b.decode(contents.Config, &listed); err != nil {
 		return err
 	}
-	b.images = listed.Images
+	b.images, b.leftOut = listed.Images, listed.LeftOut
 	if len(contents.Layers) == 0 || contents.Layers[0].MediaType != lockType {
 		return errors.New("it has no lock file")
 	}

@@ -28,7 +28,8 @@ type Contents struct {
 	Sources map[string][]byte
 
 	// Images have no Manifest yet.
-	Images []Image
+	Images  []Image
+	LeftOut []LeftOut
 	// Platforms, unless empty, are the only ones to keep of an image that is named by a tag.
 	Platforms  []v1.Platform
 	Registries Registries
@@ -109,7 +110,7 @@ func (c Contents) write(w *writer, resolved []*remoteImage) (err error) {
 	for _, digest := range slices.Sorted(maps.Keys(c.Sources)) {
 		layers = append(layers, add(sourceType, c.Sources[digest]))
 	}
-	listed := config{Images: []Image{}}
+	listed := config{Images: []Image{}, LeftOut: c.LeftOut}
 	index := v1.IndexManifest{
 		SchemaVersion: 2, MediaType: types.OCIImageIndex,
 		Annotations: map[string]string{formatAnnotation: strconv.Itoa(format)},

@@ -1,11 +1,14 @@
 package bundle
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/images"
 )
 
@@ -13,7 +16,8 @@ import (
 type destination struct {
 	image  Image
 	mirror images.Mirror
-	ref    images.Reference
+	// source is the image's name, and ref the one that it gets.
+	source, ref images.Reference
 }
 
 // destinations puts each image where the imageMirrors of the bundle's file put it, if that is under the prefix. Any
@@ -40,7 +44,7 @@ func destinations(all []Image, prefix string) (found []destination, err error) {
 			if err != nil {
 				return nil, err
 			}
-			found = append(found, destination{image, mirror, ref})
+			found = append(found, destination{image, mirror, source, ref})
 		}
 	}
 	return found, settleTags(found)
@@ -74,6 +78,30 @@ func settleTags(all []destination) error {
 				return fmt.Errorf("imageMirrors puts both %s and %s at %s; give their registries different mirrors",
 					holder.image.Name, next.image.Name, tag)
 			}
+		}
+	}
+	return nil
+}
+
+// spare adds the entries that keep each image which was left out where the bootstrap file had it, since the registry
+// has not got it.
+func spare(ctx context.Context, mirrors images.Mirrors, leftOut []LeftOut, pushed []destination) error {
+	for _, image := range leftOut {
+		source, err := images.Parse(image.Name)
+		if err != nil {
+			return err
+		}
+		wanted, err := images.Parse(cmp.Or(image.Mirrored, image.Name))
+		if err != nil {
+			return err
+		}
+		switch now := mirrors.Image(image.Name); {
+		case now == wanted.String():
+		case slices.ContainsFunc(pushed, func(to destination) bool { return to.source.Name() == source.Name() }):
+			progress.Warn(ctx, "%s was left out, and imageMirrors cannot tell it from the other tags; copy it to %s",
+				image.Name, now)
+		default:
+			mirrors[source.Name()] = wanted.Name()
 		}
 	}
 	return nil

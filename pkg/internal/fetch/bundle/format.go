@@ -38,7 +38,15 @@ const (
 
 // config is the config of the contents.
 type config struct {
-	Images []Image `json:"images"`
+	Images  []Image   `json:"images"`
+	LeftOut []LeftOut `json:"leftOut,omitempty"`
+}
+
+// LeftOut is an image that the bootstrap file names, and that the bundle does not have.
+type LeftOut struct {
+	// Name is in full, and Mirrored is the name that the file's imageMirrors give it, if any.
+	Name     string `json:"name"`
+	Mirrored string `json:"mirrored,omitempty"`
 }
 
 // Image is an image in a bundle.

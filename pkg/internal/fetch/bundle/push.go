@@ -55,7 +55,7 @@ func (b *Bundle) Push(ctx context.Context, prefix string, registries Registries)
 		}
 		mirrors[next.mirror.From] = next.mirror.To
 	}
-	return mirrors, nil
+	return mirrors, spare(ctx, mirrors, b.leftOut, all)
 }
 
 // checkBlobs reads every blob, the sources too: this may be the last chance to notice damage before an apply.

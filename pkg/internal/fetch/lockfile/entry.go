@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
@@ -57,6 +58,19 @@ func compareSources(a, b Entry) int {
 		cmp.Compare(a.From, b.From))
 }
 
+// isAlike reports whether two entries could be of a source and its mirror.
+func (e Entry) isAlike(other Entry) bool {
+	return e.Kind == other.Kind && e.Name == other.Name && e.Wanted == other.Wanted
+}
+
+// isMasked reports whether the entry stands for all places that differ in a sensitive part.
+func (e Entry) isMasked() bool { return strings.Contains(e.Name+e.From, redact.Mask) }
+
+// differ reports whether some of the entries have other content than the rest.
+func differ(entries []Entry) bool {
+	return slices.ContainsFunc(entries, func(entry Entry) bool { return entry.Digest != entries[0].Digest })
+}
+
 // entryOf returns an entry that has resolved to nothing yet. It has no credentials, and no text that mask hides.
 // dir is the lock file's folder.
 func entryOf(source Source, dir string, mask func(string) string) Entry {
@@ -98,10 +112,13 @@ func candidatesFor(asked Entry, entries []Entry) (candidates []Entry, isOwn bool
 		if entry.Kind != asked.Kind || entry.Wanted != asked.Wanted || !fits(entry.Name, asked.Name) {
 			continue
 		}
-		if fits(entry.From, asked.From) {
+		if compareSources(entry, asked) == 0 {
 			return []Entry{entry}, true
 		}
 		candidates = append(candidates, entry)
+	}
+	if i := slices.IndexFunc(candidates, func(entry Entry) bool { return fits(entry.From, asked.From) }); i >= 0 {
+		return candidates[i : i+1], true
 	}
 	return candidates, false
 }

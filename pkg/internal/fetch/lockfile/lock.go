@@ -22,10 +22,14 @@ type Lock struct {
 	// Dir is the bootstrap file's folder.
 	Dir     string
 	Entries []Entry
-	// Bundle, if set, has the content, and no source is asked.
-	Bundle *bundle.Bundle
-	// OnUse, if set, is told of each content that is handed out, from any goroutine.
-	OnUse func(digest string, data []byte)
+	// Bundle, if set, has the content, and no source is asked. Bundled holds the entries of the lock in it, among which
+	// are the mirrors that were compared when it was made.
+	Bundle  *bundle.Bundle
+	Bundled []Entry
+	// OnUse, if set, is told of each content that is handed out, from any goroutine. The entry is From the place that has
+	// been asked, which Mask is applied to.
+	OnUse func(entry Entry, data []byte)
+	Mask  func(string) string
 }
 
 const runLock = "run `kubectl bootstrap lock`"
@@ -33,21 +37,39 @@ const runLock = "run `kubectl bootstrap lock`"
 func (l *Lock) get(ctx context.Context, source Source) (content Content, err error) {
 	asked := entryOf(source, l.Dir, unmasked)
 	candidates, isOwn := candidatesFor(asked, l.Entries)
-	// Without a request, only a name and a version can tell that a place is a mirror. A URL has neither.
-	if len(candidates) == 0 || (l.Bundle != nil && !isOwn && (source.Kind == URL || len(candidates) > 1)) {
-		return content, fmt.Errorf("%s does not have %s; %s", Name, asked, runLock)
+	// A new place may have the versions of several entries, and only `lock` can tell which of them it is to replace.
+	if len(candidates) == 0 || (!isOwn && source.Kind != URL && differ(candidates)) {
+		return content, errLacks(asked)
 	}
 	if l.Bundle != nil {
-		return l.fromBundle(candidates[0])
+		return l.fromBundle(ctx, asked, candidates, isOwn)
 	}
 	entry, content, err := satisfy(ctx, source, asked, candidates, isOwn)
 	if err == nil && l.OnUse != nil {
-		l.OnUse(entry.Digest, content.Data)
+		if !isOwn {
+			entry.From = entryOf(source, l.Dir, l.Mask).From
+		}
+		l.OnUse(entry, content.Data)
 	}
 	return content, err
 }
 
-func (l *Lock) fromBundle(entry Entry) (Content, error) {
+func errLacks(asked Entry) error { return fmt.Errorf("%s does not have %s; %s", Name, asked, runLock) }
+
+func (l *Lock) fromBundle(ctx context.Context, asked Entry, candidates []Entry, isOwn bool) (Content, error) {
+	entry := candidates[0]
+	if !isOwn {
+		// Without a request, nothing else tells a mirror from another vendor's chart of the same name.
+		compared, wasCompared := candidatesFor(asked, l.Bundled)
+		if !wasCompared ||
+			!slices.ContainsFunc(candidates, func(one Entry) bool { return one.Digest == compared[0].Digest }) {
+			return Content{}, fmt.Errorf("the bundle was not made for %s; %s, and make a new one", asked, runLock)
+		}
+		entry = compared[0]
+	}
+	if entry.isMasked() && !isKnownToHave(asked, entry) {
+		progress.Warn(ctx, "taking %s from the bundle, which cannot tell whether the sensitive part is the same", entry)
+	}
 	if entry.Missing {
 		return Content{}, errMissing(entry)
 	}
@@ -80,11 +102,11 @@ func satisfy(ctx context.Context, source Source, asked Entry, candidates []Entry
 	if len(present) == 0 && isOwn {
 		return candidates[0], Content{}, errMissing(candidates[0])
 	} else if len(present) == 0 {
-		return Entry{}, Content{}, fmt.Errorf("%s does not have %s; %s", Name, asked, runLock)
+		return Entry{}, Content{}, errLacks(asked)
 	}
-	// Another place is asked once, since it may have something else of the same name.
+	// Another place is asked once, since it may have something else of the same name. So is one with another secret in it.
 	for _, entry := range present {
-		if _, isKnown := cache.Mirrors.Get(asked.From + " " + entry.Digest); isOwn || isKnown {
+		if isKnownToHave(asked, entry) {
 			if content, cached := fromCache(entry); cached {
 				return entry, content, nil
 			}
@@ -93,7 +115,7 @@ func satisfy(ctx context.Context, source Source, asked Entry, candidates []Entry
 	var firstErr error
 	for _, entry := range present {
 		content, err := download(ctx, source, asked, entry, isOwn)
-		if _, unreachable := errors.AsType[*net.OpError](err); unreachable && source.Kind != URL && len(present) == 1 {
+		if isUnreachable(err) && source.Kind != URL && !differ(present) {
 			if content, cached := fromCache(entry); cached {
 				progress.Warn(ctx, "taking %s for a mirror of %s, although it cannot be asked: %v", asked.From, entry.From, err)
 				return entry, content, nil
@@ -105,6 +127,27 @@ func satisfy(ctx context.Context, source Source, asked Entry, candidates []Entry
 		firstErr = cmp.Or(firstErr, err)
 	}
 	return Entry{}, Content{}, firstErr
+}
+
+func isUnreachable(err error) bool {
+	_, is := errors.AsType[*net.OpError](err)
+	return is
+}
+
+// isKnownToHave reports whether a place is the very one of an entry, or has been seen to have the entry's content.
+func isKnownToHave(asked, entry Entry) bool {
+	if compareSources(asked, entry) == 0 {
+		return true
+	}
+	_, seen := cache.Mirrors.Get(asked.From + " " + asked.Name + " " + entry.Digest)
+	return seen
+}
+
+// remember caches a content, and that a place has it.
+func remember(asked Entry, content Content) {
+	digest := content.digest()
+	cache.Archives.Put(digest, content.Data)
+	cache.Mirrors.Put(asked.From + " " + asked.Name + " " + digest)
 }
 
 func fromCache(entry Entry) (Content, bool) {
@@ -132,8 +175,6 @@ func download(ctx context.Context, source Source, asked, entry Entry, isOwn bool
 		return Content{}, fmt.Errorf("%s has the digest %s, and %s has %s\n%s", asked, content.digest(), Name, entry.Digest,
 			advice)
 	}
-	if cache.Archives.Put(entry.Digest, content.Data); !isOwn {
-		cache.Mirrors.Put(asked.From + " " + entry.Digest)
-	}
+	remember(asked, content)
 	return content, nil
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
@@ -19,6 +20,26 @@ type Resolution struct {
 	Steps, Environments []string
 
 	content Content
+	// from is the place that was asked, as the lock would show it. New may be from the one that it is a mirror of.
+	from string
+	rank rank
+}
+
+// rank orders the places that have the same content. Their entry is from the first.
+type rank int
+
+const (
+	hadEntry rank = iota
+	askedAnew
+	isMirror
+)
+
+// sharedWith adds the users of another resolution that has the same entry.
+func (r Resolution) sharedWith(other Resolution) Resolution {
+	r.Steps = sets.List(sets.New(r.Steps...).Insert(other.Steps...))
+	r.Environments = sets.List(sets.New(r.Environments...).Insert(other.Environments...).Delete(""))
+	r.Newest = newestAfter(r.New, []string{r.Newest, other.Newest})
+	return r
 }
 
 // Moves reports whether the source had an entry, and gets other content.

@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/git"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/lockfile"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 )
@@ -27,6 +28,9 @@ func (f *Finder) withDependencies(ctx context.Context, parent *Chart, source Sou
 	declared, present := parent.loaded.Metadata.Dependencies, slices.Clone(parent.loaded.Dependencies())
 	if parent.folder != "" {
 		present = withoutStale(ctx, present, parent.loaded, source.DependencyUpdate)
+	}
+	if parent.folder != "" && source.DependencyUpdate && source.Git == (git.Source{}) && lockfile.InForce(ctx) {
+		present = withoutDownloaded(present, parent.loaded)
 	}
 	missing := slices.DeleteFunc(slices.Clone(declared), func(wanted *chart.Dependency) bool {
 		// Under another alias, a chart may be wanted in a second version.
@@ -98,6 +102,17 @@ func withoutStale(
 				subchart.Name(), subchart.Metadata.Version, by, wanted, settings.Enabled(ctx, "dependencyUpdate"))
 		}
 		return wanted != "" && update
+	})
+}
+
+// withoutDownloaded drops the archives that "helm dependency update" has left, so that the lock decides on those
+// dependencies on every machine.
+func withoutDownloaded(present []*chart.Chart, parent *chart.Chart) []*chart.Chart {
+	return slices.DeleteFunc(present, func(subchart *chart.Chart) bool {
+		return !isFolderIn(parent, subchart) &&
+			slices.ContainsFunc(parent.Metadata.Dependencies, func(dependency *chart.Dependency) bool {
+				return dependency.Name == subchart.Name() && dependency.Repository != ""
+			})
 	})
 }
 

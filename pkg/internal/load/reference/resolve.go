@@ -75,7 +75,7 @@ func (r *resolver) expand(text, path string) (Value, bool) {
 	}
 	value, err := expand(text, path, r.boundedLookup)
 	if secret, isSecret := value.Data.(Secret); isSecret {
-		r.secrets.Declare(secret.Data)
+		r.secrets.DeclareJoined(secret.Data)
 	}
 	if value.Unknown {
 		r.unknown = append(r.unknown, path)

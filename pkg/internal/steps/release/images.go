@@ -2,14 +2,20 @@ package release
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/values"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/images"
 )
 
-// DeclaredImages returns the images in the annotations of the chart and of its enabled subcharts. It needs Load.
-func (r *Release) DeclaredImages(ctx context.Context) ([]images.Found, error) {
+// FurtherImages returns the images that the objects of a first install may not name: those in the annotations of the
+// chart and its enabled subcharts, and those of an upgrade. It needs Load.
+func (r *Release) FurtherImages(ctx context.Context, env *engine.Env) ([]images.Found, error) {
 	r, err := r.withVersion(ctx, r.offlineVersion())
 	if err != nil {
 		return nil, err
@@ -18,5 +24,46 @@ func (r *Release) DeclaredImages(ctx context.Context) ([]images.Found, error) {
 	if err != nil {
 		return nil, err
 	}
-	return helm.DeclaredImages(ctx, loaded), nil
+	found := helm.DeclaredImages(ctx, loaded)
+	if !slices.ContainsFunc([]string{"IsUpgrade", "IsInstall", "Release.Revision"},
+		func(word string) bool { return helm.Mentions(loaded, word) }) {
+		return found, nil
+	}
+	install, err := r.imagesOf(ctx, env, r.firstInstall())
+	if err != nil {
+		return nil, err
+	}
+	// Many charts refuse an upgrade whose passwords they cannot look up.
+	upgrade, err := r.imagesOf(ctx, env, renderOptions{revision: 2, values: r.given.Values})
+	if err != nil {
+		progress.Warn(ctx, "the chart cannot be rendered as an upgrade without a cluster, so images that only an upgrade "+
+			"uses are not listed")
+	}
+	for _, image := range upgrade {
+		if !slices.ContainsFunc(install, func(known images.Found) bool { return known.Text == image.Text }) {
+			found = append(found, image)
+		}
+	}
+	return found, nil
+}
+
+func (r *Release) imagesOf(
+	ctx context.Context,
+	env *engine.Env,
+	options renderOptions,
+) (all []images.Found, err error) {
+	offline := *env
+	offline.Cluster = nil
+	rendered, err := r.render(progress.Muted(ctx), &offline, options)
+	if err != nil {
+		return nil, err
+	}
+	hooks, err := r.allHooks(rendered)
+	for _, obj := range slices.Concat(rendered.objects, hooks) {
+		for _, found := range images.Find(obj) {
+			found.Field = fmt.Sprintf("%s of %s, in an upgrade", found.Field, object.RefOf(obj))
+			all = append(all, found)
+		}
+	}
+	return all, err
 }

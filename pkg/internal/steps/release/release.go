@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
@@ -107,16 +106,11 @@ func (r *Release) Render(ctx context.Context, env *engine.Env) ([]*object.Object
 	if r.spec.CreateNamespace {
 		objects = append(objects, r.decorateNew(env.NewNamespace(r.spec.Namespace)))
 	}
-	objects = slices.Concat(objects, rendered.crds, rendered.objects)
-	for _, hook := range rendered.release.Hooks {
-		if !r.spec.DisableWebhooks && !isCRDHook(hook) {
-			found, err := object.Parse(hook.Path, []byte(hook.Manifest))
-			if err != nil {
-				return nil, fmt.Errorf("rendering the chart: %w", err)
-			}
-			objects = append(objects, found...)
-		}
+	hooks, err := r.allHooks(rendered)
+	if err != nil {
+		return nil, err
 	}
+	objects = slices.Concat(objects, rendered.crds, rendered.objects, hooks)
 	apis := env.Offline.With(objects).APIs()
 	for _, obj := range objects {
 		apis.Place(obj, r.spec.Namespace)

@@ -150,3 +150,17 @@ func (r *Release) check(ctx context.Context, loaded *helm.Chart, given map[strin
 	}
 	return nil
 }
+
+// allHooks returns the hooks of every event, as helm template prints them.
+func (r *Release) allHooks(rendered *rendering) (objects []*object.Object, err error) {
+	for _, hook := range rendered.release.Hooks {
+		if !r.spec.DisableWebhooks && !isCRDHook(hook) {
+			found, err := object.Parse(hook.Path, []byte(hook.Manifest))
+			if err != nil {
+				return nil, fmt.Errorf("rendering the chart: %w", err)
+			}
+			objects = append(objects, found...)
+		}
+	}
+	return objects, nil
+}
