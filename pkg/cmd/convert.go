@@ -51,8 +51,10 @@ cleanup hooks and the commands in its templates. Convert only one that you trust
 	f.variables.add(flags, "A `file` of variables, or of a helmfile's state values")
 	f.inputs.add(flags)
 	group(flags, "Terraform files", "input", "state")
-	flags.StringSliceVarP(&f.environments, "environment", "e", nil, "The `name` of an environment to convert; may be repeated")
-	flags.StringVar(&f.outputDir, "output-dir", "", "Write the result to this `folder`, with long values in files of their own")
+	flags.StringSliceVarP(&f.environments, "environment", "e", nil,
+		"The `name` of an environment to convert; may be repeated")
+	flags.StringVar(&f.outputDir, "output-dir", "",
+		"Write the result to this `folder`, with long values in files of their own")
 	group(flags, "Helmfile", "environment", "output-dir")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if path := helmfile.Find(args[0]); path != "" && !holdsTerraformFiles(args[0]) {

@@ -35,7 +35,8 @@ func (a *app) convertHelmfile(ctx context.Context, path string, f convertFlags) 
 		}
 	}
 	fmt.Fprint(a.Streams.ErrOut, ui.Plain(
-		"# Running helmfile build on "+path+", which runs its own prepare and cleanup hooks and its templates' commands.\n\n"))
+		"# Running helmfile build on "+path+", which runs its own prepare and cleanup hooks and its templates' commands.\n\n",
+	))
 	conversion, err := helmfile.Convert(ctx, path, options)
 	if err != nil {
 		return err

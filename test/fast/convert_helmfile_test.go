@@ -48,9 +48,14 @@ func newHelmfile(t *testing.T, e *lab.Env) (variables []string, chartsURL string
 	}))
 	t.Cleanup(server.Close)
 	return []string{
-		keys[0], e.PathWith("sops", "kustomize", "helmfile", "helm4") + string(os.PathListSeparator) + data + "/standin/bin",
-		"HELM_PLUGINS=" + data + "/standin/plugins", "HELMFILE_UPGRADE_NOTICE_DISABLED=true",
-		"TARGET_NAMESPACE=" + e.Namespace, "CHARTS_HOST=" + server.URL, "CHARTS_PASSWORD=Canary-charts", "API_TOKEN=Canary-token",
+		keys[0],
+		e.PathWith("sops", "kustomize", "helmfile", "helm4") + string(os.PathListSeparator) + data + "/standin/bin",
+		"HELM_PLUGINS=" + data + "/standin/plugins",
+		"HELMFILE_UPGRADE_NOTICE_DISABLED=true",
+		"TARGET_NAMESPACE=" + e.Namespace,
+		"CHARTS_HOST=" + server.URL,
+		"CHARTS_PASSWORD=Canary-charts",
+		"API_TOKEN=Canary-token",
 	}, server.URL
 }
 
@@ -77,7 +82,10 @@ func TestAConvertedHelmfileChangesNothingAndHoldsNoSecret(t *testing.T) {
 	helmfile("-e", "prod", "sync").OK()
 
 	converted := e.Bootstrap("convert", "repo", "-e", "staging", "-e", "prod", "--output-dir=out").Env(variables...).OK()
-	assert.True(t, strings.HasPrefix(converted.Stderr, "# Running helmfile build on repo/helmfile.yaml, which runs its own"))
+	assert.True(
+		t,
+		strings.HasPrefix(converted.Stderr, "# Running helmfile build on repo/helmfile.yaml, which runs its own"),
+	)
 	for _, note := range []string{
 		"repo/apps/helmfile.yaml.gotmpl:49: hooks of web", "repo/apps/elsewhere.yaml: helmfile leaves this file out of prod",
 		"repo/values/web.yaml.gotmpl:16: reversed of web may hold a secret, and is not written: set WEB_REVERSED",
@@ -95,7 +103,11 @@ func TestAConvertedHelmfileChangesNothingAndHoldsNoSecret(t *testing.T) {
 		require.NoError(t, err)
 		written += string(text)
 	}
-	assert.NotRegexp(t, `(?i)canary|yranac|Q2FuYXJ5|918273|817263|\b(zq|qz)\b`, strings.ReplaceAll(written, e.Namespace, ""))
+	assert.NotRegexp(
+		t,
+		`(?i)canary|yranac|Q2FuYXJ5|918273|817263|\b(zq|qz)\b`,
+		strings.ReplaceAll(written, e.Namespace, ""),
+	)
 	want, err := os.ReadFile(e.Path("test/fast/testdata/convert/helmfile.yaml"))
 	require.NoError(t, err)
 	assert.Equal(t, string(want),

@@ -115,7 +115,8 @@ func (t *target) repository(s *state, name string, given fields) fields {
 		// This is where helmfile looks for what is not given.
 		env := strings.ToUpper(strings.ReplaceAll(name, "-", "_") + "_" + key)
 		written := scrubber.text(text(key), key)
-		if text(key) == "" && os.Getenv(env) != "" || key == "password" && written != "" && !strings.Contains(written, "${var.") {
+		if text(key) == "" && os.Getenv(env) != "" ||
+			key == "password" && written != "" && !strings.Contains(written, "${var.") {
 			written = t.refer(strings.ToLower(env), fields{"env": env, "sensitive": true})
 		}
 		if written != "" {
@@ -130,13 +131,13 @@ func (b *builder) patches(to fields) {
 	for _, field := range []string{"jsonPatches", "strategicMergePatches"} {
 		entries := map[string][]any{"jsonPatches": b.JSONPatches, "strategicMergePatches": b.MergePatches}[field]
 		for _, entry := range b.withPrefix(entries) {
-			patch, ok := b.readPatch(entry)
-			if !ok {
+			switch patch, ok := b.readPatch(entry); {
+			case !ok:
 				b.note(b.placeOf(field), "%s of %s has a file that is a template, is missing or has several patches: "+
 					"add %v to patches", field, b.Name, entry)
-			} else if field == "jsonPatches" {
+			case field == "jsonPatches":
 				writer.Add(to, "patches", patch)
-			} else {
+			default:
 				writer.Add(to, "patches", fields{"patch": patch})
 			}
 		}

@@ -18,7 +18,10 @@ func converted(t *testing.T, text string, built map[string]string) (file fields,
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "helmfile.yaml.gotmpl")
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(path), "secrets.yaml"), []byte("db: {pw: postgres}"), 0o600))
+	require.NoError(
+		t,
+		os.WriteFile(filepath.Join(filepath.Dir(path), "secrets.yaml"), []byte("db: {pw: postgres}"), 0o600),
+	)
 	var options Options
 	for _, name := range []string{"dev", "prod"} {
 		if built[name] != "" {

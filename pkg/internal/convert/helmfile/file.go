@@ -127,7 +127,10 @@ func (c *converter) mergeRepositories() fields {
 	}
 	merged := fields{}
 	for _, name := range keysOfAll(all) {
-		repository := c.mergeFields(mapEach(all, func(f fields) (fields, bool) { r, has := f[name].(fields); return r, has }), name)
+		repository := c.mergeFields(
+			mapEach(all, func(f fields) (fields, bool) { r, has := f[name].(fields); return r, has }),
+			name,
+		)
 		if merged[name] = repository; len(repository) == 1 {
 			merged[name] = repository["url"]
 		}

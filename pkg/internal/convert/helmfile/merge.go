@@ -162,7 +162,10 @@ func (c *converter) mergeLayer(layers each[layer], outOf int, place string) (ent
 		entries = append(entries, entry)
 	}
 	entryOf := func(l layer) (fields, bool) { return l.entry, true }
-	values := mapEach(layers, func(l layer) (fields, bool) { value, isMap := l.entry["value"].(fields); return value, isMap })
+	values := mapEach(
+		layers,
+		func(l layer) (fields, bool) { value, isMap := l.entry["value"].(fields); return value, isMap },
+	)
 	if len(values) < len(layers) {
 		all := mapEach(layers, entryOf)
 		isOptional := slices.ContainsFunc(in(c, all), func(t *target) bool { return all[t]["optional"] == true })

@@ -28,7 +28,11 @@ func (c *converter) noteWhatIsLeftOut(converted []string) {
 	}
 	maps.DeleteFunc(c.declaredEnvironments, func(name string, _ bool) bool { return slices.Contains(converted, name) })
 	if others := slices.Sorted(maps.Keys(c.declaredEnvironments)); len(others) > 0 {
-		c.note(c.place(c.path, 0), "other environments are left out; to have them too, add -e %s", strings.Join(others, " -e "))
+		c.note(
+			c.place(c.path, 0),
+			"other environments are left out; to have them too, add -e %s",
+			strings.Join(others, " -e "),
+		)
 	}
 }
 

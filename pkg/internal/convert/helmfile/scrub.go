@@ -28,8 +28,8 @@ var (
 // scrubber turns what helmfile has rendered into what the bootstrap file may hold.
 //
 // A secret whose value is known becomes a reference to where it came from. Those that are not known, and those that a
-// template has changed, cannot be searched for. So where a template can reach any, a text is written only if each of its
-// words is in the helmfile's own files.
+// template has changed, cannot be searched for. So where a template can reach any, a text is written only if each of
+// its words is in the helmfile's own files.
 type scrubber struct {
 	*target
 
@@ -250,8 +250,14 @@ func (s scrubber) withhold(value any, keys []string) string {
 	if _, isText := value.(string); !isText {
 		as, written = ", as JSON", s.refer(name+"_value", fields{"expr": "jsondecode(var." + name + ")"})
 	}
-	s.note(place, "%s of %s may hold a secret, and is not written: set %s to it%s", cmp.Or(strings.Join(keys, "."), "a map"),
-		s.step, env, as)
+	s.note(
+		place,
+		"%s of %s may hold a secret, and is not written: set %s to it%s",
+		cmp.Or(strings.Join(keys, "."), "a map"),
+		s.step,
+		env,
+		as,
+	)
 	s.withheld[position] = written
 	return written
 }

@@ -130,7 +130,10 @@ func (t *target) order(releases []*release, steps map[*release]*step) {
 			}
 		}
 		for _, earlier := range lastFile {
-			isNeeded := slices.ContainsFunc(lastFile, func(other *release) bool { return slices.Contains(other.Needs, earlier.id()) })
+			isNeeded := slices.ContainsFunc(
+				lastFile,
+				func(other *release) bool { return slices.Contains(other.Needs, earlier.id()) },
+			)
 			if name := steps[earlier].name; !hasOwn && !isNeeded && !slices.Contains(steps[r].dependsOn, name) {
 				steps[r].dependsOn = append(steps[r].dependsOn, name)
 			}

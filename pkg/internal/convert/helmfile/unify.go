@@ -32,7 +32,10 @@ func (c *converter) unify(values each[any], place string) any {
 		return unified
 	}
 	inner := mapEach(values, func(value any) (fields, bool) { f, isMap := value.(fields); return f, isMap })
-	if keys := keysOfAll(inner); len(inner) == len(values) && all(func(v any) bool { return len(v.(fields)) == len(keys) }) {
+	if keys := keysOfAll(
+		inner,
+	); len(inner) == len(values) &&
+		all(func(v any) bool { return len(v.(fields)) == len(keys) }) {
 		if name, ok := first.(fields)["name"].(string); ok {
 			place += "_" + name
 		}
@@ -70,7 +73,10 @@ func (c *converter) fromParameters(values each[any]) (string, bool) {
 	})
 	byName, hasName := pattern(func(t *target) any { return t.name })
 	for _, key := range keys {
-		if text, ok := pattern(func(t *target) any { return t.stateValues[key] }); ok && (!hasName || len(text) < len(byName)) {
+		if text, ok := pattern(
+			func(t *target) any { return t.stateValues[key] },
+		); ok &&
+			(!hasName || len(text) < len(byName)) {
 			parts := each[any]{}
 			for _, t := range targets {
 				parts[t] = t.stateValues[key]

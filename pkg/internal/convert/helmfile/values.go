@@ -195,7 +195,11 @@ func (b *builder) secretLayers() (layers []layer) {
 		files := b.state.files(path)
 		switch {
 		case !isPath || isRemote(path):
-			b.note(b.placeOf("secrets"), "secrets of %s that are in no local file are left out: add a file to valuesFrom", b.Name)
+			b.note(
+				b.placeOf("secrets"),
+				"secrets of %s that are in no local file are left out: add a file to valuesFrom",
+				b.Name,
+			)
 		case len(files) == 0:
 			layers = append(layers, b.missingFile(path))
 		default:

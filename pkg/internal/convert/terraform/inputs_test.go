@@ -81,7 +81,8 @@ resource "helm_release" "b" {
 	assert.ElementsMatch(t, strings.Fields(`n=VALUE tag=VALUE other=VALUE aws_role.r["a"].arn=VALUE
 		aws_role.r["b=c'"].arn=VALUE aws_role.r["a"].name=VALUE aws_role.r["b=c'"].name=VALUE aws_subnet.s[0].id=VALUE
 		aws_subnet.s[1].id=VALUE aws_disk.d[*].id=LIST data.aws_zones.all.rules[*].id=LIST data.aws_zones.all.ids=VALUE
-		module.eks.cluster_name=VALUE aws_db.db.size=VALUE aws_db.db.label=VALUE module.m[0].data.aws_region.here.name=VALUE`),
+		module.eks.cluster_name=VALUE aws_db.db.size=VALUE aws_db.db.label=VALUE
+		module.m[0].data.aws_region.here.name=VALUE`),
 		strings.Fields(strings.ReplaceAll(strings.Join(hints, " "), "[VALUE, ...]", "LIST")))
 	conversion, err := Convert(dir, options)
 	require.NoError(t, err)
@@ -121,17 +122,20 @@ data: "${var.a_data}"}`, got)
 func TestTheStateFillsInValuesWithTheirSensitivity(t *testing.T) {
 	state := filepath.Join(folder(t, map[string]string{"state.json": `{"format_version": "1.0", "values": {"root_module": {
 "resources": [
-  {"address": "data.aws_zones.all", "values": {"names": ["x"], "count": 3, "blob": "canary-1", "rules": [{"v": "canary-2"}]},
+  {"address": "data.aws_zones.all", "values": {"names": ["x"], "count": 3, "blob": "canary-1",
+    "rules": [{"v": "canary-2"}]},
     "sensitive_values": {"blob": true, "rules": [{"v": true}]}},
   {"address": "aws_disk.d[0]", "values": {"id": "disk-0", "on": false}},
   {"address": "aws_db.db", "values": {"name": "old", "size": 5}}],
-"child_modules": [{"resources": [{"address": "module.eks.aws_eks.this", "values": {"status": "up"}}]}]}}}`}), "state.json")
+"child_modules": [{"resources": [
+  {"address": "module.eks.aws_eks.this", "values": {"status": "up"}}]}]}}}`}), "state.json")
 	got, _ := releaseWith(t, Options{State: state}, `values = [yamlencode({ a = aws_disk.d[*].id, b = aws_disk.d[0].on,
 c = data.aws_zones.all.count, d = data.aws_zones.all.blob, e = data.aws_zones.all.rules, f = module.eks.status,
 g = [aws_db.db.name, aws_db.db.size], h = try(aws_db.db.none, "absent") })]`, map[string]string{
 		"main.tf":                         foreignBlocks,
 		".terraform/modules/modules.json": `{"Modules": [{"Key": "eks", "Dir": ".terraform/modules/eks"}]}`,
-		".terraform/modules/eks/main.tf":  "resource \"aws_eks\" \"this\" {}\noutput \"status\" { value = aws_eks.this.status }",
+		".terraform/modules/eks/main.tf": `resource "aws_eks" "this" {}
+output "status" { value = aws_eks.this.status }`,
 	})
 	assert.YAMLEq(t, `values: {a: [disk-0], b: false, c: 3, d: "${var.a_d}", e: [{v: "${var.a_e_v}"}], f: up,
 g: [shop-default, 5], h: absent}`, got)

@@ -22,8 +22,11 @@ func releaseWith(t *testing.T, options Options, arguments string, files map[stri
 	t.Helper()
 	files["release.tf"] = "resource \"helm_release\" \"a\" {\nname = \"a\"\nchart = \"c\"\n" + arguments + "\n}"
 	conversion := converted(t, options, files)
-	assert.NotContains(t, strings.ToLower(fmt.Sprint(string(conversion.File), conversion.Warnings, conversion.Environment)),
-		"canary")
+	assert.NotContains(
+		t,
+		strings.ToLower(fmt.Sprint(string(conversion.File), conversion.Warnings, conversion.Environment)),
+		"canary",
+	)
 	var file written
 	require.NoError(t, yaml.Unmarshal(conversion.File, &file))
 	release := file.Steps[0].Release
@@ -88,9 +91,11 @@ func TestWhatIsComputedFromASecretIsAnExpression(t *testing.T) {
 	for arguments, want := range map[string]string{
 		`values = [yamlencode({ url = "pg://u:${urlencode(var.pw)}@h", on = false })]`: `{values: ` +
 			`{url: "pg://u:<urlencode(var.pw)>@h", "on": false}}`,
-		`values = [jsonencode({ a = jsondecode(var.json)["key"], n = 2, pin = var.pin, text = "${var.pin}-" })]`: `{values: ` +
+		`values = [jsonencode({ a = jsondecode(var.json)["key"], n = 2, pin = var.pin,
+text = "${var.pin}-" })]`: `{values: ` +
 			`{a: <jsondecode(var.json).key>, "n": 2, pin: <jsondecode(var.pin)>, text: <jsondecode(var.pin)>-}}`,
-		`values = [yamlencode(merge(local.all, { size = length(local.all), name = lookup(local.all, "name") }))]`: `{values: ` +
+		`values = [yamlencode(merge(local.all, { size = length(local.all),
+name = lookup(local.all, "name") }))]`: `{values: ` +
 			`{name: shop, pw: "${var.pw}", "on": false, size: 3}}`,
 		`values = ["a: ${jsonencode(var.pw)}\nb: '${var.pin}'\nc: no"]`: `{values: ` +
 			`{a: <yamldecode(jsonencode(var.pw))>, b: <tostring(jsondecode(var.pin))>, c: false}}`,
@@ -105,7 +110,12 @@ func TestWhatIsComputedFromASecretIsAnExpression(t *testing.T) {
 			`'<replace(replace(var.pw, ",", "\\,"), "/(?s)\\\\(.?)/", "$1")>'}]}`,
 	} {
 		for _, values := range []string{"", secretValues} {
-			got, _ := releaseWith(t, Options{}, arguments, map[string]string{"main.tf": secretVariables, "terraform.tfvars": values})
+			got, _ := releaseWith(
+				t,
+				Options{},
+				arguments,
+				map[string]string{"main.tf": secretVariables, "terraform.tfvars": values},
+			)
 			assert.YAMLEq(t, want, got, "%s with the values %q", arguments, values)
 		}
 	}
@@ -159,5 +169,9 @@ func TestAFileThatIsToRunGetsEachSecretsValue(t *testing.T) {
 func TestLayersAreMergedOnlyWhereThatChangesNothing(t *testing.T) {
 	got, _ := releaseWith(t, Options{}, `values = [file("a.yaml"), "m: null", "m: {b: 1}", "\"<<\": 2", file("a.yaml")]`,
 		map[string]string{"a.yaml": "m: {a: 1}"})
-	assert.YAMLEq(t, `{valuesFiles: [a.yaml], valuesFrom: [{value: {m: null}}, {value: {m: {b: 1}, "<<": 2}}, {file: a.yaml}]}`, got)
+	assert.YAMLEq(
+		t,
+		`{valuesFiles: [a.yaml], valuesFrom: [{value: {m: null}}, {value: {m: {b: 1}, "<<": 2}}, {file: a.yaml}]}`,
+		got,
+	)
 }

@@ -123,10 +123,17 @@ func (r *reader) unescaped(secret *symbolic.Secret) string {
 	value := secret.Placeholder()
 	token := r.secrets.Tokenize(value).AsString()
 	text, _ := r.secrets.ActualText(token)
-	if !strings.Contains(text, `\`) && !strings.Contains(secret.Expression(func(*symbolic.Source) string { return "" }), `\`) {
+	if !strings.Contains(text, `\`) &&
+		!strings.Contains(secret.Expression(func(*symbolic.Source) string { return "" }), `\`) {
 		return token
 	}
-	value = r.secrets.Apply("replace", value, cty.StringVal(unescape(text)), cty.StringVal(`/(?s)\\(.?)/`), cty.StringVal("$1"))
+	value = r.secrets.Apply(
+		"replace",
+		value,
+		cty.StringVal(unescape(text)),
+		cty.StringVal(`/(?s)\\(.?)/`),
+		cty.StringVal("$1"),
+	)
 	return r.secrets.Tokenize(value).AsString()
 }
 

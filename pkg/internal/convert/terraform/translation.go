@@ -122,7 +122,10 @@ func (t *translation) turnedOff() (lines []string) {
 		if module.Attribute(off.Block.Body, "count") != nil {
 			why = "its count is 0"
 		}
-		lines = append(lines, fmt.Sprintf("%s: %s is left out, since %s", module.Position(off.Block.DefRange), off.Address, why))
+		lines = append(
+			lines,
+			fmt.Sprintf("%s: %s is left out, since %s", module.Position(off.Block.DefRange), off.Address, why),
+		)
 	}
 	return lines
 }

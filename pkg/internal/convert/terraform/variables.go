@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
@@ -176,12 +177,12 @@ func (v *variables) isReproduced(secret *symbolic.Secret) bool {
 		}
 		return name
 	})
-	got, err := v.evaluator.Evaluate(context.Background(), text, v.dir, func(ref reference.Reference) (reference.Value, error) {
-		var i int
-		_, err := fmt.Sscanf(ref.Keys[0], "v%d", &i)
+	lookup := func(ref reference.Reference) (reference.Value, error) {
+		i, err := strconv.Atoi(strings.TrimPrefix(ref.Keys[0], "v"))
 		data, _ := reference.Descend(dataOf(secret.Sources[i].Value, true), ref.Keys[1:])
 		return reference.Value{Data: data}, err
-	}, &v.secrets.Redactor)
+	}
+	got, err := v.evaluator.Evaluate(context.Background(), text, v.dir, lookup, &v.secrets.Redactor)
 	gotJSON, _ := json.Marshal(got.Data)
 	wantJSON, _ := json.Marshal(dataOf(secret.Value, true))
 	return err == nil && string(gotJSON) == string(wantJSON)

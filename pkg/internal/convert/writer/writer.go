@@ -106,9 +106,11 @@ func sortedKeys(content Fields, isValues bool) []string {
 	if isValues {
 		return slices.Sorted(maps.Keys(content))
 	}
-	first := strings.Fields(`apiVersion kind name helmVersion context environments vars requireCluster repositories defaults
+	first := strings.Fields(
+		`apiVersion kind name helmVersion context environments vars requireCluster repositories defaults
 		steps when absent labels dependsOn protect installOnly wait timeout url repository chart git version namespace
-		createNamespace target file command value type`)
+		createNamespace target file command value type`,
+	)
 	last := strings.Fields("valuesFiles valuesFrom values set setList setSensitive patches")
 	rank := func(key string) int {
 		if i := slices.Index(first, key); i >= 0 && (key != "helmVersion" || content["steps"] != nil) {

@@ -158,7 +158,11 @@ func (r *Run) withoutEphemeral(value cty.Value) cty.Value {
 }
 
 // attempt is try and can.
-func (r *Run) attempt(name string, choices []hclsyntax.Expression, scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+func (r *Run) attempt(
+	name string,
+	choices []hclsyntax.Expression,
+	scope *hcl.EvalContext,
+) (cty.Value, hcl.Diagnostics) {
 	first := r.branchOf(choices[0], scope)
 	switch {
 	case first.problems.HasErrors() && name == "can":

@@ -92,7 +92,7 @@ func (s *Secrets) fitLeaf(parsed, actual cty.Value, parse Parser) (cty.Value, bo
 	return s.Apply("yamldecode", text, actual), err == nil && decoded.RawEquals(actual)
 }
 
-// noteUnquoted warns of a text whose value is not given, and which would be a number or a boolean if it looked like one.
+// noteUnquoted warns of a text whose value is not given, and which YAML might read as a number or a boolean.
 func (r *Run) noteUnquoted(document *Secret, parsed cty.Value, parse Parser) {
 	for _, source := range document.Sources {
 		if source.Value.IsKnown() || source.Value.Type() != cty.String {
