@@ -268,3 +268,13 @@ func TestAReleaseStaysWithHelm4AfterHelm3HasStoredItAgain(t *testing.T) {
 	s.apply("--set=b=4").OK()
 	assert.JSONEq(t, `{"b": 4}`, s.Get("{.data.all}", "configmap/one"))
 }
+
+func TestAValuesFileWithoutItsLastLineEndIsReadAsEachHelmDoes(t *testing.T) {
+	s := newRelease(t).write(configMap("one", "text: {{ .Values.text | toJson }}"))
+	s.WriteFile("values.yaml", "text: |\n  last line")
+	for version, helm := range map[string]func(...string) *lab.Command{"3": s.Helm3, "4": s.Helm4} {
+		helm("upgrade", "--install", "app", "./chart", "--values=values.yaml").OK()
+		s.assertSettled("--values=values.yaml", "--helm-version="+version)
+		helm("uninstall", "app").OK()
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	yamlv3 "go.yaml.in/yaml/v3"
@@ -75,6 +76,25 @@ func LaterDocument(text []byte) int {
 			return document.Line
 		}
 	}
+}
+
+// endsInOpenBlock reports whether a text ends in a block scalar that lacks its line end. Helm 4 adds that, and Helm 3
+// does not.
+func endsInOpenBlock(text []byte) bool {
+	if len(withLineEnd(text)) == len(text) || !bytes.ContainsAny(text, "|>") {
+		return false
+	}
+	// A mistake is reported when the values are read.
+	asItIs, _ := yaml.YAMLToJSON(text)
+	ended, _ := yaml.YAMLToJSON(withLineEnd(text))
+	return !bytes.Equal(asItIs, ended)
+}
+
+func withLineEnd(text []byte) []byte {
+	if bytes.HasSuffix(text, []byte("\n")) {
+		return text
+	}
+	return slices.Concat(text, []byte("\n"))
 }
 
 // warnOfChangedNumbers reports what Helm silently makes something else of.

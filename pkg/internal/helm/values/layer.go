@@ -96,6 +96,9 @@ func (r layerReader) parseText(
 	if later > 0 {
 		layer.LaterDocuments = []string{fmt.Sprintf("%s:%d", name, later)}
 	}
+	if layer.DependsOnHelm = later > 0 || endsInOpenBlock(text); layer.DependsOnHelm && r.documents == AllDocuments {
+		text = withLineEnd(text)
+	}
 	if keepsDigits := hasSecrets && later == 0; !keepsDigits {
 		warnOfChangedNumbers(ctx, name, text)
 	}

@@ -43,6 +43,8 @@ type Merged struct {
 	Sensitive []string
 	// LaterDocuments holds the file and line of each values file's second YAML document.
 	LaterDocuments []string
+	// DependsOnHelm says that Helm 3 and Helm 4 read other values from some file.
+	DependsOnHelm bool
 
 	sources []source
 }
@@ -88,6 +90,7 @@ func Merge(
 		overlay(merged.Values, layer.Values)
 		merged.Sensitive = append(merged.Sensitive, layer.Sensitive...)
 		merged.LaterDocuments = append(merged.LaterDocuments, layer.LaterDocuments...)
+		merged.DependsOnHelm = merged.DependsOnHelm || layer.DependsOnHelm
 		merged.sources = append(merged.sources, layer.sources...)
 	}
 	inline, _ := asHelmReads(ctx, "values", settings.Values, secrets).(map[string]any)

@@ -94,7 +94,7 @@ func (r *Release) loadVersioned(ctx context.Context, env *engine.Env) error {
 	}
 	for _, version := range []helm.Version{helm.V3, helm.V4} {
 		found := versioned{given: given}
-		if version == helm.V4 && len(given.LaterDocuments) > 0 {
+		if version == helm.V4 && given.DependsOnHelm {
 			// The warnings have been given.
 			found.given, found.err = values.Merge(progress.Muted(ctx), r.spec, from, env.Secrets, values.AllDocuments)
 		}
