@@ -23,7 +23,8 @@ func (p *Printer) Summary(steps []report.Step, isWhole bool) {
 	text.WriteString("\n" + p.errColours.paint(bold, heading) + "\n")
 	styles := map[string]string{"failed": red, "skipped": yellow, "downgraded": yellow}
 	for _, action := range []string{
-		"installed", "upgraded", "downgraded", "repaired", "removed", "migrated", "cleaned up", "unchanged", "skipped", "failed",
+		"installed", "upgraded", "downgraded", "repaired", "removed", "migrated", "cleaned up",
+		"unchanged", "skipped", "failed",
 	} {
 		var names []string
 		for _, step := range steps {
