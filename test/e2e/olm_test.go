@@ -130,8 +130,8 @@ func TestOLMAdoptsAnUpstreamInstall(t *testing.T) {
 	o.requireServing(o.image("v0.28.0"))
 
 	t.Log("NetworkPolicies are OLM's from v0.32 on")
-	o.Apply(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: default-allow-all, namespace: operators},
-  spec: {podSelector: {}, ingress: [{}]}}`)
+	o.Apply(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy,
+  metadata: {name: default-allow-all, namespace: operators}, spec: {podSelector: {}, ingress: [{}]}}`)
 	assert.NotContains(t, o.Bootstrap("olm", "uninstall", "--dry-run").OK().Stdout, "default-allow-all deleted")
 	o.Kubectl("label", "-n", "olm", "csv/packageserver", "olm.version=v0.32.0", "--overwrite").OK()
 

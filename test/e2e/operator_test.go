@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -219,7 +220,18 @@ func operatorListsWhatExists(_ *testing.T, o operatorLab) {
 func operatorSaysWhyItFails(t *testing.T, o operatorLab) {
 	o.operator("needy").Fails("ResolutionFailed", "constraints not satisfiable")
 	assert.Contains(t, o.operator("status", "needy").OK().Stderr, "ResolutionFailed")
-	o.converge("uninstall", "needy")
+
+	t.Log("A CSV that OLM creates while the Subscription is being deleted goes too")
+	proxy := o.Proxy(func(x *lab.Exchange) {
+		if x.Method == http.MethodDelete && strings.HasSuffix(x.Path, "/subscriptions/needy") {
+			o.Apply(`{apiVersion: operators.coreos.com/v1alpha1, kind: ClusterServiceVersion,
+  metadata: {name: needy.v1.2.0, annotations: {operatorframework.io/properties:
+    '{"properties":[{"type":"olm.package","value":{"packageName":"needy"}}]}'}},
+  spec: {displayName: needy, version: 1.2.0, install: {strategy: deployment, spec: {deployments: [
+    {name: needy, spec: {selector: {}, template: {}}}]}}}}`)
+		}
+	})
+	assert.Contains(t, o.operator("uninstall", "needy").Kubeconfig(proxy.Kubeconfig).OK().Stdout, "needy.v1.2.0 deleted")
 
 	o.operator("broken", "--fail-fast=1s").Fails("broken.v1.2.0", "registry.invalid/operator:1")
 	o.converge("uninstall", "broken")

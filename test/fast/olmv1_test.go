@@ -10,7 +10,8 @@ import (
 
 // openCRD has no schema of its own, so it stands in for any cluster-scoped kind.
 func openCRD(group, kind string) string {
-	return fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[1]ss.%[2]s},
+	return fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  metadata: {name: %[1]ss.%[2]s},
   spec: {group: %[2]s, scope: Cluster, names: {kind: %[3]s, plural: %[1]ss}, versions: [{name: v1, served: true,
     storage: true, subresources: {status: {}},
     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`,
@@ -50,5 +51,12 @@ func TestDestroyAsksAboutACRDThatAnEarlierStepEmpties(t *testing.T) {
 	f.applySteps(f.stepOf("manifests", "crd", "", openCRD(group, "Catalog")),
 		f.stepOf("manifests", "user", "dependsOn: [crd]", "{apiVersion: "+group+"/v1, kind: Catalog, metadata: {name: a}}"))
 
-	f.Bootstrap("destroy", "-f", "bootstrap.yaml").Fails("--yes", "customresourcedefinition.apiextensions.k8s.io/catalogs.")
+	f.Bootstrap(
+		"destroy",
+		"-f",
+		"bootstrap.yaml",
+	).Fails(
+		"--yes",
+		"customresourcedefinition.apiextensions.k8s.io/catalogs.",
+	)
 }

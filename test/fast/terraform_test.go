@@ -44,7 +44,8 @@ func TestTerraformsPodKeepsTheSettingsOfTheLastApply(t *testing.T) {
 	container := applied.Spec.Containers[0]
 	assert.Equal(t, "net", applied.Labels["team"])
 	assert.Equal(t, "a:b", applied.Annotations["example.com/role"])
-	assert.Equal(t, "2 100Mi", container.Resources.Requests.Cpu().String()+" "+container.Resources.Limits.Memory().String())
+	assert.Equal(t, "2", container.Resources.Requests.Cpu().String())
+	assert.Equal(t, "100Mi", container.Resources.Limits.Memory().String())
 	assert.NotContains(t, container.Resources.Requests, corev1.ResourceMemory, "the default would be above the limit")
 	assert.Equal(t, []corev1.Toleration{
 		{Key: "infra", Operator: "Equal", Value: "true", Effect: "NoSchedule"}, {Key: "spot", Operator: "Exists"},

@@ -13,7 +13,8 @@ func TestOLMv1IsJudgedByItsConditions(t *testing.T) {
 		return fmt.Sprintf("{type: %s, status: '%s', reason: %s, message: why, observedGeneration: %d},",
 			kind, status, reason, generation)
 	}
-	succeeded, retrying := condition("Progressing", "True", "Succeeded", 2), condition("Progressing", "True", "Retrying", 2)
+	succeeded := condition("Progressing", "True", "Succeeded", 2)
+	retrying := condition("Progressing", "True", "Retrying", 2)
 	blocked := condition("Progressing", "False", "Blocked", 2)
 	installed, serving := condition("Installed", "True", "Succeeded", 2), condition("Serving", "True", "Available", 2)
 	unseen := Verdict{Message: "OLM has not seen it yet"}
@@ -25,7 +26,10 @@ func TestOLMv1IsJudgedByItsConditions(t *testing.T) {
 		{"ClusterCatalog", succeeded + serving, Verdict{Ready: true}},
 		{"ClusterCatalog", retrying, Verdict{Reason: "Retrying", Message: "why"}},
 		{"ClusterCatalog", blocked, Verdict{Failed: true, Reason: "Blocked", Message: "why"}},
-		{"ClusterCatalog", retrying + condition("Serving", "True", "Available", 1), Verdict{Reason: "Retrying", Message: "why"}},
+		{
+			"ClusterCatalog", retrying + condition("Serving", "True", "Available", 1),
+			Verdict{Reason: "Retrying", Message: "why"},
+		},
 		{
 			"ClusterCatalog", retrying + serving,
 			Verdict{Ready: true, Message: "it serves what it has, but cannot poll its image: why"},

@@ -24,7 +24,8 @@ type remains struct {
 
 // findRemains needs no release files: it goes by the inventory, by fixed names, and by OLM's labels.
 func findRemains(ctx context.Context, cluster *kube.Cluster, in *installation) (*remains, error) {
-	own, err := cluster.Existing(ctx, slices.Concat(in.inventory.Refs(), essentials(), extras(), networkPolicies(in.version)))
+	named := slices.Concat(in.inventory.Refs(), essentials(), extras(), networkPolicies(in.version))
+	own, err := cluster.Existing(ctx, named)
 	if err != nil {
 		return nil, err
 	}

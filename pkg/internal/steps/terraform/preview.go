@@ -16,7 +16,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
-const unlisted = "the runner has not listed Terraform's changes: its image is older than this plugin, or its log is lost"
+const unlisted = "the runner has not listed Terraform's changes: its image is older than the plugin, or its log is lost"
 
 // preview runs a plan or a validation, and completes plan with what it finds.
 func (c *Component) preview(

@@ -31,7 +31,7 @@ func (t *Tiller) awaitRollout(ctx context.Context, env *engine.Env, applied []*o
 	return env.Waiter.Gone(ctx, slices.DeleteFunc(pods, func(pod *object.Object) bool { return !isLeaving(pod) }))
 }
 
-// isLeaving leaves out a pod that is overdue and not ready, as on a lost node: it may never go, and Helm passes it over.
+// isLeaving leaves out a pod that is overdue and not ready, as on a lost node: it may never go, and Helm skips it.
 func isLeaving(pod *object.Object) bool {
 	deadline := pod.GetDeletionTimestamp()
 	if deadline == nil {
