@@ -135,7 +135,8 @@ func (s *ListCache) Live(ctx context.Context, objects []*object.Object, selector
 		if live := s.find(ctx, queries[obj], obj.GetName()); live != nil {
 			return live, nil
 		}
-		return s.cluster.live(ctx, apis, obj)
+		byName := queryFor(apis, obj)
+		return s.cluster.get(ctx, byName.Ref, byName.version)
 	})
 }
 

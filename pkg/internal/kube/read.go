@@ -12,7 +12,6 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
 )
 
 // Client returns the client for a kind in a namespace, which a cluster-wide kind ignores.
@@ -60,7 +59,11 @@ func (c *Cluster) get(ctx context.Context, ref object.Ref, version string) (*obj
 
 // Existing returns those of the objects that exist.
 func (c *Cluster) Existing(ctx context.Context, refs []object.Ref) ([]*object.Object, error) {
-	found, err := parallel.Map(refs, func(ref object.Ref) (*object.Object, error) { return c.Get(ctx, ref) })
+	queries := make([]query, len(refs))
+	for i, ref := range refs {
+		queries[i].Ref = ref
+	}
+	found, err := c.read(ctx, queries)
 	return slices.DeleteFunc(found, func(obj *object.Object) bool { return obj == nil }), err
 }
 
@@ -71,15 +74,19 @@ func (c *Cluster) Live(ctx context.Context, objects []*object.Object) ([]*object
 	if err != nil {
 		return nil, err
 	}
-	return parallel.Map(objects, func(obj *object.Object) (*object.Object, error) { return c.live(ctx, apis, obj) })
+	queries := make([]query, len(objects))
+	for i, obj := range objects {
+		queries[i] = queryFor(apis, obj)
+	}
+	return c.read(ctx, queries)
 }
 
-func (c *Cluster) live(ctx context.Context, apis *APIs, obj *object.Object) (*object.Object, error) {
+func queryFor(apis *APIs, obj *object.Object) query {
 	kind := obj.GroupVersionKind()
 	if resource, served := apis.Find(kind); !served || resource.Expected {
 		kind.Version = ""
 	}
-	return c.get(ctx, object.RefOf(obj), kind.Version)
+	return query{object.RefOf(obj), kind.Version}
 }
 
 // List returns the objects of a kind: none if the cluster does not serve it.

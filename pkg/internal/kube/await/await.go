@@ -3,6 +3,7 @@ package await
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,6 +41,17 @@ func (w Waiter) Ready(ctx context.Context, objects []*object.Object) error {
 
 // Gone waits until the deleted objects have disappeared.
 func (w Waiter) Gone(ctx context.Context, objects []*object.Object) error {
+	// Most objects go at once, and each that is watched takes two requests.
+	if len(objects) >= kube.ManyObjects {
+		left, err := w.Cluster.Existing(ctx, object.RefsOf(objects))
+		if err != nil {
+			return err
+		}
+		byRef := object.ByRef(left)
+		objects = slices.DeleteFunc(slices.Clone(objects), func(obj *object.Object) bool {
+			return byRef[object.RefOf(obj)] == nil
+		})
+	}
 	goals := make([]Goal, len(objects))
 	for i, obj := range objects {
 		goals[i] = Goal{Object: object.Named(object.RefOf(obj), obj.GroupVersionKind().Version), Rule: ready.Gone(obj)}
