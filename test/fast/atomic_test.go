@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -13,6 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/test/internal/lab"
 )
 
 const failingStep = "{name: fails, dependsOn: [one, two], run: {command: ['false']}}"
@@ -149,4 +152,72 @@ func TestAnUndoLeavesWhatOthersHaveChanged(t *testing.T) {
 		assert.Equal(t, "old others", f.Get("{.data.v} {.metadata.annotations.by}", "configmap/a"))
 		assert.Equal(t, "old", f.Get("{.spec.selector.matchLabels.app}", "deployment/web"))
 	})
+}
+
+func TestAnUndoBringsBackWhatNoInputHas(t *testing.T) {
+	forEachKind(t, func(t *testing.T, f file, kind string) {
+		variable := func(value string) string { return "env: [{name: OURS, value: " + value + "}]" }
+		f.applySteps(f.stepOf(kind, "one", "", "{apiVersion: v1, kind: Secret, metadata: {name: filled}}",
+			deployment(variable("old"), "", "")))
+		f.Kubectl("patch", "secret/filled", "--field-manager=controller", `--patch={"data": {"key": "dmFsdWU="}}`).OK()
+		f.Kubectl("scale", "deployment/web", "--replicas=0").OK()
+		f.writeSteps(f.stepOf(kind, "one", "", deployment(variable("new"), "", "replicas: 2")),
+			"{name: two, dependsOn: [one], run: {command: ['"+f.Tool("kubectl")+"', set, env, deployment/web, THEIRS=x]}}",
+			failingStep)
+
+		f.apply("--atomic").Fails("undone")
+
+		assert.Equal(t, "dmFsdWU=", f.Get("{.data.key}", "secret/filled"))
+		assert.Equal(t, "0 old x", f.Get("{.spec.replicas} {..env[*].value}", "deployment/web"))
+	})
+}
+
+func TestAnUndoDoesNotScaleClaimsAway(t *testing.T) {
+	forEachKind(t, func(t *testing.T, f file, kind string) {
+		with := func(spec string) string {
+			return f.stepOf(kind, "one", "",
+				statefulSet("1Mi", spec+", persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}"))
+		}
+		f.applySteps(with("replicas: 1, minReadySeconds: 1"))
+		f.writeSteps(with("replicas: 2, minReadySeconds: 2"), inline("two", "", ""), failingStep)
+
+		f.apply("--atomic").Fails("statefulset.apps/db: it keeps its 2 replicas")
+
+		assert.Equal(t, "2 1", f.Get("{.spec.replicas} {.spec.minReadySeconds}", "statefulset/db"))
+	})
+}
+
+func TestAnUndoGoesOnPastAnObjectThatCannotBePutBack(t *testing.T) {
+	f := newFile(t)
+	f.applySteps(f.stepOf("manifests", "one", "", configMap("a", "v: old"), deployment("", "", "minReadySeconds: 1")))
+	f.writeSteps(
+		f.stepOf("manifests", "one", "", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, immutable: true}",
+			configMap("added", ""), deployment("", "", "minReadySeconds: 2")),
+		inline("two", "", ""),
+		failingStep,
+	)
+
+	f.apply("--atomic").Fails("writing configmap/a", "configmap/added: what could not be put back may need it")
+
+	assert.Equal(t, "1", f.Get("{.spec.minReadySeconds}", "deployment/web"))
+}
+
+func TestAnUndoRestoresTheObjectsOfAFailedInstall(t *testing.T) {
+	f := newFile(t)
+	f.writeSteps(
+		f.stepOf("release", "one", "", configMap("a", "v: old"), configMap("goes", ""), service("ports: [{port: 80}]")),
+	)
+	proxy := f.Proxy(func(x *lab.Exchange) {
+		if x.IsWrite() && strings.HasSuffix(x.Path, "/services") {
+			x.Fail(http.StatusForbidden, "not today")
+		}
+	})
+	f.apply().Kubeconfig(proxy.Kubeconfig).Fails("not today")
+	found := f.state()
+	require.Len(t, found, 2)
+	f.writeSteps(f.stepOf("release", "one", "", configMap("a", "v: new, w: new")), inline("two", "", ""), failingStep)
+
+	f.apply("--atomic").Fails("undone")
+
+	assert.Equal(t, found, f.state())
 }

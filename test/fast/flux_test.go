@@ -98,3 +98,22 @@ func TestFluxsLabelsInTheChartDoNotCount(t *testing.T) {
 	assert.Equal(t, report.Upgraded, s.write(strings.Replace(labelled, "old", "new", 1)).converge().Action)
 	assert.Equal(t, report.Upgraded, s.write(configMap("one", "")).converge().Action)
 }
+
+func TestNothingMovesOutOfFluxsRelease(t *testing.T) {
+	forEachKind(t, func(t *testing.T, f file, kind string) {
+		f.applySteps(f.stepOf("release", "app", "", configMap("one", "a: old"), configMap("two", "")))
+		f.upgradeAsFlux()
+		f.writeSteps(
+			f.stepOf("release", "app", "", configMap("two", "")),
+			f.stepOf(kind, "other", "", configMap("one", "b: c")),
+		)
+		if kind == "release" {
+			f.apply().Fails("are not this release's")
+		} else {
+			f.apply().OK()
+		}
+		f.destroy().OK()
+		assert.Equal(t, `{"a":"flux"} app`,
+			f.Get(`{.data} {.metadata.annotations.meta\.helm\.sh/release-name}`, "configmap/one"))
+	})
+}

@@ -206,3 +206,20 @@ func TestManyEnvironmentsPrintNoSecret(t *testing.T) {
 		assert.NotContains(t, result.Stdout+result.Stderr, "marker-of", args)
 	}
 }
+
+func TestASoakStopsAWaveWhosePodHasCrashed(t *testing.T) {
+	f := newFleet(t)
+	f.writeFile(nil, "{name: web, noWait: [deployment/web], manifests: {objects: ["+deployment("", "", "")+"]}}")
+	var lists atomic.Int32
+	f.hook.Store(new(func(name string, x *lab.Exchange) {
+		// The second list is the one after the soak.
+		if name == "b" && strings.HasSuffix(x.Path, "/pods") && lists.Add(1) == 2 {
+			f.envs["b"].Apply("{apiVersion: v1, kind: Pod, metadata: {name: web, labels: {app: web}}, " +
+				"spec: {containers: [{name: main, image: app}]}}")
+			f.envs["b"].Kubectl("patch", "pod/web", "--subresource=status",
+				`--patch={"status": {"containerStatuses": [{"name": "main", "restartCount": 1}]}}`).OK()
+		}
+	}))
+	f.command("apply", "--all-environments", "--soak=1ms").Fails("these pods have been restarted: ", "/web")
+	assert.Empty(t, f.proxies["c"].Writes())
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/remove"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -38,6 +39,9 @@ func (r *Runner) Undo(ctx context.Context, step *Step) *report.Undo {
 			},
 		}, nil
 	})
+	for i, kept := range result.Kept {
+		result.Kept[i].Reason = remove.WithoutOverride(kept.Reason)
+	}
 	return &report.Undo{Changes: result.Changes, Kept: result.Kept, Error: result.Message}
 }
 

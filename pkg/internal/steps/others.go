@@ -188,7 +188,8 @@ func (o others) Sources(ctx context.Context, owner string, live []*object.Object
 	sources := make([]remove.Source, len(live))
 	for i, obj := range live {
 		ref := object.RefOf(obj)
-		if from := releaseOf(obj); from != "" && from != owner && o.givesUp(ctx, from, ref) {
+		// What Flux wants is not in the file, so nothing moves out of a release that it has.
+		if from := releaseOf(obj); from != "" && from != owner && !release.IsFluxs(obj) && o.givesUp(ctx, from, ref) {
 			if origins[from] == nil {
 				if origins[from], err = release.Origins(ctx, o.runner, path.Base(path.Dir(from)), path.Base(from)); err != nil {
 					return nil, err

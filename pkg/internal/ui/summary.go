@@ -31,6 +31,9 @@ func (p *Printer) Summary(steps []report.Step, isWhole bool) {
 		for _, step := range steps {
 			if done(step) == action && step.Action == report.Skipped {
 				names = append(names, fmt.Sprintf("%s (%s)", step.Name, step.Message))
+			} else if done(step) == action && step.Action == report.Failed && step.Undo != nil && step.Undo.Error == "" &&
+				len(step.Undo.Changes) > 0 {
+				names = append(names, step.Name+" (undone)")
 			} else if done(step) == action {
 				names = append(names, step.Name)
 			}

@@ -88,6 +88,9 @@ func (w *Workflow) applyFile(ctx context.Context) ([]report.Step, error) {
 	if w.mustUndo() && ctx.Err() == nil {
 		more, undoErr = w.undo(ctx, owned, recorded)
 	}
+	if w.runner.Atomic && !w.runner.DryRun() && ctx.Err() != nil {
+		progress.Warn(ctx, "the run has been stopped, so what it has changed stays; a plain apply goes on from there")
+	}
 	results, err := w.results(ctx)
 	if results = append(results, more...); cmp.Or(err, undoErr) != nil {
 		return results, cmp.Or(err, undoErr)

@@ -40,7 +40,8 @@ type Many struct {
 type environment struct {
 	report.Environment
 
-	session *Session
+	session    *Session
+	beforeSoak health
 	// workflow is dropped once the environment has ended, since it holds the charts and the revisions of all steps.
 	workflow *Workflow
 	// cluster tells the clusters apart, once this one has answered.

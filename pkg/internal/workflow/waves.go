@@ -5,12 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/retry"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -55,42 +50,3 @@ func runEach(ctx context.Context, all []*environment, many Many) {
 }
 
 func (e *environment) release() { e.workflow, e.session.Runner.Cluster = nil, nil }
-
-// soak waits, and then fails each environment of a wave in which a step does not work.
-func (s *Session) soak(ctx context.Context, wave []*environment, many Many) {
-	name := "wave " + strconv.Itoa(wave[0].Wave)
-	s.Printer.Listen(progress.Event{Kind: progress.KindStarted, Step: name})
-	s.Printer.Listen(progress.Event{
-		Kind: progress.KindWaiting, Step: name, Message: fmt.Sprintf("the end of its soak of %s", many.Soak),
-	})
-	_ = retry.Pause(ctx, many.Soak) // After an interrupt the check fails, since the wave has not proved itself.
-	s.Printer.Close()
-	inParallel(ctx, wave, many.MaxParallel, func(ctx context.Context, one *environment) {
-		if err := one.workflow.checkHealth(ctx); err != nil {
-			one.end(report.ResultUnhealthy, fmt.Errorf("after the soak, %w", err))
-		}
-		one.release()
-	})
-}
-
-// checkHealth returns an error unless each step that has been applied works. Drift is no failure to work.
-func (w *Workflow) checkHealth(ctx context.Context) error {
-	w.runner.Cluster.DisableListCache()
-	status := w.silently(engine.ShowStatus)
-	status.runner.Cluster = w.runner.Cluster
-	if _, err := status.Status(progress.Muted(ctx)); err != nil {
-		return err
-	}
-	var unhealthy []report.Step
-	var names []string
-	for _, result := range status.session.Report.Steps {
-		if !skipped(result) && (failed(result) || !result.Ready) {
-			unhealthy, names = append(unhealthy, result), append(names, result.Name)
-		}
-	}
-	if len(unhealthy) == 0 {
-		return nil
-	}
-	w.session.Printer.Statuses(unhealthy, false)
-	return fmt.Errorf("these steps are not ready: %s", strings.Join(names, ", "))
-}

@@ -26,8 +26,7 @@ func (w Writer) planStatefulSet(ctx context.Context, live, input, next *object.O
 	old, wanted := object.As[appsv1.StatefulSet](live), object.As[appsv1.StatefulSet](next)
 	// After a run has died between the deletion and the creation, only the input says how many replicas there are.
 	replicas, had := ptr.Deref(object.As[appsv1.StatefulSet](input).Spec.Replicas, 1), ptr.Deref(old.Spec.Replicas, 1)
-	if policy := wanted.Spec.PersistentVolumeClaimRetentionPolicy; replicas < had && policy != nil &&
-		policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
+	if replicas < had && deletesClaimsWhenScaled(wanted.Spec) {
 		return nil, fmt.Errorf("it has %d replicas and the input %d, so whenScaled: Delete could delete claims; "+
 			"make the two agree first", had, replicas)
 	}
@@ -39,6 +38,11 @@ func (w Writer) planStatefulSet(ctx context.Context, live, input, next *object.O
 		claims = append(claims, edits...)
 	}
 	return claims, w.checkPods(ctx, old, wanted)
+}
+
+func deletesClaimsWhenScaled(set appsv1.StatefulSetSpec) bool {
+	policy := set.PersistentVolumeClaimRetentionPolicy
+	return policy != nil && policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType
 }
 
 // checkPods refuses a StatefulSet that could neither use the pods that stay nor replace them, since they have the

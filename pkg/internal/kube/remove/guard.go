@@ -65,6 +65,9 @@ const PolicyAnnotation = "helm.sh/resource-policy"
 
 const override = "; --allow-data-loss would delete it"
 
+// WithoutOverride returns a reason for keeping an object, less its hint at a flag.
+func WithoutOverride(reason string) string { return strings.TrimSuffix(reason, override) }
+
 // HasKeepPolicy reads helm.sh/resource-policy as Helm does.
 func HasKeepPolicy(obj *object.Object) bool {
 	return strings.EqualFold(strings.TrimSpace(object.String(obj, "metadata", "annotations", PolicyAnnotation)), "keep")

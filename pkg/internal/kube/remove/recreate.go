@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -57,7 +56,7 @@ func (g Guard) checkDependents(ctx context.Context, live *object.Object) error {
 	if err := g.spareCascades(ctx, removal); err != nil || len(removal.Kept) == 0 {
 		return err
 	}
-	return errors.New(strings.TrimSuffix(removal.Kept[0].Reason, override))
+	return errors.New(WithoutOverride(removal.Kept[0].Reason))
 }
 
 // propagationFor orphans what a StatefulSet owns: its pods, its revisions and, under whenDeleted: Delete, its claims.

@@ -36,6 +36,9 @@ func checkFluxLabels(objects []*object.Object) error {
 	return nil
 }
 
+// IsFluxs reports whether Flux has taken over the release that a live object belongs to.
+func IsFluxs(live *object.Object) bool { return checkFluxLabels([]*object.Object{live}) != nil }
+
 // checkRevisionsForFlux returns a *fluxError if Flux has made the last revision that worked, or a later one.
 func (h *history) checkRevisionsForFlux(ctx context.Context, env *engine.Env) error {
 	for _, found := range h.lineage {

@@ -36,7 +36,7 @@ func (d *deployment) afterFailure(cause error) (report.Outputs, error) {
 	case d.spec.Atomic && good != nil:
 		progress.Note(ctx, "the upgrade failed; rolling back to revision %d", good.release.Version)
 		var restored *revision
-		if restored, err = d.rollBack(ctx, good); err == nil {
+		if restored, err = d.rollBack(ctx, good, nil); err == nil {
 			result, outcome = outputs(d.env, d.history, restored), fmt.Sprintf("Rolled back to revision %d, as %s asks",
 				good.release.Version, atomic)
 		}
@@ -100,7 +100,11 @@ func (d *deployment) giveBack(ctx context.Context) error {
 	return d.writer(d.env).Apply(ctx, edits)
 }
 
-func (d *deployment) rollBack(ctx context.Context, good *revision) (*revision, error) {
+func (d *deployment) rollBack(
+	ctx context.Context,
+	good *revision,
+	undoes map[object.Ref]apply.Change,
+) (*revision, error) {
 	version, err := d.history.versionOf(ctx, good.release)
 	if err != nil {
 		return nil, err
@@ -113,7 +117,7 @@ func (d *deployment) rollBack(ctx context.Context, good *revision) (*revision, e
 	made.Helm = version
 	created := d.created()
 	back := &rollout{
-		Release: d.Release, env: d.env, history: d.history, operation: rollingBack(),
+		Release: d.Release, env: d.env, history: d.history, operation: rollingBack(), undoes: undoes,
 		target:   &revision{release: release, stamp: &made, objects: good.objects, apis: good.apis},
 		replaces: append(slices.Clone(d.history.lineage), d.target),
 		spared:   func(ref object.Ref) bool { return !slices.Contains(created, ref) },
@@ -137,7 +141,7 @@ func (d *deployment) undoInstall(ctx context.Context) error {
 		}
 	}
 	runHooks(helm.HookPreDelete)
-	if err := errors.Join(d.giveBack(ctx), d.deleteCreated(ctx, false)); err != nil {
+	if err := errors.Join(d.giveBack(ctx), d.revertOwn(ctx), d.deleteCreated(ctx, false)); err != nil {
 		return err
 	}
 	runHooks(helm.HookPostDelete)

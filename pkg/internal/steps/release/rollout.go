@@ -48,6 +48,9 @@ type rollout struct {
 	// spared, if set, names the objects that must stay although the target lacks them.
 	spared func(object.Ref) bool
 
+	// undoes holds changes of this run. Their objects get the state in which the run found them, and not the target's.
+	undoes map[object.Ref]apply.Change
+
 	// observe sets these.
 	edits   []*apply.Edit
 	dropped []object.Ref
@@ -85,6 +88,9 @@ func (o *rollout) observe(ctx context.Context, unread bool) (err error) {
 		if edit.Unchanged && live[i] != nil && live[i].GetResourceVersion() == edit.Live.GetResourceVersion() {
 			o.edits[i] = edit
 		}
+	}
+	if err := o.useEarlierStates(); err != nil {
+		return err
 	}
 	if !unread && o.operation != rollingBack() {
 		if o.taken, err = o.takeOver(ctx, o.env, o.history, o.edits); err != nil {
@@ -176,7 +182,11 @@ func (o *rollout) write(ctx context.Context, stale bool) error {
 			return err
 		}
 	}
-	if err := o.objectWriter().Apply(ctx, o.edits); err != nil {
+	writer := o.objectWriter()
+	if o.operation == rollingBack() && !o.env.AllowDataLoss {
+		writer = writer.SparingClaims(ctx, o.edits)
+	}
+	if err := writer.Apply(ctx, o.edits); err != nil {
 		return withValidationHint(ctx, err)
 	}
 	if err := o.pruning.Execute(ctx, false); err != nil {

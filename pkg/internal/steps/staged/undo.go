@@ -3,6 +3,7 @@ package staged
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -42,7 +43,15 @@ func (in *installation) undo(ctx context.Context, env *engine.Env) error {
 	if writer.Recreation = env.Recreation(in.historyOfWanted()); writer.Recreation != nil {
 		writer.Recreation.Undoing = true
 	}
-	if err := writer.Apply(ctx, back.edits); err != nil {
+	// One object that cannot be put back is no reason to leave the others.
+	writer = writer.SparingClaims(ctx, back.edits)
+	for _, run := range object.Runs(back.edits, func(edit *apply.Edit) string { return object.KindOf(edit.Desired) }) {
+		err = errors.Join(err, writer.Apply(ctx, run))
+	}
+	if err != nil {
+		for _, obj := range back.created {
+			progress.Kept(ctx, object.RefOf(obj).Kept("what could not be put back may need it"))
+		}
 		return err
 	}
 	guard := env.Guard()
