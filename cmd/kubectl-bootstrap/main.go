@@ -8,6 +8,8 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/go-logr/logr"
@@ -21,6 +23,7 @@ import (
 var version string
 
 func main() {
+	postponeFirstCollection()
 	// Libraries log what the plugin says in its own words, and Helm's lines can quote secret values.
 	klog.SetLogger(logr.Discard())
 	log.SetOutput(io.Discard)
@@ -32,6 +35,13 @@ func main() {
 		Streams: genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr},
 	}
 	os.Exit(program.Run(interruptible(), os.Args[1:]))
+}
+
+// postponeFirstCollection lets the heap grow to some 25 MiB before the garbage collector goes on as usual. A run that
+// changes nothing needs no more, and would spend a fifth of its time in collections.
+func postponeFirstCollection() {
+	usual := debug.SetGCPercent(600)
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
 // interruptible returns a context that the first signal ends. A second signal ends the process.

@@ -8,7 +8,6 @@ package bootstrap
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
@@ -64,10 +63,8 @@ func run(
 		}
 		return do(flow, ctx)
 	})
-	for _, step := range result.Steps {
-		if step.Action == report.Failed {
-			err = errors.Join(err, fmt.Errorf("step %s: %s", step.Name, step.Message))
-		}
+	if failures := workflow.FailuresOf(result.Steps); failures != nil {
+		err = errors.Join(err, failures)
 	}
 	return result, err
 }

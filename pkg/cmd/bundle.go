@@ -14,6 +14,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/bundle"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm/charts"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/images"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 )
 
 // registryPatience is long, since a registry may read a whole layer again before it confirms it.
@@ -90,7 +91,7 @@ func (s *session) pushBundle(ctx context.Context, flags *registryFlags, path, pr
 		s.Printer.Say("%s has no images", path)
 		return nil
 	}
-	s.Printer.Say("The registry has the bundle's %s. The bootstrap file needs:", counted(len(opened.Images()), "image"))
+	s.Printer.Say("The registry has the bundle's %s. The bootstrap file needs:", ui.Count(len(opened.Images()), "image"))
 	text, err := yaml.Marshal(map[string]images.Mirrors{"imageMirrors": mirrors})
 	if err == nil {
 		_, err = s.Streams.Out.Write(text)

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch/bundle"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
 )
 
@@ -110,7 +111,7 @@ func (s *session) createBundle(ctx context.Context, flags *bundleCreateFlags, pa
 	} else if err != nil {
 		return err
 	}
-	s.Printer.Say("%s: %s and %s, %s", path, counted(len(contents.Sources), "source"),
-		counted(len(contents.Images), "image"), bundle.Size(size))
+	s.Printer.Say("%s: %s and %s, %s", path, ui.Count(len(contents.Sources), "source"),
+		ui.Count(len(contents.Images), "image"), bundle.Size(size))
 	return nil
 }

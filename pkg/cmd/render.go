@@ -3,7 +3,6 @@ package cmd
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 )
 
 // offlineFlags are the flags of a command that reads a file, and no cluster.
@@ -116,14 +116,7 @@ func (s *session) render(ctx context.Context, flags *renderFlags) error {
 	// It comes last, where a long output does not push it off the screen.
 	if masked > 0 && err == nil {
 		progress.Warn(ctx, "secrets are masked in %s, so do not apply this output; --show-secrets gives the real values",
-			counted(masked, "object"))
+			ui.Count(masked, "object"))
 	}
 	return err
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

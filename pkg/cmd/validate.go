@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/yamlfile"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/ui"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/workflow"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
@@ -66,14 +67,14 @@ func (s *session) validate(ctx context.Context, flags *offlineFlags) error {
 		progress.Note(ctx, "Not checked: %s", found)
 	}
 	if err := result.Err(); err != nil {
-		return fmt.Errorf("%s:\n%w", counted(len(result.Findings(workflow.Mistake)), "mistake"), err)
+		return fmt.Errorf("%s:\n%w", ui.Count(len(result.Findings(workflow.Mistake)), "mistake"), err)
 	}
 	verdict := "No mistakes found"
 	if names := strings.Join(result.Environments, ", "); names != "" {
 		verdict += " in " + names
 	}
 	if len(unchecked) > 0 {
-		verdict += fmt.Sprintf("; %s not checked", counted(len(unchecked), "part"))
+		verdict += fmt.Sprintf("; %s not checked", ui.Count(len(unchecked), "part"))
 	}
 	s.Printer.Say("%s", verdict)
 	return nil

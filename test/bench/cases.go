@@ -59,6 +59,10 @@ func (b *bench) cases() []benchCase {
 		{"large-index", b.chainsOf(largeIndex, 20, 100*megabyte, pluginFile())},
 		{"history", b.history},
 		{"environments", b.environments},
+		{"objects", b.manyObjects},
+		{"upgrade", b.oneChange},
+		{"platform", b.platform},
+		{"kustomization", b.kustomization},
 	}
 }
 

@@ -18,6 +18,9 @@ const (
 	byHelmfile = "helmfile"
 	byTofu     = "OpenTofu"
 	byGetAll   = "kubectl get all"
+
+	byKubectlAlone = "kubectl"
+	byKustomize    = "kubectl kustomize"
 )
 
 // workload is some releases of the chart, in five chains of dependencies.
@@ -102,14 +105,14 @@ func helm(name, tool string) contender {
 
 func pluginFile() contender {
 	return contender{name: byPlugin, prepare: func(_ context.Context, s *site, w workload) ([]string, error) {
-		file := fmt.Sprintf("apiVersion: bootstrap/v1\nkind: Bootstrap\nname: %s\nnamespace: %[1]s\nsteps:\n", s.namespace) +
+		steps := "steps:\n" +
 			w.each(
 				fmt.Sprintf("  - name: NAME\n    release: {repository: %q, chart: %q, version: %s}\n", w.repository, w.chart(s),
 					chartVersion),
 				"    dependsOn: [NAME]\n",
 				"",
 			)
-		return []string{s.tools["plugin"], "apply", "-f", "bootstrap.yaml"}, s.write("bootstrap.yaml", file)
+		return []string{s.tools["plugin"], "apply", "-f", "bootstrap.yaml"}, s.writeSteps("bootstrap.yaml", steps)
 	}}
 }
 

@@ -23,7 +23,7 @@ func (b *bench) environments(ctx context.Context) error {
 	}
 	file := fmt.Sprintf(`apiVersion: bootstrap/v1
 kind: Bootstrap
-name: ${environment.name}
+name: fleet
 namespace: ${environment.name}
 defaults:
   release:
@@ -35,7 +35,7 @@ environments:
 	var names []string
 	for i := range all {
 		names = append(names, fmt.Sprintf("cluster-%d", i))
-		file += "  " + names[i] + ": {}\n"
+		file += fmt.Sprintf("  %s: {name: %[1]s}\n", names[i])
 	}
 	file += "steps:\n" + workload{releases: 20}.each("  - name: NAME\n    release: {}\n", "    dependsOn: [NAME]\n", "")
 	apply := func(count int) []string {

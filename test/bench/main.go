@@ -22,7 +22,7 @@ func main() {
 		"how often to repeat each case; quick ones get several runs a round, and slow ones fewer rounds")
 	cases := flag.String("cases", "",
 		"run only the cases that match this `regexp`: single, chains, index, tiller, many, large-index, history, "+
-			"environments")
+			"environments, objects, upgrade, platform, kustomization")
 	skip := flag.String("skip", "^$", "leave out the contenders that match this `regexp`, such as 'helmfile|OpenTofu'")
 	flag.Parse()
 

@@ -5,9 +5,14 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 )
 
-type sample struct{ seconds, mebibytes float64 }
+type sample struct {
+	seconds, mebibytes float64
+	// requests is 0 where they are not counted.
+	requests int
+}
 
 // figure is the runs of one contender in one case.
 type figure struct {
@@ -26,6 +31,11 @@ func (f *figure) mebibytes() float64 {
 	return slices.MaxFunc(f.samples, func(a, b sample) int { return cmp.Compare(a.mebibytes, b.mebibytes) }).mebibytes
 }
 
+// requests is the highest count.
+func (f *figure) requests() int {
+	return slices.MaxFunc(f.samples, func(a, b sample) int { return cmp.Compare(a.requests, b.requests) }).requests
+}
+
 func (f *figure) byTime() []sample {
 	return slices.SortedFunc(slices.Values(f.samples), func(a, b sample) int { return cmp.Compare(a.seconds, b.seconds) })
 }
@@ -39,6 +49,16 @@ func (r results) of(heading, name string) *figure {
 		return r[i]
 	}
 	return nil
+}
+
+// total is the time of all runs.
+func (r results) total() (seconds float64) {
+	for _, f := range r {
+		for _, measured := range f.samples {
+			seconds += measured.seconds
+		}
+	}
+	return seconds
 }
 
 func (r *results) add(heading, name string, measured sample) {
@@ -56,18 +76,21 @@ func (r *results) add(heading, name string, measured sample) {
 }
 
 func (r results) print(out io.Writer) {
-	_, _ = fmt.Fprint(out, "| Case | Contender | Median | Range | Runs | To the plugin | Peak memory |\n"+
-		"| --- | --- | --: | --: | --: | --: | --: |\n")
+	_, _ = fmt.Fprint(out, "| Case | Contender | Median | Range | Runs | To the plugin | Peak memory | Requests |\n"+
+		"| --- | --- | --: | --: | --: | --: | --: | --: |\n")
 	for i, f := range r {
-		heading, ratio, sorted := f.heading, "", f.byTime()
+		heading, ratio, requests, sorted := f.heading, "", "", f.byTime()
 		if i > 0 && r[i-1].heading == heading {
 			heading = ""
 		}
 		if plugin := r.of(f.heading, byPlugin); plugin != nil && plugin != f {
 			ratio = fmt.Sprintf("%.3gx", f.seconds()/plugin.seconds())
 		}
-		_, _ = fmt.Fprintf(out, "| %s | %s | %.3g s | %.3g to %.3g | %d | %s | %.0f MiB |\n",
-			heading, f.name, f.seconds(), sorted[0].seconds, sorted[len(sorted)-1].seconds, len(sorted), ratio, f.mebibytes())
+		if f.requests() > 0 {
+			requests = strconv.Itoa(f.requests())
+		}
+		_, _ = fmt.Fprintf(out, "| %s | %s | %.3g s | %.3g to %.3g | %d | %s | %.0f MiB | %s |\n", heading, f.name,
+			f.seconds(), sorted[0].seconds, sorted[len(sorted)-1].seconds, len(sorted), ratio, f.mebibytes(), requests)
 	}
 	_, _ = fmt.Fprint(out, "\n| Case | Target | Measured | Holds |\n| --- | --- | --: | --- |\n")
 	for _, t := range targets() {

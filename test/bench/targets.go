@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"strconv"
+)
 
 // target is what the plugin's figure in a case should be.
 type target struct {
@@ -15,8 +18,8 @@ func targets() []target {
 		faster(single+firstRun, 1, byHelm3),
 		nearLimit(single+firstRun, 1.2, single+firstRun),
 		faster(single+rerun, 3, byHelm3),
-		nearLimit(chains+firstRun, 1.15, chains+firstRun),
-		faster(chains+rerun, 5, byTofu),
+		nearLimit(chains+firstRun, 1.1, chains+firstRun),
+		faster(chains+rerun, 10, byTofu),
 		nearLimit(index+firstRun, 1.15, chains+firstRun),
 		faster(index+rerun, 50, byHelmfile),
 		under(index+firstRun, 100),
@@ -31,6 +34,21 @@ func targets() []target {
 		under(manyEnvironments, 400),
 		// Five times the work, and a tenth for noise.
 		grows(manyEnvironments, 5.5, fewEnvironments),
+		// A hundredth more is for the inventory, the record, the Lease and discovery.
+		requests(manyObjects+firstRun, 2*manifestObjects*101/100),
+		faster(manyObjects+firstRun, 1, byKubectlAlone),
+		requests(manyObjects+rerun, 59),
+		faster(manyObjects+rerun, 10, byKubectlAlone),
+		requests(manyObjects+destroy, manifestObjects*3/2),
+		under(manyObjects+destroy, 200),
+		requests(oneChange, 49),
+		faster(oneChange, 5, byHelm4),
+		faster(platform+firstRun, 3, byHelmfile),
+		faster(platform+rerun, 20, byHelmfile),
+		under(platform+rerun, 200),
+		faster(platform+planOfBump, 3, byHelmfile),
+		under(platform+planOfBump, 200),
+		near(kustomization+rerun, 1.3, kustomization+rerun, byKustomize),
 	}
 }
 
@@ -60,11 +78,15 @@ func faster(heading string, factor float64, peer string) target {
 }
 
 func nearLimit(heading string, factor float64, limitHeading string) target {
+	return near(heading, factor, limitHeading, byLimit)
+}
+
+func near(heading string, factor float64, otherHeading, other string) target {
 	return against(
 		heading,
-		fmt.Sprintf("within %gx of the limit", factor),
-		limitHeading,
-		byLimit,
+		fmt.Sprintf("within %gx of %s", factor, other),
+		otherHeading,
+		other,
 		func(plugin, other *figure) (string, bool) {
 			ratio := plugin.seconds() / other.seconds()
 			return fmt.Sprintf("%.2fx", ratio), ratio <= factor
@@ -88,5 +110,11 @@ func grows(heading string, factor float64, smaller string) target {
 func under(heading string, mebibytes float64) target {
 	return target{heading, fmt.Sprintf("under %g MiB", mebibytes), func(plugin *figure, _ results) (string, bool, bool) {
 		return fmt.Sprintf("%.0f MiB", plugin.mebibytes()), plugin.mebibytes() < mebibytes, true
+	}}
+}
+
+func requests(heading string, most int) target {
+	return target{heading, fmt.Sprintf("at most %d requests", most), func(plugin *figure, _ results) (string, bool, bool) {
+		return strconv.Itoa(plugin.requests()), plugin.requests() <= most, plugin.requests() > 0
 	}}
 }

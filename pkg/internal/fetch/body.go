@@ -52,7 +52,7 @@ func (t wholeReplies) read(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	defer func(body io.Closer) { _ = body.Close() }(reply.Body)
-	data, err := readSized(io.TeeReader(reply.Body, resets{silent, t.silence}), reply.ContentLength, kind.Limit())
+	data, err := readSized(Resetting(reply.Body, silent, t.silence), reply.ContentLength, kind.Limit())
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, fmt.Errorf("the reply broke off: %w", err)
 	}
@@ -63,7 +63,11 @@ func (t wholeReplies) read(request *http.Request) (*http.Response, error) {
 	return reply, nil
 }
 
-// resets starts a timer anew at every write.
+// Resetting returns a reader that starts a timer anew whenever data arrives.
+func Resetting(from io.Reader, timer *time.Timer, to time.Duration) io.Reader {
+	return io.TeeReader(from, resets{timer, to})
+}
+
 type resets struct {
 	timer *time.Timer
 	to    time.Duration

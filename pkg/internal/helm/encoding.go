@@ -14,8 +14,10 @@ import (
 // storedRelease is a revision as it was last read or written.
 type storedRelease struct {
 	resourceVersion string
-	// whole is its JSON, with the fields that Release lacks. changeable is what Release.changeable gave then.
-	whole, changeable []byte
+	// encoded has the fields that Release lacks too. It is kept compressed, since a chart's CRDs make megabytes of JSON.
+	encoded []byte
+	// changeable is what Release.changeable gave then.
+	changeable []byte
 }
 
 // changeable returns the JSON of the parts of a revision that change after it has been stored.
@@ -23,7 +25,7 @@ func (r *Release) changeable() ([]byte, error) {
 	return json.Marshal(Release{Info: r.Info, Hooks: r.Hooks, Chart: &Chart{Metadata: r.Chart.Metadata}})
 }
 
-// marshal returns the revision's JSON. A stored one gets only what has changed, so that it keeps
+// marshal returns the revision as it is to be stored. A stored one gets only what has changed, so that it keeps
 // the fields that Release lacks, such as those of a later Helm.
 func (r *Release) marshal() (*storedRelease, error) {
 	changeable, err := r.changeable()
@@ -32,21 +34,30 @@ func (r *Release) marshal() (*storedRelease, error) {
 	}
 	next := &storedRelease{changeable: changeable}
 	if r.stored == nil {
-		next.whole, err = json.Marshal(r)
+		whole, err := json.Marshal(r)
+		next.encoded = encode(whole)
 		return next, err
 	}
 	patch, err := jsonpatch.CreateMergePatch(r.stored.changeable, changeable)
 	if err != nil {
 		return nil, err
 	}
-	next.resourceVersion = r.stored.resourceVersion
-	next.whole, err = jsonpatch.MergePatch(r.stored.whole, patch)
+	whole, err := unpack(r.stored.encoded)
+	if err == nil {
+		whole, err = jsonpatch.MergePatch(whole, patch)
+	}
+	next.resourceVersion, next.encoded = r.stored.resourceVersion, encode(whole)
 	return next, err
 }
 
-// encode gives JSON the form in which Helm stores it.
+// encode gives JSON the form in which Helm stores it. Helm compresses as hard as it can, which takes several times as
+// long, and is needed only near the limit of a Secret.
 func encode(data []byte) []byte {
-	return base64.StdEncoding.AppendEncode(nil, compress(gzip.BestCompression, data))
+	packed := compress(gzip.DefaultCompression, data)
+	if base64.StdEncoding.EncodedLen(len(packed)) >= maxEncoded {
+		packed = compress(gzip.BestCompression, data)
+	}
+	return base64.StdEncoding.AppendEncode(nil, packed)
 }
 
 func compress(level int, data []byte) []byte {
@@ -58,19 +69,25 @@ func compress(level int, data []byte) []byte {
 	return packed.Bytes()
 }
 
-// decode reads what Helm has stored: JSON, gzipped by all but the earliest versions, in base64.
-// Helm's own decoder panics on damage, and rounds large integers among the values.
-func decode(encoded []byte) (*Release, error) {
+// unpack returns the JSON of what Helm has stored: it is in base64, and gzipped by all but the earliest versions.
+func unpack(encoded []byte) ([]byte, error) {
 	data, err := base64.StdEncoding.AppendDecode(nil, encoded)
 	if err != nil {
 		return nil, err
 	}
 	if unpacker, notPacked := gzip.NewReader(bytes.NewReader(data)); notPacked == nil {
-		if data, err = io.ReadAll(unpacker); err != nil {
-			return nil, err
-		}
+		return io.ReadAll(unpacker)
 	}
-	release := &Release{stored: &storedRelease{whole: data}}
+	return data, nil
+}
+
+// decode reads what Helm has stored. Helm's own decoder panics on damage, and rounds large integers among the values.
+func decode(encoded []byte) (*Release, error) {
+	data, err := unpack(encoded)
+	if err != nil {
+		return nil, err
+	}
+	release := &Release{stored: &storedRelease{encoded: encoded}}
 	if err := json.Unmarshal(data, release); err != nil {
 		return nil, err
 	}

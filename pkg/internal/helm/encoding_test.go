@@ -33,7 +33,15 @@ func TestDecodeReadsWhatHelmWrites(t *testing.T) {
 	assert.Equal(t, written.Config, decoded.Values())
 	again, err := json.Marshal(decoded)
 	require.NoError(t, err)
-	assert.Equal(t, stored.Data[dataKey], encode(again), "it is written as Helm writes it")
+	byHelm, err := unpack(stored.Data[dataKey])
+	require.NoError(t, err)
+	assert.Equal(t, byHelm, again, "it is written as Helm writes it")
+	stored.Data[dataKey] = encode(again)
+	_, err = secrets.Update(t.Context(), stored, metav1.UpdateOptions{})
+	require.NoError(t, err)
+	read, err := driver.NewSecrets(secrets).Get("web")
+	require.NoError(t, err)
+	assert.Equal(t, written.Manifest, read.Manifest, "Helm reads it")
 
 	_, err = decode(stored.Data[dataKey][:len(stored.Data[dataKey])-8])
 	assert.Error(t, err, "cut short")
@@ -52,8 +60,10 @@ func TestAnUpdateKeepsWhatItDoesNotKnow(t *testing.T) {
 	updated, err := decoded.marshal()
 	require.NoError(t, err)
 	after := strings.NewReplacer("STATUS", "superseded", "MORE", `, "annotations": {"a": "b"}`).Replace(stored)
-	assert.JSONEq(t, after, string(updated.whole))
-	assert.Contains(t, string(updated.whole), "9007199254740993")
+	whole, err := unpack(updated.encoded)
+	require.NoError(t, err)
+	assert.JSONEq(t, after, string(whole))
+	assert.Contains(t, string(whole), "9007199254740993")
 }
 
 func TestDecodeWithoutCompression(t *testing.T) {

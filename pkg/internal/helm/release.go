@@ -1,7 +1,6 @@
 package helm
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 
@@ -118,7 +117,7 @@ func (r *Release) RollbackAs(number int) *Release {
 // RolledBackTo returns the number of the revision that a rollback has copied this one from, or 0.
 func (r *Release) RolledBackTo() (number int) {
 	_, _ = fmt.Sscanf(r.Info.Description, "Rollback to %d", &number)
-	if number > 0 || r.stored == nil || !bytes.Contains(r.stored.whole, []byte(`"rollback_revision"`)) {
+	if number > 0 || r.stored == nil {
 		return number
 	}
 	// Helm 4 lets the user describe a rollback, and has a field that Info lacks.
@@ -127,6 +126,8 @@ func (r *Release) RolledBackTo() (number int) {
 			RollbackRevision int `json:"rollback_revision"`
 		} `json:"info"`
 	}
-	_ = json.Unmarshal(r.stored.whole, &ofHelm4) // It has been decoded before.
+	// It has been decoded before.
+	whole, _ := unpack(r.stored.encoded)
+	_ = json.Unmarshal(whole, &ofHelm4)
 	return ofHelm4.Info.RollbackRevision
 }

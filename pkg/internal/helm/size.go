@@ -12,20 +12,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
+// maxEncoded leaves room for the description and the hooks' times, which are filled in later.
+const maxEncoded = corev1.MaxSecretSize - 2<<10
+
 // CheckSize fails if the revision would not fit in its Secret, and names what takes the room.
 func (r *Release) CheckSize() error {
-	// The description and the hooks' times are filled in later.
-	const limit = corev1.MaxSecretSize - 2<<10
 	data, err := json.Marshal(r)
-	if err != nil || base64.StdEncoding.EncodedLen(len(data)) < limit {
+	if err != nil || base64.StdEncoding.EncodedLen(len(data)) < maxEncoded {
 		return err
 	}
-	// Helm compresses as hard as it can, which takes far longer than this.
-	if base64.StdEncoding.EncodedLen(len(compress(gzip.BestSpeed, data))) < limit*9/10 {
-		return nil
-	}
-	size := base64.StdEncoding.EncodedLen(compressedSize(data))
-	if size < limit {
+	size := len(encode(data))
+	if size < maxEncoded {
 		return nil
 	}
 	type part struct {

@@ -168,7 +168,7 @@ func (s Store) write(ctx context.Context, release *Release, isNew bool) error {
 	maps.Copy(labels, release.Labels)
 	labels["name"], labels["owner"] = release.Name, "helm"
 	labels["status"], labels["version"] = string(release.Info.Status), strconv.Itoa(release.Version)
-	next := storageObject{data: encode(stored.whole), ObjectMeta: metav1.ObjectMeta{
+	next := storageObject{data: stored.encoded, ObjectMeta: metav1.ObjectMeta{
 		Name: s.RefOf(release.Name, release.Version).Name, Labels: labels, ResourceVersion: stored.resourceVersion,
 	}}
 	timeLabel := "modifiedAt"

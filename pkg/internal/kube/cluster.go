@@ -27,8 +27,8 @@ const FieldManager = "kubectl-bootstrap"
 
 // The API server's own fairness does the real limiting; this stops a runaway.
 const (
-	requestsPerSecond = 500
-	requestBurst      = 1000
+	requestsPerSecond = 2500
+	requestBurst      = 5000
 )
 
 // Cluster holds the clients for one cluster. It is safe for concurrent use.
@@ -89,7 +89,7 @@ func New(contextName string, config *rest.Config) (*Cluster, error) {
 	if cluster.Typed, err = kubernetes.NewForConfigAndClient(config, client); err != nil {
 		return nil, err
 	}
-	if cluster.Dynamic, err = dynamic.NewForConfigAndClient(config, client); err != nil {
+	if cluster.Dynamic, err = newDynamicClient(config, client); err != nil {
 		return nil, err
 	}
 	if cluster.Metadata, err = metadata.NewForConfigAndClient(config, client); err != nil {

@@ -133,7 +133,7 @@ type page struct {
 	Items    []map[string]any `json:"items"`
 }
 
-// page goes round the dynamic client, which tells no size and parses a list three times.
+// page goes round the dynamic client, which does not tell the size of a reply.
 func (s *search) page(ctx context.Context, namespace string, limit int, next string) (found page, size int, err error) {
 	prefix := path.Join("/apis", s.resource.Group, s.resource.Version)
 	if s.resource.Group == "" {

@@ -173,7 +173,7 @@ func parseJSON(data []byte, isInput bool) ([]*Object, error) {
 	if len(content) == 0 {
 		return nil, nil
 	}
-	nameItems(content)
+	NameItems(content)
 	if isInput {
 		if err := checkTypes(content); err != nil {
 			return nil, err
@@ -182,8 +182,8 @@ func parseJSON(data []byte, isInput bool) ([]*Object, error) {
 	return flatten(content)
 }
 
-// nameItems gives the items of a list such as a ConfigMapList their kind, which the API server leaves out.
-func nameItems(content map[string]any) {
+// NameItems gives the items of a list such as a ConfigMapList their kind, which the API server leaves out.
+func NameItems(content map[string]any) {
 	list := &Object{Object: content}
 	if _, isList := itemsOf(list); !isList || list.GetKind() == "List" {
 		return

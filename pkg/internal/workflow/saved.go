@@ -45,7 +45,7 @@ func (w *Workflow) ApplySaved(ctx context.Context, saved *savedplan.Plan) error 
 	preview := w.silently(engine.Preview)
 	now, err := preview.record(progress.Muted(ctx), recorder)
 	if err == nil && now == nil {
-		err = failuresOf(preview.session.Report.Steps)
+		err = FailuresOf(preview.session.Report.Steps)
 	}
 	if err != nil {
 		return fmt.Errorf("planning again, before any write: %w", err)
@@ -108,7 +108,8 @@ func (w *Workflow) target(ctx context.Context) (savedplan.Target, error) {
 	return target, nil
 }
 
-func failuresOf(results []report.Step) error {
+// FailuresOf returns an error for each step that has failed, or nil.
+func FailuresOf(results []report.Step) error {
 	var errs []error
 	for _, result := range results {
 		if failed(result) {

@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/fetch"
 )
 
 const (
@@ -86,13 +86,5 @@ func (r *remoteImage) attempt(ctx context.Context, place *entry, part *part) (ha
 	defer func() { _ = body.Close() }()
 	silence := time.AfterFunc(silenceLimit, func() { cancel(errSilent) })
 	defer silence.Stop()
-	return true, place.write(io.TeeReader(part.count(body), resets{silence}))
-}
-
-// resets is a writer that puts a timer back to the silenceLimit.
-type resets struct{ timer *time.Timer }
-
-func (r resets) Write(data []byte) (int, error) {
-	r.timer.Reset(silenceLimit)
-	return len(data), nil
+	return true, place.write(fetch.Resetting(part.count(body), silence, silenceLimit))
 }

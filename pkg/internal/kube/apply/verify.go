@@ -67,6 +67,9 @@ func (u *update) warnOfUnrepairedDrift(ctx context.Context, sent, reply *object.
 
 // differencesIn returns what a reply lacks of the input, apart from the fields that were left to others.
 func (u *update) differencesIn(sent, reply *object.Object) []difference {
+	if contains(u.input.Object, reply.Object) {
+		return nil
+	}
 	exempt := slices.Clone(u.ignored)
 	for _, kept := range differences(u.input.Object, sent.Object, "") {
 		exempt = append(exempt, kept.pointer)
