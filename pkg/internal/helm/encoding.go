@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 
+	fastgzip "github.com/klauspost/compress/gzip"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 )
 
@@ -50,23 +51,28 @@ func (r *Release) marshal() (*storedRelease, error) {
 	return next, err
 }
 
-// encode gives JSON the form in which Helm stores it. Helm compresses as hard as it can, which takes several times as
-// long, and is needed only near the limit of a Secret.
+// encode gives JSON the form in which Helm stores it. Helm's compressor takes ten times as long, so it is used only
+// near the limit of a Secret, where whatever fits for Helm must fit too.
 func encode(data []byte) []byte {
-	packed := compress(gzip.DefaultCompression, data)
-	if base64.StdEncoding.EncodedLen(len(packed)) >= maxEncoded {
-		packed = compress(gzip.BestCompression, data)
+	var packed bytes.Buffer
+	compress(fastgzip.NewWriter(&packed), data)
+	if base64.StdEncoding.EncodedLen(packed.Len()) >= maxEncoded {
+		return base64.StdEncoding.AppendEncode(nil, compressAsHelm(data))
 	}
-	return base64.StdEncoding.AppendEncode(nil, packed)
+	return base64.StdEncoding.AppendEncode(nil, packed.Bytes())
 }
 
-func compress(level int, data []byte) []byte {
+func compressAsHelm(data []byte) []byte {
 	var packed bytes.Buffer
-	// Neither the level nor writing to memory can fail.
-	writer, _ := gzip.NewWriterLevel(&packed, level)
+	writer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // The level is valid.
+	compress(writer, data)
+	return packed.Bytes()
+}
+
+// compress is for a writer to memory, which cannot fail.
+func compress(writer io.WriteCloser, data []byte) {
 	_, _ = writer.Write(data)
 	_ = writer.Close()
-	return packed.Bytes()
 }
 
 // unpack returns the JSON of what Helm has stored: it is in base64, and gzipped by all but the earliest versions.
@@ -75,7 +81,7 @@ func unpack(encoded []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if unpacker, notPacked := gzip.NewReader(bytes.NewReader(data)); notPacked == nil {
+	if unpacker, notPacked := fastgzip.NewReader(bytes.NewReader(data)); notPacked == nil {
 		return io.ReadAll(unpacker)
 	}
 	return data, nil

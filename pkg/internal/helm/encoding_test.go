@@ -1,8 +1,10 @@
 package helm
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -89,4 +91,11 @@ func TestARollbackIsKnownWhateverItsDescription(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, release.RolledBackTo(), info)
 	}
+}
+
+func TestALargeRevisionIsCompressedAsByHelm(t *testing.T) {
+	noise := make([]byte, base64.StdEncoding.DecodedLen(maxEncoded))
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+
+	assert.True(t, bytes.Equal(base64.StdEncoding.AppendEncode(nil, compressAsHelm(noise)), encode(noise)))
 }

@@ -2,7 +2,6 @@ package helm
 
 import (
 	"cmp"
-	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -50,4 +49,4 @@ func (r *Release) CheckSize() error {
 	)
 }
 
-func compressedSize(data []byte) int { return len(compress(gzip.BestCompression, data)) }
+func compressedSize(data []byte) int { return len(compressAsHelm(data)) }
