@@ -75,3 +75,14 @@ func TestObjectsThatAListDoesNotReachAreReadByName(t *testing.T) {
 	f.Apply(strings.Join(large, "\n---\n"))
 	assert.Equal(t, manyObjects, f.requestsForMaps(settled(), nil))
 }
+
+func TestAnAPIThatChangesNothingCostsOneRendering(t *testing.T) {
+	f := newFile(t)
+	group := f.Namespace + ".example.com"
+	app := f.stepOf("release", "app", "", `{{ $unused := .Capabilities.APIVersions.Has "`+group+`/v1" }}`+
+		configMap("one", `a: "{{ lookup "v1" "ConfigMap" .Release.Namespace "map-probe" }}"`))
+	f.applySteps(app)
+	f.applySteps(app, f.stepOf("manifests", "api", "", thingCRD(group, anySchema, "")))
+
+	assert.Equal(t, 1, f.requestsForMaps(f.plan("--detailed-exitcode"), nil), "a whole rendering would make two")
+}

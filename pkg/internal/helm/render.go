@@ -39,6 +39,8 @@ type Rendered struct {
 	Hooks           []*Hook
 	// Digest is of what the post-renderer was given, or would have been.
 	Digest string
+	// Output is what Version.DigestOutput gives.
+	Output string
 	APIs   APIAnswers
 }
 
@@ -58,6 +60,7 @@ func (v Version) Render(ctx context.Context, chart *Chart, options RenderOptions
 		return nil, fmt.Errorf("rendering the chart: %w", err)
 	}
 	result := &Rendered{Notes: cutNotes(files, chart, options.SubchartNotes), APIs: v.apiAnswers(chart, options)}
+	result.Output = digestOfFiles(files)
 	if err := checkSize(files); err != nil {
 		return nil, fmt.Errorf("rendering the chart: %w", err)
 	}
@@ -88,6 +91,22 @@ func (v Version) Render(ctx context.Context, chart *Chart, options RenderOptions
 	}
 	result.useMirrors(options.Mirrors)
 	return result, nil
+}
+
+// DigestOutput returns a digest of the text of a chart's templates, but for the notes. It takes a fraction of the time
+// of Render, which parses that text.
+func (v Version) DigestOutput(chart *Chart, options RenderOptions) (string, error) {
+	files, err := v.library().render(chart, options, nil)
+	cutNotes(files, chart, false)
+	return digestOfFiles(files), err
+}
+
+func digestOfFiles(files map[string]string) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		parts = append(parts, name, files[name])
+	}
+	return Digest(parts...)
 }
 
 // cutNotes takes the notes out of the rendered files.

@@ -125,7 +125,8 @@ func (s *ListCache) Live(ctx context.Context, objects []*object.Object, selector
 	queries := map[*object.Object]listQuery{}
 	s.mutex.Lock()
 	for _, obj := range objects {
-		if resource, served := apis.Find(obj.GroupVersionKind()); served && !resource.Expected {
+		if resource, served := apis.Find(obj.GroupVersionKind()); served && !resource.Expected &&
+			isWorthListing(obj.GroupVersionKind()) {
 			queries[obj] = listQuery{resource.GroupVersionResource, obj.GetNamespace(), selector}
 			s.asked[queries[obj]]++
 		}

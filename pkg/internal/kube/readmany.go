@@ -58,6 +58,11 @@ func (c *Cluster) read(ctx context.Context, queries []query) ([]*object.Object, 
 	})
 }
 
+// isWorthListing is false for CRDs, since even a short list of others' has megabytes.
+func isWorthListing(kind schema.GroupVersionKind) bool {
+	return kind.GroupKind().String() != object.CRD
+}
+
 // search looks for objects of one kind in lists.
 type search struct {
 	cluster  *Cluster
@@ -69,8 +74,7 @@ type search struct {
 }
 
 func (s *search) run(ctx context.Context) {
-	// Even a short list of others' CRDs has megabytes.
-	if len(s.open) < ManyObjects || s.kind.GroupKind().String() == object.CRD {
+	if len(s.open) < ManyObjects || !isWorthListing(s.kind) {
 		return
 	}
 	var err error

@@ -102,7 +102,8 @@ func (r *Release) newRevision(loaded *helm.Chart, rendered *helm.Rendered, optio
 	}
 	made := &stamp{
 		Helm: r.version, PostRenderer: r.postRenderer.Digest(), Patches: r.patches.Digest(), Rendered: rendered.Digest,
-		APIs: rendered.APIs, IsInstall: options.isInstall, ReusedDefaults: options.defaults != nil, Tested: r.spec.Test,
+		Output: rendered.Output, APIs: rendered.APIs, IsInstall: options.isInstall,
+		ReusedDefaults: options.defaults != nil, Tested: r.spec.Test,
 	}
 	if options.stored == nil {
 		made.Chart = r.chart.DigestFor(r.version)

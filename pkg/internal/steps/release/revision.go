@@ -41,6 +41,8 @@ type stamp struct {
 	// Integers holds a JSON pointer to each value that was one. Helm's JSON does not tell them from floats, but
 	// templates do.
 	Integers []string `json:"integers,omitempty"`
+	// Output is the digest of the templates' text.
+	Output string `json:"output,omitempty"`
 	// Rendered is the digest of the manifest before post-rendering.
 	Rendered       string          `json:"rendered,omitempty"`
 	IsInstall      bool            `json:"isInstall,omitempty"`

@@ -47,9 +47,9 @@ func (r *Release) sameInputs(
 		return !served
 	})
 	sameHelm := h.version == h.lastVersion
-	trusted := known && sameHelm && !unserved && made.APIs.HoldFor(apis) &&
-		(!made.ReusedDefaults || options.defaults != nil) &&
-		slices.Equal(made.Integers, values.Integers(options.values))
+	trusted := known && sameHelm && !unserved && (!made.ReusedDefaults || options.defaults != nil) &&
+		slices.Equal(made.Integers, values.Integers(options.values)) &&
+		(made.APIs.HoldFor(apis) || r.givesSameOutput(ctx, env, deployed, crds, options))
 	// Other mirrors may be for images that this release does not have, so only a rendering tells.
 	if trusted && r.postRenderer == nil && made.Mirrors == env.Mirrors.Digest() {
 		if err := r.check(ctx, loaded, options.values); err != nil {
@@ -76,6 +76,31 @@ func (r *Release) sameInputs(
 	same = sameRendering(deployed, &again.revision, withTests) ||
 		(mayBeRandom && r.differsOnlyByChance(ctx, env, deployed, &again.revision, options))
 	return again.crds, same, nil
+}
+
+// givesSameOutput is for a chart that gets other answers about APIs than when it was deployed. Many ask about an API
+// that another step brings, and then do nothing with the answer. Errors are left to the whole rendering.
+func (r *Release) givesSameOutput(
+	ctx context.Context,
+	env *engine.Env,
+	deployed *revision,
+	crds []*object.Object,
+	options renderOptions,
+) bool {
+	if deployed.stamp.Output == "" {
+		return false
+	}
+	given := values.Copy(options.values)
+	loaded, loadErr := r.loadChart(given, options)
+	target, err := helm.NewTarget(ctx, env.Cluster, env.Offline, crds)
+	if loadErr != nil || err != nil {
+		return false
+	}
+	output, err := r.version.DigestOutput(loaded, helm.RenderOptions{
+		Name: r.spec.Name, Namespace: r.spec.Namespace, Revision: deployed.release.Version, IsInstall: deployed.wasInstall(),
+		Values: given, Target: target, SkipSchemaValidation: true,
+	})
+	return err == nil && output == deployed.stamp.Output
 }
 
 func (r *Release) sameValues(stored, wanted map[string]any) bool {
