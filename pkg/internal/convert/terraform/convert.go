@@ -60,6 +60,7 @@ func Convert(path string, options Options) (*Conversion, error) {
 	if conversion.Cluster, err = t.chooseCluster(root.Dir, options.ToRun); err != nil {
 		return nil, err
 	}
+	leaks := t.closeLeaks(root)
 	variables := newVariables(t.secrets, root, options.ToRun)
 	steps, err := t.arrange(variables)
 	if err != nil {
@@ -76,7 +77,7 @@ func Convert(path string, options Options) (*Conversion, error) {
 		file["vars"] = variables.declared
 	}
 	if !options.ToRun {
-		conversion.Warnings = slices.Concat(conversion.Warnings, t.secrets.Decisions, t.turnedOff(), t.Dangling())
+		conversion.Warnings = slices.Concat(conversion.Warnings, t.secrets.Decisions, leaks, t.turnedOff(), t.Dangling())
 		if err := conversion.prepareToKeep(file, steps); err != nil {
 			return nil, err
 		}

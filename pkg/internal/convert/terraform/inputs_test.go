@@ -71,7 +71,7 @@ resource "helm_release" "b" {
 	for _, hint := range regexp.MustCompile(`(?m)pass --(\w+) '(.*)'$`).FindAllStringSubmatch(err.Error(), -1) {
 		given := strings.ReplaceAll(hint[2], `'\''`, "'")
 		hints = append(hints, given)
-		value := strings.NewReplacer("[VALUE, ...]", `["1"]`, "ids=VALUE", `ids=["1"]`, "VALUE", "1").Replace(given)
+		value := strings.NewReplacer("[VALUE, ...]", "[s-1, s-2]", "ids=VALUE", `ids=["1"]`, "VALUE", "1").Replace(given)
 		if name, text, _ := strings.Cut(value, "="); hint[1] == "var" {
 			options.Assignments = append(options.Assignments, module.Assignment{Name: name, Text: text})
 		} else {
@@ -94,6 +94,8 @@ func TestAnInputIsWrittenOnlyIfItIsKnownToBeNoSecret(t *testing.T) {
 		"module.eks.vpc_id=vpc-1":                     "vpc-1",
 		"module.eks.secret_name=creds":                "creds",
 		`module.eks.private_subnets=["a"]`:            "[a]",
+		"module.eks.ids=[s-1, 007, 10.0.0.0/8]":       `[s-1, "007", 10.0.0.0/8]`,
+		"module.eks.ports=[80, 443]":                  "[80, 443]",
 		"module.eks.spot:=false":                      "false",
 		"module.eks.port:=443":                        "443",
 		`module.eks.mode:=nonsensitive("fast")`:       "fast",
@@ -170,4 +172,23 @@ resource "helm_release" "off" { count = 0 }`,
 	} {
 		assert.Contains(t, strings.Join(conversion.Warnings, "\n"), want)
 	}
+}
+
+func TestTheRevisionOfAReleaseIsNoSecret(t *testing.T) {
+	dir := folder(t, map[string]string{
+		"state.json": `{"format_version": "1.0", "values": {"root_module": {"resources": [
+  {"address": "helm_release.a", "values": {"metadata": {"revision": 3, "chart": "c"}}}]}}}`,
+		"main.tf": `resource "helm_release" "a" {
+  name  = "a"
+  chart = "c"
+}
+resource "helm_release" "b" {
+  name        = "b"
+  chart       = "c"
+  description = "${helm_release.a.metadata.chart} at ${helm_release.a.metadata.revision}"
+}`,
+	})
+	conversion, err := Convert(dir, Options{State: filepath.Join(dir, "state.json")})
+	require.NoError(t, err)
+	assert.Contains(t, string(conversion.File), "description: c at 3\n")
 }

@@ -74,7 +74,7 @@ func (r *reader) setLiteral(argument, name, text string, sensitive bool, layers 
 		entries, _ := layers.release[field].([]any)
 		if slices.ContainsFunc(entries, func(entry any) bool {
 			key, _ := entry.(fields)["name"].(string)
-			return isWithin(key, name)
+			return writer.IsWithin(key, name)
 		}) {
 			return fmt.Errorf("gives %q a literal, which replaces what is set above it: remove that", name)
 		}
@@ -151,16 +151,11 @@ func listAbove(release fields, key string) string {
 	lists, _ := release["setList"].([]any)
 	for _, list := range lists {
 		name, _ := list.(fields)["name"].(string)
-		if isWithin(key, name) || isWithin(name, key) {
+		if writer.IsWithin(key, name) || writer.IsWithin(name, key) {
 			return name
 		}
 	}
 	return ""
-}
-
-// isWithin reports whether one of Helm's key paths is another, or leads into it.
-func isWithin(key, outer string) bool {
-	return key == outer || strings.HasPrefix(key, outer+".") || strings.HasPrefix(key, outer+"[")
 }
 
 func (a assignment) addTo(release fields, asString, sensitive bool) {

@@ -25,7 +25,7 @@ type translation struct {
 	secrets *symbolic.Secrets
 	// steps holds each instance's step by its address.
 	steps map[string]fields
-	// files holds the paths that file() read, by their content.
+	// files holds the paths that file() and filebase64() read, by their content.
 	files    map[string]string
 	errs     []error
 	warnings []string

@@ -1,6 +1,7 @@
 package terraform
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -33,6 +34,7 @@ type variables struct {
 
 	names     writer.Names
 	ofSource  map[*symbolic.Source]string
+	ofDecoder map[*symbolic.Source]string
 	ofSecret  map[string]string
 	evaluator expression.Evaluator
 }
@@ -41,6 +43,7 @@ func newVariables(secrets *symbolic.Secrets, root *module.Module, toRun bool) *v
 	v := &variables{
 		secrets: secrets, dir: root.Dir, toRun: toRun, declared: fields{}, values: map[string]any{},
 		names: writer.Names{}, ofSource: map[*symbolic.Source]string{}, ofSecret: map[string]string{},
+		ofDecoder: map[*symbolic.Source]string{},
 	}
 	for name, variable := range root.Variables {
 		v.names[strings.ToLower(name)] = variable.Sensitive || module.IsTrue(variable.Block.Body, "ephemeral")
@@ -121,7 +124,7 @@ func (v *variables) declare(secret *symbolic.Secret, place string) (name string)
 		return name
 	}
 	text := v.read(sources[0], place)
-	if name = v.ofSource[sources[0]]; text != "var."+name {
+	if name = cmp.Or(v.ofDecoder[sources[0]], v.ofSource[sources[0]]); text != "var."+name {
 		name = v.names.Variable(name + "_value")
 		v.declared[name] = fields{"expr": text, "sensitive": true}
 	}
@@ -139,7 +142,7 @@ func (v *variables) read(source *symbolic.Source, place string) string {
 		}
 		declaration, holds := fields{"env": env, "sensitive": true}, env+": "+source.Origin
 		if !kind.IsPrimitiveType() && kind != cty.DynamicPseudoType {
-			holds += ", as JSON with every attribute"
+			holds += formatOf(source)
 		}
 		// Any other default would be a secret in the file.
 		if symbolic.IsEmpty(source.Value) {
@@ -151,10 +154,33 @@ func (v *variables) read(source *symbolic.Source, place string) string {
 		}
 		v.ofSource[source], v.declared[name], v.environment = name, declaration, append(v.environment, holds)
 	}
+	if source.Decoder != "" {
+		return "var." + v.decodedVariable(source)
+	}
 	if kind == cty.String || kind == cty.DynamicPseudoType {
 		return "var." + v.ofSource[source]
 	}
 	return decoded(kind, "var."+v.ofSource[source])
+}
+
+func formatOf(source *symbolic.Source) string {
+	switch {
+	case source.Decoder == "":
+		return ", as JSON with every attribute"
+	case strings.Contains(source.Decoder, "decode_tfvars"):
+		return ", as HCL or JSON"
+	default:
+		return ", as JSON"
+	}
+}
+
+// decodedVariable writes a source's decoder once, since it is long.
+func (v *variables) decodedVariable(source *symbolic.Source) string {
+	if v.ofDecoder[source] == "" {
+		v.ofDecoder[source] = v.names.Variable(v.ofSource[source] + "_value")
+		v.declared[v.ofDecoder[source]] = fields{"expr": source.Decoder, "sensitive": true}
+	}
+	return v.ofDecoder[source]
 }
 
 func decoded(kind cty.Type, text string) string {

@@ -38,3 +38,8 @@ func (n Names) free(wanted, separator string) string {
 	n[strings.ToLower(name)] = true
 	return name
 }
+
+// IsWithin reports whether one of Helm's key paths is another, or leads into it.
+func IsWithin(key, outer string) bool {
+	return key == outer || strings.HasPrefix(key, outer+".") || strings.HasPrefix(key, outer+"[")
+}

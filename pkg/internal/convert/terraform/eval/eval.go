@@ -5,6 +5,7 @@ package eval
 
 import (
 	"cmp"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,7 +32,7 @@ type Config struct {
 	// Secrets gets every sensitive value. Unless NeedsSecrets, a sensitive variable can do without its value.
 	Secrets      *symbolic.Secrets
 	NeedsSecrets bool
-	// ReadFile hears of each call of file().
+	// ReadFile hears of each call of file() and filebase64().
 	ReadFile func(path, content string)
 }
 
@@ -115,6 +116,8 @@ type Evaluation struct {
 	functions functions.Table
 	modules   map[string]*module.Module
 	errs      []error
+	// marked holds the texts that the state calls sensitive.
+	marked []string
 }
 
 // Evaluate expands the configuration. A fault in an argument is that argument's, and no error here.
@@ -124,15 +127,23 @@ func Evaluate(config Config) (*Evaluation, error) {
 		modules:   map[string]*module.Module{},
 		functions: functions.For(config.Module.Dir),
 	}
-	read := e.functions["file"]
-	e.functions["file"] = functions.Of(func(args []cty.Value) (cty.Value, error) {
-		content, err := read.Call(args)
-		if err == nil {
-			config.ReadFile(args[0].AsString(), content.AsString())
-		}
-		return content, err
-	}, cty.String)
-
-	e.newScope(config.Module, ".").collect(nil)
+	e.reportReads("file", func(text string) ([]byte, error) { return []byte(text), nil })
+	e.reportReads("filebase64", base64.StdEncoding.DecodeString)
+	root := e.newScope(config.Module, ".")
+	e.marked = root.learnSecrets()
+	root.collect(nil)
 	return e, Join(e.errs...)
+}
+
+func (e *Evaluation) reportReads(function string, decode func(string) ([]byte, error)) {
+	read := e.functions[function]
+	e.functions[function] = functions.Of(func(args []cty.Value) (cty.Value, error) {
+		result, err := read.Call(args)
+		if err != nil {
+			return result, err
+		}
+		content, err := decode(result.AsString())
+		e.config.ReadFile(args[0].AsString(), string(content))
+		return result, err
+	}, cty.String)
 }

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -43,6 +44,10 @@ func ParseInput(assignment string) (*Input, error) {
 		input.IsAmbiguous = err == nil && (other.Type() == cty.Bool || other.Type() == cty.Number)
 		return input, nil
 	}
+	if items, ok := unquotedItems(text); ok && !isHCL {
+		input.value = items
+		return input, nil
+	}
 	expression, problems := hclsyntax.ParseExpression([]byte(text), "", hcl.InitialPos)
 	if call, ok := expression.(*hclsyntax.FunctionCallExpr); ok && len(call.Args) == 1 &&
 		(call.Name == "sensitive" || call.Name == "nonsensitive") {
@@ -55,6 +60,19 @@ func ParseInput(assignment string) (*Input, error) {
 		return nil, fmt.Errorf(`the value of %s is not HCL such as true, 3, "text", ["a"] or {a = 1}`, address)
 	}
 	return input, nil
+}
+
+// unquotedItems reads a list such as [a-1, 007] as texts. One of numbers and booleans alone is left to HCL.
+func unquotedItems(text string) (cty.Value, bool) {
+	inner, isClosed := strings.CutSuffix(strings.TrimPrefix(text, "["), "]")
+	if !isClosed || strings.ContainsAny(inner, `"[{`) || json.Valid([]byte(text)) {
+		return cty.NilVal, false
+	}
+	var items []cty.Value
+	for item := range strings.SplitSeq(strings.TrimRight(inner, ", "), ",") {
+		items = append(items, cty.StringVal(strings.TrimSpace(item)))
+	}
+	return cty.TupleVal(items), true
 }
 
 // cutAssignment cuts at the first equals sign that is not in a quoted key.

@@ -16,7 +16,7 @@ import (
 var (
 	// identifier matches the attributes that name a thing, and identifierText the values that they can have.
 	identifier = regexp.MustCompile(`(?i)(^|_)(id|arn|name|namespace|region|location|zone|cidr|cidr_block|subnet|` +
-		`version|host|hostname|fqdn|domain|ip|address|port|endpoint|email|bucket)(e?s)?$`)
+		`version|revision|chart|deployed|host|hostname|fqdn|domain|ip|address|port|endpoint|email|bucket)(e?s)?$`)
 	identifierText = regexp.MustCompile(`^([\w.:/*-]*|[\w.+-]+@[\w.-]+)$`)
 	// ownName matches those that name a secret, and are none.
 	ownName = regexp.MustCompile(`^((metadata|outputs)\.)?(\w+_)?(name|namespace|arn)$`)
@@ -86,7 +86,11 @@ func (f *foreign) conceal(value cty.Value, isSecret func(trait) bool) cty.Value 
 	})
 }
 
-func (f *foreign) fromState() cty.Value { return f.conceal(*f.state, trait.isSecretInState) }
+func (f *foreign) fromState() cty.Value {
+	return f.conceal(*f.state, func(t trait) bool {
+		return t.isSecretInState() || !t.isIdentifier() && f.scope.holdsMarked(t.value)
+	})
+}
 
 // fromConstant gives a value the type that the state shows the provider to have given it.
 func (f *foreign) fromConstant(value cty.Value) cty.Value {

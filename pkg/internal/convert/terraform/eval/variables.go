@@ -52,6 +52,7 @@ func (s *scope) rootVariable(declared *module.Variable) Result {
 	case !isSecret(declared):
 		return Result{Value: value, err: s.validate(declared, value)}
 	}
+	source.Decoder = s.decoderOf(declared, source.Value)
 	return Result{Value: s.config.Secrets.Add(source)}
 }
 

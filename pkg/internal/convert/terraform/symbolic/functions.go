@@ -210,7 +210,7 @@ func (r *Run) template(c call) (cty.Value, hcl.Diagnostics) {
 		if text, problems = (call{name: "file", node: c.node, scope: c.scope}).with(c.arguments[:1]); problems.HasErrors() {
 			return cty.DynamicVal, problems
 		}
-		name = strings.Trim(literal(source), `"`)
+		name = strings.Trim(Literal(source), `"`)
 	}
 	if text.IsNull() || text.Type() != cty.String {
 		return cty.DynamicVal, r.problem("a template must be a string")

@@ -22,6 +22,8 @@ type Source struct {
 	// Value is unknown if the user has not given it. Need then says how to.
 	Value cty.Value
 	Need  string
+	// Decoder, if set, is the expression that makes the value of the variable's text, which is otherwise JSON.
+	Decoder string
 	// IsEphemeral says that Terraform would not store it.
 	IsEphemeral bool
 

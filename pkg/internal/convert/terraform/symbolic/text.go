@@ -36,7 +36,7 @@ func (s *Secrets) Untokenize(text string) cty.Value {
 	var expression string
 	var parts []cty.Value
 	for i, plain := range s.tokens.Split(text, -1) {
-		quoted := literal(cty.StringVal(plain))
+		quoted := Literal(cty.StringVal(plain))
 		if strings.HasSuffix(plain, "$") { // which would escape the next ${
 			expression += "${" + quoted + "}"
 		} else {

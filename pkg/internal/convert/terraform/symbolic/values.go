@@ -116,13 +116,13 @@ func (s *Secrets) expressionOf(value cty.Value) string {
 		return secret.expression
 	}
 	if isLeaf(value) {
-		return literal(value)
+		return Literal(value)
 	}
 	var items []string
 	for key, item := range value.Elements() {
 		text := s.expressionOf(item)
 		if isMap(value) {
-			text = literal(key) + " = " + text
+			text = Literal(key) + " = " + text
 		}
 		items = append(items, text)
 	}
@@ -136,14 +136,15 @@ func (s *Secrets) expressionOf(value cty.Value) string {
 	}
 }
 
-func literal(value cty.Value) string { return string(hclwrite.TokensForValue(value).Bytes()) }
+// Literal writes a known value as HCL.
+func Literal(value cty.Value) string { return string(hclwrite.TokensForValue(value).Bytes()) }
 
 // Access writes the step to an attribute or an element: .name, ["a b"] or [0].
 func Access(key cty.Value) string {
 	if key.Type() == cty.String && hclsyntax.ValidIdentifier(key.AsString()) {
 		return "." + key.AsString()
 	}
-	return "[" + literal(key) + "]"
+	return "[" + Literal(key) + "]"
 }
 
 // SameData reports whether two known values would be the same in JSON.
