@@ -45,7 +45,7 @@ var gitChart = regexp.MustCompile(`^git::(.+)@([^@?]*)(?:\?(.*))?$`)
 
 func (b *builder) remoteChart(chart string, to fields) {
 	if match := gitChart.FindStringSubmatch(chart); match != nil {
-		git := fields{"url": b.address(match[1], "chart"), "path": writer.Escape(match[2])}
+		git := fields{"url": b.text(match[1], "chart"), "path": writer.Escape(match[2])}
 		if query, _ := url.ParseQuery(match[3]); query.Get("ref") != "" {
 			git["ref"] = b.text(query.Get("ref"), "chart")
 		}
@@ -58,20 +58,9 @@ func (b *builder) remoteChart(chart string, to fields) {
 	if prefix, rest, found := strings.Cut(chart, "/"); found && b.repositoryNames[b.state][prefix] != "" {
 		chart = b.repositoryNames[b.state][prefix] + "/" + rest
 	}
-	if to["chart"] = b.address(chart, "chart"); b.Version != "" {
+	if to["chart"] = b.text(chart, "chart"); b.Version != "" {
 		to["version"] = b.text(b.Version, "version")
 	}
-}
-
-// address is text for what may be a URL with a password in it.
-func (s scrubber) address(text string, keys ...string) string {
-	written := s.text(text, keys...)
-	if parsed, err := url.Parse(text); err == nil {
-		if password, _ := parsed.User.Password(); password != "" && strings.Contains(written, password+"@") {
-			return s.withhold(text, keys)
-		}
-	}
-	return written
 }
 
 // addRepositories gives a repository another name if another state has used its own for another URL.
@@ -89,13 +78,13 @@ func (t *target) addRepositories(s *state) {
 }
 
 func (t *target) repository(s *state, name string, given fields) fields {
-	scrubber := t.scrubberFor(t.sourceOf(s), name)
+	scrubber := t.scrubberFor(s, t.sourceOf(s), name)
 	text := func(key string) string { value, _ := given[key].(string); return value }
 	address := text("url")
 	if given["oci"] == true {
 		address = "oci://" + strings.TrimPrefix(address, "oci://")
 	}
-	repository := fields{"url": scrubber.address(address, "url")}
+	repository := fields{"url": scrubber.text(address, "url")}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		switch key {
 		case "name", "url", "oci", "username", "password":
@@ -124,35 +113,4 @@ func (t *target) repository(s *state, name string, given fields) fields {
 		}
 	}
 	return repository
-}
-
-// patches has the JSON patches first, as helmfile has.
-func (b *builder) patches(to fields) {
-	for _, field := range []string{"jsonPatches", "strategicMergePatches"} {
-		entries := map[string][]any{"jsonPatches": b.JSONPatches, "strategicMergePatches": b.MergePatches}[field]
-		for _, entry := range b.withPrefix(entries) {
-			switch patch, ok := b.readPatch(entry); {
-			case !ok:
-				b.note(b.placeOf(field), "%s of %s has a file that is a template, is missing or has several patches: "+
-					"add %v to patches", field, b.Name, entry)
-			case field == "jsonPatches":
-				writer.Add(to, "patches", patch)
-			default:
-				writer.Add(to, "patches", fields{"patch": patch})
-			}
-		}
-	}
-}
-
-func (b *builder) readPatch(entry any) (any, bool) {
-	path, isPath := entry.(string)
-	if !isPath {
-		return b.scrub(entry), true
-	}
-	var patch fields
-	text, err := textfile.ReadFile(settings.Anchored(b.state.dir(), path))
-	if err != nil || isRendered(path) || laterDocument.Match(text) || yaml.Unmarshal(text, &patch) != nil {
-		return nil, false
-	}
-	return scrubber{target: b.target, source: &source{}, step: b.step}.scrub(patch), true
 }

@@ -53,8 +53,7 @@ type converter struct {
 	names     writer.Names
 	// parameters holds the variable for each state value, and withheld the reference for each value that is not written.
 	parameters, withheld map[string]string
-	// environmentVariables holds the first place at which a template reads each.
-	environmentVariables map[string]string
+	readings             []reading
 	// everEnabled says of each release, by its place and name, whether its condition holds in any environment.
 	everEnabled          map[string]bool
 	declaredEnvironments map[string]bool
@@ -95,7 +94,7 @@ func newConverter(path string, options Options) (c *converter, err error) {
 	c = &converter{
 		options: options, shownDir: filepath.Dir(path), sources: map[*state]*source{}, variables: fields{},
 		names: writer.Names{}, parameters: map[string]string{}, withheld: map[string]string{},
-		environmentVariables: map[string]string{}, everEnabled: map[string]bool{}, declaredEnvironments: map[string]bool{},
+		everEnabled: map[string]bool{}, declaredEnvironments: map[string]bool{},
 	}
 	c.options.ValuesFiles = slices.Clone(options.ValuesFiles)
 	c.dir, c.outputDir = c.shownDir, cmp.Or(options.OutputDir, c.shownDir)

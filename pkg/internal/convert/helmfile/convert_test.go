@@ -39,6 +39,7 @@ func converted(t *testing.T, text string, built map[string]string) (file fields,
 	}
 	files, err := c.files()
 	require.NoError(t, err)
+	c.noteFrozenVariables()
 	require.NoError(t, yaml.Unmarshal(files[MainFile], &file))
 	return file, string(files[MainFile]) + strings.Join(c.notes, "\n")
 }

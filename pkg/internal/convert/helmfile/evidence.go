@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/leak"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/reference"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
 var (
@@ -35,6 +37,11 @@ type evidence struct {
 	refs map[string]string
 	// hasSecretValues says that a template may get a secret from its state values.
 	hasSecretValues bool
+	// doubtfulValues holds the state values that another YAML parser may read differently.
+	doubtfulValues map[string]bool
+	// check knows the inputs that are secret, and secretFiles the files that are read and hold some.
+	check       *leak.Check
+	secretFiles map[string]bool
 	// varFiles holds the environment's encrypted files.
 	varFiles []any
 }
@@ -61,52 +68,87 @@ func (e *evidence) isPublicScalar(text string, isText bool) bool {
 
 // gather reads all the files that the states' values may have come from.
 func (t *target) gather(ctx context.Context, states []*state) error {
-	t.evidence = evidence{public: map[string]bool{}, refs: map[string]string{}}
-	t.addPublic(strings.Join([]string{"true false null oci", t.environment, t.options.Namespace, t.options.Context}, " "))
-	for _, assignment := range t.options.Values {
-		name, _, _ := strings.Cut(assignment, "=")
-		if t.addPublic(name); !secretName.MatchString(name) {
-			t.addPublic(assignment)
-		}
+	t.evidence = evidence{
+		public: map[string]bool{}, refs: map[string]string{}, doubtfulValues: map[string]bool{},
+		check: &leak.Check{}, secretFiles: map[string]bool{},
 	}
-	values := readSource(t.options.ValuesFiles...)
-	all := []*source{values}
+	t.addOptions()
+	var ofValues, ofReleases []*source
 	for _, s := range states {
 		entries := slices.Concat(s.Values, s.Environments[t.environment].Values)
 		for _, other := range s.Helmfiles {
 			entries = append(entries, other.Values...)
 		}
-		all = append(all, t.sourceOf(s), readSource(filesOf(s, entries)...))
-		values.text += all[len(all)-2].all() + all[len(all)-1].all()
+		ofValues = append(ofValues, t.sourceOf(s), readSource(filesOf(s, entries)...))
 		for _, r := range s.Releases {
-			all = append(all, readSource(slices.DeleteFunc(filesOf(s, r.valuesPaths()), func(path string) bool {
+			ofReleases = append(ofReleases, readSource(slices.DeleteFunc(filesOf(s, r.valuesPaths()), func(path string) bool {
 				return !isRendered(path)
 			})...))
 		}
 		if err := t.addSecretFiles(ctx, s); err != nil {
 			return err
 		}
-		eachScalar(s.Rendered, nil, func(keys []string, value any) {
-			if text, _ := value.(string); valsRef.MatchString(text) {
-				t.refs[strings.Join(keys, ".")] = text
-			}
-		})
 	}
-	for _, s := range all {
-		t.addPublic(s.all())
-		t.addEnvironmentVariables(s)
+	ofValues = append(ofValues, readSource(slices.DeleteFunc(slices.Clone(t.options.ValuesFiles), func(path string) bool {
+		return !isRendered(path)
+	})...))
+	for _, s := range slices.Concat(ofValues, ofReleases) {
+		t.addSource(s)
 	}
 	t.addSecretEnvironment()
-	t.hasSecretValues = t.hasSecretValues || len(t.refs) > 0 || t.readsSecrets(values)
-	// helmfile prints only the last of an environment's declarations, so a value may be from a file that is not known.
+	t.addStateValues(states)
+	t.hasSecretValues = t.hasSecretValues || len(t.refs) > 0 || slices.ContainsFunc(ofValues, t.readsSecrets)
+	slices.SortStableFunc(t.inputs, func(a, b input) int { return len(b.value) - len(a.value) })
+	for _, in := range t.inputs {
+		if in.isSecret && !t.isPublic(in.value) {
+			t.check.Add(in.value)
+		}
+	}
+	return nil
+}
+
+// addOptions takes what the user has given on the command line.
+func (t *target) addOptions() {
+	t.addPublic(strings.Join([]string{"true false null oci", t.environment, t.options.Namespace, t.options.Context}, " "))
+	for _, assignment := range t.options.Values {
+		name, value, _ := strings.Cut(assignment, "=")
+		if t.addPublic(name); secretName.MatchString(name) || leak.HasCredential(value) {
+			t.check.Add(value)
+		} else {
+			t.addPublic(value)
+		}
+	}
+	for _, path := range t.options.ValuesFiles {
+		if content, err := textfile.ReadFile(path); err == nil && !isRendered(path) {
+			t.hasSecretValues = t.addDataFile(path, dataFile{content: string(content)}) || t.hasSecretValues
+		}
+	}
+}
+
+func (t *target) addSource(s *source) {
+	t.addPublic(s.text)
+	t.addEnvironmentVariables(s)
+	files := s.data()
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		if !t.secretFiles[path] {
+			t.secretFiles[path] = t.addDataFile(path, files[path])
+		}
+	}
+}
+
+func (t *target) addStateValues(states []*state) {
 	for _, s := range states {
-		eachScalar(s.Rendered, nil, func(_ []string, value any) {
-			_, isText := value.(string)
-			t.hasSecretValues = t.hasSecretValues || !t.isPublicScalar(textOf(value), isText)
+		eachScalar(s.Rendered, nil, func(keys []string, value any) {
+			text := textOf(value)
+			if valsRef.MatchString(text) {
+				t.refs[strings.Join(keys, ".")] = text
+			} else if isDoubtful(text) {
+				t.doubtfulValues[text] = true
+			}
+			// helmfile prints only the last of an environment's declarations, so a value may be from an unknown file.
+			t.hasSecretValues = t.hasSecretValues || !t.isPublicScalar(text, isText(value))
 		})
 	}
-	slices.SortStableFunc(t.inputs, func(a, b input) int { return len(b.value) - len(a.value) })
-	return nil
 }
 
 func filesOf(s *state, entries []any) (paths []string) {
@@ -120,17 +162,17 @@ func filesOf(s *state, entries []any) (paths []string) {
 
 // readsSecrets reports whether a template may read a secret by itself.
 func (t *target) readsSecrets(s *source) bool {
-	rest := envCall.ReplaceAllStringFunc(s.all(), func(call string) string {
+	rest := envCall.ReplaceAllStringFunc(s.text, func(call string) string {
 		name := strings.Join(envCall.FindStringSubmatch(call)[1:], "")
 		if isPublicVariable(name) || os.Getenv(name) == "" {
 			return ""
 		}
 		return call
 	})
-	// Only the files that the template itself names in full have been read.
+	// Only the files that the templates name in full have been read.
 	readsOthers := strings.Count(rest, "readFile") > len(readFile.FindAllString(s.text, -1))
 	return lookup.MatchString(rest) || anyEnv.MatchString(rest) || readsOthers ||
-		slices.ContainsFunc(slices.Collect(maps.Values(s.read)), hasPrivateKey)
+		slices.ContainsFunc(slices.Collect(maps.Keys(s.read)), func(path string) bool { return t.secretFiles[path] })
 }
 
 func eachScalar(value any, keys []string, visit func(keys []string, value any)) {

@@ -2,7 +2,6 @@ package helmfile
 
 import (
 	"context"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,55 +17,17 @@ import (
 type input struct {
 	value string
 	// name is what a template calls it.
-	name     string
-	isSecret bool
+	name string
+	// path is its whole name: that of an environment variable, its keys in a file, or the file of which it is all.
+	path, file string
+	// state is set for one that only a state's templates can see.
+	state *state
+	// isTrimmed says that it is a file without the space around its text.
+	isSecret, isTrimmed bool
+	// isScalar says that it may be a number or a boolean.
+	isScalar bool
 	// keys lead to it from var, once declare has been called.
 	declare func() (keys []string)
-}
-
-func isPublicVariable(name string) bool {
-	return publicName.MatchString(name) && !secretName.MatchString(name) && !strings.Contains(os.Getenv(name), "@")
-}
-
-func (t *target) addEnvironmentVariables(s *source) {
-	for _, match := range envCall.FindAllStringSubmatch(s.all(), -1) {
-		name := match[1] + match[2]
-		if slices.ContainsFunc(t.inputs, func(known input) bool { return known.name == `"`+name+`"` }) {
-			continue
-		}
-		value, declaration := os.Getenv(name), fields{"env": name, "sensitive": true}
-		if isPublicVariable(name) {
-			t.addPublic(value)
-			declaration = fields{"env": name, "default": writer.Escape(value)}
-		}
-		if t.environmentVariables[name] == "" {
-			t.environmentVariables[name] = t.placeOfText(s, match[0])
-		}
-		t.inputs = append(t.inputs, input{
-			value: value, name: `"` + name + `"`, isSecret: !isPublicVariable(name),
-			declare: func() []string { return []string{t.declare(strings.ToLower(name), declaration)} },
-		})
-	}
-}
-
-// addSecretEnvironment is for the variables whose names a template puts together.
-func (t *target) addSecretEnvironment() {
-	for _, variable := range slices.Sorted(slices.Values(os.Environ())) {
-		if name, value, _ := strings.Cut(variable, "="); secretName.MatchString(name) && !t.isPublic(value) {
-			t.inputs = append(t.inputs, input{value: value, name: name, isSecret: true, declare: func() []string {
-				return []string{t.declare(strings.ToLower(name), fields{"env": name, "sensitive": true})}
-			}})
-		}
-	}
-}
-
-func (t *target) placeOfText(s *source, text string) string {
-	for _, l := range s.lines {
-		if strings.Contains(l.value, text) {
-			return t.place(l.path, l.number)
-		}
-	}
-	return t.place(t.path, 0)
 }
 
 // addSecretFiles has the values of an environment's secrets read from where they are, as one variable for each state.
@@ -89,9 +50,11 @@ func (t *target) addSecretFiles(ctx context.Context, s *state) error {
 			eachScalar(values, nil, func(keys []string, value any) {
 				plain := textOf(value)
 				if !sops.IsEncrypted(text) || slices.Contains(file.Secrets, plain) || !strings.Contains(string(text), plain) {
-					t.inputs = append(t.inputs, input{value: plain, name: lastName(keys), isSecret: true, declare: func() []string {
-						return append([]string{t.secretsVariable(s)}, keys...)
-					}})
+					t.inputs = append(t.inputs, input{
+						value: plain, name: lastName(keys), path: strings.Join(keys, "."), state: s, isSecret: true,
+						isScalar: !isText(value),
+						declare:  func() []string { return append([]string{t.secretsVariable(s)}, keys...) },
+					})
 				} else {
 					t.addPublic(plain)
 				}
@@ -112,6 +75,11 @@ func (t *target) secretsVariable(s *state) string {
 		}
 	}
 	return name
+}
+
+func isText(value any) bool {
+	_, is := value.(string)
+	return is
 }
 
 func lastName(keys []string) string {

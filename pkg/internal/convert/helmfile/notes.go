@@ -20,12 +20,7 @@ func (c *converter) noteWhatIsLeftOut(converted []string) {
 			c.notes = append(c.notes, release+" is left out, since its condition is false")
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.environmentVariables)) {
-		if !slices.Contains(c.needs(), name) {
-			c.note(c.environmentVariables[name], "the file does not read %s, and has what the helmfile gives with it %s", name,
-				map[bool]string{true: "unset", false: "as it is now"}[os.Getenv(name) == ""])
-		}
-	}
+	c.noteFrozenVariables()
 	maps.DeleteFunc(c.declaredEnvironments, func(name string, _ bool) bool { return slices.Contains(converted, name) })
 	if others := slices.Sorted(maps.Keys(c.declaredEnvironments)); len(others) > 0 {
 		c.note(

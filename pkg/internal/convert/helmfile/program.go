@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/program"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
 
 // Find returns the helmfile, or the folder of them, that a path names or holds. It returns "" if there is none.
@@ -39,21 +40,49 @@ type runner struct {
 	flags []string
 }
 
+func (r runner) arguments(flags []string) []string {
+	return slices.Concat([]string{"--file", r.path}, r.flags, []string{"build"}, flags)
+}
+
 func (r runner) build(ctx context.Context, flags ...string) ([]*state, error) {
-	output, err := program.Output(ctx, filepath.Dir(r.path),
-		slices.Concat([]string{"helmfile", "--file", r.path}, r.flags, []string{"build"}, flags))
+	output, err := program.Output(ctx, filepath.Dir(r.path), append([]string{"helmfile"}, r.arguments(flags)...))
 	if errors.Is(err, exec.ErrNotFound) {
 		return nil, errors.New("a helmfile is evaluated by the helmfile program, which is not on PATH")
 	} else if err != nil {
 		return nil, withoutEnvironment(err)
 	}
 	states, err := parseStates(string(output))
-	// The files of a folder are evaluated side by side, and so printed in any order.
-	if info, _ := os.Stat(r.path); info != nil && info.IsDir() &&
-		!slices.ContainsFunc(states, func(s *state) bool { return len(s.Helmfiles) > 0 }) {
-		slices.SortFunc(states, func(a, b *state) int { return strings.Compare(a.source, b.source) })
+	return r.inOrder(states), err
+}
+
+// inOrder sorts the files of each folder, which helmfile builds side by side and so prints in any order. The files that
+// one of them includes stay before it.
+func (r runner) inOrder(states []*state) (sorted []*state) {
+	var add func(path string)
+	add = func(path string) {
+		var found []*state
+		for _, s := range states {
+			if (s.source == path || s.dir() == path) &&
+				!slices.ContainsFunc(found, func(other *state) bool { return other.source == s.source }) {
+				found = append(found, s)
+			}
+		}
+		slices.SortFunc(found, func(a, b *state) int { return strings.Compare(a.source, b.source) })
+		states = slices.DeleteFunc(states, func(s *state) bool { return slices.Contains(found, s) })
+		for _, s := range found {
+			for _, other := range s.Helmfiles {
+				for _, inner := range s.files(other.Path) {
+					add(inner)
+				}
+			}
+			sorted = append(sorted, s)
+		}
 	}
-	return states, err
+	printed := slices.Clone(states)
+	if add(r.path); len(states) > 0 { // Some are remote, so their places are only known from helmfile's order.
+		return printed
+	}
+	return sorted
 }
 
 // embed has helmfile render the templates among the releases' values. It asks for those releases alone, since one that
@@ -68,17 +97,45 @@ func (r runner) embed(ctx context.Context, states []*state) error {
 		flags = append(flags, "--selector", "name="+release.Name)
 	}
 	states, err := r.build(ctx, flags...)
-	embedded := releasesOf(states)
+	if err != nil {
+		return err
+	}
+	pair(wanted, states, func(one, embedded *release) { one.embedded = embedded.Values })
+	if slices.ContainsFunc(wanted, (*release).hasDoubts) {
+		pair(wanted, r.buildWithOldYAML(ctx, flags, states), func(one, old *release) { one.asOldYAML = old.Values })
+	}
+	return nil
+}
+
+// buildWithOldYAML returns nothing if the helmfile fails with that parser, or if helmfile has no such setting, which
+// shows in that it prints as usual. The doubts are then named in notes.
+func (r runner) buildWithOldYAML(ctx context.Context, flags []string, usual []*state) []*state {
+	command := exec.CommandContext(ctx, "helmfile", r.arguments(flags)...)
+	command.Dir = filepath.Dir(r.path)
+	command.Env = append(command.Environ(), "HELMFILE_GO_YAML_V3=false")
+	output, _, err := textfile.Output(command)
+	states, _ := parseStates(string(output))
+	if err != nil || slices.ContainsFunc(states, func(s *state) bool {
+		return len(s.Releases) > 0 &&
+			slices.ContainsFunc(usual, func(other *state) bool { return other.printed == s.printed })
+	}) {
+		return nil
+	}
+	return r.inOrder(states)
+}
+
+// pair visits each release with itself in another run's states.
+func pair(wanted []*release, states []*state, visit func(one, other *release)) {
+	others := releasesOf(states)
 	for _, one := range wanted {
 		// A file that is included twice has a release twice, in the same order in both runs.
-		if i := slices.IndexFunc(embedded, func(found *release) bool {
+		if i := slices.IndexFunc(others, func(found *release) bool {
 			return found.state.source == one.state.source && found.id() == one.id() && found.isEnabled() && !found.isAbsent()
 		}); i >= 0 {
-			one.embedded = embedded[i].Values
-			embedded = slices.Delete(embedded, i, i+1)
+			visit(one, others[i])
+			others = slices.Delete(others, i, i+1)
 		}
 	}
-	return err
 }
 
 func releasesOf(states []*state) (all []*release) {

@@ -2,16 +2,13 @@ package helmfile
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/leak"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/writer"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/textfile"
 )
@@ -33,14 +30,16 @@ var (
 type scrubber struct {
 	*target
 
+	// owner is the state whose values it scrubs, if a template has given them.
+	owner  *state
 	source *source
 	// step begins the names of new variables.
 	step      string
 	isSuspect bool
 }
 
-func (t *target) scrubberFor(s *source, step string) scrubber {
-	return scrubber{t, s, step, t.readsSecrets(s) || t.hasSecretValues && strings.Contains(s.all(), "Values")}
+func (t *target) scrubberFor(owner *state, s *source, step string) scrubber {
+	return scrubber{t, owner, s, step, t.readsSecrets(s) || t.hasSecretValues && strings.Contains(s.text, "Values")}
 }
 
 func (s scrubber) scrub(value any, keys ...string) any {
@@ -48,7 +47,7 @@ func (s scrubber) scrub(value any, keys ...string) any {
 	case fields:
 		scrubbed := fields{}
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if s.isSuspect && !s.isPublic(key) || valsRef.MatchString(key) {
+			if s.isSuspect && !s.isPublic(key) || valsRef.MatchString(key) || s.leaks(key) {
 				return s.withhold(value, keys)
 			}
 			scrubbed[writer.Escape(key)] = s.scrub(value[key], append(slices.Clip(keys), key)...)
@@ -75,20 +74,21 @@ func (s scrubber) text(text string, keys ...string) string {
 
 func (s scrubber) scalar(value any, keys []string) any {
 	text, lines := textOf(value), s.source.linesOf(keys)
-	if ref := s.refOf(text, lines); ref != "" {
+	if ref := s.refOf(text, keys); ref != "" {
 		return s.fromVals(ref, s.nameFor(keys))
 	}
 	for _, path := range slices.Sorted(maps.Keys(s.source.read)) {
-		if content := s.source.read[path]; text == content && text != "" && mentions(lines, "readFile") {
+		if content := s.source.read[path].content; text == content && text != "" && mentions(lines, "readFile") &&
+			!mentions(lines, "trim") {
 			return s.fromFile(path, s.nameFor(keys))
 		}
 	}
-	written, rest := s.replaceInputs(text, lines)
-	_, isText := value.(string)
+	written, rest := s.replaceInputs(text, isText(value), keys)
 	switch {
-	case s.isSuspect && !s.isExplained(rest, isText, lines), strings.Contains(written, "$"+referenceStart):
+	case s.isSuspect && !s.isExplained(rest, isText(value), lines), strings.Contains(written, "$"+referenceStart),
+		s.leaks(rest):
 		return s.withhold(value, keys)
-	case isText:
+	case isText(value):
 		return strings.ReplaceAll(written, referenceStart, "${")
 	case rest == text:
 		return value
@@ -96,6 +96,11 @@ func (s scrubber) scalar(value any, keys []string) any {
 	// It has no quotes in the template, so Helm has read it as a number or a boolean.
 	template := strings.ReplaceAll(written, referenceStart, "${")
 	return s.refer(s.nameFor(keys), fields{"expr": `yamldecode("` + template + `")`})
+}
+
+// leaks is the last check of what is written, whichever way it has come.
+func (s scrubber) leaks(text string) bool {
+	return leak.HasCredential(text) || s.check.HasKnown(text) && !s.isPublic(text)
 }
 
 // referenceStart stands for ${ until all that is no reference has been escaped.
@@ -108,9 +113,10 @@ func mentions(lines []line, name string) bool {
 }
 
 // refOf returns the vals reference that a text is, or that its line has.
-func (s scrubber) refOf(text string, lines []line) string {
+func (s scrubber) refOf(text string, keys []string) string {
+	lines := s.source.linesOf(keys)
 	if valsRef.MatchString(text) {
-		if written, _ := s.replaceInputs(text, lines); strings.Contains(written, referenceStart) || !s.isSuspect ||
+		if written, _ := s.replaceInputs(text, true, keys); strings.Contains(written, referenceStart) || !s.isSuspect ||
 			s.isPublic(valsRef.ReplaceAllString(text, "")) {
 			return strings.ReplaceAll(written, referenceStart, "${")
 		}
@@ -139,78 +145,13 @@ func (s scrubber) isExplained(rest string, isText bool, lines []line) bool {
 			return !strings.Contains(l.value, "{{") && strings.Trim(l.value, `"'`) == rest
 		})
 	}
+	// A short number passes for one that YAML has spelled differently, but not on a line that computes with a secret.
+	if !isText && slices.ContainsFunc(s.inputs, func(in input) bool {
+		return in.isSecret && slices.ContainsFunc(printedBy(lines), in.isNamedIn)
+	}) {
+		return s.isPublic(rest)
+	}
 	return s.isPublicScalar(rest, isText)
-}
-
-// form is one way in which templates commonly write a value, with the function that gives it in a bootstrap file.
-type form struct{ text, function string }
-
-func formsOf(value string) []form {
-	forms := []form{
-		{base64.StdEncoding.EncodeToString([]byte(value)), "base64encode"},
-		{fmt.Sprintf("%x", sha256.Sum256([]byte(value))), "sha256"},
-		{value, ""},
-		{url.QueryEscape(value), "urlencode"},
-	}
-	if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && utf8.Valid(decoded) {
-		forms = append(forms, form{string(decoded), "base64decode"})
-	}
-	return forms
-}
-
-// replaceInputs returns a text with a reference in place of each input, and what is left of it without them.
-func (s scrubber) replaceInputs(text string, lines []line) (written, rest string) {
-	for _, in := range s.inputs {
-		for _, f := range formsOf(in.value) {
-			before, after, found := strings.Cut(text, f.text)
-			if !found || in.value == "" || !s.isFrom(in, before, f.text, after, lines) {
-				continue
-			}
-			before, restBefore := s.replaceInputs(before, lines)
-			after, restAfter := s.replaceInputs(after, lines)
-			return before + referenceStart + s.nameOf(in, f.function) + "}" + after, restBefore + " " + restAfter
-		}
-	}
-	return writer.Escape(text), text
-}
-
-// isFrom tells whether a part of a text has come from an input, or only reads the same.
-func (s scrubber) isFrom(in input, before, part, after string, lines []line) bool {
-	isLong := len(part) >= minDistinct
-	switch {
-	case in.isSecret && !s.isPublic(part) && (isLong || s.isSuspect && before+after == ""):
-		return true
-	case splitsWord(before, part, after):
-		return false
-	case mentions(lines, in.name):
-		return true
-	}
-	// A weak password reads like one of the helmfile's words, and may have come by way of a template's variable.
-	return in.isSecret && isLong && s.isSuspect && (len(lines) == 0 || mentions(lines, "$")) &&
-		!strings.Contains(strings.ToLower(s.source.text), strings.ToLower(part))
-}
-
-// minDistinct is the length from which on a secret is not in a text by chance.
-const minDistinct = 6
-
-func splitsWord(before, text, after string) bool {
-	return len(word.FindAllString(before+text+after, -1)) < len(word.FindAllString(before+" "+text+" "+after, -1))
-}
-
-// nameOf returns what stands between the braces of a reference to an input.
-func (s scrubber) nameOf(in input, function string) string {
-	keys := in.declare()
-	name, expression := "var."+strings.Join(keys, "."), "var."+keys[0]
-	isPlain := true
-	for _, key := range keys[1:] {
-		expression, isPlain = expression+fmt.Sprintf("[%q]", key), isPlain && plainKey.MatchString(key)
-	}
-	if function == "" && isPlain {
-		return name
-	} else if function != "" {
-		expression = function + "(" + expression + ")"
-	}
-	return "var." + s.declare(strings.Join(keys, "_")+"_"+function, fields{"expr": expression})
 }
 
 func (s scrubber) nameFor(keys []string) string { return s.step + "_" + strings.Join(keys, "_") }
@@ -222,7 +163,8 @@ func (t *target) fromVals(ref, name string) string {
 // fromFile keeps every byte, where a variable's file would lose the end of its only line.
 func (t *target) fromFile(path, name string) string {
 	declaration := fields{"expr": fmt.Sprintf("file(%q)", writer.Escape(t.relative(path)))}
-	if content, _ := textfile.ReadFile(path); hasPrivateKey(string(content)) || secretName.MatchString(name) {
+	if content, _ := textfile.ReadFile(path); t.secretFiles[path] || leak.HasCredential(string(content)) ||
+		secretName.MatchString(name) {
 		declaration["sensitive"] = true
 	}
 	return t.refer(name, declaration)
@@ -238,20 +180,13 @@ func (s scrubber) withhold(value any, keys []string) string {
 		return known
 	}
 	name := s.names.Variable(s.nameFor(keys))
-	place := s.place(s.path, 0)
-	if len(s.source.lines) > 0 {
-		place = s.place(s.source.lines[0].path, 0)
-	}
-	if lines := s.source.linesOf(keys); len(lines) > 0 {
-		place = s.place(lines[0].path, lines[0].number)
-	}
 	env, as, written := strings.ToUpper(name), "", "${var."+name+"}"
 	s.variables[name] = fields{"env": env, "sensitive": true}
-	if _, isText := value.(string); !isText {
+	if !isText(value) {
 		as, written = ", as JSON", s.refer(name+"_value", fields{"expr": "jsondecode(var." + name + ")"})
 	}
 	s.note(
-		place,
+		s.placeOfKeys(keys),
 		"%s of %s may hold a secret, and is not written: set %s to it%s",
 		cmp.Or(strings.Join(keys, "."), "a map"),
 		s.step,
@@ -260,4 +195,15 @@ func (s scrubber) withhold(value any, keys []string) string {
 	)
 	s.withheld[position] = written
 	return written
+}
+
+// placeOfKeys returns the line that has given a value, or else its file.
+func (s scrubber) placeOfKeys(keys []string) string {
+	if lines := s.source.linesOf(keys); len(lines) > 0 {
+		return s.place(lines[0].path, lines[0].number)
+	}
+	if len(s.source.lines) > 0 {
+		return s.place(s.source.lines[0].path, 0)
+	}
+	return s.place(s.path, 0)
 }

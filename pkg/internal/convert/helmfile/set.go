@@ -1,40 +1,20 @@
 package helmfile
 
 import (
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/convert/writer"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 )
 
-// set adds what helmfile gives to --set, and then to --set-string, which wins.
+// set adds what helmfile gives to Helm, which applies --set, then --set-string and then --set-file.
 func (b *builder) set(to fields) {
-	for _, kind := range []string{"set", "setString"} {
-		for _, given := range map[string][]setValue{"set": b.Set, "setString": b.SetString}[kind] {
-			field, entry := "set", fields{"name": writer.Escape(strings.ReplaceAll(given.Name, ",", `\,`))}
-			s := b.scrubber
-			s.step += "_" + given.Name
-			s.source = b.source.ofSetEntry(given.Name)
-			switch {
-			case given.Value != "":
-				entry["value"] = s.text(unescape(given.Value), "value")
-			case given.File != "":
-				entry["value"] = b.fromFile(settings.Anchored(b.state.dir(), given.File), s.step)
-				entry["type"] = "string"
-			case len(given.Values) > 0:
-				field = "setList"
-				for _, item := range given.Values {
-					writer.Add(entry, "value", s.text(unescape(item), "values"))
-				}
-			default:
-				continue // helmfile passes over it too.
-			}
-			if kind == "setString" {
-				entry["type"] = "string"
-			}
-			writer.Add(to, field, entry)
-		}
+	isFile := func(given setValue) bool { return given.Value == "" && given.File != "" }
+	for _, given := range slices.DeleteFunc(slices.Clone(b.Set), isFile) {
+		b.addSet(to, given, false)
 	}
 	for _, given := range b.Env {
 		writer.Add(to, "set", fields{
@@ -42,11 +22,74 @@ func (b *builder) set(to fields) {
 			"value": b.refer(strings.ToLower(given.Value), fields{"env": given.Value, "sensitive": true}),
 		})
 	}
+	for _, given := range slices.DeleteFunc(slices.Clone(b.SetString), isFile) {
+		b.addSet(to, given, true)
+	}
+	for _, given := range slices.Concat(b.Set, b.SetString) {
+		if isFile(given) {
+			b.addSet(to, given, true)
+		}
+	}
+}
+
+func (b *builder) addSet(to fields, given setValue, asString bool) {
+	entry := fields{"name": writer.Escape(strings.ReplaceAll(given.Name, ",", `\,`))}
+	if asString {
+		entry["type"] = "string"
+	}
+	s := b.scrubber
+	s.step += "_" + given.Name
+	s.source = b.source.ofSetEntry(given.Name)
+	switch {
+	case given.Value != "":
+		entry["value"] = s.text(unescape(given.Value), "value")
+	case given.File != "":
+		entry["value"] = b.fromFile(settings.Anchored(b.state.dir(), given.File), s.step)
+	case len(given.Values) > 0:
+		for _, item := range given.Values {
+			writer.Add(entry, "value", s.text(unescape(item), "values"))
+		}
+		writer.Add(to, "setList", entry)
+		return
+	default:
+		return // helmfile passes over it too.
+	}
+	if !b.amendList(to, entry) {
+		writer.Add(to, "set", entry)
+	}
+}
+
+// amendList reports whether it has put an entry into an earlier list. A bootstrap file applies setList after set, so the
+// list would otherwise win.
+func (b *builder) amendList(to, entry fields) bool {
+	name := textOf(entry["name"])
+	lists, _ := to["setList"].([]any)
+	lists = slices.DeleteFunc(lists, func(list any) bool { return writer.IsWithin(textOf(list.(fields)["name"]), name) })
+	if to["setList"] = lists; len(lists) == 0 {
+		delete(to, "setList")
+	}
+	for _, item := range slices.Backward(lists) {
+		list, _ := item.(fields)
+		items, _ := list["value"].([]any)
+		if !writer.IsWithin(name, textOf(list["name"])) {
+			continue
+		}
+		for i := range len(items) + 1 {
+			if name == fmt.Sprintf("%s[%d]", list["name"], i) && list["type"] == entry["type"] {
+				list["value"] = slices.Replace(items, i, min(i+1, len(items)), entry["value"])
+				return true
+			}
+		}
+		b.note(b.placeOf("set"), "%s of %s changes the list %s, which is set after it here: give the whole list once",
+			name, b.Name, list["name"])
+		break
+	}
+	return false
 }
 
 // ofSetEntry narrows the lines to those that follow a name, since all entries of set have the same keys.
 func (s *source) ofSetEntry(name string) *source {
-	narrowed := &source{text: s.text, read: s.read}
+	narrowed := &source{text: s.text, templates: s.templates, read: s.read}
 	for i, l := range s.lines[:max(len(s.lines)-1, 0)] {
 		if written := strings.Trim(l.value, `"'`); l.keys[len(l.keys)-1] == "name" &&
 			(written == name || strings.ReplaceAll(written, `\\`, `\`) == name) {

@@ -18,6 +18,7 @@ var (
 	keyLine  = regexp.MustCompile(`^(\s*(?:- +)*)["']?([\w./-]+)["']?:(?:\s+(.*))?$`)
 	fileName = regexp.MustCompile(`[\w./*-]+\.(ya?ml|gotmpl)\b`)
 	readFile = regexp.MustCompile(`readFile\s+"([^"]+)"`)
+	includes = regexp.MustCompile(`\{\{[^}]*\b(include|template)\s`)
 )
 
 // source is the text of some templates. helmfile does not say where a value has come from, so their lines are the only
@@ -25,14 +26,16 @@ var (
 type source struct {
 	text  string
 	lines []line
-	// read holds the content of the files that they read, by path.
-	read map[string]string
+	// templates holds the text of each, and read the files that they read, by path.
+	templates map[string]string
+	read      map[string]dataFile
 }
 
 // line is one that begins with a key.
 type line struct {
-	path   string
-	number int
+	path string
+	// last is the number of the line at which its value ends.
+	number, last int
 	// keys lead to its key, and value is all that follows it, with the lines of a block.
 	keys  []string
 	value string
@@ -40,17 +43,49 @@ type line struct {
 
 // readSource passes over a file that cannot be read, as helmfile has done.
 func readSource(paths ...string) *source {
-	s := &source{read: map[string]string{}}
+	s := &source{templates: map[string]string{}, read: map[string]dataFile{}}
 	for _, path := range paths {
-		if text, err := textfile.ReadFile(path); err == nil {
-			s.add(path, string(text))
-		}
+		s.add(path, filepath.Dir(path))
 	}
 	return s
 }
 
-func (s *source) add(path, text string) {
-	s.text += text + "\n"
+// add takes a template with all that it reads and includes. Their paths start at dir.
+func (s *source) add(path, dir string) {
+	content, err := textfile.ReadFile(path)
+	if _, isKnown := s.templates[path]; isKnown || err != nil {
+		return
+	}
+	text := string(content)
+	s.text, s.templates[path] = s.text+text+"\n", text
+	s.addLines(path, text)
+	for written := range strings.Lines(text) {
+		for _, match := range readFile.FindAllStringSubmatch(written, -1) {
+			s.addRead(settings.Anchored(dir, match[1]), dir, written)
+		}
+	}
+	if includes.MatchString(text) {
+		helpers, _ := filepath.Glob(filepath.Join(dir, "_*.tpl"))
+		for _, helper := range helpers {
+			s.add(helper, dir)
+		}
+	}
+}
+
+// addRead takes a file that a line reads. It is a template too if it has actions and anything calls tpl.
+func (s *source) addRead(path, dir, written string) {
+	content, err := textfile.ReadFileBytes(path, textfile.MaxSize)
+	if err != nil {
+		return
+	}
+	key := keyLine.FindStringSubmatch(strings.TrimRight(written, "\r\n"))
+	s.read[path] = dataFile{string(content), s.read[path].isSecret || key != nil && isSecretKey(key[2])}
+	if action.Match(content) && strings.Contains(s.text, "tpl ") {
+		s.add(path, dir)
+	}
+}
+
+func (s *source) addLines(path, text string) {
 	var open []int // the positions in s.lines of the keys above
 	var indents []int
 	for i, written := range strings.Split(text, "\n") {
@@ -58,7 +93,7 @@ func (s *source) add(path, text string) {
 		if match == nil {
 			if len(open) > 0 && !strings.HasPrefix(strings.TrimSpace(written), "#") &&
 				len(written)-len(strings.TrimLeft(written, " -")) > indents[len(indents)-1] {
-				s.lines[open[len(open)-1]].value += "\n" + written
+				s.lines[open[len(open)-1]].extend(written, i+1)
 			}
 			continue
 		}
@@ -69,33 +104,25 @@ func (s *source) add(path, text string) {
 		if len(open) > 0 {
 			parent := &s.lines[open[len(open)-1]]
 			if keys = parent.keys; strings.HasPrefix(parent.value, "|") || strings.HasPrefix(parent.value, ">") {
-				parent.value += "\n" + written
+				parent.extend(written, i+1)
 				continue
 			}
 		}
 		open, indents = append(open, len(s.lines)), append(indents, len(match[1]))
-		s.lines = append(s.lines, line{path, i + 1, append(slices.Clip(keys), match[2]), strings.TrimSpace(match[3])})
-	}
-	for _, match := range readFile.FindAllStringSubmatch(text, -1) {
-		other := settings.Anchored(filepath.Dir(path), match[1])
-		if content, err := textfile.ReadFileBytes(other, textfile.MaxSize); err == nil {
-			s.read[other] = string(content)
-		}
+		s.lines = append(s.lines, line{
+			path, i + 1, i + 1, append(slices.Clip(keys), match[2]), strings.TrimSpace(match[3]),
+		})
 	}
 }
 
-// all returns the text with that of the files that it reads, which tpl may render too. A private key is left out.
-func (s *source) all() string {
-	text := s.text
-	for _, path := range slices.Sorted(maps.Keys(s.read)) {
-		if !hasPrivateKey(s.read[path]) {
-			text += s.read[path] + "\n"
-		}
-	}
-	return text
-}
+func (l *line) extend(written string, number int) { l.value, l.last = l.value+"\n"+written, number }
 
-func hasPrivateKey(text string) bool { return strings.Contains(text, "PRIVATE KEY") }
+// data returns the files that are read and not rendered.
+func (s *source) data() map[string]dataFile {
+	files := maps.Clone(s.read)
+	maps.DeleteFunc(files, func(path string, _ dataFile) bool { return s.templates[path] != "" })
+	return files
+}
 
 // linesOf returns those that may have given the value at some keys.
 func (s *source) linesOf(keys []string) (found []line) {

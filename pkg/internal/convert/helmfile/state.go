@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -21,6 +22,7 @@ type fields = writer.Fields
 
 // state is one helmfile as helmfile build prints it: rendered, and merged with its bases.
 type state struct {
+	FilePath     string                 `json:"filepath"`
 	HelmBinary   string                 `json:"helmBinary"`
 	Context      string                 `json:"kubeContext"`
 	Namespace    string                 `json:"namespace"`
@@ -36,8 +38,8 @@ type state struct {
 	// Rendered holds the values that its templates have seen, with the decrypted ones.
 	Rendered fields `json:"renderedvalues"`
 
-	// source is its absolute path.
-	source string
+	// source is its absolute path, and printed the text that helmfile has printed for it.
+	source, printed string
 }
 
 type environment struct {
@@ -76,6 +78,8 @@ type release struct {
 	state *state
 	// embedded is Values with the content of each file that exists in its place.
 	embedded []any
+	// asOldYAML is embedded as helmfile gives it with the parser that Helm has, if that was needed and has worked.
+	asOldYAML []any
 }
 
 type setValue struct {
@@ -96,10 +100,17 @@ var sourceComment = regexp.MustCompile(`(?m)^---\n# +Source: (.*)\n`)
 func parseStates(output string) (states []*state, err error) {
 	documents := sourceComment.Split(output, -1)[1:]
 	for i, match := range sourceComment.FindAllStringSubmatch(output, -1) {
-		s := &state{source: match[1]}
+		s := &state{source: match[1], printed: documents[i]}
 		data, err := yaml.YAMLToJSON([]byte(documents[i]))
 		if err != nil || json.Unmarshal(data, s) != nil { // The parser's message may quote a secret.
 			return nil, fmt.Errorf("what helmfile build prints for %s cannot be read", s.source)
+		}
+		// For the files of a folder, the comment has the working folder before a path that is absolute already.
+		if filepath.IsAbs(s.FilePath) {
+			s.source = filepath.Clean(s.FilePath)
+		}
+		if _, err := os.Stat(s.source); err != nil {
+			return nil, fmt.Errorf("helmfile build names a helmfile that cannot be found: %w", err)
 		}
 		for _, r := range s.Releases {
 			r.state, r.Namespace = s, cmp.Or(s.Namespace, r.Namespace)

@@ -86,7 +86,7 @@ func (t *target) convert(ctx context.Context, states []*state, releases []*relea
 	}
 	names, steps := writer.Names{}, map[*release]*step{}
 	for _, r := range releases {
-		scrubber := t.scrubberFor(t.sourceOf(r.state), "")
+		scrubber := t.scrubberFor(r.state, t.sourceOf(r.state), "")
 		scrubber.step = names.Step(t.stepName(r, releases, scrubber.isSuspect))
 		built, err := (&builder{r, scrubber}).build()
 		if err != nil {

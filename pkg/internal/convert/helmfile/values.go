@@ -46,6 +46,13 @@ func (r *release) needsEmbedding() bool {
 	})
 }
 
+// hasDoubts leaves out inline values, which helmfile prints for Helm as it does for the conversion.
+func (r *release) hasDoubts() bool {
+	return slices.ContainsFunc(r.embedded, func(values any) bool {
+		return hasDoubts(values) && !slices.ContainsFunc(r.Values, func(inline any) bool { return same(inline, values) })
+	})
+}
+
 // layers returns the values, and then the secrets, in the order in which helmfile gives them to Helm.
 func (b *builder) layers() (layers []layer, err error) {
 	position, inline := 0, 0 // in the embedded values, which lack the files that do not exist
@@ -66,7 +73,7 @@ func (b *builder) layers() (layers []layer, err error) {
 		case position >= len(b.embedded):
 			return nil, fmt.Errorf("%s: helmfile has not rendered %s for %s", b.placeOf("values"), path, b.Name)
 		default:
-			layers = append(layers, b.rendered(path, files, b.embedded[position]))
+			layers = append(layers, b.rendered(path, files, position))
 		}
 		position++
 	}
@@ -130,63 +137,31 @@ func changedByVals(before, after fields) fields {
 
 var laterDocument = regexp.MustCompile(`(?m)^[\w"'].*:[\s\S]*^---`)
 
-func (b *builder) rendered(path string, files []string, values any) layer {
-	template := readSource(files...)
-	s := b.scrubberFor(template, b.step)
+func (b *builder) rendered(path string, files []string, position int) layer {
+	template, values := readSource(files...), b.embedded[position]
+	s := b.scrubberFor(b.state, template, b.step)
 	if isRemote(path) {
 		b.note(b.placeOf("values"), "a values file of %s is remote, and its present content is copied", b.Name)
 		// Its text is not here to tell what it has of its own.
 		s.isSuspect = strings.HasSuffix(strings.Split(path, "?")[0], ".gotmpl")
 		return layer{"remote", fields{"value": s.scrub(values)}}
 	}
-	if laterDocument.MatchString(template.text) {
+	if laterDocument.MatchString(template.templates[files[0]]) {
 		b.note(b.place(files[0], 0), "only the first YAML document is carried over, and Helm 4 reads them all")
 	}
 	if values == nil {
 		values = fields{}
 	}
+	// helmfile parses a file with vals references and prints it again, so Helm reads what is embedded.
 	hasRef := func(path string) bool { return strings.Contains(template.text, "."+path) }
 	if !strings.Contains(template.text, "ref+") && !slices.ContainsFunc(slices.Collect(maps.Keys(b.refs)), hasRef) {
-		values = asHelmReads(template, values, nil)
+		var old any
+		if len(b.asOldYAML) == len(b.embedded) {
+			old = b.asOldYAML[position]
+		}
+		values = s.asHelmReads(values, old, nil)
 	}
 	return layer{b.withoutEnvironmentName(files[0]), fields{"value": s.scrub(values)}}
-}
-
-// midnight is what helmfile's parser adds to a date.
-const midnight = "T00:00:00Z"
-
-var (
-	oldBoolean = regexp.MustCompile(`^(?i:(y|yes|on)|n|no|off)$`)
-	quoting    = regexp.MustCompile(`^["'|>]|quote|toYaml|toJson`)
-)
-
-// asHelmReads undoes what helmfile's parser makes of a rendered file when it embeds it. Helm gets the file's text, in
-// which yes is true and a date is text.
-func asHelmReads(template *source, value any, keys []string) any {
-	switch value := value.(type) {
-	case fields:
-		for key, item := range value {
-			value[key] = asHelmReads(template, item, append(slices.Clip(keys), key))
-		}
-	case []any:
-		for i, item := range value {
-			if _, isMap := item.(fields); isMap {
-				value[i] = asHelmReads(template, item, keys)
-			}
-		}
-	case string:
-		lines := template.linesOf(keys)
-		if len(lines) == 0 || slices.ContainsFunc(lines, func(l line) bool { return quoting.MatchString(l.value) }) {
-			break
-		}
-		if match := oldBoolean.FindStringSubmatch(value); match != nil {
-			return match[1] != ""
-		}
-		if date, isDate := strings.CutSuffix(value, midnight); isDate && !strings.Contains(template.text, value) {
-			return date
-		}
-	}
-	return value
 }
 
 func (b *builder) secretLayers() (layers []layer) {

@@ -148,11 +148,11 @@ steps:
           value: a,b
         - name: token
           value: ${var.api_token}
-        - name: script
-          value: ${var.web_script}
-          type: string
         - name: build
           value: "123"
+          type: string
+        - name: script
+          value: ${var.web_script}
           type: string
       setList:
         - name: zones
