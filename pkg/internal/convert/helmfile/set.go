@@ -59,8 +59,8 @@ func (b *builder) addSet(to fields, given setValue, asString bool) {
 	}
 }
 
-// amendList reports whether it has put an entry into an earlier list. A bootstrap file applies setList after set, so the
-// list would otherwise win.
+// amendList reports whether it has put an entry into an earlier list. A bootstrap file applies setList after set, so
+// the list would otherwise win.
 func (b *builder) amendList(to, entry fields) bool {
 	name := textOf(entry["name"])
 	lists, _ := to["setList"].([]any)

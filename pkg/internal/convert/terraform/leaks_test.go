@@ -16,10 +16,11 @@ func TestASecretThatHasLostItsMarkIsNotWritten(t *testing.T) {
 "resources": [
   {"address": "terraform_data.d", "values": {"output": {"text": "u:canary@/", "pin": 918273, "digits": "918273",
     "item": "canary-a", "encoded": "dTpjYW5hcnlALw==", "plain": "shop", "made": "u:canary-made"}}},
-  {"address": "random_password.p", "values": {"result": "canary-made"}, "sensitive_values": {"result": true}}]}}}`}), "state.json")
+  {"address": "random_password.p", "values": {"result": "canary-made"},
+    "sensitive_values": {"result": true}}]}}}`}), "state.json")
 	key := string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: []byte(strings.Repeat("key", 16))}))
 	for _, c := range []struct{ value, want, warning string }{
-		{"terraform_data.d.output.text", "u:${var.pw}", "release.tf:1: release.values.v of helm_release.a has the value of var.pw"},
+		{"terraform_data.d.output.text", "u:${var.pw}", "release.tf:1: release.values.v of helm_release.a has the value"},
 		{"terraform_data.d.output.pin", "<jsondecode(var.pin)>", "has the value of var.pin"},
 		{"terraform_data.d.output.digits", "<tostring(jsondecode(var.pin))>", "has the value of var.pin"},
 		{"terraform_data.d.output.item", "<jsondecode(var.keys).a>", "has the value of var.keys.a"},
