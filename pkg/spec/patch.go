@@ -9,6 +9,8 @@ import (
 type Patch struct {
 	Target *PatchTarget `json:"target,omitempty" help:"The objects to patch. Without it, the one that a strategic merge patch names"`
 	Patch  any          `json:"patch" help:"A strategic merge patch or a list of JSON patch operations, as YAML or as text"`
+
+	ItemsFirst bool `json:"itemsFirst,omitempty" help:"Put the items of a strategic merge patch at the start of each list that it merges, as Kustomize does"`
 }
 
 // PatchTarget selects the objects that match all of its fields. A regular expression must match the whole value.
@@ -24,7 +26,8 @@ type PatchTarget struct {
 
 func (c *checker) patches(patches []Patch) {
 	for i, given := range patches {
-		if err := (patch.Source{Target: (*patch.Target)(given.Target), Content: given.Patch}).Check(); err != nil {
+		source := patch.Source{Target: (*patch.Target)(given.Target), Content: given.Patch, ItemsFirst: given.ItemsFirst}
+		if err := source.Check(); err != nil {
 			c.fail(yamlfile.Item("patches", i), "%v", err)
 		}
 	}

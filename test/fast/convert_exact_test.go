@@ -2,6 +2,7 @@ package fast
 
 import (
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -142,4 +143,22 @@ func TestAConvertedHelmfileRendersWhatHelmfileDoes(t *testing.T) {
 			assert.Equal(t, want, secretsIn(t, rendered.Stdout))
 		})
 	}
+}
+
+func TestAConvertedPatchOrdersListsAsHelmfileDoes(t *testing.T) {
+	t.Parallel()
+	e := cluster.Env(t)
+	const head = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: x}, spec: {template: {spec: "
+	variables := append(smallHelmfile{files: map[string]string{
+		"chart/templates/web.yaml": head + `{initContainers: [{name: item-a}, {name: item-b}],
+  containers: [{name: item-c}, {name: item-d, env: [{name: item-e}]}]}}}}`,
+		"helmfile.yaml": "releases: [{name: a, namespace: x, chart: ./chart, strategicMergePatches: [" + head +
+			"{initContainers: [{name: item-new}], containers: [{name: item-d, env: [{name: item-more}]}]}}}}]}]",
+	}}.write(t, e), e.PathWith("helmfile", "helm4", "kustomize"))
+	e.WriteFile("bootstrap.yaml", e.Bootstrap("convert", ".").Env(variables...).OK().Stdout)
+
+	items := regexp.MustCompile(`item-\w+`)
+	want := items.FindAllString(e.Command(e.Tool("helmfile"), "template").Env(variables...).OK().Stdout, -1)
+	require.Len(t, want, 7)
+	assert.Equal(t, want, items.FindAllString(e.Bootstrap("render").OK().Stdout, -1))
 }

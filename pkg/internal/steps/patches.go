@@ -18,7 +18,9 @@ func patchesOf(step *spec.Step, patches []spec.Patch) []patch.Source {
 		if at, found := errors.AsType[*yamlfile.LineError](located); found {
 			name += fmt.Sprintf(" (%s:%d)", at.File, at.Line)
 		}
-		sources[i] = patch.Source{Name: name, Target: (*patch.Target)(given.Target), Content: given.Patch}
+		sources[i] = patch.Source{
+			Name: name, Target: (*patch.Target)(given.Target), Content: given.Patch, ItemsFirst: given.ItemsFirst,
+		}
 	}
 	return sources
 }

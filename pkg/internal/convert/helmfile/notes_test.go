@@ -38,21 +38,14 @@ func TestWhatHoldsOnlyForTodaysValueIsNamed(t *testing.T) {
 	}
 }
 
-func TestAPatchThatMayOrderAListDifferentlyIsNamed(t *testing.T) {
-	for pod, want := range map[string]string{
-		"{initContainers: [{name: a}]}":                       "initContainers",
-		"{containers: [{name: a, env: [{name: b}]}]}":         "containers and env",
-		"{containers: [{name: a, $patch: delete}]}":           "",
-		"{containers: [{name: a}, {$patch: replace}]}":        "",
-		"{tolerations: [{key: a}], nodeSelector: {zone: a1}}": "",
+func TestAPatchThatMergesAListHasItsItemsFirst(t *testing.T) {
+	for pod, want := range map[string]bool{
+		"{initContainers: [{name: a}]}":                       true,
+		"{tolerations: [{key: a}], nodeSelector: {zone: a1}}": false,
 	} {
 		_, all := converted(t, oneRelease+"  strategicMergePatches: []", builtRelease(
 			"strategicMergePatches: [{apiVersion: apps/v1, kind: Deployment, spec: {template: {spec: "+pod+"}}}]"))
-		if want == "" {
-			assert.NotContains(t, all, "a patch of", pod)
-		} else {
-			assert.Contains(t, all, ":5: a patch of a merges "+want+" of a Deployment", pod)
-		}
+		assert.Equal(t, want, strings.Contains(all, "itemsFirst: true"), all)
 	}
 }
 

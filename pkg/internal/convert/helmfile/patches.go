@@ -1,8 +1,6 @@
 package helmfile
 
 import (
-	"maps"
-	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/openapi"
@@ -26,8 +24,9 @@ func (b *builder) patches(to fields) {
 					"add %v to patches", field, b.Name, entry)
 			case field == "jsonPatches":
 				writer.Add(to, "patches", patch)
+			case mergesAList(patch):
+				writer.Add(to, "patches", fields{"patch": patch, "itemsFirst": true})
 			default:
-				b.noteOrder(patch)
 				writer.Add(to, "patches", fields{"patch": patch})
 			}
 		}
@@ -47,40 +46,28 @@ func (b *builder) readPatch(entry any) (any, bool) {
 	return scrubber{target: b.target, source: &source{}, step: b.step}.scrub(patch), true
 }
 
-// noteOrder names the lists whose order may change. Only the chart's objects could tell whether it does.
-func (b *builder) noteOrder(patch any) {
+// mergesAList reports whether the order of a list can depend on a patch. helmfile has Kustomize apply it, which puts the
+// patch's items first.
+func mergesAList(patch any) bool {
 	content, _ := patch.(fields)
 	kind := kyaml.TypeMeta{APIVersion: textOf(content["apiVersion"]), Kind: textOf(content["kind"])}
 	defer kustomize.Lock()()
-	if lists := mergedLists(content, openapi.SchemaForResourceType(kind), ""); len(lists) > 0 {
-		b.note(b.placeOf("strategicMergePatches"), "a patch of %s merges %s of a %s. helmfile puts the patch's items "+
-			"first; here the chart's items keep their places and new ones go last. If the plan shows another order, "+
-			"use a JSON patch", b.Name, strings.Join(lists, " and "), kind.Kind)
-	}
+	return hasMergedList(content, openapi.SchemaForResourceType(kind))
 }
 
-// mergedLists returns the names of the lists to which a patch gives items, and which it does not replace.
-func mergedLists(patch any, schema *openapi.ResourceSchema, name string) (lists []string) {
+func hasMergedList(patch any, schema *openapi.ResourceSchema) bool {
 	if schema == nil {
-		return nil
+		return false
 	}
-	switch patch := patch.(type) {
-	case fields:
-		for _, key := range slices.Sorted(maps.Keys(patch)) {
-			lists = append(lists, mergedLists(patch[key], schema.Field(key), key)...)
-		}
-	case []any:
-		if strategy, _ := schema.PatchStrategyAndKeyList(); !strings.Contains(strategy, "merge") {
-			return nil
-		}
-		for _, item := range patch {
-			switch content, _ := item.(fields); {
-			case content["$patch"] == "replace" && len(content) == 1:
-				return nil
-			case content["$patch"] != "delete":
-				lists = append(append(lists, name), mergedLists(item, schema.Elements(), name)...)
-			}
+	if _, isList := patch.([]any); isList {
+		strategy, _ := schema.PatchStrategyAndKeyList()
+		return strings.Contains(strategy, "merge")
+	}
+	content, _ := patch.(fields)
+	for key, value := range content {
+		if hasMergedList(value, schema.Field(key)) {
+			return true
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(lists)))
+	return false
 }

@@ -19,9 +19,9 @@ import (
 )
 
 // applyMerge returns nil for an object that the patch deletes.
-func applyMerge(merge map[string]any, obj *object.Object) ([]byte, error) {
+func (p *patch) applyMerge(obj *object.Object) ([]byte, error) {
 	// As in Kustomize, what a patch calls its object does not rename that.
-	content := runtime.DeepCopyJSON(merge)
+	content := runtime.DeepCopyJSON(p.merge)
 	content["apiVersion"], content["kind"] = obj.GetAPIVersion(), obj.GetKind()
 	named := &object.Object{Object: content}
 	named.SetName(obj.GetName())
@@ -30,22 +30,30 @@ func applyMerge(merge map[string]any, obj *object.Object) ([]byte, error) {
 	var hidden untouched
 	target := obj.DeepCopy().Object
 	hidden.hide(target, []any{content})
-	merged, err := mergeWithKustomize(content, target, yaml.TypeMeta{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind()})
+	// Kustomize's own filter moves the items that a patch names to the front, but the order of init containers and of
+	// variables counts.
+	options := yaml.MergeOptions{ListIncreaseDirection: yaml.MergeOptionsListAppend}
+	if p.itemsFirst {
+		options.ListIncreaseDirection = yaml.MergeOptionsListPrepend
+	}
+	kind := yaml.TypeMeta{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind()}
+	merged, err := mergeWithKustomize(content, target, kind, options)
 	if merged == nil {
 		return nil, err
 	}
 	return json.Marshal(hidden.restore(merged))
 }
 
-func mergeWithKustomize(patch, target map[string]any, kind yaml.TypeMeta) (merged any, err error) {
+func mergeWithKustomize(
+	patch, target map[string]any,
+	kind yaml.TypeMeta,
+	options yaml.MergeOptions,
+) (merged any, err error) {
 	defer kustomize.Lock()()
 	if err := prepareLists(patch, target, openapi.SchemaForResourceType(kind), ""); err != nil {
 		return nil, err
 	}
-	// Kustomize's own filter moves the items that a patch names to the front, but the order of init containers and of
-	// variables counts.
-	node, err := merge2.Merge(yaml.NewRNode(nodeOf(patch)), yaml.NewRNode(nodeOf(target)),
-		yaml.MergeOptions{ListIncreaseDirection: yaml.MergeOptionsListAppend})
+	node, err := merge2.Merge(yaml.NewRNode(nodeOf(patch)), yaml.NewRNode(nodeOf(target)), options)
 	if err == nil && node != nil {
 		err = node.YNode().Decode(&merged)
 	}

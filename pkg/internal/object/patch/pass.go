@@ -60,7 +60,7 @@ func (p *patch) apply(obj *object.Object) (*object.Object, error) {
 	}
 	var after []byte
 	if p.merge != nil {
-		after, err = applyMerge(p.merge, obj)
+		after, err = p.applyMerge(obj)
 	} else {
 		after, err = applyOperations(p.operations, before)
 	}

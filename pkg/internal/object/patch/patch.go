@@ -19,6 +19,8 @@ type Source struct {
 	Target *Target
 	// Content is a map, a list of operations, or the YAML of either.
 	Content any
+	// ItemsFirst puts the items that the patch names at the start of a merged list.
+	ItemsFirst bool
 }
 
 // List is the patches of one step, in order. It is safe for concurrent use.
@@ -30,6 +32,7 @@ type patch struct {
 	selector   *selector
 	merge      map[string]any
 	operations []operation
+	itemsFirst bool
 }
 
 // Parse reads patches. Its errors begin with their names.
@@ -65,7 +68,9 @@ func (s Source) parse() (List, error) {
 		if list[i], err = parseDocument(document, s.Target); err != nil {
 			return nil, err
 		}
-		list[i].name = s.Name
+		if list[i].name, list[i].itemsFirst = s.Name, s.ItemsFirst; s.ItemsFirst && list[i].merge == nil {
+			return nil, errors.New("itemsFirst is for a strategic merge patch, and this is a JSON patch")
+		}
 	}
 	return list, nil
 }
@@ -123,9 +128,11 @@ func (l List) Digest() string {
 	}
 	hash := sha256.New()
 	for _, p := range l {
-		_ = json.NewEncoder(
-			hash,
-		).Encode([]any{p.selector.target, p.selector.home, p.merge, p.operations}) // All came from JSON.
+		parts := []any{p.selector.target, p.selector.home, p.merge, p.operations}
+		if p.itemsFirst { // Without it, a patch has the digest that revisions have stored.
+			parts = append(parts, "itemsFirst")
+		}
+		_ = json.NewEncoder(hash).Encode(parts) // All came from JSON.
 	}
 	return fmt.Sprintf("%.16x", hash.Sum(nil))
 }
