@@ -111,8 +111,8 @@ patches:
 
 func platformChartName(index int) string { return fmt.Sprintf("operator-%d", index) }
 
-// platformChart has the proportions of the charts of well-known operators: a megabyte of CRDs, a few dozen other objects
-// and a thousand lines of values. Every second one has its CRDs among its templates, and the others in crds/.
+// platformChart has the proportions of the charts of well-known operators: a megabyte of CRDs, a few dozen other
+// objects and a thousand lines of values. Every second one has its CRDs among its templates, and the others in crds/.
 func platformChart(index int) tree {
 	const components, crds = platformObjects / groupSize, 6
 	name, random := platformChartName(index), rand.New(rand.NewPCG(uint64(index), 0))

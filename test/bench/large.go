@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -128,8 +129,8 @@ func (b *bench) oneChange(ctx context.Context) error {
 	with := func(name string, install ...string) script {
 		return script{name, func(s *site) (stages []stage, _ error) {
 			for revision := range 1 + upgrades {
-				stages = append(stages, stage{heading: oneChange, leaves: chartObjects, command: append(install[:len(install):len(install)],
-					"wide", "./wide", "-n", s.namespace, "--set", fmt.Sprint("greeting=number-", revision))})
+				arguments := []string{"wide", "./wide", "-n", s.namespace, "--set", fmt.Sprint("greeting=number-", revision)}
+				stages = append(stages, stage{heading: oneChange, command: slices.Concat(install, arguments), leaves: chartObjects})
 			}
 			stages[0].heading = ""
 			return stages, s.writeAll("wide", wideChart(chartObjects))

@@ -61,7 +61,8 @@ func (s *site) write(name, content string) error {
 func (s *site) writeAll(folder string, files tree) error {
 	for name, content := range files {
 		name = filepath.Join(folder, name)
-		if err := errors.Join(os.MkdirAll(filepath.Join(s.home, filepath.Dir(name)), 0o700), s.write(name, content)); err != nil {
+		err := os.MkdirAll(filepath.Join(s.home, filepath.Dir(name)), 0o700)
+		if err = errors.Join(err, s.write(name, content)); err != nil {
 			return err
 		}
 	}

@@ -148,7 +148,8 @@ func rolloutOperations() []operation {
 			e.WriteFile("bootstrap.yaml", fmt.Sprintf(`{apiVersion: bootstrap/v1, kind: Bootstrap, %s,
   name: faults, namespace: %s, recordNamespace: %[2]s, vars: {edition: {}, place: {default: a}}, steps: [
     {name: base, manifests: {objects: [%s]}},
-    {name: app, dependsOn: [base], release: {name: 'app-${var.place}', chart: chart, values: {edition: '${var.edition}'}}}]}`,
+    {name: app, dependsOn: [base],
+     release: {name: 'app-${var.place}', chart: chart, values: {edition: '${var.edition}'}}}]}`,
 				head, e.Namespace, emptyMap("'base-${var.place}-${var.edition}'")))
 			e.Bootstrap("apply", "--var=edition=first").With(flags...).OK()
 			return e, append([]string{"apply", "--var=edition=second"}, flags...)

@@ -24,8 +24,8 @@ func TestALockHoldsASignedChartOfARegistry(t *testing.T) {
 		e.Helm3("push", "repo/web-"+version+".tgz", charts, "--plain-http").OK()
 	}
 	e.WriteFile("bootstrap.yaml", fmt.Sprintf(`{apiVersion: bootstrap/v1, kind: Bootstrap, name: %s, namespace: %[1]s,
-  recordNamespace: %[1]s, vars: {key: {default: publisher.gpg}}, steps: [{name: web, release: {chart: '%s/web', version: ^1,
-  plainHTTP: true, verify: true, keyring: '${var.key}'}}]}`, e.Namespace, charts))
+  recordNamespace: %[1]s, vars: {key: {default: publisher.gpg}}, steps: [{name: web, release: {chart: '%s/web',
+  version: ^1, plainHTTP: true, verify: true, keyring: '${var.key}'}}]}`, e.Namespace, charts))
 	emptyCache := func() string { return "KUBECTL_BOOTSTRAP_CACHE=" + t.TempDir() }
 
 	push("1.0.0", "locked")

@@ -22,7 +22,8 @@ func TestTheTutorial(t *testing.T) {
 	path := strings.Replace(e.PathWith("kubectl"), "=", "="+plugins+string(os.PathListSeparator), 1)
 
 	dir, commands := e.Home, 0
-	for _, block := range regexp.MustCompile("(?ms)^```(yaml|console)\n(.*?)^```$").FindAllStringSubmatch(string(page), -1) {
+	fenced := regexp.MustCompile("(?ms)^```(yaml|console)\n(.*?)^```$")
+	for _, block := range fenced.FindAllStringSubmatch(string(page), -1) {
 		if block[1] == "yaml" {
 			name, _, _ := strings.Cut(strings.TrimPrefix(block[2], "# "), "\n")
 			require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(block[2]), 0o600))

@@ -18,7 +18,8 @@ func (f file) commit(text string) (commit string) {
 	f.WriteFile("repo/.gitattributes", "* export-ignore")
 	f.WriteFile(
 		"repo/charts/app/Chart.yaml",
-		"{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: lib, version: 1.0.0, repository: 'file://../lib'}]}",
+		"{apiVersion: v2, name: app, version: 1.0.0, "+
+			"dependencies: [{name: lib, version: 1.0.0, repository: 'file://../lib'}]}",
 	)
 	f.WriteFile("repo/charts/lib/Chart.yaml", "{apiVersion: v2, name: lib, version: 1.0.0}")
 	f.WriteFile("repo/charts/lib/templates/a.yaml", configMap("of-chart", "v: "+text))

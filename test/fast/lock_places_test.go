@@ -31,7 +31,9 @@ func (f file) copyFolder(from, to string) {
 func TestASecretInAURLDoesNotMakeTwoSourcesOne(t *testing.T) {
 	f := newFile(t)
 	served := f.serve("served")
-	for path, text := range map[string]string{"marker-a/v1": "a", "marker-a/v2": "a2", "marker-b/v1": "b", "marker-c/v1": "a"} {
+	for path, text := range map[string]string{
+		"marker-a/v1": "a", "marker-a/v2": "a2", "marker-b/v1": "b", "marker-c/v1": "a",
+	} {
 		f.WriteFile("served/"+path+"/objects.yaml", configMap("fetched", "v: "+text))
 	}
 	write := func(head, version string) {

@@ -48,8 +48,8 @@ func (f file) read(name string) string {
 
 func (f file) emptyCache() { require.NoError(f.t, os.RemoveAll(filepath.Join(f.Home, ".cache"))) }
 
-func (f file) outdated(flags ...string) (rows []string) {
-	for _, source := range f.reportOn(f.Bootstrap("outdated").With(flags...)).Sources {
+func (f file) outdated() (rows []string) {
+	for _, source := range f.reportOn(f.Bootstrap("outdated")).Sources {
 		rows = append(rows, fmt.Sprint(source.Steps, " ", source.Locked, " ", source.Allowed, " ", source.Newest))
 	}
 	return rows

@@ -200,7 +200,9 @@ func TestManyEnvironmentsPrintNoSecret(t *testing.T) {
 		"bootstrap.yaml",
 		strings.Replace(f.read("bootstrap.yaml"), "v: {default", "v: {sensitive: true, default", 1),
 	)
-	for _, args := range [][]string{{"plan"}, {"plan", "-omarkdown"}, {"apply"}, {"apply", "-ojson"}, {"status", "-oyaml"}} {
+	for _, args := range [][]string{
+		{"plan"}, {"plan", "-omarkdown"}, {"apply"}, {"apply", "-ojson"}, {"status", "-oyaml"},
+	} {
 		result := f.command(args...).With("-e", "a,b").Run()
 		assert.Contains(t, result.Stdout, "on-b", args)
 		assert.NotContains(t, result.Stdout+result.Stderr, "marker-of", args)

@@ -16,7 +16,7 @@ import (
 
 func TestRepliesAreDecodedAsByClientGo(t *testing.T) {
 	for name, reply := range map[string]string{
-		"an object":        `{"apiVersion": "v1", "kind": "Pod", "spec": {"whole": 9007199254740993, "part": 0.5, "no": null}}`,
+		"an object":        `{"apiVersion": "v1", "kind": "Pod", "spec": {"a": 9007199254740993, "b": 0.5, "c": null}}`,
 		"a built-in list":  `{"apiVersion": "v1", "kind": "PodList", "metadata": {"continue": "a"}, "items": [{"spec": {}}]}`,
 		"a list with kind": `{"apiVersion": "a/v1", "kind": "Many", "items": [{"apiVersion": "a/v1", "kind": "One"}]}`,
 		"no items":         `{"apiVersion": "v1", "kind": "PodList", "items": null}`,

@@ -29,12 +29,13 @@ func (p *Printer) Summary(steps []report.Step, isWhole bool) {
 	} {
 		var names []string
 		for _, step := range steps {
-			if done(step) == action && step.Action == report.Skipped {
+			switch {
+			case done(step) != action:
+			case step.Action == report.Skipped:
 				names = append(names, fmt.Sprintf("%s (%s)", step.Name, step.Message))
-			} else if done(step) == action && step.Action == report.Failed && step.Undo != nil && step.Undo.Error == "" &&
-				len(step.Undo.Changes) > 0 {
+			case step.Action == report.Failed && step.Undo != nil && step.Undo.Error == "" && len(step.Undo.Changes) > 0:
 				names = append(names, step.Name+" (undone)")
-			} else if done(step) == action {
+			default:
 				names = append(names, step.Name)
 			}
 		}

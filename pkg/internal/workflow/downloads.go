@@ -94,8 +94,8 @@ func (s *Session) downloadAll(
 	return errs
 }
 
-// concludeDownloads prints the warnings, and returns the errors, each once for all environments. A disabled step only warns,
-// since it may lack its variables.
+// concludeDownloads prints the warnings, and returns the errors, each once for all environments. A disabled step only
+// warns, since it may lack its variables.
 func concludeDownloads(ctx context.Context, users []sourceUser, errs []error, found *findings) error {
 	var all Validation
 	all.add("", nil, found.all)

@@ -33,7 +33,7 @@ func (w *Workflow) undo(ctx context.Context, owned *record, recorded []entry) ([
 		return true
 	}, func(string, string) {})
 	if ctx.Err() != nil {
-		return nil, nil
+		return nil, nil //nolint:nilerr // The caller reports that the run has been stopped.
 	}
 
 	// A step that this run has recorded, and that has left nothing, must not wait for a prune once it leaves the file.

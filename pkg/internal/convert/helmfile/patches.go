@@ -46,8 +46,8 @@ func (b *builder) readPatch(entry any) (any, bool) {
 	return scrubber{target: b.target, source: &source{}, step: b.step}.scrub(patch), true
 }
 
-// mergesAList reports whether the order of a list can depend on a patch. helmfile has Kustomize apply it, which puts the
-// patch's items first.
+// mergesAList reports whether the order of a list can depend on a patch. helmfile has Kustomize apply it, which puts
+// the patch's items first.
 func mergesAList(patch any) bool {
 	content, _ := patch.(fields)
 	kind := kyaml.TypeMeta{APIVersion: textOf(content["apiVersion"]), Kind: textOf(content["kind"])}

@@ -105,7 +105,11 @@ func (m mirror) read(ctx context.Context, tag, file string) ([]byte, []*object.O
 	}
 	text, err := m.fetch(ctx, address)
 	if next := publishedAfter(tag); errors.Is(err, fs.ErrNotExist) && next != "" {
-		return nil, nil, fmt.Errorf("OLM %s was published with no release files, so it cannot be installed; use %s", tag, next)
+		return nil, nil, fmt.Errorf(
+			"OLM %s was published with no release files, so it cannot be installed; use %s",
+			tag,
+			next,
+		)
 	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, fmt.Errorf("OLM %s was not found: %w%s", tag, err, m.alternatives())
 	} else if err != nil {

@@ -15,7 +15,8 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 )
 
-// undo is the plan's engine.Plan.Undo. It does what an atomic release does after its own failure, but leaves CRDs alone.
+// undo is the plan's engine.Plan.Undo. It does what an atomic release does after its own failure, but leaves CRDs
+// alone.
 func (d *deployment) undo(ctx context.Context, env *engine.Env) (err error) {
 	d.nameWhatStays(ctx)
 	if !d.mayStand {

@@ -134,8 +134,8 @@ func (in *installation) reverse(ctx context.Context, back *reversal, change appl
 	return nil
 }
 
-// restoreInventory stores the entries that the run has found. Objects that it has left as it wrote them stay the step's,
-// without a digest, since they match neither input for sure.
+// restoreInventory stores the entries that the run has found. Objects that it has left as it wrote them stay the
+// step's, without a digest, since they match neither input for sure.
 func (in *installation) restoreInventory(ctx context.Context, left sets.Set[object.Ref]) error {
 	restored := in.widened()
 	restored.Pending = in.Inventory.Pending
