@@ -127,3 +127,30 @@ func TestWhatAPostRendererReadsCountsBesideARandomValue(t *testing.T) {
 		s.assertSettled(flags...)
 	}
 }
+
+func TestAnAPICountsHoweverTheChartAsksForIt(t *testing.T) {
+	t.Parallel()
+	const question = `{{ .Capabilities.APIVersions.Has (print .Release.Namespace ".example.com/v1") }}`
+	const isAmong = " | contains (print .Release.Namespace `.example.com/v1`) }}"
+	for name, c := range map[string]struct{ answer, file, content string }{
+		"in a value":         {"{{ tpl .Values.question . }}", "values.yaml", "question: '" + question + "'"},
+		"in a file":          {"{{ tpl (.Files.Get `question`) . }}", "question", question},
+		"in the list's text": {answer: "{{ join `,` .Capabilities.APIVersions" + isAmong},
+		"in JSON":            {answer: "{{ toJson .Capabilities" + isAmong},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newRelease(t)
+			s.write(configMap("one", `things: "`+c.answer+`"`))
+			if c.file != "" {
+				s.WriteFile("chart/"+c.file, c.content)
+			}
+			s.converge()
+			assert.Equal(t, "false", s.Get("{.data.things}", "configmap/one"))
+
+			s.installCRD(anySchema, "")
+
+			assert.Equal(t, report.Upgraded, s.converge().Action)
+			assert.Equal(t, "true", s.Get("{.data.things}", "configmap/one"))
+		})
+	}
+}

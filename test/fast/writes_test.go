@@ -275,3 +275,19 @@ func TestCRDsThatHelmLeftAloneAreBroughtUpToDate(t *testing.T) {
 	assert.Empty(t, s.Get("{..maxLength}", "crd/things."+group))
 	s.assertSettled()
 }
+
+func TestAnUpgradeNamesADeletedObjectThatAFinalizerHolds(t *testing.T) {
+	f := newFile(t)
+	f.applySteps(f.stepOf("release", "app", "", configMap("stays", ""), configMap("held", ""), configMap("goes", "")))
+	f.Kubectl("patch", "configmap/held", `--patch={"metadata": {"finalizers": ["example.com/hold"]}}`).OK()
+	f.writeSteps(f.stepOf("release", "app", "", configMap("stays", "")))
+
+	printed := f.apply().OK().Stderr
+
+	assert.Contains(
+		t,
+		printed,
+		"configmap/held has been deleted, but stays until its finalizers are done: example.com/hold",
+	)
+	assert.NotContains(t, printed, "configmap/goes has been deleted")
+}

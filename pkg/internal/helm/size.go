@@ -42,7 +42,7 @@ func (r *Release) CheckSize() error {
 		fmt.Fprintf(&largest, "- %s, %d KiB compressed\n", found.name, found.size>>10)
 	}
 	return fmt.Errorf(
-		"the revision would take %d KiB, and its Secret holds 1024. The largest parts are:\n"+
+		"the revision would take %d KiB, and its Secret holds 1024, of which 2 are needed later. The largest parts are:\n"+
 			"%sList the files that the chart does not need in .helmignore",
 		size>>10,
 		&largest,

@@ -82,12 +82,22 @@ func (q *Question) add(step *engine.Step, preview report.Step) {
 	if failed(preview) {
 		q.Lines = append(q.Lines, "  what it would delete is not known: "+preview.Message)
 	}
+	named := map[string]int{}
+	for _, change := range preview.Changes {
+		if change.Hook == "" && change.Namespace != "" {
+			named[change.Object]++
+		}
+	}
 	for _, change := range preview.Changes {
 		switch {
 		case change.Hook != "":
 			q.Lines = append(q.Lines, fmt.Sprintf("  (runs %s as a %s hook)", change.Object, change.Hook))
 		case change.Change == report.Deleted:
-			q.Objects, q.Lines = q.Objects+1, append(q.Lines, "  "+change.Object)
+			line := "  " + change.Object
+			if named[change.Object] > 1 {
+				line += " in " + change.Namespace
+			}
+			q.Objects, q.Lines = q.Objects+1, append(q.Lines, line)
 		case change.Change == report.Executed:
 			q.Lines = append(q.Lines, "  "+change.Object)
 		}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -127,6 +128,22 @@ func (r *Removal) Execute(ctx context.Context, wait bool) error {
 		r.writer.Waiter.Cluster.ForgetAPIs()
 	}
 	return r.deleteRecreatedRoles(ctx, aggregated)
+}
+
+// WarnOfFinalizers is for a Removal that has been executed without waiting. It names the objects that are still held.
+func (r *Removal) WarnOfFinalizers(ctx context.Context) error {
+	held := slices.DeleteFunc(
+		slices.Clone(r.Objects),
+		func(obj *object.Object) bool { return len(obj.GetFinalizers()) == 0 },
+	)
+	left, err := r.writer.Waiter.Cluster.Existing(ctx, object.RefsOf(held))
+	for _, obj := range left {
+		if obj.GetDeletionTimestamp() != nil {
+			progress.Warn(ctx, "%s has been deleted, but stays until its finalizers are done: %s", object.RefOf(obj),
+				strings.Join(obj.GetFinalizers(), ", "))
+		}
+	}
+	return err
 }
 
 func stageOf(obj *object.Object) string {

@@ -58,6 +58,12 @@ func prepareItems(
 	if slices.ContainsFunc(patches, func(item map[string]any) bool { return len(item) == 1 && item[directive] != nil }) {
 		return nil // It is about the list as a whole.
 	}
+	// Kustomize goes by the first key alone if no item has another, and then orders the items in another way.
+	if !slices.ContainsFunc(slices.Concat(patches, targets), func(item map[string]any) bool {
+		return slices.ContainsFunc(keys[1:], func(key string) bool { return item[key] != nil })
+	}) {
+		keys = keys[:1]
+	}
 	byKeys := map[string]map[string]any{}
 	for _, target := range targets {
 		for _, key := range keys[1:] {

@@ -151,6 +151,26 @@ func TestWhatAPatchMakesOfAnObject(t *testing.T) {
 	}
 }
 
+func TestItemsFirstGivesKustomizesOrder(t *testing.T) {
+	const before = "{containers: [{name: a}, {name: b, ports: [{containerPort: 80}, {containerPort: 82}]}]}"
+	want, _ := patched(
+		pod("{containers: [{name: b, ports: [{containerPort: 82, name: c}, {containerPort: 80}]}, {name: a}]}"),
+	)
+
+	got, err := patched(pod(before), Source{
+		Target: &Target{Kind: "Pod"}, Content: "spec: {containers: [{name: b, ports: [{containerPort: 82, name: c}]}]}",
+		ItemsFirst: true,
+	})
+
+	require.NoError(t, err)
+	assert.Equal(t, object.Format(want...), object.Format(got...))
+	assert.ErrorContains(
+		t,
+		Source{Target: &Target{Kind: "Pod"}, Content: "[{op: remove, path: /a}]", ItemsFirst: true}.Check(),
+		"this is a JSON patch",
+	)
+}
+
 func TestPatchesApplyInOrder(t *testing.T) {
 	got, err := patched(
 		sample,

@@ -2,7 +2,6 @@ package release
 
 import (
 	"context"
-	"slices"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
@@ -45,8 +44,8 @@ func (r *Release) AsksCluster() bool {
 		return false
 	}
 	loaded, err := r.chart.Load(r.offlineVersion())
-	return err == nil &&
-		slices.ContainsFunc([]string{"APIVersions", "lookup "}, func(word string) bool { return helm.Mentions(loaded, word) })
+	given := r.byVersion[r.offlineVersion()].given.Values
+	return err == nil && (helm.MayAskForAPIs(loaded, given) || helm.MayLookUp(loaded, given))
 }
 
 // Parts implements engine.Checker.

@@ -49,7 +49,7 @@ type rendering struct {
 func (r *rendering) mayGrow() bool {
 	asked, chart := r.stamp.APIs, r.release.Chart
 	return asked.All != "" || slices.Contains(slices.Collect(maps.Values(asked.Asked)), false) ||
-		(r.apis == nil && helm.Mentions(chart, "APIVersions")) || helm.Mentions(chart, "lookup ")
+		(r.apis == nil && helm.MayAskForAPIs(chart, r.release.Config)) || helm.MayLookUp(chart, r.release.Config)
 }
 
 // render does what helm template does, against env.Cluster if there is one.

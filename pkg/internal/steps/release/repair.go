@@ -84,7 +84,7 @@ func (r *Release) planRepair(
 			}
 		}
 		if err == nil {
-			err = pruning.Execute(ctx, false)
+			err = cmp.Or(pruning.Execute(ctx, false), pruning.WarnOfFinalizers(ctx))
 		}
 		if err == nil && restamp {
 			err = store(ctx, left)

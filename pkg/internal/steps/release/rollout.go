@@ -196,6 +196,9 @@ func (o *rollout) write(ctx context.Context, stale bool) error {
 	if err == nil && o.waits(o.env) {
 		err = o.env.Waiter.Ready(ctx, o.awaited(objects))
 	}
+	if err == nil {
+		err = o.pruning.WarnOfFinalizers(ctx)
+	}
 	if err == nil && o.hasHooks(release, o.operation.after) {
 		err = o.history.checkNewest(ctx, release)
 	}
