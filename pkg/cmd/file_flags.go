@@ -146,7 +146,8 @@ func (f *fileFlags) addApply(flags *pflag.FlagSet) {
 }
 
 func (f *fileFlags) addOverrides(flags *pflag.FlagSet) {
-	f.addForce(flags, "Do what --force does for the tiller, olm and operator commands, such as allowing a downgrade")
+	f.addForce(flags,
+		"Do what --force does for the tiller, olm, operator and terraform commands, such as allowing a downgrade")
 	f.addUnlock(flags, "Override a revision that helm left pending, and Terraform's lock")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "Remove without asking")
 	group(flags, "Overrides", "yes")

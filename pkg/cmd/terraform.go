@@ -10,7 +10,10 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
-const terraformUnlockHelp = "Continue after an earlier run has died, although it may not have saved its state"
+const (
+	terraformUnlockHelp = "Continue after an earlier run has died, although it may not have saved its state"
+	terraformForceHelp  = "Allow --local for a stored configuration whose pod had Secrets or a ServiceAccount"
+)
 
 func (a *app) terraformCommand() *cobra.Command {
 	return verbGroup("terraform", "Run Terraform in the cluster, which keeps its state",
@@ -43,6 +46,7 @@ func (a *app) terraformRunStep(cmd *cobra.Command) *stepCommand {
 	bindSettings(cmd.Flags(), settings)
 	bindPodFlags(cmd.Flags(), settings)
 	c.addUnlock(cmd.Flags(), terraformUnlockHelp)
+	c.addForce(cmd.Flags(), terraformForceHelp)
 	var variables variableFlags
 	variables.add(cmd.Flags(), "A `file` of variables; later ones win, and --var wins over all")
 	c.complete = func(args []string) error {
@@ -91,7 +95,7 @@ func (a *app) terraformValidateCommand() *cobra.Command {
 		Use:     "validate NAME [DIR]",
 		Short:   "Check a configuration with its providers",
 		Example: "  kubectl bootstrap terraform validate network ./network",
-	}), "detailed-exitcode")
+	}), "detailed-exitcode", "force")
 }
 
 func (a *app) terraformPreviewCommand(onlyValidate bool, cmd *cobra.Command) *cobra.Command {
@@ -118,6 +122,7 @@ last apply, and then remove those and the empty state.`,
 		"podLabels", "podAnnotations", "nodeSelector", "priorityClassName")
 	bindPodFlags(cmd.Flags(), c.step.Terraform)
 	c.addUnlock(cmd.Flags(), terraformUnlockHelp)
+	c.addForce(cmd.Flags(), terraformForceHelp)
 	c.asks = true
 	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "Do not ask")
 	group(cmd.Flags(), "Overrides", "yes")

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/state"
 )
 
@@ -35,6 +36,7 @@ that output even if it is sensitive: a string as it is, anything else as JSON.`,
 		if args := cmd.Flags().Args(); len(args) > 1 {
 			return printOutput(a.Streams.Out, file.Outputs, args[1], *format == "json")
 		}
+		runner.ConcealState(secrets, file)
 		return listOutputs(a.Streams.Out, file.Outputs, secrets, *format == "json")
 	})
 }

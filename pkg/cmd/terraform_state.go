@@ -27,7 +27,7 @@ func (a *app) withState(
 		configuration := terraform.New(*c.step.Terraform)
 		text, err := configuration.Pull(ctx, cluster, *backup)
 		if err == nil {
-			_, err = configuration.Conceal(ctx, cluster, s.Runner.Secrets)
+			err = configuration.Conceal(ctx, cluster, s.Runner.Secrets)
 		}
 		if err != nil {
 			return err

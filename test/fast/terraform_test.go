@@ -149,3 +149,73 @@ resource "terraform_data" "a" {
 	assert.Contains(t, planned.Stdout, "+ input.big = 12345678901234567890\n")
 	assert.Contains(t, planned.Stdout, "+ input.password = (sensitive value)\n")
 }
+
+// runPod does what the pod of the configuration net does, with an environment.
+func runPod(e *lab.Env, command string, environment ...string) *lab.Command {
+	return e.Bootstrap("terraformer", command, "--configuration-configmap-name=net.tf-config",
+		"--variables-secret-name=net.tf-vars", "--state-configmap-name=net.tf-state").
+		Env(append(environment, "POD_NAME=net", "PATH="+filepath.Dir(e.Tool("tofu")))...)
+}
+
+func TestTerraformMasksWhatItsPodGetsFromSecrets(t *testing.T) {
+	t.Parallel()
+	e := cluster.Env(t)
+	storeLikeTerraformer(e, `variable "a" { sensitive = true }
+variable "b" {
+  type      = list(string)
+  sensitive = true
+}
+variable "api_token" {}
+variable "region" {}
+resource "terraform_data" "copies" { input = [var.a, var.region] }
+output "all" { value = [terraform_data.copies.output, nonsensitive(var.b), var.api_token] }`, "")
+	environment := []string{
+		"TF_VAR_a=hunter2-a", `TF_VAR_b=["hunter2-b"]`, "TF_VAR_api_token=hunter2-token", "TF_VAR_region=eu-west-1",
+	}
+	check := func(result lab.Result) {
+		t.Helper()
+		assert.NotContains(t, result.Stdout+result.Stderr, "hunter2")
+		assert.Contains(t, result.Stdout, "eu-west-1")
+	}
+	check(runPod(e, "apply", environment...).OK())
+
+	t.Log("Only the state has the value that a new one replaces")
+	environment[0] = "TF_VAR_a=hunter2-new"
+	check(runPod(e, "plan", environment...).Exits(2))
+
+	t.Log("The outputs do not pass through the pod")
+	e.WriteFile("cloud.env", strings.Join(environment, "\n"))
+	e.Kubectl("create", "secret", "generic", "cloud", "--from-env-file=cloud.env").OK()
+	e.Bootstrap("terraform", "apply", "net", "--wait=false", "--image=runner:1", "--env-from-secret=cloud").OK()
+	check(e.Bootstrap("terraform", "output", "net").OK())
+	check(e.Bootstrap("terraform", "status", "net", "-ojson").OK())
+}
+
+func TestALocalRunDoesNotDropThePodsSettings(t *testing.T) {
+	t.Parallel()
+	e := cluster.Env(t)
+	storeLikeTerraformer(e, `resource "terraform_data" "a" {}`, "")
+	terraform := func(args ...string) *lab.Command {
+		return e.Bootstrap(append([]string{"terraform"}, args...)...).Env("PATH=" + filepath.Dir(e.Tool("tofu")))
+	}
+	e.Kubectl("create", "secret", "generic", "cloud").OK()
+	terraform("apply", "net", "--wait=false", "--image=runner:1", "--env-from-secret=cloud").OK()
+	const launch = "{.metadata.annotations.kubectl-bootstrap/launch}"
+	remembered := e.Get(launch, "configmap/net.tf-config")
+	require.Contains(t, remembered, "cloud")
+
+	terraform("apply", "net", "--local").Fails("secret/cloud", "--force")
+	terraform("plan", "net", "--local").Fails("secret/cloud", "--force")
+	terraform("destroy", "net", "--local", "--yes").Fails("secret/cloud", "--force")
+	terraform("apply", "net", "--local", "--force").OK()
+	assert.Equal(t, remembered, e.Get(launch, "configmap/net.tf-config"))
+	terraform("status", "net", "--detailed-exitcode").OK()
+
+	t.Log("A pod that never starts is a failed apply, and its settings are not kept")
+	terraform("apply", "net", "--image=typo:1", "--timeout=3s").Fails("timed out")
+	assert.Equal(t, remembered, e.Get(launch, "configmap/net.tf-config"))
+	assert.Contains(t, terraform("status", "net", "--detailed-exitcode").Exits(2).Stderr, "last apply did not succeed")
+
+	terraform("destroy", "net", "--local", "--force", "--yes").Env("TF_CLI_ARGS_plan=-nonsense").Fails("plan failed")
+	assert.Contains(t, terraform("status", "net", "--detailed-exitcode").Exits(2).Stderr, "last destroy did not succeed")
+}

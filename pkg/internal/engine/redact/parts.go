@@ -57,9 +57,17 @@ func credentialsIn(text string) (found []string) {
 	return found
 }
 
-// credentialKey matches the end of a setting's name, and what is between that and its value.
-const credentialKey = `(?i)(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|auth|[\w-]key)["']?` +
-	`(?:[ \t]*[:=>]+[ \t]*|[ \t]+)`
+const (
+	// credentialName matches the end of a setting's name.
+	credentialName = `(?i)(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|auth|[\w-]key)`
+	// credentialKey also matches what is between that and its value.
+	credentialKey = credentialName + `["']?(?:[ \t]*[:=>]+[ \t]*|[ \t]+)`
+)
+
+// NamesCredential reports whether a setting's name is that of a password, a key or a token.
+func NamesCredential(name string) bool {
+	return regexp.MustCompile(credentialName + `$`).MatchString(name)
+}
 
 // isPlain reports whether a condensed text reads like an ordinary word or two.
 func isPlain(text string) bool {

@@ -9,11 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
-	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
@@ -32,7 +29,7 @@ func (c *Component) PlanInstall(ctx context.Context, env *engine.Env) (*engine.P
 	if err != nil {
 		return nil, err
 	}
-	r, err := c.runOf(runner.Apply, before)
+	r, err := c.runOf(runner.Apply, before, env.Force)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +66,7 @@ func (c *Component) missingNamespace(ctx context.Context, env *engine.Env) (*obj
 	return namespace, err
 }
 
-func (c *Component) runOf(command runner.Command, s stored) (*run, error) {
+func (c *Component) runOf(command runner.Command, s stored, force bool) (*run, error) {
 	var config *object.Object
 	if c.bundle == nil || command == runner.Destroy {
 		if config = s.config; config == nil {
@@ -77,9 +74,14 @@ func (c *Component) runOf(command runner.Command, s stored) (*run, error) {
 				c.names.config(), c.names.namespace)
 		}
 	}
+	if c.spec.Local && !force && !c.validating {
+		if err := launchOf(config).checkRunsLocally(); err != nil {
+			return nil, err
+		}
+	}
 	how, err := c.launch(config)
 	r := c.newRun(command, how, s.store.Storage())
-	r.toMask = c.sensitiveList(s)
+	r.toMask, r.lastLaunch = c.sensitiveList(s), launchOf(s.config)
 	return r, err
 }
 
@@ -104,15 +106,6 @@ func (c *Component) apply(
 		plan.State, plan.Action, plan.Ready = report.Current, report.Unchanged, true
 	}
 	return after.outputs(env), markApplied(ctx, env.Cluster, after.config)
-}
-
-// markApplied records on the stored configuration, which may be nil, that an apply of it has succeeded.
-func markApplied(ctx context.Context, cluster *kube.Cluster, config *object.Object) error {
-	if config == nil || config.GetAnnotations()[pendingAnnotation] == "" {
-		return nil
-	}
-	unstructured.RemoveNestedField(config.Object, "metadata", "annotations", pendingAnnotation)
-	return update(ctx, cluster, config)
 }
 
 // reportChanges tells what a run has done, from the state that it left.

@@ -39,7 +39,7 @@ func (c *Component) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.P
 	// An empty state needs no Terraform, unless a run is about to fill it.
 	var r *run
 	if len(before.file.Resources) > 0 || before.running() || before.job != nil {
-		if r, err = c.runOf(runner.Destroy, before); err == nil {
+		if r, err = c.runOf(runner.Destroy, before, env.Force); err == nil {
 			err = r.preflight(ctx, env, before, len(before.file.Resources) > 0)
 		}
 		if err != nil {

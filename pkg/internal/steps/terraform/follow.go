@@ -54,6 +54,9 @@ func (r *run) followToEnd(ctx context.Context, workload *object.Object) (changes
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
+	if len(f.followed) == 0 {
+		r.forgetLaunch(ctx)
+	}
 	if result.err != nil && r.command.Writes() {
 		if kept, err := f.keepIfUnsaved(ctx, false); kept || err != nil {
 			return false, errors.Join(result.err, err)

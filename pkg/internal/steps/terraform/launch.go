@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
@@ -28,6 +30,14 @@ type launch struct {
 	PriorityClassName string            `json:"priorityClassName,omitempty"`
 }
 
+// launchOf returns what a stored configuration, which may be nil, notes of its last apply.
+func launchOf(config *object.Object) (last launch) {
+	if config != nil {
+		_ = json.Unmarshal([]byte(config.GetAnnotations()[launchAnnotation]), &last) // another program notes nothing
+	}
+	return last
+}
+
 // launch fills what the spec leaves out from the stored configuration, if that is the one to run.
 func (c *Component) launch(stored *object.Object) (launch, error) {
 	s := c.spec
@@ -36,9 +46,8 @@ func (c *Component) launch(stored *object.Object) (launch, error) {
 		PodLabels: s.PodLabels, PodAnnotations: s.PodAnnotations, Resources: s.Resources,
 		Tolerations: s.Tolerations, NodeSelector: s.NodeSelector, PriorityClassName: s.PriorityClassName,
 	}
-	var last launch
-	if stored != nil && !how.Local && json.Unmarshal([]byte(stored.GetAnnotations()[launchAnnotation]), &last) == nil {
-		how = how.or(last)
+	if !how.Local {
+		how = how.or(launchOf(stored))
 	}
 	if how.Local {
 		_, err := runner.FindProgram()
@@ -55,7 +64,7 @@ func (c *Component) launch(stored *object.Object) (launch, error) {
 
 // or takes from last each setting that was not given. Any setting of the pod asks for a pod.
 func (l launch) or(last launch) launch {
-	if l.String() == new(launch).String() {
+	if l.isEmpty() {
 		return last
 	}
 	return launch{
@@ -79,6 +88,26 @@ func givenOr[T []string | []spec.Toleration | map[string]string](given, last T) 
 		return given
 	}
 	return last
+}
+
+func (l launch) isEmpty() bool { return l.String() == new(launch).String() }
+
+// checkRunsLocally returns an error if the pod has had variables or an identity that this machine does not get.
+// Terraform would take the variables' defaults, or look in another account, and delete or forget resources.
+func (l launch) checkRunsLocally() error {
+	var lost []string
+	for _, name := range l.EnvFromSecret {
+		lost = append(lost, "secret/"+name)
+	}
+	if l.ServiceAccount != "" {
+		lost = append(lost, "serviceaccount/"+l.ServiceAccount)
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the stored configuration was applied in a pod with %s, which a local run does not get; "+
+		"run it in a pod, or put the same variables and credentials into your environment and pass --force",
+		strings.Join(lost, " and "))
 }
 
 func (l launch) image() string { return cmp.Or(l.Image, releaseImage) }

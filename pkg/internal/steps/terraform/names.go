@@ -20,7 +20,8 @@ const (
 	nameLabel = object.Prefix + "terraform"
 	// launchAnnotation holds, on the stored configuration, how it was last run.
 	launchAnnotation = object.Prefix + "launch"
-	// pendingAnnotation marks a stored configuration that has not been seen to apply.
+	// pendingAnnotation marks a stored configuration whose last run has not been seen to succeed. It is
+	// "destroy" for a destroy, and "true" for an apply.
 	pendingAnnotation = object.Prefix + "pending"
 	// runAnnotation identifies, on a Job or Pod, the command and everything given to it.
 	runAnnotation = object.Prefix + "run"

@@ -32,6 +32,8 @@ type run struct {
 	bundle *bundle.Bundle
 	// toMask is the content of sensitiveKey, or nil.
 	toMask []byte
+	// lastLaunch is what the stored configuration noted before this run.
+	lastLaunch launch
 
 	env *engine.Env
 	// planned holds the changes of a plan. It is nil until the runner has reported them.
@@ -72,6 +74,7 @@ func (r *run) execute(ctx context.Context, env *engine.Env) (changes bool, err e
 			return r.runHere(ctx)
 		}
 		if workload, err = r.start(ctx); err != nil {
+			r.forgetLaunch(ctx)
 			return false, err
 		}
 	}
@@ -101,21 +104,11 @@ func (r *run) prepare(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if r.bundle == nil && r.command == runner.Apply {
-			return r.rememberLaunch(ctx)
+		if r.bundle == nil {
+			return r.markPending(ctx)
 		}
 		return r.write(ctx, r.inputs())
 	})
-}
-
-// rememberLaunch notes the launch on a configuration that is applied as it is stored, and may be another program's.
-func (r *run) rememberLaunch(ctx context.Context) error {
-	config, err := r.env.Cluster.Get(ctx, r.names.config())
-	if err != nil || config == nil || config.GetAnnotations()[launchAnnotation] == r.launch.String() {
-		return err
-	}
-	object.Annotate(config, launchAnnotation, r.launch.String())
-	return update(ctx, r.env.Cluster, config)
 }
 
 func (r *run) start(ctx context.Context) (*object.Object, error) {

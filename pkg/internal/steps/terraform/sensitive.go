@@ -17,6 +17,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/bundle"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/module"
 )
 
 // sensitiveKey is in the Secret of the variables, and lists the values to mask as JSON.
@@ -24,22 +25,8 @@ import (
 // variables.
 const sensitiveKey = "sensitive.json"
 
-// textsOf returns the strings and numbers in a value.
-func textsOf(value cty.Value) (texts []string) {
-	for _, part := range cty.DeepValues(value) {
-		switch {
-		case part.IsNull() || !part.IsKnown():
-		case part.Type() == cty.String:
-			texts = append(texts, part.AsString())
-		case part.Type() == cty.Number:
-			texts = append(texts, part.AsBigFloat().Text('f', -1))
-		}
-	}
-	return texts
-}
-
 func (c *Component) noteSensitive(secrets *redact.Redactor, name string, marked bool, value cty.Value) {
-	texts := slices.DeleteFunc(textsOf(value), func(text string) bool { return !marked && !secrets.Taints(text) })
+	texts := slices.DeleteFunc(module.Texts(value), func(text string) bool { return !marked && !secrets.Taints(text) })
 	if len(texts) == 0 {
 		return
 	}
@@ -50,8 +37,21 @@ func (c *Component) noteSensitive(secrets *redact.Redactor, name string, marked 
 	secrets.Add(texts...)
 }
 
-// Conceal tells secrets of the sensitive values that the stored configuration was applied with, and returns them.
-func (c *Component) Conceal(
+// Conceal tells secrets of the sensitive values that the stored configuration was applied with, as far as the user may
+// read them.
+func (c *Component) Conceal(ctx context.Context, cluster *kube.Cluster, secrets *redact.Redactor) error {
+	if _, err := c.concealVariables(ctx, cluster, secrets); err != nil {
+		return err
+	}
+	config, err := cluster.Get(ctx, c.names.config())
+	if err != nil && !apierrors.IsForbidden(err) {
+		return err
+	}
+	return c.concealEnvironment(ctx, cluster, secrets, config)
+}
+
+// concealVariables tells secrets of the sensitive values among the stored variables, and returns them.
+func (c *Component) concealVariables(
 	ctx context.Context,
 	cluster *kube.Cluster,
 	secrets *redact.Redactor,
@@ -82,7 +82,7 @@ func (c *Component) earlierValues(variables []byte) (values []string) {
 	for name := range c.sensitive {
 		if attribute := attributes[name]; attribute != nil {
 			value, _ := attribute.Expr.Value(nil)
-			values = append(values, textsOf(value)...)
+			values = append(values, module.Texts(value)...)
 		}
 	}
 	return values

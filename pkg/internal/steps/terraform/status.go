@@ -47,6 +47,9 @@ func (c *Component) Status(ctx context.Context, env *engine.Env) (*engine.Status
 		}
 	case s.running():
 		problem("Running", s.lock.Holder+" holds the state")
+	case s.failed() && s.config.GetAnnotations()[pendingAnnotation] == string(runner.Destroy):
+		status.State = report.Broken
+		problem("DestroyFailed", "the last destroy did not succeed")
 	case s.failed():
 		status.State = report.Broken
 		problem("ApplyFailed", "the last apply did not succeed")

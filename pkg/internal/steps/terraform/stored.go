@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/ready"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/lock"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/runner"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/state"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
@@ -33,10 +34,13 @@ func (c *Component) openState(ctx context.Context, cluster *kube.Cluster) (*stat
 // observe reads the state last, so that it is no older than a run that is seen to be over.
 func (c *Component) observe(ctx context.Context, env *engine.Env) (s stored, err error) {
 	cluster := env.Cluster
-	if s.sensitive, err = c.Conceal(ctx, cluster, env.Secrets); err != nil {
+	if s.sensitive, err = c.concealVariables(ctx, cluster, env.Secrets); err != nil {
 		return s, err
 	}
 	if s.config, err = cluster.Get(ctx, c.names.config()); err != nil {
+		return s, err
+	}
+	if err = c.concealEnvironment(ctx, cluster, env.Secrets, s.config); err != nil {
 		return s, err
 	}
 	if s.job, err = cluster.Get(ctx, c.names.job()); err != nil {
@@ -48,7 +52,9 @@ func (c *Component) observe(ctx context.Context, env *engine.Env) (s stored, err
 	if s.store, err = c.openState(ctx, cluster); err != nil {
 		return s, err
 	}
-	s.text, s.file, err = s.store.Read(ctx)
+	if s.text, s.file, err = s.store.Read(ctx); err == nil {
+		runner.ConcealState(env.Secrets, s.file)
+	}
 	return s, err
 }
 
@@ -65,7 +71,7 @@ func (s stored) unsaved() bool {
 	return s.lock.Unsaved != "" && (s.lock.Unsaved != s.lock.Holder || s.lock.Silent)
 }
 
-// failed tells whether the last apply did not succeed. A Job that nobody waited for has the last word.
+// failed tells whether the last apply or destroy did not succeed. A Job that nobody waited for has the last word.
 func (s stored) failed() bool {
 	if s.job != nil && s.job.GetDeletionTimestamp() == nil {
 		return ready.Completed(s.job).Failed

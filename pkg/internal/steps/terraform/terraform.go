@@ -22,7 +22,8 @@ import (
 type Component struct {
 	spec  spec.Terraform
 	names names
-	// bundle is the content of spec.Dir, and nil without one.
+	// module and bundle are the content of spec.Dir, and nil without one.
+	module *module.Module
 	bundle *bundle.Bundle
 	// sensitive holds the secret parts of the variables, by the variables' names.
 	sensitive map[string][]string
@@ -61,6 +62,7 @@ func (c *Component) Load(_ context.Context, env *engine.Env) error {
 	if err := c.checkVariables(env, loaded, values); err != nil {
 		return err
 	}
+	c.module = loaded
 	c.bundle, err = bundle.Pack(loaded, values)
 	return err
 }

@@ -11,6 +11,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clientv1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/module"
 )
 
 // Fetch reads a bundle from its ConfigMap and, if one is named, its Secret.
@@ -32,6 +34,20 @@ func Fetch(
 		b.Variables = secret.Data[VariablesKey]
 	}
 	return b, nil
+}
+
+// Module parses the root module.
+func (b *Bundle) Module() (*module.Module, error) {
+	parent, err := os.MkdirTemp("", "kubectl-bootstrap-module-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(parent) }()
+	dir, err := (&Bundle{Text: b.Text, Binary: b.Binary}).Unpack(parent)
+	if err != nil {
+		return nil, err
+	}
+	return module.Load(dir)
 }
 
 // FromMounts reads a bundle whose ConfigMap and Secret are mounted as tf and tfvars under base.

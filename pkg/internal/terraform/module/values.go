@@ -25,8 +25,8 @@ type Assignment struct {
 func (m *Module) Values(assignments []Assignment) (map[string]cty.Value, error) {
 	values := map[string]cty.Value{}
 	for name, variable := range m.Variables {
-		if text, ok := os.LookupEnv("TF_VAR_" + name); ok {
-			value, err := variable.parse(text, "TF_VAR_"+name)
+		if text, ok := os.LookupEnv(VariablePrefix + name); ok {
+			value, err := variable.parse(text, VariablePrefix+name)
 			if err != nil {
 				return nil, err
 			}

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/redact"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/bundle"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/terraform/lock"
@@ -89,11 +90,21 @@ type Runner struct {
 	Rescue func(text []byte) (where string, err error)
 	// Planned is given what the command Plan has found to change, if anything.
 	Planned func([]report.Change)
+
+	secrets redact.Redactor
 }
 
 // Run reports whether Terraform found anything to change. When ctx ends it
 // interrupts Terraform, waits for it, and saves what it has done.
 func (r *Runner) Run(ctx context.Context, command Command) (changes bool, err error) {
+	if r.Pod != "" {
+		ConcealCredentials(&r.secrets, environment())
+	}
+	changes, err = r.run(r.masking(ctx), command)
+	return changes, r.masked(err)
+}
+
+func (r *Runner) run(ctx context.Context, command Command) (changes bool, err error) {
 	dir, err := os.MkdirTemp("", workspacePrefix)
 	if err != nil {
 		return false, err
@@ -140,6 +151,7 @@ func (r *Runner) runLocked(ctx context.Context, command Command, dir string) (bo
 	if err != nil {
 		return false, err
 	}
+	ConcealState(&r.secrets, file)
 	if command == Destroy && len(file.Resources)+len(file.Outputs) == 0 {
 		progress.Output(ctx, "The state is empty: there is nothing to destroy.")
 		return false, nil
@@ -163,6 +175,9 @@ func (r *Runner) runLocked(ctx context.Context, command Command, dir string) (bo
 		return true, r.apply(ctx, work, held, store, text)
 	}
 	planned, err := work.planned(ctx)
+	for i := range planned {
+		planned[i].Diff = r.secrets.String(planned[i].Diff)
+	}
 	if err == nil {
 		r.Planned(planned)
 	}
@@ -177,6 +192,9 @@ func (r *Runner) prepare(ctx context.Context, dir string) (*workspace, error) {
 	work, err := newWorkspace(ctx, configuration, dir)
 	if err != nil {
 		return nil, &FinalError{err}
+	}
+	if work.module != nil {
+		r.concealVariables(work.module)
 	}
 	return work, work.init(ctx)
 }

@@ -36,6 +36,8 @@ const (
 type workspace struct {
 	dir string
 	tf  *tfexec.Terraform
+	// module is nil if the configuration cannot be read.
+	module *module.Module
 }
 
 // FindProgram returns the path of OpenTofu, or else of Terraform.
@@ -58,8 +60,9 @@ func newWorkspace(ctx context.Context, configuration *bundle.Bundle, parent stri
 		return nil, err
 	}
 	// With a backend Terraform would ignore the stored state. Other faults it reports best itself.
-	if module, _ := module.Load(dir); module != nil {
-		if err := bundle.RefuseBackend(module); err != nil {
+	loaded, _ := module.Load(dir)
+	if loaded != nil {
+		if err := bundle.RefuseBackend(loaded); err != nil {
 			return nil, err
 		}
 	}
@@ -73,7 +76,8 @@ func newWorkspace(ctx context.Context, configuration *bundle.Bundle, parent stri
 	// Never kill an interrupted Terraform: it saves last. Windows has no interrupt, and refuses this.
 	_ = tf.SetWaitDelay(0)
 	tf.SetStderr(relay(ctx))
-	return &workspace{dir: dir, tf: tf}, os.MkdirAll(filepath.Join(dir, filepath.Dir(planFile)), 0o700)
+	work := &workspace{dir: dir, tf: tf, module: loaded}
+	return work, os.MkdirAll(filepath.Join(dir, filepath.Dir(planFile)), 0o700)
 }
 
 func relay(ctx context.Context) io.Writer {

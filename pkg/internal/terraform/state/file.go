@@ -18,6 +18,8 @@ type File struct {
 	Outputs map[string]Output
 	// Resources holds a checksum of each managed resource's attributes, by its address.
 	Resources map[string]string
+	// Sensitive holds the texts that are marked as sensitive in some attribute. Another one may have them unmarked.
+	Sensitive []string
 	// LegacyProviders names, in order, the providers whose addresses are those of Terraform 0.12 or older.
 	LegacyProviders []string
 }
@@ -50,6 +52,7 @@ type document struct {
 		Instances []struct {
 			Key        json.RawMessage `json:"index_key"`
 			Attributes json.RawMessage `json:"attributes"`
+			Sensitive  json.RawMessage `json:"sensitive_attributes"`
 		} `json:"instances"`
 	} `json:"resources"`
 	// Modules is where Terraform 0.11 and older kept everything.
@@ -81,6 +84,7 @@ func Parse(text []byte) (*File, error) {
 			if instance.Key != nil {
 				address += "[" + string(instance.Key) + "]"
 			}
+			file.Sensitive = append(file.Sensitive, markedTexts(instance.Attributes, instance.Sensitive)...)
 			if resource.Mode != "data" {
 				file.Resources[address] = checksum(compact(instance.Attributes))
 			}
