@@ -27,6 +27,7 @@ brings over what Helm 2 has done since.`,
 	}
 	flags, resolveNamespace := &runFlags{}, a.tillerNamespace(cmd.Flags())
 	flags.addWriting(cmd.Flags())
+	flags.addForce(cmd.Flags(), "Migrate a release again although Helm 3 has had it, and no longer does")
 	cleanup := cmd.Flags().Bool("cleanup", false,
 		"Delete a release's Helm 2 revisions once Helm 3's copies all match them")
 	timeout := spec.DefaultTimeout

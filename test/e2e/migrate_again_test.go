@@ -87,3 +87,44 @@ func TestMigrateKeepsWhatHelm3HasDoneSince(t *testing.T) {
 	migrate(e, "shop", "--cleanup").Fails("Helm 2 has deleted it and Helm 3 has upgraded it")
 	e.Kubectl("get", "secrets", "shop.v1", "shop.v3").OK()
 }
+
+func TestMigrateBringsBackNothingThatHelm3HasUninstalled(t *testing.T) {
+	t.Parallel()
+	e := cluster.Env(t)
+	loadHelm2Records(t, e, func(*helm2.Release) {})
+	e.Apply(helm2Manifest(t, e))
+	migrate(e, "shop").OK()
+
+	t.Log("A release whose objects are there may only have lost its revisions")
+	e.Kubectl("delete", "secrets", "-l", "owner=helm").OK()
+	migrate(e, "shop", "--cleanup").Fails("is still there", "--force")
+	migrate(e, "shop", "--force").OK()
+
+	t.Log("Helm 3's history no longer has a migrated revision")
+	for range 2 {
+		e.Helm3("upgrade", "shop", e.Path(helm2Data+"shop"), "--no-hooks", "--history-max=2").OK()
+	}
+	e.Helm3("uninstall", "shop", "--keep-history", "--no-hooks").OK()
+	migrate(e, "shop").OK()
+	assert.Equal(t, "superseded superseded superseded superseded superseded uninstalled", statuses(e, "shop"))
+
+	e.Helm3("uninstall", "shop", "--no-hooks").OK()
+	assert.Contains(t, migrate(e, "shop").OK().Stdout, "release/shop unchanged")
+	assert.Contains(t, migrate(e, "shop", "--cleanup").OK().Stdout, "release/shop cleaned up")
+	assert.Empty(t, statuses(e, "shop"))
+	assert.Empty(t, e.Get("{.items[*].metadata.name}", "secrets", "-l", "NAME=shop"))
+}
+
+func TestMigrateWarnsOfAnUpgradeThatHelm2HasNotFinished(t *testing.T) {
+	t.Parallel()
+	e := cluster.Env(t)
+	loadHelm2Records(t, e, func(release *helm2.Release) {
+		if release.Version == 4 {
+			release.Info.Status.Code = helm2.Status_PENDING_UPGRADE
+		}
+	})
+	e.Apply(helm2Manifest(t, e))
+	assert.Contains(t, migrate(e, "shop", "--cleanup").OK().Stderr, "run `helm rollback shop -n "+e.Namespace+"`")
+	e.Helm3("rollback", "shop", "--no-hooks").OK()
+	e.Helm3("upgrade", "shop", e.Path(helm2Data+"shop"), "--no-hooks").OK()
+}

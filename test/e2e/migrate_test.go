@@ -88,7 +88,7 @@ func TestMigrateKeepsHistoryValuesAndManifest(t *testing.T) {
 	migrate(e).Kubeconfig(proxy.Kubeconfig).OK()
 	writes := proxy.Writes()
 	for _, write := range writes {
-		assert.Regexp(t, "/(secrets|leases)", write.Path)
+		assert.Regexp(t, `/(secrets|leases|configmaps/\w+\.v\d$)`, write.Path)
 	}
 	migrate(e).Kubeconfig(proxy.Kubeconfig).OK()
 	assert.Len(t, proxy.Writes(), len(writes))

@@ -17,6 +17,12 @@ type difference struct {
 	missing []*helm.Release
 	// outdated are revisions that Helm 3 has, with the status that they are to get.
 	outdated []*helm.Release
+	// hasNoCopy says that Helm 3 has no revision of the release at all.
+	hasNoCopy bool
+	// isUninstalled says that Helm 3 has removed its copy on purpose, so that it lacks nothing.
+	isUninstalled bool
+	// newest is Helm 3's last revision once it lacks nothing.
+	newest *helm.Release
 }
 
 func (d *difference) revisions() []*helm.Release { return slices.Concat(d.missing, d.outdated) }
@@ -34,10 +40,13 @@ func (r *Release) compare(ctx context.Context, cluster *kube.Cluster, store helm
 	if err != nil {
 		return nil, err
 	}
-	wanted := r.revisions(ctx, apis)
-	upgradedSince := slices.ContainsFunc(history, func(existing *helm.Release) bool {
-		return existing.Version > wanted[0].Version && existing.Info.Status == helm.StatusDeployed
-	})
+	return r.differenceOf(history, r.revisions(ctx, apis))
+}
+
+// differenceOf compares Helm 3's history with the wanted revisions, which have the newest first.
+func (r *Release) differenceOf(history, wanted []*helm.Release) (*difference, error) {
+	// This holds as well if Helm 3 has gone on to uninstall the release.
+	upgradedSince := isSuperseded(wanted[0], history)
 
 	missing := slices.Clone(wanted)
 	for _, existing := range history {
@@ -57,8 +66,12 @@ func (r *Release) compare(ctx context.Context, cluster *kube.Cluster, store helm
 			revision.Info.Status = helm.StatusSuperseded
 		}
 	}
-	changed, err := outdated(history, wanted, upgradedSince)
-	return &difference{missing: missing, outdated: changed}, err
+	changed, err := outdated(history, wanted)
+	found := &difference{missing: missing, outdated: changed, hasNoCopy: len(history) == 0}
+	found.newest = slices.MaxFunc(slices.Concat(history, missing), func(a, b *helm.Release) int {
+		return a.Version - b.Version
+	})
+	return found, err
 }
 
 // belongs tells whether a revision in Helm 3's storage is part of the history that Helm 2 began.

@@ -53,6 +53,9 @@ func (r *Release) PlanMigration(ctx context.Context, env *engine.Env) (*engine.P
 		return nil, err
 	}
 	lacking, err := r.compare(ctx, env.Cluster, store)
+	if err == nil {
+		lacking, err = r.respectUninstall(ctx, env, lacking)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -69,6 +72,11 @@ func (r *Release) PlanMigration(ctx context.Context, env *engine.Env) (*engine.P
 	}
 	switch {
 	case len(plan.Elsewhere) == 0:
+		// An earlier run may have ended before it could mark the release.
+		plan.Execute = func(ctx context.Context) (report.Outputs, error) {
+			r.markCopied(ctx, env.Cluster)
+			return nil, nil
+		}
 		return plan, nil
 	case len(lacking.missing) == len(r.stored):
 		plan.State, plan.Action, plan.Migration = report.Absent, report.Installed, report.Migrated
@@ -99,10 +107,11 @@ func (r *Release) execute(ctx context.Context, cluster *kube.Cluster, store helm
 	}
 	if still, err := r.compare(ctx, cluster, store); err != nil {
 		return err
-	} else if wrong := still.revisions(); len(wrong) > 0 {
+	} else if wrong := still.revisions(); len(wrong) > 0 && !lacking.isUninstalled {
 		return fmt.Errorf("%s does not read back, so Helm 2's revisions are kept", store.RefOf(r.Name, wrong[0].Version))
 	}
 	if !r.Cleanup {
+		r.markCopied(ctx, cluster)
 		return nil
 	}
 	// Oldest first, so that what an interruption leaves still ends with the newest.

@@ -1,9 +1,11 @@
 package migrate
 
 import (
+	"context"
 	"errors"
 	"slices"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/helm"
 )
 
@@ -26,7 +28,10 @@ func stage(status helm.Status) int {
 
 // outdated returns the revisions of Helm 3's history whose status Helm 2 has changed since they were copied, each with
 // its new status. wanted has the newest first.
-func outdated(history, wanted []*helm.Release, upgradedSince bool) ([]*helm.Release, error) {
+func outdated(history, wanted []*helm.Release) ([]*helm.Release, error) {
+	livesOn := slices.ContainsFunc(history, func(existing *helm.Release) bool {
+		return existing.Version > wanted[0].Version && existing.Info.Status == helm.StatusDeployed
+	})
 	var changed []*helm.Release
 	for _, existing := range history {
 		info := *existing.Info
@@ -36,7 +41,7 @@ func outdated(history, wanted []*helm.Release, upgradedSince bool) ([]*helm.Rele
 			if info.Status == helm.StatusDeployed && isSuperseded(existing, wanted) {
 				info.Status = helm.StatusSuperseded
 			}
-		case upgradedSince && !original.Info.Deleted.IsZero() && info.Deleted.IsZero():
+		case livesOn && !original.Info.Deleted.IsZero() && info.Deleted.IsZero():
 			return nil, errors.New("since it was migrated, Helm 2 has deleted it and Helm 3 has upgraded it; nothing was " +
 				"changed. Check its objects, and delete the revisions of the Helm that is wrong")
 		case stage(original.Info.Status) >= stage(info.Status):
@@ -62,4 +67,22 @@ func isSuperseded(revision *helm.Release, others []*helm.Release) bool {
 		status := other.Info.Status
 		return other.Version > revision.Version && stage(status) > 0 && status != helm.StatusFailed
 	})
+}
+
+// warnIfUnfinished tells how to go on from a newest revision that Helm 2 has left in the middle of an operation.
+func warnIfUnfinished(ctx context.Context, newest *helm.Release) {
+	if newest.Labels[migratedLabel] == "" {
+		return
+	}
+	verb := "rollback"
+	switch newest.Info.Status {
+	case helm.StatusPendingUpgrade, helm.StatusPendingRollback:
+	case helm.StatusPendingInstall, helm.StatusUninstalling:
+		verb = "uninstall"
+	default:
+		return
+	}
+	progress.Warn(ctx, "Helm 2 has left revision %d as %s, so Helm 3 cannot upgrade the release; unless Tiller is still "+
+		"at work on it, run `helm %s %s -n %s` after the migration",
+		newest.Version, newest.Info.Status, verb, newest.Name, newest.Namespace)
 }

@@ -30,6 +30,8 @@ type storedRevision struct {
 	ref       object.Ref
 	version   string // the object's resourceVersion
 	converted *helm.Release
+	// wasCopied says that it has copiedAnnotation.
+	wasCopied bool
 }
 
 // Find returns the named releases of the Tiller in a namespace, or all. One
@@ -106,8 +108,10 @@ func (r *Release) decode(stored []*object.Object) {
 			r.err = errors.Join(r.err, fmt.Errorf("%s cannot be decoded: %w", object.RefOf(obj), err))
 			continue
 		}
-		r.stored = append(r.stored,
-			storedRevision{ref: object.RefOf(obj), version: obj.GetResourceVersion(), converted: converted})
+		r.stored = append(r.stored, storedRevision{
+			ref: object.RefOf(obj), version: obj.GetResourceVersion(), converted: converted,
+			wasCopied: obj.GetAnnotations()[copiedAnnotation] != "",
+		})
 	}
 	slices.SortFunc(r.stored, func(a, b storedRevision) int { return a.converted.Version - b.converted.Version })
 	for i, old := range r.stored {
