@@ -62,5 +62,7 @@ func (a *app) operatorUninstallCommand() *cobra.Command {
 		Short:   "Remove an operator, and keep its CRDs and their resources",
 		Example: "  kubectl bootstrap operator uninstall etcd -n data",
 	}
-	return a.operatorStep(cmd).asUninstall(cmd)
+	c := a.operatorStep(cmd)
+	c.addForce(cmd.Flags(), "Remove the operator although another depends on it")
+	return c.asUninstall(cmd)
 }

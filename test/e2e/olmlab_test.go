@@ -81,7 +81,8 @@ func (o olmLab) installWithCatalog() {
 	o.Apply(catalogSource("olm", "demo", catalogImage()))
 	o.t.Cleanup(func() {
 		o.Kubectl("delete", "crd", "--ignore-not-found", "--wait=false", "widgets.example.com", "gadgets.example.com",
-			"locals.example.com", "globals.example.com", "brokens.example.com", "bases.example.com", "plugins.example.com").OK()
+			"locals.example.com", "globals.example.com", "brokens.example.com", "bases.example.com", "plugins.example.com",
+			"wides.example.com", "extensions.example.com").OK()
 	})
 }
 

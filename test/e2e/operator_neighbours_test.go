@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/test/internal/lab"
 )
 
 // subscribeByHand makes a Subscription as a refused run of an earlier version has left it.
@@ -114,11 +115,41 @@ func operatorBringsItsDependencies(t *testing.T, o operatorLab) {
 	assert.Equal(t, report.Repaired, o.converge("plugin", "--version=1.0.0").Action)
 	o.awaitOffer("plugin", "plugin.v1.1.0")
 
+	t.Log("A neighbour's lost status holds up an install too")
+	o.Eventually("base's status is lost", func() bool {
+		o.Kubectl("patch", "subscription/base-stable-demo-olm", "--type=merge",
+			"--patch=metadata: {annotations: {olm.generated-by: null}}").OK()
+		o.setStatus("base-stable-demo-olm", "{state: null, currentCSV: null, installedCSV: null, installPlanRef: null}")
+		return strings.Contains(o.operator("status", "base").OK().Stderr, "does not name its CSV")
+	})
+	assert.Contains(t, o.operator("local", "--version=1.2.0").OK().Stderr, "putting base.v1.2.0 back")
+
+	o.refuses("uninstall base", "base is a dependency of plugin", "--force")
 	kept := o.converge("uninstall", "plugin").Kept
 	require.Len(t, kept, 2)
 	assert.Equal(t, "clusterserviceversion.operators.coreos.com/base.v1.2.0", kept[1].Object)
 	assert.Contains(t, kept[1].Reason, "operator uninstall base")
 	assert.Empty(t, o.unapproved())
+}
+
+func operatorKeepsToThePinOfItsDependency(t *testing.T, o operatorLab) {
+	apply := func(steps string) *lab.Command {
+		o.WriteFile("bootstrap.yaml", strings.ReplaceAll(`
+{apiVersion: bootstrap/v1, kind: Bootstrap, name: both, recordNamespace: NS, steps: [`+steps+`,
+  {name: base, operator: {package: base, namespace: NS, version: 1.1.0}}]}`, "NS", o.Namespace))
+		return o.Bootstrap("apply", "--only=first")
+	}
+	apply("{name: first, operator: {package: plugin, namespace: NS}}").Fails("base.v1.2.0", "pins base at 1.1.0")
+	assert.Empty(t, o.Get("{.items[*].metadata.name}", "subscriptions,csv", "--selector=!olm.copiedFrom"))
+
+	t.Log("An operator that needs no pinned one gets its automatic approval")
+	apply("{name: first, operator: {package: local, namespace: NS}}").OK()
+	assert.Equal(t, "Automatic", o.Get("{.spec.installPlanApproval}", "subscription/local"))
+}
+
+func operatorFailsWithItsDependency(t *testing.T, o operatorLab) {
+	o.operator("extension").Fails("a dependency of extension", "UnsupportedOperatorGroup")
+	assert.False(t, o.converge("status", "extension").Ready)
 }
 
 func operatorShowsACatalogThatCannotBeReached(t *testing.T, o operatorLab) {

@@ -76,6 +76,8 @@ func TestOperator(t *testing.T) {
 			"two pins":      operatorsArePinnedSideBySide,
 			"refused":       operatorThatIsRefusedLeavesNothing,
 			"dependencies":  operatorBringsItsDependencies,
+			"pinned need":   operatorKeepsToThePinOfItsDependency,
+			"failed need":   operatorFailsWithItsDependency,
 			"unreachable":   operatorShowsACatalogThatCannotBeReached,
 		} {
 			t.Run(name, func(t *testing.T) {
@@ -129,6 +131,7 @@ func operatorHoldsAPin(t *testing.T, o operatorLab) {
 	t.Log("Without the pin it follows the channel that it is on")
 	assert.Equal(t, "2.0.0", o.converge("widget", "--force").Outputs["version"])
 	assert.Equal(t, report.Unchanged, o.converge("widget").Action)
+	assert.Equal(t, "2.0.0", o.converge("widget", "--channel=stable").Version, "OLM cannot go back")
 }
 
 func operatorSparesPinnedNeighbours(t *testing.T, o operatorLab) {
@@ -146,7 +149,8 @@ func operatorSparesPinnedNeighbours(t *testing.T, o operatorLab) {
 	assert.Contains(t, o.operator("status", "local").OK().Stderr, "has not been approved")
 	assert.Equal(t, []string{"gadget.v1.0.0"}, o.succeeded())
 
-	o.converge("local", "--force")
+	assert.Contains(t, o.converge("local", "--force").Warnings,
+		"--force lets OLM move the pinned operator gadget to gadget.v1.1.0")
 	o.Kubectl("get", "csv/gadget.v1.1.0", "csv/local.v1.2.0").OK()
 	assert.Equal(t, report.Drifted, o.converge("status", "gadget").State)
 }
@@ -180,6 +184,11 @@ func operatorRepairsWhatOLMDoesNot(t *testing.T, o operatorLab) {
 	assert.Equal(t, []string{"local.v1.1.0"}, o.succeeded())
 	assert.Contains(t, o.Get("{.spec.config}", "subscription/by-hand"), "linux")
 
+	t.Log("A CSV that is deleted while its upgrade is pending")
+	o.awaitOffer("by-hand", "local.v1.2.0")
+	o.Kubectl("delete", "csv/local.v1.1.0").OK()
+	assert.Equal(t, report.Repaired, o.converge("local", "--version=1.1.0").Action)
+
 	t.Log("A CSV without its Subscription")
 	o.Kubectl("delete", "subscription/by-hand").OK()
 	assert.Contains(t, o.operator("status", "local").OK().Stderr, "has no Subscription")
@@ -211,7 +220,11 @@ func operatorFitsItsGroup(t *testing.T, o operatorLab) {
 }
 
 func operatorListsWhatExists(_ *testing.T, o operatorLab) {
-	o.refuses("widgit", "base, broken, gadget, global, local, needy, plugin, widget", `did you mean "widget"`)
+	o.refuses(
+		"widgit",
+		"base, broken, extension, gadget, global, local, needy, plugin, wide, widget",
+		`did you mean "widget"`,
+	)
 	o.refuses("widget --channel=beta", "it has fast, stable")
 	o.refuses("widget --version=2.0.0", "it has 1.2.0, 1.1.0, 1.0.0", "--channel=fast, which has it")
 	o.refuses("widget --catalog=olm/demi", "there is no catalog olm/demi", "olm/demo")

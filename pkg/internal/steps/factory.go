@@ -4,6 +4,7 @@ package steps
 
 import (
 	"cmp"
+	"context"
 	"path"
 	"strings"
 	"sync"
@@ -99,6 +100,16 @@ func (f *Factory) Build(given spec.Step) *engine.Step {
 	step.Owner = path.Join(cmp.Or(kind.storedAs, kind.Name), namespace, name)
 	step.Others = f.Others(cmp.Or(f.RecordNamespace, step.Namespace))
 	return step
+}
+
+// stepsOf returns a function for a running component, which gives it the file's steps of a kind.
+func (f *Factory) stepsOf(kind string) func(context.Context) []spec.Step {
+	return func(ctx context.Context) []spec.Step {
+		if f.Run == nil {
+			return nil
+		}
+		return f.Run.StepsOf(ctx, kind)
+	}
 }
 
 // inventoryOf returns where the inventory of a step is, for a kind that is NamedAfterStep.

@@ -111,7 +111,7 @@ func kinds() []Kind {
 			Name: "operator", Find: operator.Find, nameKey: "package", outputs: always(operator.OutputNames),
 			build: func(f *Factory, step spec.Step) engine.Component {
 				component := operator.New(*step.Operator)
-				component.IsInFile = f.File != ""
+				component.IsInFile, component.StepsOfFile = f.File != "", f.stepsOf("operator")
 				return component
 			},
 		},

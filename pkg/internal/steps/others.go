@@ -18,12 +18,15 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/manifests"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/release"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps/staged"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
 // FileRun is what the run of a bootstrap file knows about its components, which are named by their owners.
 type FileRun interface {
 	// Wanted returns what the file's steps want: all of them, or only the one that stands for owner.
 	Wanted(ctx context.Context, owner string) []Wanted
+	// StepsOf returns the file's enabled steps of a kind as far as they are known, whether this run selects them or not.
+	StepsOf(ctx context.Context, kind string) []spec.Step
 	Standing(owner string) Standing
 	// Installed returns the components of every file's record that this run has not removed, and those that this file is
 	// to have.

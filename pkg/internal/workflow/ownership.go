@@ -14,6 +14,7 @@ import (
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/steps"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/parallel"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/spec"
 )
 
 // ownership is what the whole run knows for a step's decision to delete an object. It implements steps.FileRun.
@@ -141,6 +142,21 @@ func (w *Workflow) guessWanted(ctx context.Context, s *step, wanted steps.Wanted
 		wanted.Objects = sets.New(found.Objects...)
 	}
 	return wanted
+}
+
+// StepsOf implements steps.FileRun.
+func (o *ownership) StepsOf(ctx context.Context, kind string) (found []spec.Step) {
+	for _, s := range o.steps {
+		if s.kind.Name != kind || s.isDisabled {
+			continue
+		}
+		if s.leftOut == "" && len(s.prepared.Unknown) == 0 {
+			found = append(found, s.prepared.Spec)
+		} else if resolved, err := o.w.resolveWhole(ctx, s, o.w.lenient()); err == nil { // else its own run says why
+			found = append(found, resolved.Spec)
+		}
+	}
+	return found
 }
 
 // Standing implements steps.FileRun.

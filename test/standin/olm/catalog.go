@@ -52,6 +52,8 @@ func testCatalog() []operatorPackage {
 		requiring(stable("needy", busybox, own, all), "nothing"),
 		base,
 		requiring(stable("plugin", busybox, own), "base"),
+		stable("wide", busybox, all),
+		requiring(stable("extension", busybox, own), "wide"),
 	}
 }
 

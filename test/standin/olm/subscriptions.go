@@ -137,6 +137,9 @@ func (r resolution) next(sub subscription, channel []csv) (*csv, error) {
 	i := len(channel) - 1
 	if installed := sub.Status.InstalledCSV; r.has(installed) {
 		i = slices.IndexFunc(channel, func(v csv) bool { return v.Spec.Replaces == installed })
+	} else if installed != "" && installed != sub.Status.CurrentCSV {
+		// OLM goes on waiting for the upgrade of a CSV that has been deleted.
+		i = slices.IndexFunc(channel, func(v csv) bool { return v.Name == sub.Status.CurrentCSV })
 	} else if sub.Spec.StartingCSV != "" {
 		i = slices.IndexFunc(channel, func(v csv) bool { return v.Name == sub.Spec.StartingCSV })
 	}

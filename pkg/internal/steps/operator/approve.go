@@ -31,7 +31,7 @@ func (e *refusedError) Error() string { return fmt.Sprintf("not approving %s: %v
 // approveNext waits for OLM's plan for the CSV after last, and approves it if it may.
 func (f follower) approveNext(ctx context.Context, last string) (csv string, plan object.Ref, err error) {
 	for range maxNewPlans {
-		if _, err := f.until(ctx, f.subscription, plansBeyond(last)); err != nil {
+		if err := f.awaitPlan(ctx, last); err != nil {
 			return "", plan, err
 		}
 		var approved *subscription
@@ -60,14 +60,20 @@ func (f follower) approveNext(ctx context.Context, last string) (csv string, pla
 func (f follower) approve(ctx context.Context, here *site) error {
 	plan, csv := here.plan(), here.own.currentCSV
 	if plan == nil || isApproved(plan) {
-		return nil
+		return f.stopHolding(ctx, here.own)
 	}
 	unwanted, err := f.unwanted(here, plan, f.env.Force)
 	if err == nil && f.spec.Version != "" {
 		err = f.offer.checkLeadsToPin(csv)
 	}
+	if err == nil {
+		err = here.checkPins(plan, unwanted, f.pins)
+	}
 	if err != nil {
 		return &refusedError{object.RefOf(plan), err}
+	}
+	if err := f.stopHolding(ctx, here.own); err != nil {
+		return err
 	}
 	if len(unwanted) > 0 {
 		if plan, err = leaveOut(ctx, f.env.Cluster, plan, unwanted); err != nil {
@@ -75,8 +81,13 @@ func (f follower) approve(ctx context.Context, here *site) error {
 		}
 		csv += ", without " + strings.Join(unwanted, ", ")
 	}
-	progress.Note(ctx, "approving the plan for %s", csv)
 	bundles := bundlesIn(plan)
+	for _, b := range bundles {
+		if here.movesPinned(b) {
+			here.warnOfMove(ctx, b)
+		}
+	}
+	progress.Note(ctx, "approving the plan for %s", csv)
 	names := slices.DeleteFunc(stringsAt(plan, "spec", "clusterServiceVersionNames"), func(name string) bool {
 		return !includes(bundles, name)
 	})

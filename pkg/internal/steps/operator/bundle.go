@@ -25,8 +25,23 @@ type bundle struct {
 // capability is an API or a label.
 type capability struct{ Group, Version, Kind, Label string }
 
-// requirement reports whether a bundle meets it.
-type requirement func(bundle) bool
+func (c capability) String() string {
+	if c.Label != "" {
+		return "the label " + c.Label
+	}
+	return "the API " + c.Kind + " of " + c.Group + "/" + c.Version
+}
+
+// requirement is something that a bundle needs another for.
+type requirement struct {
+	// name is empty for a requirement that only OLM can evaluate.
+	name    string
+	isMetBy func(bundle) bool
+}
+
+func (b *bundle) require(name string, isMetBy func(bundle) bool) {
+	b.requirements = append(b.requirements, requirement{name, isMetBy})
+}
 
 func newBundle(csv, properties string) bundle {
 	var listed struct {
@@ -49,16 +64,16 @@ func newBundle(csv, properties string) bundle {
 		case "olm.gvk", "olm.label":
 			b.provides = append(b.provides, value.capability)
 		case "olm.gvk.required", "olm.label.required":
-			b.requirements = append(b.requirements, func(other bundle) bool {
+			b.require(value.String(), func(other bundle) bool {
 				return slices.Contains(other.provides, value.capability)
 			})
 		case "olm.package.required":
-			b.requirements = append(b.requirements, func(other bundle) bool {
+			b.require("the package "+value.PackageName+" "+value.VersionRange, func(other bundle) bool {
 				return other.pkg == value.PackageName && inRange(other.version, value.VersionRange)
 			})
 		case "olm.constraint":
 			// Only OLM can evaluate this, so whatever it has planned may be needed.
-			b.requirements = append(b.requirements, func(other bundle) bool { return other.isPlanned })
+			b.require("", func(other bundle) bool { return other.isPlanned })
 		}
 	}
 	return b
@@ -76,8 +91,8 @@ func bundleOf(csv *object.Object) bundle {
 
 // needs reports whether other meets a requirement that none of the bundles besides meets.
 func (b bundle) needs(other bundle, besides ...bundle) bool {
-	return slices.ContainsFunc(b.requirements, func(meets requirement) bool {
-		return meets(other) && !slices.ContainsFunc(besides, meets)
+	return slices.ContainsFunc(b.requirements, func(required requirement) bool {
+		return required.isMetBy(other) && !slices.ContainsFunc(besides, required.isMetBy)
 	})
 }
 

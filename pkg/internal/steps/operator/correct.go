@@ -2,11 +2,15 @@ package operator
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object/ready"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/report"
 )
 
@@ -14,6 +18,24 @@ import (
 // overwrite each other's status, and from then on every resolution in the namespace fails.
 func (s *site) hasForgottenCSV() bool {
 	return s.own != nil && s.own.currentCSV == "" && s.installed() != nil
+}
+
+// forgetfulNeighbours returns those that have forgotten their CSV.
+func (s *site) forgetfulNeighbours() []*subscription {
+	return slices.DeleteFunc(slices.Clone(s.neighbours), func(sub *subscription) bool {
+		return sub.currentCSV != "" || s.csvOf(sub) == nil
+	})
+}
+
+// neighbourCorrections lists, for a preview, the writes to others' status without which OLM plans no CSV.
+func (s *site) neighbourCorrections(csv string) (changes []report.Change) {
+	if s.hasCSV(csv) {
+		return nil
+	}
+	for _, sub := range s.forgetfulNeighbours() {
+		changes = append(changes, sub.statusChange(s.csvOf(sub).GetName()))
+	}
+	return changes
 }
 
 // statusCorrections lists, for a preview, the write to the Subscription's status that OLM needs in order to go on.
@@ -37,8 +59,54 @@ func (f follower) remindOf(ctx context.Context, csv *object.Object) error {
 	if err != nil || live == nil || asSubscription(live).currentCSV != "" {
 		return err
 	}
+	return asSubscription(live).remind(ctx, f.env.Cluster, csv)
+}
+
+// remindAll does so for the whole namespace, and reports whether any Subscription needed it. The operator's own status
+// is left to OLM until its first CSV has been seen, because it may only be trailing.
+func (f follower) remindAll(ctx context.Context, hasHadCSV bool) (reminded bool, err error) {
+	here, err := readSite(ctx, f.env.Cluster, f.spec.Namespace, f.spec.Package)
+	if err != nil {
+		return false, err
+	}
+	for _, sub := range here.forgetfulNeighbours() {
+		reminded, err = true, errors.Join(err, sub.remind(ctx, f.env.Cluster, here.csvOf(sub)))
+	}
+	if hasHadCSV && here.hasForgottenCSV() {
+		return true, errors.Join(err, here.own.remind(ctx, f.env.Cluster, here.installed()))
+	}
+	return reminded, err
+}
+
+// awaitPlan waits for OLM's plan for the CSV after last. A status can be lost at any moment, so it looks for one
+// whenever OLM complains anew of a CSV without a Subscription.
+func (f follower) awaitPlan(ctx context.Context, last string) error {
+	complaint, hasReminded := "", false
+	for {
+		reminded, err := f.remindAll(ctx, last != "")
+		if err != nil {
+			return err
+		}
+		hasReminded = hasReminded || reminded
+		sub, err := f.until(ctx, f.subscription, func(obj *object.Object) ready.Verdict {
+			verdict := plansBeyond(last)(obj)
+			if strings.Contains(verdict.Message, "is not referenced by a subscription") {
+				// After a reminder the complaint stays until OLM has resolved again.
+				verdict.Ready = obj.GetResourceVersion() != complaint
+				verdict.Failed = verdict.Failed && !verdict.Ready && !hasReminded
+			}
+			return verdict
+		})
+		if err != nil || plansBeyond(last)(sub).Ready {
+			return err
+		}
+		complaint = sub.GetResourceVersion()
+	}
+}
+
+func (s *subscription) remind(ctx context.Context, cluster *kube.Cluster, csv *object.Object) error {
 	progress.Note(ctx, "putting %s back into the status of its Subscription", csv.GetName())
-	return asSubscription(live).setCSV(ctx, f.env.Cluster, csv.GetName())
+	return s.setCSV(ctx, cluster, csv.GetName())
 }
 
 // askForNewPlan makes a Subscription forget the CSV that it waits for, since OLM plans only when that changes.

@@ -66,6 +66,7 @@ func (s *site) isStuck(changes bool) bool {
 		return subscriptionFault(s.own).Reason != ""
 	}
 	plan := s.plan()
-	return changes || plan == nil ||
+	// The plan for an upgrade outlives the CSV that it would upgrade.
+	return changes || plan == nil || (s.own.installedCSV != "" && !isApproved(plan)) ||
 		slices.Contains([]string{"Complete", "Failed"}, object.String(plan, "status", "phase"))
 }

@@ -23,6 +23,10 @@ type follower struct {
 	subscription object.Ref
 	// installed is nil before the first CSV.
 	installed *object.Object
+	// pins holds the versions at which the file pins the namespace's other operators, by their packages.
+	pins map[string]string
+	// isHeld says that the Subscription has manual approval only until its first plan has been looked at.
+	isHeld bool
 }
 
 func (f follower) run(ctx context.Context) (_ report.Outputs, err error) {
@@ -36,7 +40,10 @@ func (f follower) run(ctx context.Context) (_ report.Outputs, err error) {
 		}
 		switch arrived := csv != nil && !isReplaced(csv) && compareVersions(versionOf(csv), f.offer.target.Version) >= 0; {
 		case arrived && (!f.env.Wait || ready.Judge(csv).Ready):
-			return outputs(entry{Name: last, Version: versionOf(csv)}, f.offer.channel), f.awaitCRDs(ctx, csv)
+			if err = f.awaitDependencies(ctx, csv); err == nil {
+				err = f.awaitCRDs(ctx, csv)
+			}
+			return outputs(entry{Name: last, Version: versionOf(csv)}, f.offer.channel), err
 		case !arrived:
 			var plan object.Ref
 			if last, plan, err = f.approveNext(ctx, last); err != nil {

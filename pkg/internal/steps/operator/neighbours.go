@@ -34,10 +34,37 @@ func (s *site) subscriptionFor(b bundle) *subscription {
 	return nil
 }
 
-// movesPinned reports whether a bundle is an upgrade that a neighbour with manual approval has not asked for.
+// isPinned reports whether the plugin approves the Subscription's plans, and so has asked for its startingCSV.
+func (s *subscription) isPinned() bool { return s.GetAnnotations()[pinAnnotation] != "" }
+
+// movesPinned reports whether a bundle is for a neighbour with manual approval, and nobody has agreed to it yet.
 func (s *site) movesPinned(b bundle) bool {
 	sub := s.subscriptionFor(b)
-	return sub != nil && sub != s.own && sub.manual && b.csv != sub.startingCSV && !s.hasCSV(b.csv)
+	return sub != nil && sub != s.own && sub.manual && (b.csv != sub.startingCSV || !sub.isPinned()) && !s.hasCSV(b.csv)
+}
+
+// describeMove says what a bundle for which movesPinned holds would do.
+func (s *site) describeMove(b bundle) string {
+	neighbour := s.subscriptionFor(b)
+	if !neighbour.isPinned() && s.csvOf(neighbour) == nil {
+		return "install " + b.csv + ", which waits for someone else's approval"
+	}
+	return "move the pinned operator " + neighbour.pkg + " to " + b.csv
+}
+
+// warnOfMove names what only --force lets a run do.
+func (s *site) warnOfMove(ctx context.Context, b bundle) {
+	progress.Warn(ctx, "--force lets OLM %s", s.describeMove(b))
+}
+
+// csvOf returns a CSV of a neighbour that is not on its way out, or nil.
+func (s *site) csvOf(neighbour *subscription) *object.Object {
+	for _, csv := range s.otherCSVs {
+		if neighbour.follows(bundleOf(csv)) && !isReplaced(csv) && csv.GetDeletionTimestamp() == nil {
+			return csv
+		}
+	}
+	return nil
 }
 
 // pending returns the bundles that OLM will put into any new plan, because the neighbours wait for them.
@@ -66,7 +93,7 @@ func (o *Operator) checkCanLeaveOut(here *site, upgrade bundle) error {
 	neighbour := here.subscriptionFor(upgrade)
 	ways := "use a namespace for each operator"
 	switch {
-	case neighbour.GetAnnotations()[pinAnnotation] == "":
+	case !neighbour.isPinned():
 		// Whoever approves its plans by hand would find the plan gone.
 	case o.spec.Version == "" && here.installed() == nil && !o.IsInFile:
 		// It could not follow its channel here, which is all that the command asks for.
@@ -74,18 +101,20 @@ func (o *Operator) checkCanLeaveOut(here *site, upgrade bundle) error {
 	default:
 		return nil
 	}
-	return fmt.Errorf(
-		"OLM plans for a whole namespace, and would also move the pinned operator %s to %s; %s, or --force would let it",
-		neighbour.pkg, upgrade.csv, ways)
+	return fmt.Errorf("OLM plans for a whole namespace, and would also %s; %s, or --force would let it",
+		here.describeMove(upgrade), ways)
 }
 
 // considerNeighbours refuses, before any write, a first plan that is sure to move a pinned operator.
 func (o *Operator) considerNeighbours(ctx context.Context, here *site, force bool) error {
 	for _, upgrade := range here.pending() {
-		if !force && here.installed() == nil && here.movesPinned(upgrade) {
-			if err := o.checkCanLeaveOut(here, upgrade); err != nil {
-				return err
-			}
+		if here.installed() != nil || !here.movesPinned(upgrade) {
+			continue
+		}
+		if err := o.checkCanLeaveOut(here, upgrade); err != nil && !force {
+			return err
+		} else if err != nil {
+			here.warnOfMove(ctx, upgrade)
 		}
 	}
 	const heldBack = "while %s is pinned, OLM's upgrades of %s in the same namespace wait for approval too"

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine/progress"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/load/settings"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/util/suggest"
@@ -158,6 +159,16 @@ func listed(choices []string, word string) string {
 		text += suggest.Hint(word, choices)
 	}
 	return text
+}
+
+// notBelow makes an installed CSV, which may be nil, the target if it is newer. OLM never goes back.
+func (f offer) notBelow(ctx context.Context, csv *object.Object) offer {
+	if csv != nil && compareVersions(versionOf(csv), f.target.Version) > 0 {
+		progress.Warn(ctx, "%s stays installed, because channel %s ends at %s and OLM cannot downgrade", csv.GetName(),
+			f.channel, f.target.Version)
+		f.target = entry{Name: csv.GetName(), Version: versionOf(csv)}
+	}
+	return f
 }
 
 // checkLeadsToPin returns an error unless a CSV is the pinned one, or comes before it.

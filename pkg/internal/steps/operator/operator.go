@@ -25,6 +25,8 @@ import (
 type Operator struct {
 	// IsInFile says that it is a step of a file. A file's plan cannot tell whether a pinned neighbour will be in the way.
 	IsInFile bool
+	// StepsOfFile, if set, returns the operator steps of that file.
+	StepsOfFile func(context.Context) []spec.Step
 
 	spec spec.Operator
 }
@@ -131,7 +133,7 @@ func (o *Operator) plan(ctx context.Context, env *engine.Env) (*engine.Plan, err
 func (o *Operator) estimate(ctx context.Context, env *engine.Env, here *site, withCatalog bool) (*engine.Plan, error) {
 	plan := &engine.Plan{
 		State: report.Absent, Action: report.Installed, IsEstimate: true, Version: o.spec.Version,
-		PreviousVersion: here.version(), Elsewhere: o.approvals(here, ""),
+		PreviousVersion: here.version(), Elsewhere: o.approvals(here, "", o.pinsOfFile(ctx)),
 	}
 	if here.own != nil {
 		plan.State, plan.Action = report.Outdated, report.Upgraded
@@ -150,8 +152,8 @@ func (o *Operator) estimate(ctx context.Context, env *engine.Env, here *site, wi
 
 // approvals lists, for a preview, the approval of the InstallPlans that lead to a CSV, which is "" if it is not known.
 // OLM has not made them yet, so they have no names.
-func (o *Operator) approvals(here *site, csv string) []report.Change {
-	if (o.spec.Version == "" && !here.hasManual()) || here.hasCSV(csv) {
+func (o *Operator) approvals(here *site, csv string, pins map[string]string) []report.Change {
+	if (o.spec.Version == "" && !here.hasManual() && !o.mustHold(here, pins)) || here.hasCSV(csv) {
 		return nil
 	}
 	change := object.NewRef(object.InstallPlan, o.spec.Namespace, "*").Change(report.Configured)

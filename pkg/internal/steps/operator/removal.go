@@ -26,6 +26,9 @@ const (
 // PlanRemoval implements engine.Component.
 func (o *Operator) PlanRemoval(ctx context.Context, env *engine.Env) (*engine.Plan, error) {
 	here, err := o.readQuietSite(ctx, env)
+	if err == nil {
+		err = o.considerDependents(ctx, here, env.Force)
+	}
 	if err != nil {
 		return nil, err
 	}

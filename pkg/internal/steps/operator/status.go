@@ -47,7 +47,7 @@ func (o *Operator) Status(ctx context.Context, env *engine.Env) (*engine.Status,
 		return status, nil
 	}
 	crds, err := ownedCRDs(ctx, env.Cluster, csv)
-	status.Version, status.Objects = versionOf(csv), slices.Concat(crds, []*object.Object{csv})
+	status.Version, status.Objects = versionOf(csv), slices.Concat(crds, here.dependenciesOf(csv), []*object.Object{csv})
 	if here.own == nil {
 		return status, err
 	}
@@ -101,7 +101,12 @@ func (o *Operator) problems(here *site) []report.Problem {
 	case plan != nil && planCompletes(plan).Reason != "":
 		return problem(object.RefOf(plan), planCompletes(plan))
 	case here.installed() != nil:
-		return nil
+		var problems []report.Problem
+		for _, fault := range here.missingDependencies(here.installed()) {
+			problems = append(problems,
+				problem(object.RefOf(here.installed()), ready.Verdict{Reason: "MissingDependency", Message: fault})...)
+		}
+		return problems
 	case subscriptionFault(here.own).Reason != "":
 		return problem(object.RefOf(here.own.Object), subscriptionFault(here.own))
 	case plan != nil && !isApproved(plan):

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/engine"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/kube/apply"
 	"github.com/kubectl-bootstrap/kubectl-bootstrap/pkg/internal/object"
@@ -40,15 +42,21 @@ func (o *Operator) planSubscription(
 		return nil, err
 	}
 
-	follow := follower{Operator: o, env: env, offer: found, subscription: object.RefOf(edits[len(edits)-1].Desired)}
+	sub := edits[len(edits)-1]
+	follow := follower{
+		Operator: o, env: env, offer: found, subscription: object.RefOf(sub.Desired), pins: o.pinsOfFile(ctx),
+	}
+	follow.isHeld = !sub.Unchanged && o.mustHold(here, follow.pins)
 	if len(obsolete) == 0 {
 		follow.installed = here.installed()
+		follow.offer = found.notBelow(ctx, follow.installed)
 	}
+	target := follow.offer.target
 	plan := &engine.Plan{
 		Changes:         append(removal.Changes(), apply.Changes(edits)...),
-		Outputs:         outputs(found.target, found.channel),
-		Elsewhere:       o.approvals(here, found.target.Name),
-		Version:         found.target.Version,
+		Outputs:         outputs(target, found.channel),
+		Elsewhere:       slices.Concat(here.neighbourCorrections(target.Name), o.approvals(here, target.Name, follow.pins)),
+		Version:         target.Version,
 		PreviousVersion: here.version(),
 		Basis:           map[string]any{"version in the catalog": found.target.Name},
 		Lock:            o.Lock(),
@@ -56,24 +64,33 @@ func (o *Operator) planSubscription(
 			if err := removal.Execute(ctx, true); err != nil {
 				return nil, err
 			}
-			if err := o.writer(env).Apply(ctx, edits); err != nil {
-				return nil, err
-			}
-			if !env.Wait && o.spec.Version == "" && !here.hasManual() && len(here.statusCorrections()) == 0 {
-				return outputs(found.target, found.channel), nil
-			}
-			reached, err := follow.run(ctx)
+			reached, err := follow.subscribe(ctx, here, edits)
 			if isRefusal(err) && len(obsolete) == 0 {
 				return nil, o.undo(ctx, env, here, edits, err)
 			}
 			return reached, err
 		},
 	}
-	if edits[len(edits)-1].Unchanged {
+	if sub.Unchanged {
 		plan.Elsewhere = append(here.statusCorrections(), plan.Elsewhere...)
 	}
-	plan.State, plan.Action = state(here, found, edits[len(edits)-1].Unchanged)
+	plan.State, plan.Action = state(here, follow.offer, sub.Unchanged)
 	return plan, nil
+}
+
+// subscribe makes the edits, of which the Subscription's is the last, and follows OLM as far as it has to.
+func (f follower) subscribe(ctx context.Context, before *site, edits []*apply.Edit) (report.Outputs, error) {
+	if f.isHeld {
+		_ = unstructured.SetNestedField(edits[len(edits)-1].Desired.Object, manual, "spec", "installPlanApproval")
+	}
+	if err := f.writer(f.env).Apply(ctx, edits); err != nil {
+		return nil, err
+	}
+	needsApproval := f.spec.Version != "" || f.isHeld || before.hasManual()
+	if !f.env.Wait && !needsApproval && len(before.statusCorrections())+len(before.forgetfulNeighbours()) == 0 {
+		return outputs(f.offer.target, f.offer.channel), nil
+	}
+	return f.run(ctx)
 }
 
 func state(here *site, found offer, subscribed bool) (report.State, report.Action) {
@@ -150,7 +167,7 @@ func (o *Operator) planWaiting(ctx context.Context, env *engine.Env, here *site)
 	return &engine.Plan{
 		State:   report.Current,
 		Action:  report.Unchanged,
-		Ready:   env.Waiter.AllReady(ctx, []*object.Object{csv}),
+		Ready:   env.Waiter.AllReady(ctx, append(here.dependenciesOf(csv), csv)),
 		Outputs: outputs(installed, here.own.channel),
 		Version: installed.Version,
 		Execute: follow.run,
