@@ -119,10 +119,11 @@ func TestMigrateWarnsOfAnUpgradeThatHelm2HasNotFinished(t *testing.T) {
 	t.Parallel()
 	e := cluster.Env(t)
 	loadHelm2Records(t, e, func(release *helm2.Release) {
-		if release.Version == 4 {
+		if release.Version == 3 {
 			release.Info.Status.Code = helm2.Status_PENDING_UPGRADE
 		}
 	})
+	e.Kubectl("delete", "secret/shop.v4").OK()
 	e.Apply(helm2Manifest(t, e))
 	assert.Contains(t, migrate(e, "shop", "--cleanup").OK().Stderr, "run `helm rollback shop -n "+e.Namespace+"`")
 	e.Helm3("rollback", "shop", "--no-hooks").OK()

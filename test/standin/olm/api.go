@@ -118,7 +118,7 @@ type subscription struct {
 
 type subscriptionStatus struct {
 	State          string      `json:"state,omitempty"`
-	CurrentCSV     string      `json:"currentCSV"`
+	CurrentCSV     string      `json:"currentCSV,omitempty"`
 	InstalledCSV   string      `json:"installedCSV,omitempty"`
 	InstallPlanRef planRef     `json:"installPlanRef,omitzero"`
 	Conditions     []condition `json:"conditions"`
