@@ -131,9 +131,11 @@ func TestTerraformErrorsNameTheirCause(t *testing.T) {
 	e.local("apply", "--retries=-1").Fails("--retries")
 	assert.Empty(t, e.left(everyTerraformKind))
 
-	e.terraform("apply", "net", "net", "--image=cluster.invalid/missing:1",
-		"--fail-fast=1s").Fails("cluster.invalid/missing:1", "ImagePull")
 	e.local("apply").OK()
+	e.terraform("apply", "net", "--image=cluster.invalid/missing:1", "--fail-fast=1s").
+		Fails("cluster.invalid/missing:1", "ImagePull")
+	assert.NotContains(t, e.Get("{.metadata.annotations}", "configmap/net.tf-config"), "missing")
+	assert.Contains(t, e.terraform("apply", "net").OK().Stdout, "terraform/net unchanged")
 	before := e.state()
 
 	e.WriteFile("net/bad.tf", "\nresource \"terraform_data\" \"b\" {\n  colour = 1\n}")

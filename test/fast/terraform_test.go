@@ -1,6 +1,7 @@
 package fast
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -212,7 +213,12 @@ func TestALocalRunDoesNotDropThePodsSettings(t *testing.T) {
 	terraform("status", "net", "--detailed-exitcode").OK()
 
 	t.Log("A pod that never starts is a failed apply, and its settings are not kept")
-	terraform("apply", "net", "--image=typo:1", "--timeout=3s").Fails("timed out")
+	proxy := e.Proxy(func(x *lab.Exchange) {
+		if x.Method == http.MethodPost && strings.HasSuffix(x.Path, "/jobs") {
+			x.Fail(http.StatusForbidden, "no such image")
+		}
+	})
+	terraform("apply", "net", "--image=typo:1").Kubeconfig(proxy.Kubeconfig).Fails("no such image")
 	assert.Equal(t, remembered, e.Get(launch, "configmap/net.tf-config"))
 	assert.Contains(t, terraform("status", "net", "--detailed-exitcode").Exits(2).Stderr, "last apply did not succeed")
 
