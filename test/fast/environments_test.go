@@ -51,7 +51,7 @@ func TestAnEnvironmentKeepsToItsContextAndItsRecord(t *testing.T) {
 		assert.Regexp(t, `/leases|kubectl-bootstrap\.file\.`, fmt.Sprint(write))
 	}
 
-	f.apply("-eone", "-etwo").Fails("a run takes one environment")
+	f.destroy("-eone", "-etwo").Fails("a run takes one environment")
 	f.apply("-efar").Fails(`context "far" does not exist`)
 	f.apply("-efar", "--context=lab").Fails(`the environment far is for the context "far"`)
 	for _, command := range []*lab.Command{f.apply("-etwo"), f.plan("-etwo"), f.destroy("-etwo")} {
