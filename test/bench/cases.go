@@ -30,8 +30,8 @@ const (
 	// quickRuns is how often a round repeats a command, until those runs have taken quickBudget.
 	quickRuns   = 7
 	quickBudget = 5 * time.Second
-	// A contender whose first runs of a case have taken slowBudget sits out the remaining rounds.
-	slowBudget = time.Minute
+	// roundBudget is how long a contender's first runs of a case may take for each round that was asked for.
+	roundBudget = 7 * time.Second
 )
 
 type bench struct {
@@ -70,6 +70,11 @@ func (b *bench) chosen(contenders ...contender) []contender {
 	return slices.DeleteFunc(contenders, func(c contender) bool { return b.skipped.MatchString(c.name) })
 }
 
+// isOutOfTime reports whether a contender that has spent so many seconds on a case skips the remaining rounds.
+func (b *bench) isOutOfTime(seconds float64) bool {
+	return seconds > float64(b.rounds)*roundBudget.Seconds()
+}
+
 // singleRelease has the contenders take turns on one cluster.
 func (b *bench) singleRelease(ctx context.Context) error {
 	contenders := b.chosen(limit(), pluginRelease(), helm(byHelm4, "helm4"), helm(byHelm3, "helm3"))
@@ -105,7 +110,7 @@ func (b *bench) chainsOf(
 		contenders = b.chosen(contenders...)
 		for round := range b.rounds {
 			for _, c := range contenders {
-				if round > 0 && b.results.of(heading+firstRun, c.name).seconds()*float64(round) > slowBudget.Seconds() {
+				if round > 0 && b.isOutOfTime(b.results.of(heading+firstRun, c.name).seconds()*float64(round)) {
 					continue
 				}
 				if err := b.freshCluster(ctx); err != nil {

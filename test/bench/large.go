@@ -49,7 +49,7 @@ func (b *bench) play(ctx context.Context, scripts ...script) error {
 	spent := map[string]float64{}
 	for range b.rounds {
 		for _, one := range scripts {
-			if b.skipped.MatchString(one.name) || spent[one.name] > slowBudget.Seconds() {
+			if b.skipped.MatchString(one.name) || b.isOutOfTime(spent[one.name]) {
 				continue
 			}
 			before := b.results.total()
