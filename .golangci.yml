@@ -42,7 +42,7 @@ linters:
     rules:
       - {path: '(^|/)main(_test)?\.go$', linters: [forbidigo]}
       # It is used through the method that it brings.
-      - {path: ^pkg/spec/, text: '(field|type) located is unused', linters: [unused]}
+      - {path: '(^|/)pkg/spec/', text: '(field|type) located is unused', linters: [unused]}
       # Go has no way to wrap a struct tag.
       - {source: '`(json|flag|group):"', linters: [lll]}
 
