@@ -1,10 +1,13 @@
 package fast
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/kubectl-bootstrap/kubectl-bootstrap/test/internal/lab"
 )
 
 func TestEachLevelOfVAddsLinesAndNoSecret(t *testing.T) {
@@ -45,4 +48,20 @@ func TestACommandOfAnotherToolGetsASuggestion(t *testing.T) {
 		f.Bootstrap(typed, "-f", "bootstrap.yaml").Fails("did you mean `kubectl bootstrap " + meant + "`?")
 	}
 	f.Bootstrap("--no-such-flag", "apply").Fails("unknown flag")
+}
+
+func TestAnObjectThatCannotBeWatchedIsNotCalledNotReady(t *testing.T) {
+	f := newFile(t)
+	stays, goes := configMap("stays", "a: b"), configMap("goes", "a: b")
+	f.applySteps("{name: app, manifests: {objects: [" + stays + ", " + goes + "]}}")
+	proxy := f.Proxy(func(x *lab.Exchange) {
+		if x.Query.Get("fieldSelector") == "metadata.name=goes" {
+			x.Fail(http.StatusForbidden, "cannot list configmaps")
+		}
+	})
+	f.writeSteps("{name: app, manifests: {objects: [" + stays + "]}}")
+
+	result := f.prune().Kubeconfig(proxy.Kubeconfig).Fails("watching configmap/goes: cannot list configmaps")
+	assert.NotContains(t, result.Stderr, "NotReady")
+	assert.False(t, f.exists("configmap/goes"))
 }

@@ -27,6 +27,8 @@ type pendingGoal struct {
 	Goal
 
 	verdict ready.Verdict
+	// seen is false until the object's state, or its absence, is known.
+	seen bool
 }
 
 // unmet judges each goal by its last known state, and returns those that need watching.
@@ -46,7 +48,7 @@ func (p *pendingGoal) see(ctx context.Context, obj *object.Object) bool {
 	if obj == nil && p.verdict.Failed {
 		return false // A Job that failed and then deleted itself has still failed.
 	}
-	if p.verdict = p.Rule(obj); obj != nil {
+	if p.verdict, p.seen = p.Rule(obj), true; obj != nil {
 		p.Object = obj
 	}
 	if p.verdict.Ready && p.verdict.Message != "" {
@@ -73,7 +75,9 @@ func (w Waiter) Until(ctx context.Context, goals ...Goal) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), diagnosisTimeout)
 	defer cancel()
-	return &diagnose.Error{Cause: cause, Problems: w.diagnose(ctx, wait.pending)}
+	// An object that could not be read may well be as it should.
+	seen := slices.DeleteFunc(wait.pending, func(goal *pendingGoal) bool { return !goal.seen })
+	return &diagnose.Error{Cause: cause, Problems: w.diagnose(ctx, seen)}
 }
 
 // wait is the state of one call to Until. Only run's goroutine touches it; the watches send it their updates.
