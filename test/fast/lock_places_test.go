@@ -136,3 +136,23 @@ func TestTheImagesOfAnUpgradeAreListed(t *testing.T) {
 
 	assert.Equal(t, "in.example/migrate:1\n", f.Bootstrap("images").OK().Stdout)
 }
+
+func TestAKustomizationsRemoteBaseIsNamedAsNotCovered(t *testing.T) {
+	f := newFile(t)
+	f.WriteFile("site/base.yaml", configMap("remote", "a: b"))
+	served := f.serve("site")
+	f.WriteFile("base/kustomization.yaml", "resources: ['"+served.URL+"/base.yaml']")
+	f.WriteFile("overlay/kustomization.yaml", "resources: [../base]")
+	f.writeSteps("{name: app, manifests: {paths: [overlay]}}")
+
+	named := "the kustomization's remote " + served.URL + "/base.yaml"
+	for _, command := range [][]string{{"lock"}, {"bundle", "create", "all.tar", "--images=false"}, {"apply"}} {
+		assert.Contains(t, f.Bootstrap(command...).OK().Stderr,
+			named+" is downloaded in every run; neither the lock nor a bundle covers it", command)
+	}
+	assert.True(t, f.exists("configmap/remote"))
+
+	served.requests.Store(0)
+	f.apply("--bundle=all.tar").Fails(named)
+	assert.Zero(t, served.requests.Load())
+}
