@@ -30,7 +30,7 @@ const (
 	// quickRuns is how often a round repeats a command, until those runs have taken quickBudget.
 	quickRuns   = 7
 	quickBudget = 5 * time.Second
-	// roundBudget is how long a contender's first runs of a case may take for each round that was asked for.
+	// roundBudget is how long a contender may spend on a case, for each round that was asked for.
 	roundBudget = 7 * time.Second
 )
 
